@@ -38,6 +38,7 @@ var exitCodes = []struct {
 	{14, "kubectl holdfast: there is no such resource", []fault.Reason{plugin.NoResource}},
 	{15, "kubectl holdfast: status found something wrong", []fault.Reason{plugin.Unhealthy}},
 	{16, "kubectl holdfast: the member was not promoted", []fault.Reason{plugin.NotPromoted}},
+	{17, "done, but some objects were left out", []fault.Reason{fault.Incomplete}},
 	{130, "interrupted", []fault.Reason{fault.Interrupted}},
 }
 

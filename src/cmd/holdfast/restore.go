@@ -30,6 +30,7 @@ type restoreCommand struct {
 type restoreFlags struct {
 	databases, tables   []string
 	replace, disconnect bool
+	keepGoing           bool
 	ownership           string
 }
 
@@ -39,6 +40,7 @@ func (f *restoreFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.tables, "table", nil, "restore only this `table`, and leave the rest of the target alone; may be repeated")
 	flags.BoolVar(&f.replace, "replace", false, "set aside what exists, under a dated name")
 	flags.BoolVar(&f.disconnect, "disconnect", false, "end the sessions that stand in the way of --replace")
+	flags.BoolVar(&f.keepGoing, "keep-going", false, "leave out what the server rejects, list it, and exit with 17; with --backup, also what is damaged")
 	flags.StringVar(&f.ownership, "ownership", "preserve", "preserve: keep owners and grants, and make missing roles without login; target: give all to the restoring user")
 	complete(cmd, "ownership", "preserve", "target")
 }
@@ -51,7 +53,7 @@ func (f *restoreFlags) read(opts *backup.RestoreOptions) error {
 		}
 		opts.Databases = append(opts.Databases, backup.Rename{Name: name, As: as})
 	}
-	opts.Tables, opts.Replace, opts.Disconnect = f.tables, f.replace, f.disconnect
+	opts.Tables, opts.Replace, opts.Disconnect, opts.KeepGoing = f.tables, f.replace, f.disconnect, f.keepGoing
 	opts.OwnAll = strings.EqualFold(f.ownership, "target")
 	switch {
 	case !opts.OwnAll && !strings.EqualFold(f.ownership, "preserve"):

@@ -38,6 +38,8 @@ type RestoreOptions struct {
 	Replace, Disconnect bool
 	Patience            time.Duration
 	OwnAll              bool
+	// KeepGoing and AcceptLoss are as in engine.RestoreOptions.
+	KeepGoing, AcceptLoss bool
 	// Heir is as in engine.RestoreOptions. With one, a repository that holds nothing is fault.RepositoryEmpty.
 	Heir string
 	// Key, if set, is recorded on the target. A restore that finds its key there changes nothing.
@@ -53,6 +55,8 @@ type Restored struct {
 	// Already says that an earlier restore with the same key had done it all.
 	Already   bool              `json:"already,omitempty"`
 	Databases []engine.Restored `json:"databases"`
+	// Omissions are what a restore that kept going left out.
+	Omissions []engine.Omission `json:"omissions,omitempty"`
 }
 
 // restoration is a restore whose backup has been chosen and whose target has been reached.
@@ -71,7 +75,7 @@ func (s Service) Restore(ctx context.Context, opts RestoreOptions) (Restored, er
 		return r.Restored, err
 	}
 	s.Work.Log.Info("restoring", "backup", r.BackupID, "taken", r.BackupTime.Format(time.RFC3339))
-	r.Databases, err = s.restoreAll(ctx, r, opts)
+	r.Databases, err = s.restoreAll(ctx, &r, opts)
 	return r.Restored, err
 }
 
@@ -189,10 +193,11 @@ func (o RestoreOptions) of(m move, work engine.Work) engine.RestoreOptions {
 	return engine.RestoreOptions{
 		Work: work, Target: m.target, Tables: o.Tables, Replace: o.Replace,
 		Disconnect: o.Disconnect, Patience: o.Patience, OwnAll: o.OwnAll, Heir: o.Heir, Marked: o.Key != "",
+		KeepGoing: o.KeepGoing, AcceptLoss: o.AcceptLoss,
 	}
 }
 
-func (s Service) restoreAll(ctx context.Context, all restoration, opts RestoreOptions) ([]engine.Restored, error) {
+func (s Service) restoreAll(ctx context.Context, all *restoration, opts RestoreOptions) ([]engine.Restored, error) {
 	moves := all.moves
 	var pending []engine.Restore
 	defer func() {
@@ -226,6 +231,7 @@ func (s Service) restoreAll(ctx context.Context, all restoration, opts RestoreOp
 		if err != nil {
 			return done, failed(i, err)
 		}
+		all.Omissions = append(all.Omissions, pending[0].Omissions()...)
 		pending[0].Close()
 		pending, done = pending[1:], append(done, restored)
 	}

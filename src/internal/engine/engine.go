@@ -91,6 +91,8 @@ type Work struct {
 	Jobs  int
 	Log   *slog.Logger
 	Meter progress.Meter
+	// Warnings collects what Warn is given. It may be nil.
+	Warnings *Warnings
 }
 
 // DumpOptions shape a dump.
@@ -122,8 +124,17 @@ type RestoreOptions struct {
 	Heir string
 	// Marked says that Commit will be given a Mark.
 	Marked bool
-	// Trial says that the server is a scratch server, and the restore will not be committed.
+	// Trial says that the server is a scratch server, and the restore will not be committed. It implies KeepGoing.
 	Trial bool
+	// KeepGoing makes an Omission of each statement that the server rejects. Without it, the first one
+	// fails the restore with ErrRejected.
+	KeepGoing bool
+	// AcceptLoss makes an Omission of each table whose rows differ from the source's or are rejected.
+	// The table keeps the rows that did load. It needs KeepGoing.
+	AcceptLoss bool
+	// DamagedObjects name the stored objects that must not be read. The caller has taken them out of the
+	// tables' Chunks; if one of them holds the schema, the engine restores what it can without it.
+	DamagedObjects []string
 }
 
 // Plan is what a restore would need.
@@ -139,6 +150,8 @@ type Plan struct {
 type Restore interface {
 	// Load restores and compares the rows with the backup's sums, or fails with fault.Mismatch.
 	Load(ctx context.Context) error
+	// Omissions returns what Load and Commit have left out so far.
+	Omissions() []Omission
 	// Commit puts what was loaded in place, together with the mark if there is one, in one step.
 	Commit(ctx context.Context, mark *Mark) (Restored, error)
 	// Close removes all that was loaded and not committed.
@@ -149,7 +162,8 @@ type Restore interface {
 type Restored struct {
 	Database string `json:"database"`
 	Tables   int    `json:"tables"`
-	Rows     int64  `json:"rows"`
+	// Rows is the number of rows that were loaded.
+	Rows int64 `json:"rows"`
 	// Displaced names the databases or schemas in which what Replace set aside is kept.
 	Displaced []string `json:"displaced,omitempty"`
 }

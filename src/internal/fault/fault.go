@@ -48,6 +48,8 @@ const (
 	Damaged Reason = "Damaged"
 	// Mismatch means that the restored rows are not the source's rows.
 	Mismatch Reason = "Mismatch"
+	// Incomplete means that the work was done, but that some objects of the backup could not be made again.
+	Incomplete Reason = "Incomplete"
 )
 
 // Reasons for everything else.
@@ -56,6 +58,13 @@ const (
 	Interrupted Reason = "Interrupted"
 	Failed      Reason = "Failed"
 )
+
+// Problem is a failure or a warning, as it is reported.
+type Problem struct {
+	Reason Reason `json:"reason"`
+	// Message gives the cause and, where there is one, the remedy. It holds no credential and no row's value.
+	Message string `json:"message"`
+}
 
 type reasoned struct {
 	reason Reason

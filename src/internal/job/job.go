@@ -143,6 +143,10 @@ type Backup struct {
 	// ScratchBytes is the room in ScratchDataDir. With auto, a database that needs more,
 	// by ScratchBytesFor, is verified by checksum.
 	ScratchBytes int64 `json:"scratchBytes,omitempty"`
+	// IgnoreObjects are patterns for objects whose omission does not make a backup incomplete.
+	IgnoreObjects []string `json:"ignoreObjects,omitempty"`
+	// Adopt lists the identities of retired servers whose backups this one may prune.
+	Adopt []string `json:"adopt,omitempty"`
 }
 
 // Keep is what stays on top of Backup.Retention.
@@ -176,6 +180,10 @@ type Restore struct {
 	OwnAll bool `json:"ownAll,omitempty"`
 	// Heir is the user who is to own the data, on a new server that is being filled.
 	Heir string `json:"heir,omitempty"`
+	// KeepGoing leaves out what the server rejects. The Job succeeds, with a warning whose reason is fault.Incomplete.
+	KeepGoing bool `json:"keepGoing,omitempty"`
+	// AcceptLoss also keeps going past damaged objects and rows that differ. It is for a backup that the user named.
+	AcceptLoss bool `json:"acceptLoss,omitempty"`
 }
 
 // Rename picks a database of the backup, and if As is set, gives it another name.

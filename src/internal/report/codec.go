@@ -33,7 +33,7 @@ func Encode(r Report, limit int) ([]byte, error) {
 // abridged returns a copy in which no message is longer than room, and lists shrink along with it.
 func (r Report) abridged(room int) Report {
 	if r.Failure != nil {
-		r.Failure = &Problem{r.Failure.Reason, cut(r.Failure.Message, 2*room)}
+		r.Failure = &Problem{Reason: r.Failure.Reason, Message: cut(r.Failure.Message, 2*room)}
 	}
 	r.Warnings = slices.Clone(r.Warnings)
 	for i := range r.Warnings {

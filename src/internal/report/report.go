@@ -39,11 +39,7 @@ type Report struct {
 }
 
 // Problem is a failure or a warning.
-type Problem struct {
-	Reason fault.Reason `json:"reason"`
-	// Message gives the cause and, where there is one, the remedy. It holds no credential.
-	Message string `json:"message"`
-}
+type Problem = fault.Problem
 
 // Reasons of warnings.
 const (
@@ -130,9 +126,10 @@ type Backup struct {
 // State says how far a backup can be trusted.
 type State string
 
-// The states of a backup. Verified and Checksummed are good.
+// The states of a backup. Verified, Incomplete and Checksummed are good.
 const (
 	Verified    State = "Verified"
+	Incomplete  State = "Incomplete"
 	Checksummed State = "Checksummed"
 	Unverified  State = "Unverified"
 	Failed      State = "Failed"
@@ -142,7 +139,7 @@ const (
 type Verdict struct {
 	BackupID string `json:"backupID"`
 	// Reason is RowsMatch, or says why the backup is not verified: fault.Mismatch, fault.Damaged or
-	// RestoreFailed for a bad backup; ChecksumOnly, TooLarge or fault.MissingExtension for a good one.
+	// RestoreFailed for a bad backup; fault.Incomplete, ChecksumOnly, TooLarge or fault.MissingExtension for a good one.
 	Reason  fault.Reason `json:"reason"`
 	Message string       `json:"message,omitempty"`
 }

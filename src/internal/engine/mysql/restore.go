@@ -196,6 +196,8 @@ func (r *restore) Load(ctx context.Context) error {
 	return explain(err)
 }
 
+func (r *restore) Omissions() []engine.Omission { return nil }
+
 func (r *restore) Commit(ctx context.Context, mark *engine.Mark) (engine.Restored, error) {
 	var err error
 	if r.journal == nil {

@@ -246,6 +246,8 @@ func (r *restore) entriesOf(all toc) toc {
 	})
 }
 
+func (r *restore) Omissions() []engine.Omission { return nil }
+
 func (r *restore) Commit(ctx context.Context, mark *engine.Mark) (engine.Restored, error) {
 	displaced, err := r.placement.commit(ctx, mark)
 	if err != nil {

@@ -1,0 +1,39 @@
+package engine
+
+import "fmt"
+
+// Omission is an object of a backup that a restore left out, or made in a weaker form.
+// It is part of the stored format.
+type Omission struct {
+	// Database is the object's database, by its name in the backup.
+	Database string `json:"database"`
+	// Kind is in lower case, such as "constraint" or "materialized view".
+	Kind string `json:"kind"`
+	// Name is unquoted, and has dots between its parts: schema.table.constraint in PostgreSQL, and
+	// table.constraint in MySQL.
+	Name  string        `json:"name"`
+	Class OmissionClass `json:"class"`
+	// Outcome says what became of it, such as "left out" or "added NOT VALID".
+	Outcome string `json:"outcome"`
+	// Cause is the server's complaint, without any row's value.
+	Cause string `json:"cause"`
+	// SQL is the statement that would make the object, without any password.
+	SQL string `json:"sql,omitempty"`
+}
+
+// OmissionClass says what an omission means for the backup.
+type OmissionClass string
+
+const (
+	// Rejected is an object that the server would not make. On a scratch server it makes the backup incomplete.
+	Rejected OmissionClass = "Rejected"
+	// ScratchLacks is an object that only the scratch server cannot make, such as a cloud's extension and
+	// what is built on it. The backup is complete all the same.
+	ScratchLacks OmissionClass = "ScratchLacks"
+	// RowsUntested is a table whose rows the scratch server cannot load without something that it lacks.
+	RowsUntested OmissionClass = "RowsUntested"
+	// RowsLost is a table that does not have the source's rows. Only AcceptLoss allows it.
+	RowsLost OmissionClass = "RowsLost"
+)
+
+func (o Omission) String() string { return fmt.Sprintf("%s %s", o.Kind, o.Name) }
