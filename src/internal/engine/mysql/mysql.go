@@ -107,14 +107,9 @@ func describeServer(ctx context.Context, l login, c *session) (engine.Server, er
 		return nil, fault.Errorf(fault.Unsupported, "the server is %s %s; Holdfast needs %s or later", r.flavor, r, oldest[r.flavor])
 	}
 	s := &server{login: l, instance: c.instance}
-	s.info = engine.Info{Flavor: r.flavor, Major: r.tag(), Version: r.String(), Identity: l.host.String()}
-	// server_uuid changes at a failover, so a Database that Holdfast runs keeps an ID that replicates.
-	ids, err := c.column(ctx, `SELECT JSON_UNQUOTE(JSON_EXTRACT(attribute, '$.holdfast_id')) FROM information_schema.USER_ATTRIBUTES
-		WHERE user = 'holdfast_replication' AND host = '%'`)
-	if err != nil && !isRefusal(err) {
+	s.info = engine.Info{Flavor: r.flavor, Major: r.tag(), Version: r.String()}
+	if err := s.identify(ctx, c); err != nil {
 		return nil, explain(err)
-	} else if len(ids) > 0 {
-		s.info.Identity = cmp.Or(ids[0], s.info.Identity)
 	}
 	return s, nil
 }
