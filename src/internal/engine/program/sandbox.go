@@ -17,9 +17,11 @@ import (
 
 const (
 	// maxSocketParent leaves room for the socket's own directory and name in a path of about 100 bytes.
-	maxSocketParent = 70
+	maxSocketParent = 60
 	// nobody runs the server when Holdfast runs as root.
 	nobody = 65534
+	// These stand in for a temporary directory that the server cannot use.
+	fallbackDataParent, fallbackSocketParent = "/var/tmp", "/tmp"
 )
 
 // Sandbox is where a scratch server lives: in private directories, not as root, and without our
@@ -27,6 +29,7 @@ const (
 type Sandbox struct {
 	DataDir, SocketDir string
 
+	dirs []*TempDir
 	env  []string
 	stop context.CancelFunc
 	// exited is closed when the server has ended, and err then says how.
@@ -49,10 +52,12 @@ func NewSandbox(opts engine.ScratchOptions, start func(*Sandbox) error) (*Sandbo
 }
 
 func (s *Sandbox) prepare(opts engine.ScratchOptions) (err error) {
-	if s.DataDir, err = privateDir(cmp.Or(opts.DataDir, tempDir("/var/tmp", math.MaxInt)), "holdfast-scratch-"); err != nil {
+	dataParent := cmp.Or(opts.DataDir, tempDir(fallbackDataParent, math.MaxInt))
+	if s.DataDir, err = s.privateDir(dataParent, "holdfast-scratch"); err != nil {
 		return err
 	}
-	if s.SocketDir, err = privateDir(cmp.Or(opts.SocketDir, tempDir("/tmp", maxSocketParent)), "hf-"); err != nil {
+	socketParent := cmp.Or(opts.SocketDir, tempDir(fallbackSocketParent, maxSocketParent))
+	if s.SocketDir, err = s.privateDir(socketParent, "hf"); err != nil {
 		return err
 	}
 	s.env = []string{"PATH=" + os.Getenv("PATH"), "LC_MESSAGES=C"}
@@ -103,8 +108,9 @@ func (s *Sandbox) Stop() {
 		s.stop()
 		<-s.exited
 	}
-	_ = os.RemoveAll(s.DataDir)
-	_ = os.RemoveAll(s.SocketDir)
+	for _, dir := range s.dirs {
+		dir.Remove()
+	}
 }
 
 func (s *Sandbox) confine(c Command) {
@@ -130,10 +136,15 @@ func tempDir(fallback string, maxLength int) string {
 }
 
 // privateDir makes a directory for the server's user alone: anyone who reaches the socket is a superuser.
-func privateDir(parent, prefix string) (string, error) {
-	dir, err := os.MkdirTemp(parent, prefix)
-	if err == nil && os.Geteuid() == 0 {
-		err = os.Chown(dir, nobody, nobody)
+func (s *Sandbox) privateDir(parent, prefix string) (string, error) {
+	_ = sweep(parent) // the service reports what cannot be removed
+	dir, err := newTempDir(parent, prefix)
+	if err != nil {
+		return "", err
 	}
-	return dir, err
+	s.dirs = append(s.dirs, dir)
+	if os.Geteuid() == 0 {
+		err = os.Chown(dir.Path, nobody, nobody)
+	}
+	return dir.Path, err
 }
