@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ type backupCommand struct {
 	opts   backup.Options
 
 	recipients, recipientFiles []string
+	ignoreObjects              []string
 	verify                     string
 	timeout                    time.Duration
 }
@@ -44,6 +46,7 @@ func newBackup(out *console) *cobra.Command {
 	flags.StringArrayVarP(&c.recipients, "recipient", "r", nil, "encrypt to this age public `key`; may be repeated")
 	flags.StringArrayVarP(&c.recipientFiles, "recipients-file", "R", nil, "encrypt to the age public keys in this `file`; may be repeated")
 	flags.StringVar(&c.verify, "verify", string(backup.Auto), "restore, checksum, or auto: restore if there is a server program and room")
+	addIgnoreObject(cmd, &c.ignoreObjects)
 	flags.BoolVar(&c.opts.OnDemand, "on-demand", false, "count this backup apart from the scheduled ones")
 	flags.Var((*span)(&c.timeout), "timeout", "give up after this long")
 	complete(cmd, "verify", string(backup.Auto), string(backup.ByRestore), string(backup.ByChecksum))
@@ -57,11 +60,10 @@ func (c *backupCommand) run(ctx context.Context, _ []string) error {
 	return c.to.with(ctx, c.out, func(s backup.Service) error {
 		return within(ctx, c.timeout, func(ctx context.Context) error {
 			outcome, err := s.Run(ctx, c.opts)
-			logWarnings(c.out, outcome.Warnings)
 			if err != nil {
 				return err
 			}
-			return c.print(outcome)
+			return cmp.Or(c.print(outcome), errIfIncomplete(outcome.Verdict, outcome.Omissions, c.opts.Verification))
 		})
 	})
 }
@@ -84,16 +86,20 @@ func (c *backupCommand) readOptions() (err error) {
 		return err
 	}
 	c.opts.LockName = lockName(c.to.config.URL)
-	c.opts.Verification, err = localVerification(c.verify)
+	c.opts.Verification, err = localVerification(c.verify, c.ignoreObjects)
 	return err
 }
 
 func (c *backupCommand) print(o backup.Outcome) error {
 	if c.format.json {
-		return printJSON(c.out, listed(repository.Backup{Manifest: *o.Manifest, Verdict: o.Verdict}))
+		result := listed(repository.Backup{Manifest: *o.Manifest, Verdict: o.Verdict})
+		result.Omissions, result.Warnings = o.Omissions, o.Warnings
+		return printJSON(c.out, result)
 	}
 	printBackup(c.out, o.Manifest.ID, o.Manifest.Rows, o.Manifest.Bytes)
 	printVerdict(c.out, o.Verdict.Reason, o.Verdict.Message)
+	printOmissions(c.out, o.Omissions)
+	printWarnings(c.out, o.Warnings)
 	if len(o.Pruned) > 0 {
 		c.out.printf("Pruned %s.\n", strings.Join(o.Pruned, ", "))
 	}

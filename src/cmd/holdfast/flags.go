@@ -88,6 +88,10 @@ type choiceFlags struct {
 
 func (f *choiceFlags) add(cmd *cobra.Command, byDefault string) {
 	cmd.Flags().StringVar(&f.id, "backup", "", "the backup's `ID` (default: "+byDefault+")")
+	f.addIdentity(cmd)
+}
+
+func (f *choiceFlags) addIdentity(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.identityFiles, "identity", "i", nil, "a `file` of age private keys; may be repeated")
 }
 

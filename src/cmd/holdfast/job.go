@@ -67,7 +67,6 @@ func (c *jobCommand) reported(do task) func(context.Context) error {
 			r.Failure = &report.Problem{Reason: fault.Of(err), Message: err.Error()}
 		}
 		r.Finished = time.Now().UTC()
-		logWarnings(c.out, r.Warnings)
 		return errors.Join(err, writeReport(c.reportPath, r, spec.ReportLimit))
 	}
 }

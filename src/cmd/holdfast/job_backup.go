@@ -38,6 +38,7 @@ func (c *jobCommand) withOutcome(ctx context.Context, spec job.Spec, r *report.R
 		outcome, err := do(s, opts)
 		recordOutcome(r, outcome, spec.Repository)
 		if err == nil && outcome.Verdict != nil {
+			printOmissions(c.out, outcome.Omissions)
 			c.out.log.Info("done", "backup", outcome.Verdict.ID, "verdict", outcome.Verdict.Message, "pruned", outcome.Pruned)
 		}
 		return err
@@ -54,7 +55,7 @@ func (c *jobCommand) backupOptions(spec job.Spec) (backup.Options, error) {
 			IDs: b.Keep.IDs,
 		},
 		Verification: backup.Verification{
-			Scratch: scratch.Remote{SocketDir: c.socketDir}, Room: b.ScratchBytes,
+			Scratch: scratch.Remote{SocketDir: c.socketDir}, Room: b.ScratchBytes, IgnoreObjects: b.IgnoreObjects,
 			ExtensionRemedy: "set spec.pod.image to an image that has them",
 			RoomRemedy:      "raise spec.verify.scratchSize",
 		},
@@ -85,6 +86,10 @@ func recordOutcome(r *report.Report, o backup.Outcome, repo job.Repository) {
 	}
 	if o.Catalog != nil {
 		r.Repository = summarise(*o.Catalog, repo)
+		// The verdict that is stored beside an encrypted backup names no object.
+		if stored, own := r.Repository.Verdict, o.Verdict; stored != nil && own != nil && stored.BackupID == own.ID {
+			stored.Reason, stored.Message = own.Reason, own.Message
+		}
 	}
 }
 

@@ -24,6 +24,7 @@ func (c *jobCommand) purge(ctx context.Context, spec job.Spec, r *report.Report)
 		if len(left) > 0 {
 			r.Warnings = []report.Problem{{Reason: report.LeftBehind, Message: fmt.Sprintf(
 				"%d backups in %s were left, up to %s, as they are another server's or cannot be read", len(left), spec.Repository.URL, left[0].ID)}}
+			logWarnings(c.out, r.Warnings)
 		}
 		return nil
 	})

@@ -37,7 +37,8 @@ func (c *jobCommand) restore(ctx context.Context, spec job.Spec, r *report.Repor
 		restored, err := s.Restore(ctx, opts)
 		recordRestore(r, restored)
 		printRestored(c.out, restored)
-		return err
+		const keepGoing = "a new DatabaseRestore with `onError: Continue`"
+		return restoreRemedies{keepGoing, keepGoing + " and `from.backupID: " + restored.BackupID + "`"}.add(err, restored, opts)
 	})
 }
 
@@ -46,6 +47,7 @@ func restoreOptions(spec job.Spec) (backup.RestoreOptions, error) {
 	opts := backup.RestoreOptions{
 		Choice: backup.Choice{ID: spec.BackupID, Before: want.Before}, Key: want.Key, Tables: want.Tables, KeepNames: want.KeepNames,
 		Replace: want.Replace, Disconnect: want.Disconnect, Patience: want.Patience, OwnAll: want.OwnAll, Heir: want.Heir,
+		KeepGoing: want.KeepGoing || want.AcceptLoss, AcceptLoss: want.AcceptLoss,
 	}
 	for _, d := range want.Databases {
 		opts.Databases = append(opts.Databases, backup.Rename(d))
@@ -83,6 +85,10 @@ func readIdentities(secret job.Mount) (repository.Identities, error) {
 
 func recordRestore(r *report.Report, restored backup.Restored) {
 	r.Server, r.BackupID = reportedServer(restored.Server), restored.BackupID
+	r.Warnings = restored.Warnings
+	if len(restored.Omissions) > 0 {
+		r.Warnings = append([]report.Problem{{Reason: fault.Incomplete, Message: describeOmissions(restored)}}, r.Warnings...)
+	}
 	r.Restore = &report.Restore{Already: restored.Already, BackupTime: restored.BackupTime}
 	for _, d := range restored.Databases {
 		r.Restore.Databases = append(r.Restore.Databases, report.Restored{Name: d.Database, Rows: d.Rows, Displaced: d.Displaced})

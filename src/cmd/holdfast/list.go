@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
@@ -33,6 +34,10 @@ type listedBackup struct {
 	Hold         *repository.Hold    `json:"hold,omitempty"`
 	// Error says why the manifest or the verdict cannot be read.
 	Error string `json:"error,omitempty"`
+	// Omissions are what its verification left out. An encrypted backup shows them only to its key.
+	Omissions []engine.Omission `json:"omissions,omitempty"`
+	// Warnings are those of the run that has just taken it.
+	Warnings []report.Problem `json:"warnings,omitempty"`
 }
 
 func listed(b repository.Backup) listedBackup {
@@ -50,6 +55,7 @@ func listed(b repository.Backup) listedBackup {
 func newList(out *console) *cobra.Command {
 	var (
 		from   repositoryFlags
+		keys   choiceFlags
 		format format
 	)
 	cmd := &cobra.Command{
@@ -57,19 +63,37 @@ func newList(out *console) *cobra.Command {
 		Short: "List the backups, newest first",
 		Args:  noArgs,
 		RunE: work(func(ctx context.Context, _ []string) error {
+			choice, err := keys.choice()
+			if err != nil {
+				return err
+			}
 			return from.with(ctx, out, func(s backup.Service) error {
 				catalog, err := s.Repository.Catalog(ctx)
 				if err != nil {
 					return err
 				}
 				logWarnings(out, backup.Concerns(catalog))
-				return printCatalog(out, listAll(catalog), format)
+				backups := listAll(catalog)
+				for i, b := range catalog {
+					backups[i].Omissions = readOmissions(ctx, s, b, choice.Identities)
+				}
+				return printCatalog(out, backups, format)
 			})
 		}),
 	}
 	from.add(cmd, "from")
+	keys.addIdentity(cmd)
 	format.add(cmd)
 	return cmd
+}
+
+// readOmissions never fails the list, which must work without a key.
+func readOmissions(ctx context.Context, s backup.Service, b repository.Backup, keys repository.Identities) []engine.Omission {
+	omissions, err := s.Repository.Omissions(ctx, b, keys)
+	if err != nil && (len(keys) > 0 || fault.Of(err) != fault.KeyMissing) {
+		s.Work.Log.Warn("the objects that were left out cannot be named", "backup", b.ID, "cause", err.Error())
+	}
+	return omissions
 }
 
 func listAll(catalog repository.Catalog) []listedBackup {
@@ -98,7 +122,15 @@ func printCatalog(out *console, backups []listedBackup, format format) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", b.ID, b.Time.UTC().Format(time.RFC3339), b.State,
 			humanize.Comma(b.Rows), size(b.Bytes), engine.Some(names), strings.Join(b.notes(), ", "))
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	for _, b := range backups {
+		if len(b.Omissions) > 0 {
+			out.printf("The restore test of %s left out %s.\n", b.ID, backup.NameOmissions(b.Omissions, len(b.Databases) > 1))
+		}
+	}
+	return nil
 }
 
 func (b listedBackup) notes() []string {
@@ -114,7 +146,7 @@ func (b listedBackup) notes() []string {
 	note(b.Hold != nil, "held")
 	note(b.Error != "", "unreadable")
 	if v := b.Verification; v != nil {
-		note(v.Reason != report.RowsMatch, string(v.Reason))
+		note(v.Reason != report.RowsMatch && b.State != report.Incomplete, string(v.Reason))
 	}
 	return notes
 }

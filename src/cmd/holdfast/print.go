@@ -2,10 +2,12 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/report"
 )
@@ -18,10 +20,33 @@ func printBackup(out *console, id string, rows, bytes int64) {
 
 // printVerdict is for a good backup.
 func printVerdict(out *console, reason fault.Reason, message string) {
-	if reason == report.RowsMatch {
+	switch reason {
+	case report.RowsMatch:
 		out.printf("Verified: %s.\n", cmp.Or(message, "it was restored, and its rows matched"))
-	} else {
+	case fault.Incomplete:
+		out.printf("Good, but incomplete: %s.\n", message)
+	default:
 		out.printf("Good, but not verified (%s): %s.\n", reason, message)
+	}
+}
+
+// printOmissions names every object, with the statement that would make it.
+func printOmissions(out *console, omissions []engine.Omission) {
+	for _, o := range omissions {
+		where := fmt.Sprintf(" in %q", o.Database)
+		if o.Kind == engine.DatabaseKind {
+			where = ""
+		}
+		out.printf("- %s%s: %s: %s\n", o, where, o.Outcome, o.Cause)
+		for line := range strings.Lines(strings.TrimSpace(o.SQL)) {
+			out.printf("    %s\n", strings.TrimSuffix(line, "\n"))
+		}
+	}
+}
+
+func printWarnings(out *console, warnings []report.Problem) {
+	for _, w := range warnings {
+		out.printf("Warning (%s): %s.\n", w.Reason, w.Message)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
@@ -96,13 +95,15 @@ func (c *restoreCommand) run(ctx context.Context, _ []string) error {
 	return c.from.with(ctx, c.out, func(s backup.Service) error {
 		return within(ctx, c.timeout, func(ctx context.Context) error {
 			restored, err := s.Restore(ctx, c.opts)
-			if err == nil && c.format.json {
-				return printJSON(c.out, restored)
-			}
 			if !c.format.json {
 				printRestored(c.out, restored)
+			} else if err == nil {
+				err = printJSON(c.out, restored)
 			}
-			return err
+			if err == nil && len(restored.Omissions) > 0 {
+				return fault.Errorf(fault.Incomplete, "%s", describeOmissions(restored))
+			}
+			return restoreRemedies{"--keep-going", "--keep-going --backup " + restored.BackupID}.add(err, restored, c.opts)
 		})
 	})
 }
@@ -114,13 +115,7 @@ func (c *restoreCommand) readOptions() (err error) {
 	if c.opts.Choice, err = c.which.choice(); err != nil {
 		return err
 	}
+	c.opts.AcceptLoss = c.opts.KeepGoing && c.opts.ID != ""
 	c.opts.Target, err = c.target.endpoint()
 	return err
-}
-
-func printRestored(out *console, r backup.Restored) {
-	for _, d := range r.Databases {
-		out.printf("Restored backup %s into %q: all %s rows match the source.\n", r.BackupID, d.Database, humanize.Comma(d.Rows))
-		printDisplaced(out, d.Displaced)
-	}
 }

@@ -34,11 +34,11 @@ func withService(ctx context.Context, config store.Config, w engine.Work, work f
 }
 
 // localVerification verifies with a scratch server that is a child of this process.
-func localVerification(modeName string) (backup.Verification, error) {
+func localVerification(modeName string, ignoreObjects []string) (backup.Verification, error) {
 	mode, err := backup.ParseMode(modeName)
 	space, _ := store.SpaceOf(store.Config{URL: os.TempDir()})
 	return backup.Verification{
-		Mode: mode, Scratch: scratch.Local{Engines: engines}, Room: space.Free,
+		Mode: mode, Scratch: scratch.Local{Engines: engines}, Room: space.Free, IgnoreObjects: ignoreObjects,
 		ExtensionRemedy: "install them beside the server program on PATH",
 		RoomRemedy:      "point TMPDIR at a larger disk",
 	}, err

@@ -1,11 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
+	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -15,6 +19,7 @@ func newVerify(out *console) *cobra.Command {
 		which  choiceFlags
 		format format
 		mode   string
+		ignore []string
 	)
 	cmd := &cobra.Command{
 		Use:   "verify --from REPO",
@@ -25,20 +30,20 @@ func newVerify(out *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			how, err := localVerification(mode)
+			how, err := localVerification(mode, ignore)
 			if err != nil {
 				return err
 			}
 			return from.with(ctx, out, func(s backup.Service) error {
-				verdict, err := s.Verify(ctx, choice.ID, choice.Identities, how)
+				verified, err := s.Verify(ctx, choice.ID, choice.Identities, how)
 				if err != nil {
 					return err
 				}
-				stored, err := s.Repository.Find(ctx, verdict.ID)
+				stored, err := s.Repository.Find(ctx, verified.Verdict.ID)
 				if err != nil {
 					return err
 				}
-				return printVerification(out, verdict, stored, format)
+				return cmp.Or(printVerification(out, verified, stored, format), errIfIncomplete(verified.Verdict, verified.Omissions, how))
 			})
 		}),
 	}
@@ -46,25 +51,53 @@ func newVerify(out *console) *cobra.Command {
 	from.addJobs(cmd)
 	which.add(cmd, "the newest, good or not")
 	format.add(cmd)
+	addIgnoreObject(cmd, &ignore)
 	cmd.Flags().StringVar(&mode, "mode", string(backup.ByRestore), "restore, or checksum: only read every object back, which needs no key")
 	complete(cmd, "mode", string(backup.ByRestore), string(backup.ByChecksum))
 	return cmd
 }
 
+func addIgnoreObject(cmd *cobra.Command, patterns *[]string) {
+	cmd.Flags().StringArrayVar(patterns, "ignore-object", nil,
+		"accept that objects which fit this `pattern` cannot be made again; may be repeated")
+}
+
+// verification is the JSON output of verify. Its fields are a promise to scripts.
+type verification struct {
+	*repository.Verdict
+	Omissions []engine.Omission `json:"omissions,omitempty"`
+	Warnings  []report.Problem  `json:"warnings,omitempty"`
+}
+
 // printVerification tells of a verification that passed. That need not make the backup good, as checksums
 // do not undo what a restore has found.
-func printVerification(out *console, verdict *repository.Verdict, stored repository.Backup, format format) error {
+func printVerification(out *console, v backup.Verified, stored repository.Backup, format format) error {
 	if earlier := stored.Verdict; earlier != nil && !stored.Good() {
-		out.log.Warn("this backup has failed a restore, and only one that passes makes it good: "+earlier.Message, "reason", string(earlier.Reason))
+		stillBad := []report.Problem{{
+			Reason: earlier.Reason, Message: "this backup has failed a restore, and only one that passes makes it good: " + earlier.Message,
+		}}
+		logWarnings(out, stillBad)
+		v.Warnings = append(v.Warnings, stillBad...)
 	}
 	if format.json {
-		return printJSON(out, verdict)
+		return printJSON(out, verification{v.Verdict, v.Omissions, v.Warnings})
 	}
-	out.printf("Backup %s.\n", verdict.ID)
+	out.printf("Backup %s.\n", v.Verdict.ID)
 	if stored.Good() {
-		printVerdict(out, verdict.Reason, verdict.Message)
+		printVerdict(out, v.Verdict.Reason, v.Verdict.Message)
 	} else {
 		out.printf("Its checksums match, but it is still not good.\n")
 	}
+	printOmissions(out, v.Omissions)
+	printWarnings(out, v.Warnings)
 	return nil
+}
+
+// errIfIncomplete gives the exit code and the last line for a backup that is good, but incomplete.
+func errIfIncomplete(verdict *repository.Verdict, omissions []engine.Omission, how backup.Verification) error {
+	if verdict.Reason != fault.Incomplete {
+		return nil
+	}
+	return fault.Errorf(fault.Incomplete, "backup %s has every row, but a restore needs --keep-going for %s; "+
+		"fix that in the source, or accept it with --ignore-object", verdict.ID, backup.NameOmissions(how.Rejected(omissions), false))
 }

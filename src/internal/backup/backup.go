@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/program"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -30,6 +32,18 @@ type Service struct {
 	Repository *repository.Repository
 	Engines    Engines
 	Work       engine.Work
+}
+
+// begin returns the service for one piece of work, with warnings of its own. It also removes the plain
+// data that killed processes have left in the temporary directory.
+func (s Service) begin() Service {
+	if s.Work.Warnings == nil {
+		s.Work.Warnings = &engine.Warnings{}
+	}
+	if err := program.SweepTempDirs(); err != nil {
+		s.Work.Warn(engine.CleanupFailed, "a killed run's temporary files could not be removed: %s", firstOf(err))
+	}
+	return s
 }
 
 // open opens the chosen backup and reads its contents.
@@ -58,7 +72,7 @@ func (s Service) choose(ctx context.Context, choice Choice) (repository.Backup, 
 	}
 	b, err := s.Repository.Find(ctx, choice.ID)
 	if err == nil && !b.Good() {
-		s.Work.Log.Warn("this backup has not passed verification", "backup", b.ID)
+		s.Work.Warn(report.UnverifiedBackup, "backup %s has not passed verification", b.ID)
 	}
 	return b, err
 }
@@ -67,7 +81,8 @@ func (s Service) choose(ctx context.Context, choice Choice) (repository.Backup, 
 // at its end, and by then its rows may have made another's fail.
 func (s Service) rootCause(ctx context.Context, reader *repository.Reader, err error) error {
 	if errors.Is(err, engine.ErrRejected) && fault.Of(err) != fault.Damaged {
-		if damage := reader.CheckObjects(ctx, s.Work.Jobs, s.Work.Meter); fault.Of(damage) == fault.Damaged {
+		damage := reader.CheckObjects(ctx, s.Work.Jobs, s.Work.Meter)
+		if reason := fault.Of(damage); reason == fault.Damaged || reason == fault.NoBackup {
 			return damage
 		}
 	}

@@ -10,6 +10,7 @@ import (
 // Export writes one database of a backup, or some of its tables, as plain SQL.
 // The database may go unnamed if the backup has only one.
 func (s Service) Export(ctx context.Context, choice Choice, database string, tables []string, to io.Writer) error {
+	s = s.begin()
 	reader, databases, err := s.open(ctx, choice)
 	if err != nil {
 		return err

@@ -57,6 +57,7 @@ type Restored struct {
 	Databases []engine.Restored `json:"databases"`
 	// Omissions are what a restore that kept going left out.
 	Omissions []engine.Omission `json:"omissions,omitempty"`
+	Warnings  []fault.Problem   `json:"warnings,omitempty"`
 }
 
 // restoration is a restore whose backup has been chosen and whose target has been reached.
@@ -64,18 +65,21 @@ type restoration struct {
 	Restored
 	server engine.Server
 	reader *repository.Reader
+	// databases are all that the backup has.
+	databases []engine.Database
 	// moves are the databases that are still to do.
 	moves []move
 }
 
 // Restore checks every database, then loads and compares each, and only then puts them in place.
 func (s Service) Restore(ctx context.Context, opts RestoreOptions) (Restored, error) {
+	s = s.begin()
 	r, err := s.beginRestore(ctx, opts)
-	if err != nil || r.Already {
-		return r.Restored, err
+	if err == nil && !r.Already {
+		s.Work.Log.Info("restoring", "backup", r.BackupID, "taken", r.BackupTime.Format(time.RFC3339))
+		err = s.restoreAll(ctx, &r, opts)
 	}
-	s.Work.Log.Info("restoring", "backup", r.BackupID, "taken", r.BackupTime.Format(time.RFC3339))
-	r.Databases, err = s.restoreAll(ctx, &r, opts)
+	r.Warnings = s.Work.Warnings.List()
 	return r.Restored, err
 }
 
@@ -117,15 +121,14 @@ func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r resto
 		}
 	}
 
-	var databases []engine.Database
-	if r.reader, databases, err = s.open(ctx, opts.Choice); err != nil {
+	if r.reader, r.databases, err = s.open(ctx, opts.Choice); err != nil {
 		return r, s.explainNoBackup(ctx, opts, err)
 	}
 	r.BackupID, r.BackupTime = r.reader.ID, r.reader.Time
 	if r.reader.Engine != opts.Target.Engine {
 		return r, fault.Errorf(fault.InvalidInput, "backup %s is of %s, and the target is %s", r.BackupID, r.reader.Engine, opts.Target.Engine)
 	}
-	r.moves, err = opts.moves(databases)
+	r.moves, err = opts.moves(r.databases)
 	r.moves = slices.DeleteFunc(r.moves, func(m move) bool {
 		return slices.ContainsFunc(marks, func(done engine.Mark) bool { return done.Database == m.target })
 	})
@@ -195,45 +198,4 @@ func (o RestoreOptions) of(m move, work engine.Work) engine.RestoreOptions {
 		Disconnect: o.Disconnect, Patience: o.Patience, OwnAll: o.OwnAll, Heir: o.Heir, Marked: o.Key != "",
 		KeepGoing: o.KeepGoing, AcceptLoss: o.AcceptLoss,
 	}
-}
-
-func (s Service) restoreAll(ctx context.Context, all *restoration, opts RestoreOptions) ([]engine.Restored, error) {
-	moves := all.moves
-	var pending []engine.Restore
-	defer func() {
-		for _, r := range slices.Backward(pending) {
-			r.Close()
-		}
-	}()
-	failed := func(i int, err error) error {
-		return fmt.Errorf("restore of %q into %q failed: %w", moves[i].db.Name, moves[i].target, err)
-	}
-	for i, m := range moves {
-		r, err := all.server.PrepareRestore(ctx, m.db, all.reader, opts.of(m, s.Work))
-		if err != nil {
-			return nil, failed(i, err)
-		}
-		pending = append(pending, r)
-	}
-	for i, r := range pending {
-		if err := r.Load(ctx); err != nil {
-			return nil, failed(i, s.rootCause(ctx, all.reader, err))
-		}
-	}
-
-	var done []engine.Restored
-	for i := range moves {
-		var mark *engine.Mark
-		if opts.Key != "" {
-			mark = &engine.Mark{Key: opts.Key, BackupID: all.BackupID, Last: i == len(moves)-1}
-		}
-		restored, err := pending[0].Commit(ctx, mark)
-		if err != nil {
-			return done, failed(i, err)
-		}
-		all.Omissions = append(all.Omissions, pending[0].Omissions()...)
-		pending[0].Close()
-		pending, done = pending[1:], append(done, restored)
-	}
-	return done, nil
 }

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,9 @@ type Outcome struct {
 	// Manifest is set once the backup is committed, and Verdict once it has been verified.
 	Manifest *repository.Manifest
 	Verdict  *repository.Verdict
-	Pruned   []string
+	// Omissions are as in Verified.
+	Omissions []engine.Omission
+	Pruned    []string
 	// Catalog is nil if it was not read; else it is the catalog as the work left it.
 	Catalog  *repository.Catalog
 	Warnings []report.Problem
@@ -63,26 +66,26 @@ type run struct {
 
 // Run takes a backup, verifies it, and prunes. A failure at any stage but the last is the run's.
 func (s Service) Run(ctx context.Context, opts Options) (Outcome, error) {
-	r := &run{Service: s, Options: opts}
+	r := &run{Service: s.begin(), Options: opts}
 	err := r.backUp(ctx)
 	if r.Catalog != nil {
 		r.refreshCatalog(ctx)
 	}
+	r.Warnings = r.Work.Warnings.List()
 	return r.Outcome, err
 }
 
 // Check tests that a run could work: the login, the privileges, the store, and with tools, the vendor's tools.
 func (s Service) Check(ctx context.Context, opts Options, tools bool) (Outcome, error) {
-	r := &run{Service: s, Options: opts}
+	r := &run{Service: s.begin(), Options: opts}
 	// The catalog is worth reporting even when the server is down.
 	storeErr := r.checkStore(ctx)
 	if r.Catalog != nil {
-		r.Warnings = append(r.Warnings, Concerns(*r.Catalog)...)
+		r.warnOfConcerns()
 	}
-	if err := r.inspect(ctx, tools); err != nil {
-		return r.Outcome, err
-	}
-	return r.Outcome, storeErr
+	err := cmp.Or(r.inspect(ctx, tools), storeErr)
+	r.Warnings = r.Work.Warnings.List()
+	return r.Outcome, err
 }
 
 func (r *run) checkStore(ctx context.Context) error {
@@ -91,7 +94,7 @@ func (r *run) checkStore(ctx context.Context) error {
 	}
 	deleteErr, err := r.Repository.Probe(ctx)
 	if deleteErr != nil && r.Policy.Count > 0 {
-		r.warn(deleteErr)
+		r.warnNotRemoved(deleteErr)
 	}
 	return err
 }
@@ -109,13 +112,14 @@ func (r *run) backUp(ctx context.Context) error {
 		return err
 	}
 	if err := r.Repository.Sweep(ctx, lock.Scope, time.Now()); err != nil {
-		r.warn(err)
+		r.warnNotRemoved(err)
 	}
 	runKey, err := r.write(ctx, lock)
 	if err != nil {
 		return err
 	}
-	if r.Verdict, err = r.verify(ctx, r.Manifest.ID, runKey, r.Verification); err != nil {
+	verified, err := r.verify(ctx, r.Manifest.ID, runKey, r.Verification)
+	if r.Verdict, r.Omissions = verified.Verdict, verified.Omissions; err != nil {
 		return err
 	}
 	if r.Policy.Count > 0 {
@@ -183,7 +187,7 @@ func (r *run) write(ctx context.Context, lock engine.Lock) (repository.Identitie
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 		defer cancel()
 		if err := w.Abandon(cleanup); err != nil {
-			r.Work.Log.Warn("the next run will sweep what this one wrote", "backup", w.ID(), "cause", err.Error())
+			r.Work.Warn(engine.CleanupFailed, "the next run will sweep what this one wrote in %s: %v", w.ID(), err)
 		}
 	}
 	return w.RunKey(), err
@@ -241,7 +245,7 @@ func (r *run) noteOmissions(db engine.Database) {
 func (r *run) pruneAfterRun(ctx context.Context) {
 	decisions, err := r.prune(ctx, r.Policy, r.Manifest.ID, false)
 	if err != nil {
-		r.warn(err)
+		r.warnNotRemoved(err)
 		return
 	}
 	for _, d := range decisions {
@@ -251,9 +255,9 @@ func (r *run) pruneAfterRun(ctx context.Context) {
 	}
 }
 
-// warn reports old data that could not be removed, which fails no backup.
-func (r *run) warn(err error) {
-	r.Warnings = append(r.Warnings, report.Problem{Reason: report.PruneFailed, Message: "old data could not be removed: " + firstOf(err)})
+// warnNotRemoved reports old data that could not be removed, which fails no backup.
+func (r *run) warnNotRemoved(err error) {
+	r.Work.Warn(report.PruneFailed, "old data could not be removed: %s", firstOf(err))
 }
 
 // firstOf gives the first of several joined errors, which usually have one cause.
@@ -280,5 +284,11 @@ func (r *run) refreshCatalog(ctx context.Context) {
 		r.Work.Log.Warn("the catalog is not reported", "cause", err.Error())
 		return
 	}
-	r.Warnings = append(r.Warnings, Concerns(*r.Catalog)...)
+	r.warnOfConcerns()
+}
+
+func (r *run) warnOfConcerns() {
+	for _, p := range Concerns(*r.Catalog) {
+		r.Work.Warn(p.Reason, "%s", p.Message)
+	}
 }

@@ -3,6 +3,7 @@ package backup
 import (
 	"fmt"
 
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
@@ -30,6 +31,8 @@ func StateOf(b repository.Backup) report.State {
 	switch {
 	case b.Verified():
 		return report.Verified
+	case b.Good() && b.Verdict.Reason == fault.Incomplete:
+		return report.Incomplete
 	case b.Good():
 		return report.Checksummed
 	case b.Verdict == nil && b.Refused == nil:

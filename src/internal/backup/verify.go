@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
@@ -39,6 +36,8 @@ type Verification struct {
 	Scratch ScratchStarter
 	// Room is the disk space that a scratch server may take, or zero if that is unknown.
 	Room int64
+	// IgnoreObjects are patterns, as for engine.Omission.Matches, of objects that make no backup incomplete.
+	IgnoreObjects []string
 	// ExtensionRemedy and RoomRemedy tell the user how to give the scratch server what it lacks.
 	ExtensionRemedy, RoomRemedy string
 }
@@ -48,131 +47,121 @@ type ScratchStarter interface {
 	Start(ctx context.Context, engine, flavor, major string) (engine.Scratch, error)
 }
 
+// Verified is the outcome of a verification.
+type Verified struct {
+	// Verdict is nil if none was reached. Its message names objects, also for an encrypted backup.
+	Verdict *repository.Verdict
+	// Omissions are all that the scratch server left out, also those that the user ignores.
+	Omissions []engine.Omission
+	Warnings  []report.Problem
+}
+
 // Verify verifies the named backup, or with no ID the newest, and stores the verdict.
-func (s Service) Verify(ctx context.Context, id string, identities repository.Identities, how Verification) (*repository.Verdict, error) {
+func (s Service) Verify(ctx context.Context, id string, identities repository.Identities, how Verification) (Verified, error) {
+	s = s.begin()
+	id, err := s.namedOrNewest(ctx, id)
+	if err != nil {
+		return Verified{}, err
+	}
+	verified, err := s.verify(ctx, id, identities, how)
+	verified.Warnings = s.Work.Warnings.List()
+	return verified, err
+}
+
+func (s Service) namedOrNewest(ctx context.Context, id string) (string, error) {
 	if id != "" {
-		if _, err := s.Repository.Find(ctx, id); err != nil {
-			return nil, err
-		}
-		return s.verify(ctx, id, identities, how)
+		_, err := s.Repository.Find(ctx, id)
+		return id, err
 	}
 	catalog, err := s.Repository.Catalog(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	if len(catalog) == 0 {
-		return nil, fault.Errorf(fault.NoBackup, "the repository has no backup")
+		return "", fault.Errorf(fault.NoBackup, "the repository has no backup")
 	}
-	return s.verify(ctx, catalog[0].ID, identities, how)
+	return catalog[0].ID, nil
 }
 
 // verify returns a verdict if it reached one, and an error unless the backup passed and that is stored.
 // A store, a scratch server or a key that fails says nothing about the backup, and gives no verdict.
-func (s Service) verify(ctx context.Context, id string, identities repository.Identities, how Verification) (*repository.Verdict, error) {
+func (s Service) verify(ctx context.Context, id string, identities repository.Identities, how Verification) (Verified, error) {
 	reader, err := s.Repository.Open(ctx, id, identities)
 	if err != nil {
-		return nil, err
+		return Verified{}, err
 	}
-	verdict, failure := s.examine(ctx, reader, how)
-	verdict.ID, verdict.Time, verdict.Result = id, time.Now().UTC(), repository.Passed
+	finding, failure := s.examine(ctx, reader, how)
+	finding.Result = repository.Passed
 	if failure != nil {
-		reason := fault.Of(failure)
-		if reason != fault.Damaged && reason != fault.Mismatch {
-			if !errors.Is(failure, engine.ErrRejected) {
-				return nil, fmt.Errorf("backup %s could not be verified: %w", id, failure)
-			}
-			reason = report.RestoreFailed
+		if ctx.Err() != nil || !liesWithBackup(failure) {
+			return Verified{}, fmt.Errorf("backup %s could not be verified: %w", id, failure)
 		}
-		verdict.Result, verdict.Reason, verdict.Message = repository.Failed, reason, failure.Error()
-		failure = fault.Errorf(reason, "backup %s failed verification: %w", id, failure)
+		finding = s.failedFinding(ctx, reader, finding.Method, failure)
+		failure = fault.Errorf(finding.Reason, "backup %s failed verification: %w", id, failure)
 	}
-	if err := s.Repository.Judge(ctx, verdict); err != nil {
-		return &verdict, errors.Join(failure, fmt.Errorf("store the verdict on backup %s, which %s: %w", id, verdict.Result, err))
+	finding.ID, finding.Time = id, time.Now().UTC()
+	if err := s.Repository.Judge(ctx, finding); err != nil {
+		failure = errors.Join(failure, fmt.Errorf("store the verdict on backup %s, which %s: %w", id, finding.Result, err))
 	}
-	return &verdict, failure
+	return Verified{Verdict: &finding.Verdict, Omissions: finding.Omissions}, failure
 }
 
-// examine returns the method that it used and, if the backup passed, the reason and the message.
-func (s Service) examine(ctx context.Context, reader *repository.Reader, how Verification) (repository.Verdict, error) {
-	verdict := repository.Verdict{
-		Method: repository.ByChecksum, Reason: report.ChecksumOnly,
-		Message: "every object was read back and matched its checksum; no restore was tried",
+// liesWithBackup tells a failure that comes from what the backup holds from one of its surroundings.
+func liesWithBackup(err error) bool {
+	reason := fault.Of(err)
+	return reason == fault.Damaged || reason == fault.Mismatch || reason != fault.NoBackup && errors.Is(err, engine.ErrRejected)
+}
+
+func (s Service) failedFinding(ctx context.Context, reader *repository.Reader, method repository.Method, failure error) repository.Finding {
+	f := repository.Finding{
+		Verdict: repository.Verdict{Method: method, Result: repository.Failed, Reason: fault.Of(failure), Message: failure.Error()},
+		Summary: "run `holdfast verify` for the cause, which may name tables and is not stored beside an encrypted backup",
+	}
+	if f.Reason != fault.Damaged && f.Reason != fault.Mismatch {
+		f.Reason = report.RestoreFailed
+	}
+	if damage, ok := errors.AsType[repository.Damage](failure); ok {
+		f.Summary = damage.Error()
+	}
+	if f.Reason == fault.Damaged && method == repository.ByRestore {
+		f.ChecksumsMatch = reader.CheckObjects(ctx, s.Work.Jobs, s.Work.Meter) == nil
+	}
+	return f
+}
+
+// examine returns the method that it used and, if the backup passed, the rest of the finding.
+func (s Service) examine(ctx context.Context, reader *repository.Reader, how Verification) (repository.Finding, error) {
+	const checksummed = "every object was read back and matched its checksum; no restore was tried"
+	f := repository.Finding{
+		Verdict: repository.Verdict{Method: repository.ByChecksum, Reason: report.ChecksumOnly, Message: checksummed},
+		Summary: checksummed,
 	}
 	if how.Mode != ByChecksum {
-		err := s.restoreOnTrial(ctx, reader, how)
+		omissions, err := s.restoreOnScratch(ctx, reader, how)
+		if err == nil {
+			return s.judgeOmissions(ctx, reader, how, omissions)
+		}
 		reason, remedy := how.excuse(err)
 		if reason == "" {
-			return repository.Verdict{
-				Method: repository.ByRestore, Reason: report.RowsMatch,
-				Message: fmt.Sprintf("restored, and all %s rows matched the source", humanize.Comma(reader.Rows)),
-			}, err
+			f.Method = repository.ByRestore
+			return f, err
 		}
-		verdict.Reason, verdict.Message = reason, fmt.Sprintf("checksums match, but no restore was tested: %v%s", err, remedy)
+		const untested = "checksums match, but no restore was tested"
+		f.Reason, f.Message, f.Summary = reason, fmt.Sprintf("%s: %v; %s", untested, err, remedy), untested+"; "+remedy
 	}
-	return verdict, reader.CheckObjects(ctx, s.Work.Jobs, s.Work.Meter)
+	return f, reader.CheckObjects(ctx, s.Work.Jobs, s.Work.Meter)
 }
 
-// excuse says whether a trial's failure is one that falls back to checksums.
+// excuse says whether a scratch restore's failure is one that falls back to checksums.
 func (how Verification) excuse(err error) (reason fault.Reason, remedy string) {
 	switch cause := fault.Of(err); {
 	case cause == fault.MissingExtension:
-		return fault.MissingExtension, "; " + how.ExtensionRemedy
+		return fault.MissingExtension, how.ExtensionRemedy
 	case how.Mode != Auto:
 	case errors.Is(err, engine.ErrNoRoom) || cause == report.TooLarge:
-		return report.TooLarge, "; " + how.RoomRemedy
+		return report.TooLarge, how.RoomRemedy
 	case cause == fault.ToolMissing || cause == fault.ToolTooOld:
-		return report.ChecksumOnly, ""
+		return report.ChecksumOnly, "a restore test needs the server's own program"
 	}
 	return "", ""
-}
-
-// restoreOnTrial restores one database at a time, so the scratch server needs room for the largest.
-func (s Service) restoreOnTrial(ctx context.Context, reader *repository.Reader, how Verification) error {
-	for _, d := range reader.Databases {
-		if need := job.ScratchBytesFor(d.SourceBytes); how.Mode == Auto && how.Room > 0 && need > how.Room {
-			return fault.Errorf(report.TooLarge, "database %q needs about %s of scratch space, and there is %s",
-				d.Name, humanize.IBytes(uint64(need)), humanize.IBytes(uint64(how.Room)))
-		}
-	}
-	e, err := s.Engines.Get(reader.Engine)
-	if err != nil {
-		return err
-	}
-	databases, err := reader.Describe(ctx)
-	if err != nil {
-		return err
-	}
-	s.Work.Meter.Stage("start a scratch server", 0)
-	scratch, err := how.Scratch.Start(ctx, reader.Engine, reader.Source.Flavor, reader.Source.Major)
-	if err != nil {
-		return err
-	}
-	defer scratch.Stop()
-	server, err := e.Connect(ctx, scratch.Endpoint())
-	if err != nil {
-		return fault.Errorf(fault.Failed, "scratch server: %w", err)
-	}
-	for _, db := range databases {
-		if err := s.loadOnTrial(ctx, server, db, reader); err != nil {
-			return fmt.Errorf("restoring %q on the scratch server: %w", db.Name, blameMemory(s.rootCause(ctx, reader, err)))
-		}
-	}
-	return nil
-}
-
-// blameMemory gives the usual cause of a scratch server that hangs up: a row that its limit has no room for.
-func blameMemory(err error) error {
-	if !errors.Is(err, engine.ErrRejected) && !errors.Is(err, engine.ErrNoRoom) && (fault.Of(err) == fault.Failed || fault.Of(err) == fault.Unreachable) {
-		return fmt.Errorf("%w; if the scratch server hung up, it was likely killed, so raise the memory limit", err)
-	}
-	return err
-}
-
-func (s Service) loadOnTrial(ctx context.Context, server engine.Server, db engine.Database, from engine.Source) error {
-	restore, err := server.PrepareRestore(ctx, db, from, engine.RestoreOptions{Work: s.Work, Target: "holdfast_trial", Trial: true})
-	if err != nil {
-		return err
-	}
-	defer restore.Close()
-	return restore.Load(ctx)
 }

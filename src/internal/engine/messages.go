@@ -6,8 +6,10 @@ import (
 )
 
 // Some lists the first few items for a message, and counts the rest.
-func Some[T any](items []T) string {
-	const most = 5
+func Some[T any](items []T) string { return UpTo(5, items) }
+
+// UpTo lists at most that many items, and counts the rest.
+func UpTo[T any](most int, items []T) string {
 	if len(items) == 0 {
 		return "none"
 	}

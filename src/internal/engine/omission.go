@@ -1,6 +1,10 @@
 package engine
 
-import "fmt"
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
 
 // Omission is an object of a backup that a restore left out, or made in a weaker form.
 // It is part of the stored format.
@@ -37,3 +41,35 @@ const (
 )
 
 func (o Omission) String() string { return fmt.Sprintf("%s %s", o.Kind, o.Name) }
+
+// DatabaseKind is the Kind of a whole database that was left out.
+const DatabaseKind = "database"
+
+// Qualified is String with the database before the name.
+func (o Omission) Qualified() string { return fmt.Sprintf("%s %s.%s", o.Kind, o.Database, o.Name) }
+
+// Matches says whether a pattern, with * and ? as for MatchTable, fits the omission's name. The pattern may
+// leave out any of the qualifiers (database, schema, table) and a routine's arguments, and may begin with the kind.
+func (o Omission) Matches(pattern string) bool {
+	pattern = strings.TrimSpace(pattern)
+	fits := regexp.MustCompile(`(?s)^(` + patternExpr(pattern) + `|` + patternExpr(strings.TrimPrefix(pattern, o.Kind+" ")) + `)$`).MatchString
+	name, arguments := o.Name, ""
+	if i := strings.IndexByte(name, '('); i > 0 {
+		name, arguments = name[:i], name[i:]
+	}
+	// A name with more parts has dots within them.
+	const mostParts = 8
+	parts := strings.SplitN(o.Database+"."+name, ".", mostParts)
+	spellings := []string{parts[len(parts)-1]}
+	for i := len(parts) - 2; i >= 0; i-- {
+		for _, shorter := range spellings {
+			spellings = append(spellings, parts[i]+"."+shorter)
+		}
+	}
+	for _, spelling := range spellings {
+		if fits(spelling) || fits(spelling+arguments) {
+			return true
+		}
+	}
+	return false
+}

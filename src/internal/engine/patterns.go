@@ -11,7 +11,7 @@ import (
 func MatchTable(patterns []string) func(schema, table string) bool {
 	var qualified, bare []string
 	for _, p := range patterns {
-		expr := strings.NewReplacer(`\*`, `.*`, `\?`, `.`).Replace(regexp.QuoteMeta(strings.ToValidUTF8(p, "?")))
+		expr := patternExpr(p)
 		if strings.Contains(p, ".") {
 			qualified = append(qualified, expr)
 		} else {
@@ -25,4 +25,8 @@ func MatchTable(patterns []string) func(schema, table string) bool {
 	return func(schema, table string) bool {
 		return byBoth.MatchString(schema+"."+table) || byName.MatchString(table)
 	}
+}
+
+func patternExpr(pattern string) string {
+	return strings.NewReplacer(`\*`, `.*`, `\?`, `.`).Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?")))
 }

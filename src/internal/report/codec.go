@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // MaxBytes is where the kubelet cuts a container's termination message. It also shares 12 KiB
@@ -21,7 +23,7 @@ func Limit(containers int) int {
 // Encode returns r in at most limit bytes, or as near as dropping every detail gets. It gives up
 // the ends of long lists and messages first, and never the outcome.
 func Encode(r Report, limit int) ([]byte, error) {
-	r.Version = Version
+	r.Version, r.Warnings = Version, merged(r.Warnings)
 	for room := 1024; ; room = room * 3 / 4 {
 		data, err := json.Marshal(r.abridged(room))
 		if err != nil || len(data) <= limit || room == 0 {
@@ -30,14 +32,39 @@ func Encode(r Report, limit int) ([]byte, error) {
 	}
 }
 
+// merged returns one warning for each reason, with the first few of its messages.
+func merged(warnings []Problem) []Problem {
+	const most = 3
+	var result []Problem
+	messages := map[fault.Reason][]string{}
+	for _, w := range warnings {
+		if messages[w.Reason] == nil {
+			result = append(result, Problem{Reason: w.Reason})
+		}
+		messages[w.Reason] = append(messages[w.Reason], w.Message)
+	}
+	for i, w := range result {
+		all := messages[w.Reason]
+		result[i].Message = strings.Join(all[:min(len(all), most)], "; ")
+		if len(all) > most {
+			result[i].Message += fmt.Sprintf("; and %d more in the Job's log", len(all)-most)
+		}
+	}
+	return result
+}
+
 // abridged returns a copy in which no message is longer than room, and lists shrink along with it.
 func (r Report) abridged(room int) Report {
 	if r.Failure != nil {
 		r.Failure = &Problem{Reason: r.Failure.Reason, Message: cut(r.Failure.Message, 2*room)}
 	}
 	r.Warnings = slices.Clone(r.Warnings)
-	for i := range r.Warnings {
-		r.Warnings[i].Message = cut(r.Warnings[i].Message, room)
+	for i, w := range r.Warnings {
+		share := min(room, 2*room/len(r.Warnings))
+		if w.Reason == fault.Incomplete { // it is a restore's outcome
+			share = room
+		}
+		r.Warnings[i].Message = cut(w.Message, share)
 	}
 	r.Databases = r.Databases[:min(len(r.Databases), room/32)]
 	if r.Restore != nil {

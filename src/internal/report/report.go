@@ -23,7 +23,7 @@ type Report struct {
 	Finished time.Time `json:"finished"`
 	// Failure is nil if, and only if, the Job did its work.
 	Failure *Problem `json:"failure,omitempty"`
-	// Warnings fail no Job, but need a person.
+	// Warnings fail no Job, but need a person. Encode merges those that have the same reason.
 	Warnings []Problem `json:"warnings,omitempty"`
 
 	Server *Server `json:"server,omitempty"`
@@ -52,6 +52,10 @@ const (
 	LeftBehind fault.Reason = "LeftBehind"
 	// UnreadableBackup names a folder whose manifest or verdict is refused.
 	UnreadableBackup fault.Reason = "UnreadableBackup"
+	// UnverifiedBackup says that a restore was told to use a backup that is not good.
+	UnverifiedBackup fault.Reason = "UnverifiedBackup"
+	// UnusedPattern names a pattern of tables to exclude, or of objects to ignore, that matches nothing.
+	UnusedPattern fault.Reason = "UnusedPattern"
 )
 
 // Server describes the database server.
@@ -96,7 +100,7 @@ type Repository struct {
 	Backups []Backup `json:"backups,omitempty"`
 	// LastGood is the snapshot time of the newest good backup.
 	LastGood time.Time `json:"lastGood,omitzero"`
-	// LastVerified is the snapshot time of the newest backup that was restored and compared.
+	// LastVerified is the snapshot time of the newest backup that was restored, compared and complete.
 	LastVerified time.Time `json:"lastVerified,omitzero"`
 	// Verdict is that of the newest backup that has one.
 	Verdict *Verdict `json:"verdict,omitempty"`

@@ -32,8 +32,10 @@ func (b Backup) Good() bool {
 	return b.Refused == nil && b.Verdict != nil && b.Verdict.Result == Passed
 }
 
-// Verified says whether the backup was restored and its rows matched.
-func (b Backup) Verified() bool { return b.Good() && b.Verdict.Method == ByRestore }
+// Verified says whether the backup was restored, all its rows matched, and every object could be made.
+func (b Backup) Verified() bool { return b.Good() && b.Verdict.complete() }
+
+func (b Backup) everPassed() bool { return b.Good() || b.Verdict != nil && b.Verdict.PassedBefore }
 
 // Catalog is a repository's backups, newest first.
 type Catalog []Backup

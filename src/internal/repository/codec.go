@@ -33,6 +33,13 @@ var (
 	}}
 )
 
+func storedName(name string, encrypted bool) string {
+	if encrypted {
+		return name + ".zst.age"
+	}
+	return name + ".zst"
+}
+
 func encode(to io.Writer, recipients []age.Recipient, write func(io.Writer) error) error {
 	finish := func() error { return nil }
 	if len(recipients) > 0 {

@@ -98,34 +98,6 @@ type Contents struct {
 	Databases []engine.Database `json:"databases"`
 }
 
-// Method is how a backup was verified.
-type Method string
-
-// The methods, from the stronger to the weaker.
-const (
-	ByRestore  Method = "restore"
-	ByChecksum Method = "checksum"
-)
-
-// Result is how a verification came out.
-type Result string
-
-// The results.
-const (
-	Passed Result = "passed"
-	Failed Result = "failed"
-)
-
-// Verdict is the stored outcome of verifying a backup.
-type Verdict struct {
-	ID      string       `json:"id"`
-	Method  Method       `json:"method"`
-	Result  Result       `json:"result"`
-	Time    time.Time    `json:"time"`
-	Reason  fault.Reason `json:"reason"`
-	Message string       `json:"message,omitempty"`
-}
-
 // start marks a folder as a run's, so that it can be swept if the run dies.
 type start struct {
 	Time time.Time `json:"time"`
@@ -202,15 +174,4 @@ func (m Manifest) validate(id string, now time.Time) error {
 		return errors.New("its contents are not among its objects")
 	}
 	return nil
-}
-
-func parseVerdict(data []byte, id string) (*Verdict, error) {
-	var v Verdict
-	if err := json.Unmarshal(data, &v); err != nil {
-		return nil, fmt.Errorf("%s is malformed: %w", verdictFile, err)
-	}
-	if v.ID != id || (v.Method != ByRestore && v.Method != ByChecksum) || (v.Result != Passed && v.Result != Failed) {
-		return nil, fmt.Errorf("%s is not a verdict on this backup that this version of Holdfast knows", verdictFile)
-	}
-	return &v, nil
 }

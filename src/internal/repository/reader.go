@@ -12,18 +12,16 @@ import (
 	"time"
 
 	"filippo.io/age"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/progress"
 	"github.com/holdfast-db/holdfast/src/internal/store"
 )
 
 // Reader reads one backup, and never writes to the store. It implements engine.Source.
 type Reader struct {
 	Manifest
-	store      store.Store
+	repository *Repository
 	identities Identities
 	objects    map[string]Object
 }
@@ -41,7 +39,7 @@ func (r *Repository) Open(ctx context.Context, id string, identities Identities)
 	if err != nil {
 		return nil, Backup{Manifest: Manifest{ID: id}, Refused: err}.Refusal()
 	}
-	reader := &Reader{m, r.store, identities, make(map[string]Object, len(m.Objects))}
+	reader := &Reader{m, r, identities, make(map[string]Object, len(m.Objects))}
 	for _, o := range m.Objects {
 		reader.objects[o.Name] = o
 	}
@@ -92,9 +90,9 @@ func (r *Reader) readStored(ctx context.Context, name string, read func(io.Reade
 	if !ok {
 		return r.damaged(name, "is not in the manifest")
 	}
-	object, err := r.store.Get(ctx, path.Join(r.ID, name), 0)
+	object, err := r.repository.store.Get(ctx, path.Join(r.ID, name), 0)
 	if errors.Is(err, store.ErrNotFound) {
-		return r.damaged(name, "is missing")
+		return r.missing(ctx, name)
 	} else if err != nil {
 		return err
 	}
@@ -116,22 +114,4 @@ func (r *Reader) readStored(ctx context.Context, name string, read func(io.Reade
 		return r.damaged(name, "does not match its SHA-256")
 	}
 	return readErr
-}
-
-func (r *Reader) damaged(name, how string) error {
-	return fault.Errorf(fault.Damaged, "object %s/%s %s", r.ID, name, how)
-}
-
-// CheckObjects reads every object back and compares it with the manifest. It needs no key.
-func (r *Reader) CheckObjects(ctx context.Context, jobs int, meter progress.Meter) error {
-	meter.Stage("read back "+r.ID, r.Bytes)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(max(jobs, 1))
-	for _, o := range r.Objects {
-		group.Go(func() error {
-			defer meter.Advance(o.Size)
-			return r.readStored(ctx, o.Name, func(io.Reader) error { return nil })
-		})
-	}
-	return group.Wait()
 }

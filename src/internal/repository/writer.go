@@ -84,10 +84,7 @@ func (s Sink) Discard(ctx context.Context) {
 }
 
 func (w *Writer) put(ctx context.Context, name string, write func(io.Writer) error) (string, error) {
-	name += ".zst"
-	if len(w.recipients) > 0 {
-		name += ".age"
-	}
+	name = storedName(name, len(w.recipients) > 0)
 	var stored *digest
 	err := w.repository.store.Put(ctx, path.Join(w.id, name), func(to io.Writer) error {
 		stored = newDigest()

@@ -1,0 +1,72 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/job"
+	"github.com/holdfast-db/holdfast/src/internal/report"
+	"github.com/holdfast-db/holdfast/src/internal/repository"
+)
+
+// restoreOnScratch restores one database at a time, so the scratch server needs room for the largest.
+// It returns what the server left out.
+func (s Service) restoreOnScratch(ctx context.Context, reader *repository.Reader, how Verification) ([]engine.Omission, error) {
+	for _, d := range reader.Databases {
+		if need := job.ScratchBytesFor(d.SourceBytes); how.Mode == Auto && how.Room > 0 && need > how.Room {
+			return nil, fault.Errorf(report.TooLarge, "database %q needs about %s of scratch space, and there is %s",
+				d.Name, humanize.IBytes(uint64(need)), humanize.IBytes(uint64(how.Room)))
+		}
+	}
+	e, err := s.Engines.Get(reader.Engine)
+	if err != nil {
+		return nil, err
+	}
+	databases, err := reader.Describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.Work.Meter.Stage("start a scratch server", 0)
+	scratch, err := how.Scratch.Start(ctx, reader.Engine, reader.Source.Flavor, reader.Source.Major)
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Stop()
+	server, err := e.Connect(ctx, scratch.Endpoint())
+	if err != nil {
+		return nil, fault.Errorf(fault.Failed, "scratch server: %w", err)
+	}
+	var all []engine.Omission
+	for _, db := range databases {
+		omissions, err := s.loadOnScratch(ctx, server, db, reader)
+		if err != nil {
+			return nil, fmt.Errorf("restoring %q on the scratch server: %w", db.Name, blameMemory(s.rootCause(ctx, reader, err)))
+		}
+		all = append(all, omissions...)
+	}
+	return all, nil
+}
+
+// blameMemory gives the usual cause of a scratch server that hangs up: a row that its limit has no room for.
+func blameMemory(err error) error {
+	if !errors.Is(err, engine.ErrRejected) && !errors.Is(err, engine.ErrNoRoom) && (fault.Of(err) == fault.Failed || fault.Of(err) == fault.Unreachable) {
+		return fmt.Errorf("%w; if the scratch server hung up, it was likely killed, so raise the memory limit", err)
+	}
+	return err
+}
+
+func (s Service) loadOnScratch(ctx context.Context, server engine.Server, db engine.Database, from engine.Source) ([]engine.Omission, error) {
+	opts := engine.RestoreOptions{Work: s.Work, Target: "holdfast_trial", Trial: true, KeepGoing: true}
+	restore, err := server.PrepareRestore(ctx, db, from, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer restore.Close()
+	err = restore.Load(ctx)
+	return restore.Omissions(), err
+}
