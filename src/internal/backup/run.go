@@ -103,7 +103,7 @@ func (r *run) backUp(ctx context.Context) error {
 	if err := r.inspect(ctx, true); err != nil {
 		return err
 	}
-	lock, err := r.server.Lock(ctx, r.LockName)
+	lock, err := r.server.Lock(ctx, r.LockName, r.Work)
 	if err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (r *run) inspect(ctx context.Context, tools bool) error {
 		return err
 	}
 	r.Server = new(r.server.Info())
-	if r.Outcome.Databases, err = r.server.Databases(ctx, r.wantedDatabases()); err != nil {
+	if r.Outcome.Databases, err = r.server.Databases(ctx, r.wantedDatabases(), r.Work); err != nil {
 		return err
 	}
 	if len(r.Outcome.Databases) == 0 {
@@ -201,6 +201,7 @@ func (r *run) fill(ctx context.Context, w *repository.Writer, lock engine.Lock) 
 			return fmt.Errorf("backup of %q failed: %w", d.Name, err)
 		}
 	}
+	r.warnOfUnmatchedPatterns(databases)
 	// Without the lock, another run may have taken ours for dead and swept it.
 	if err := lock.Check(ctx); err != nil {
 		return err
@@ -215,6 +216,15 @@ func (r *run) fill(ctx context.Context, w *repository.Writer, lock engine.Lock) 
 	r.Manifest = &m
 	r.Work.Log.Info("committed", "backup", m.ID, "rows", m.Rows, "bytes", m.Bytes)
 	return nil
+}
+
+func (r *run) warnOfUnmatchedPatterns(databases []engine.Database) {
+	for _, pattern := range r.ExcludeTableData {
+		if !slices.ContainsFunc(databases, func(db engine.Database) bool { return db.HasTable(pattern) }) {
+			r.Work.Warn(engine.PatternUnmatched,
+				"the excludeTableData pattern %q matches no table, so it excluded nothing; correct or remove it", pattern)
+		}
+	}
 }
 
 func (r *run) dump(ctx context.Context, name string, sink repository.Sink) (engine.Database, error) {

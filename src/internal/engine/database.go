@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -21,6 +22,8 @@ type Database struct {
 	Tables  []Table `json:"tables"`
 	// Detail is the engine's own.
 	Detail json.RawMessage `json:"detail"`
+	// Unlisted names what a pattern can exclude besides Tables, such as partitions. It is not stored.
+	Unlisted []Table `json:"-"`
 }
 
 // Table describes the rows of one table.
@@ -51,6 +54,13 @@ func (d Database) Rows() int64 {
 		rows += t.Rows
 	}
 	return rows
+}
+
+// HasTable says whether a pattern for MatchTable fits any table. Without schemas, the database stands for one.
+func (d Database) HasTable(pattern string) bool {
+	match := MatchTable([]string{pattern})
+	fits := func(t Table) bool { return match(cmp.Or(t.Schema, d.Name), t.Name) }
+	return slices.ContainsFunc(d.Tables, fits) || slices.ContainsFunc(d.Unlisted, fits)
 }
 
 // Select returns the named tables, or all for no names. A name is schema.table, plain or in SQL's

@@ -28,13 +28,14 @@ type Engine interface {
 type Server interface {
 	Info() Info
 	// Databases returns the named databases with their sizes, or with no names, all but the system's.
-	Databases(ctx context.Context, names []string) ([]Size, error)
+	// It warns of any that it then has to leave out.
+	Databases(ctx context.Context, names []string, work Work) ([]Size, error)
 	// CheckTools tests that the vendor's tools are at hand and can dump this server.
 	CheckTools(ctx context.Context) error
 	// CheckDump tests, without reading rows, that Dump would be allowed to read them all.
 	CheckDump(ctx context.Context, database string, opts DumpOptions) error
 	// Lock takes a lock that ends with our session, or fails with fault.Locked.
-	Lock(ctx context.Context, name string) (Lock, error)
+	Lock(ctx context.Context, name string, work Work) (Lock, error)
 	// Dump writes a database as of one snapshot. After an error that Is ErrRetry, another try may pass.
 	Dump(ctx context.Context, database string, to Sink, opts DumpOptions) (Database, error)
 	// Marks returns what earlier restores have left on any database of the server.

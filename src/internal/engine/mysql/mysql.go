@@ -161,7 +161,7 @@ var systemDatabases = []string{
 
 var stagingName = regexp.MustCompile(engine.StagingPattern)
 
-func (s *server) Databases(ctx context.Context, names []string) ([]engine.Size, error) {
+func (s *server) Databases(ctx context.Context, names []string, _ engine.Work) ([]engine.Size, error) {
 	c, err := s.open(ctx, "")
 	if err != nil {
 		return nil, err

@@ -251,6 +251,11 @@ func (d *dump) describe(db engine.Database) (engine.Database, error) {
 			return db, err
 		}
 	}
+	for _, r := range d.snapshot.relations {
+		if r.Parent != 0 {
+			db.Unlisted = append(db.Unlisted, engine.Table{Schema: r.Schema.String(), Name: r.Name.String()})
+		}
+	}
 	db.Time, db.Tables = d.snapshot.taken, d.results
 	db.Detail, err = json.Marshal(d.detail)
 	return db, err

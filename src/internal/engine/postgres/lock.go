@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
-func (s *server) Lock(ctx context.Context, name string) (engine.Lock, error) {
+func (s *server) Lock(ctx context.Context, name string, _ engine.Work) (engine.Lock, error) {
 	c, err := s.login.open(ctx, s.home)
 	if err != nil {
 		return engine.Lock{}, err

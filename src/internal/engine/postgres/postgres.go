@@ -96,7 +96,7 @@ var providerDatabases = []string{
 	"rdsadmin", "cloudsqladmin", "alloydbadmin", "alloydbmetadata", "azure_maintenance", "azure_sys", "_aiven", "_dodb",
 }
 
-func (s *server) Databases(ctx context.Context, names []string) ([]engine.Size, error) {
+func (s *server) Databases(ctx context.Context, names []string, _ engine.Work) ([]engine.Size, error) {
 	c, err := s.login.open(ctx, s.home)
 	if err != nil {
 		return nil, err
