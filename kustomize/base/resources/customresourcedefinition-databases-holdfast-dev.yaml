@@ -221,6 +221,15 @@ spec:
                         - Fail
                         - Empty
                       type: string
+                    onError:
+                      description: |-
+                        OnError defaults to Continue, which leaves out the objects that the server rejects, and the Database Degraded
+                        with their names. Fail stalls the bootstrap instead. Damaged tables are passed over only if Continue is
+                        written out and from has a backupID.
+                      enum:
+                        - Fail
+                        - Continue
+                      type: string
                     pod:
                       description: Pod is for the Jobs that restore. It overrides the pod settings of from.backupRef, field by field.
                       properties:
@@ -3691,6 +3700,23 @@ spec:
                     state:
                       description: State is Pending, Restored, Empty or Cancelled.
                       type: string
+                    warnings:
+                      description: |-
+                        Warnings say what the restore skipped or changed. One with the reason Incomplete names the objects that it
+                        left out.
+                      items:
+                        description: Problem is something that went wrong.
+                        properties:
+                          message:
+                            description: Message gives the cause and, where there is one, the remedy.
+                            type: string
+                          reason:
+                            description: Reason names the kind of problem in one word.
+                            type: string
+                        required:
+                          - reason
+                        type: object
+                      type: array
                   required:
                     - state
                   type: object

@@ -11,6 +11,11 @@ type Bootstrap struct {
 	// holds nothing at all, and from has neither backupID nor before.
 	// +optional
 	IfNoBackup IfNoBackup `json:"ifNoBackup,omitempty"`
+	// OnError defaults to Continue, which leaves out the objects that the server rejects, and the Database Degraded
+	// with their names. Fail stalls the bootstrap instead. Damaged tables are passed over only if Continue is
+	// written out and from has a backupID.
+	// +optional
+	OnError OnError `json:"onError,omitempty"`
 	// Pod is for the Jobs that restore. It overrides the pod settings of from.backupRef, field by field.
 	// +optional
 	Pod Pod `json:"pod,omitzero"`
@@ -59,6 +64,10 @@ type BootstrapStatus struct {
 	// CompletionTime is when the state became final.
 	// +optional
 	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
+	// Warnings say what the restore skipped or changed. One with the reason Incomplete names the objects that it
+	// left out.
+	// +optional
+	Warnings []Problem `json:"warnings,omitempty"`
 }
 
 // Bootstrapping reports whether the Database is still to be filled.

@@ -11,6 +11,9 @@ const DatabaseBackupKind = "DatabaseBackup"
 // BackupNowAnnotation asks for one on-demand backup each time its value changes.
 const BackupNowAnnotation = "holdfast.dev/backup-now"
 
+// AdoptAnnotation lists, with commas between them, the identities of retired servers whose backups runs may prune.
+const AdoptAnnotation = "holdfast.dev/adopt"
+
 // DatabaseBackup is a standing promise to back up a server on a schedule, and to verify each backup.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -171,6 +174,7 @@ const (
 
 // Verify says how each backup is verified.
 // +kubebuilder:validation:XValidation:rule="!has(self.mode) || self.mode != 'Checksum' || !(has(self.scratchSize) || has(self.storageClassName))",message="mode Checksum has no scratch volume: drop scratchSize and storageClassName"
+// +kubebuilder:validation:XValidation:rule="!has(self.mode) || self.mode != 'Checksum' || !has(self.ignoreObjects)",message="mode Checksum restores no object: drop ignoreObjects"
 type Verify struct {
 	// Mode defaults to Auto. Restore loads the backup into a scratch server and compares the rows. Checksum only reads
 	// every object back. Auto restores if the databases fit the scratch volume, and otherwise checks checksums.
@@ -184,6 +188,13 @@ type Verify struct {
 	// StorageClassName puts the scratch server on an ephemeral volume, not on the node's disk.
 	// +optional
 	StorageClassName ObjectName `json:"storageClassName,omitempty"`
+	// IgnoreObjects lists patterns, such as public.orders.orders_customer_fkey or legacy.*, of objects whose omission
+	// does not make a backup incomplete. It applies from the next run on.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=256
+	// +optional
+	IgnoreObjects []string `json:"ignoreObjects,omitempty"`
 }
 
 // GetConditions returns the conditions of the status.

@@ -84,7 +84,7 @@ type Catalog struct {
 	// LastBackupTime is the snapshot time of the newest good backup.
 	// +optional
 	LastBackupTime *metav1.Time `json:"lastBackupTime,omitempty"`
-	// LastVerifiedTime is the snapshot time of the newest backup that was restored and compared.
+	// LastVerifiedTime is the snapshot time of the newest complete backup that was restored and compared.
 	// +optional
 	LastVerifiedTime *metav1.Time `json:"lastVerifiedTime,omitempty"`
 	// Backups are the newest ten, newest first.
@@ -96,7 +96,8 @@ type Catalog struct {
 	// Space is the room on the backup volume, as a Job last saw it. It is absent for a bucket.
 	// +optional
 	Space *Space `json:"space,omitempty"`
-	// Warnings fail no run, but need a person.
+	// Warnings say what the last run skipped or changed, and what is amiss in the repository. They fail no run.
+	// Those that need a person come first, and are also in Degraded. A long list is cut.
 	// +optional
 	Warnings []Problem `json:"warnings,omitempty"`
 }
@@ -113,7 +114,7 @@ type Backup struct {
 	Bytes int64 `json:"bytes"`
 	// Duration is how long it took to write, without its verification.
 	Duration metav1.Duration `json:"duration"`
-	// State is Verified or Checksummed for a good backup, and otherwise Unverified or Failed.
+	// State is Verified, Incomplete or Checksummed for a good backup, and otherwise Unverified or Failed.
 	State string `json:"state"`
 	// OnDemand is set on a backup that was asked for outside the schedule.
 	// +optional

@@ -8,6 +8,10 @@ const DatabaseRestoreKind = "DatabaseRestore"
 // RetryAnnotation tries a failed restore, rollout, upgrade or migration again each time its value changes.
 const RetryAnnotation = "holdfast.dev/retry"
 
+// AcceptIncompleteAnnotation clears Degraded on a DatabaseRestore or a bootstrapped Database whose restore left
+// objects out. Its value is the ID of the backup that was restored, so that it hides nothing of a later restore.
+const AcceptIncompleteAnnotation = "holdfast.dev/accept-incomplete"
+
 // DatabaseRestore is one restore of one backup.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -23,7 +27,7 @@ type DatabaseRestore struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says what to restore, and where to. Only pod and disconnect can change.
+	// Spec says what to restore, and where to. Only pod, disconnect and onError can change.
 	Spec DatabaseRestoreSpec `json:"spec"`
 	// Status is what the operator knows of the restore.
 	// +kubebuilder:default={observedGeneration:-1}
@@ -40,7 +44,7 @@ type DatabaseRestoreList struct {
 	Items []DatabaseRestore `json:"items"`
 }
 
-// DatabaseRestoreSpec says what to restore, and where to. Only pod and disconnect can change.
+// DatabaseRestoreSpec says what to restore, and where to. Only pod, disconnect and onError can change.
 // +kubebuilder:validation:XValidation:rule="has(self.clusterRef) || has(self.connection) || has(self.from.backupRef)",message="without from.backupRef, clusterRef or connection must name the target"
 // +kubebuilder:validation:XValidation:rule="!(has(self.clusterRef) && has(self.connection))",message="give clusterRef or connection, not both"
 // +kubebuilder:validation:XValidation:rule="!has(self.clusterRef) || !has(self.ownership) || self.ownership != 'Target'",message="with clusterRef, ownership Target would give everything to a superuser; to give it to the Database's owner, use connection with the Secret <name>-app"
@@ -88,6 +92,10 @@ type DatabaseRestoreSpec struct {
 	// restoring user, and cannot be used on a Database's clusterRef.
 	// +optional
 	Ownership Ownership `json:"ownership,omitempty"`
+	// OnError says what to do about an object that the server rejects. Fail, the default, changes nothing. Continue
+	// restores every row and lists what it left out; with from.backupID, it also goes past damaged tables.
+	// +optional
+	OnError OnError `json:"onError,omitempty"`
 	// Pod overrides the pod settings of from.backupRef, field by field.
 	// +optional
 	Pod Pod `json:"pod,omitzero"`
@@ -154,6 +162,18 @@ const (
 	IfExistsFail IfExists = "Fail"
 	// IfExistsReplace keeps what is there under a dated name.
 	IfExistsReplace IfExists = "Replace"
+)
+
+// OnError says what a restore does about an object that the server rejects.
+// +kubebuilder:validation:Enum=Fail;Continue
+type OnError string
+
+// The ways to treat an object that the server rejects.
+const (
+	// OnErrorFail fails the restore, and leaves the database that has the object as it was.
+	OnErrorFail OnError = "Fail"
+	// OnErrorContinue leaves the object out, and lists it.
+	OnErrorContinue OnError = "Continue"
 )
 
 // Ownership says who owns what is restored.

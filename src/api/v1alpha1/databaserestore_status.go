@@ -27,6 +27,10 @@ type DatabaseRestoreStatus struct {
 	// AlreadyRestored says that the last Job found this restore's mark on the target, and changed nothing.
 	// +optional
 	AlreadyRestored bool `json:"alreadyRestored,omitempty"`
+	// Warnings say what the restore skipped or changed. One with the reason Incomplete names the objects that
+	// onError Continue left out. A long list is cut.
+	// +optional
+	Warnings []Problem `json:"warnings,omitempty"`
 
 	// Plan is what the current try has found out. It is absent until then.
 	// +optional

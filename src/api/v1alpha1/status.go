@@ -13,7 +13,7 @@ const (
 	DegradedCondition = "Degraded"
 	// ProgressingCondition is True while a run is under way or about to start.
 	ProgressingCondition = "Progressing"
-	// VerifiedCondition is True if the newest backup was restored and its rows matched.
+	// VerifiedCondition is True if the newest backup was restored completely and its rows matched.
 	VerifiedCondition = "Verified"
 	// ReconcilingCondition is present while the operator works towards Ready.
 	ReconcilingCondition = "Reconciling"

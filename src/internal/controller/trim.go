@@ -32,6 +32,9 @@ func trim(item any) (any, error) {
 			c := &b.Status.Conditions[i]
 			c.Type, c.Status, c.Reason, c.Message = shared(c.Type), shared(c.Status), shared(c.Reason), shared(c.Message)
 		}
+		for i, w := range b.Status.Warnings {
+			b.Status.Warnings[i] = v1alpha1.Problem{Reason: shared(w.Reason)}
+		}
 	}
 	if obj.GetLabels()[KindLabel] != v1alpha1.DatabaseBackupKind {
 		return item, nil

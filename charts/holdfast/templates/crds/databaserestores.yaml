@@ -67,8 +67,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says what to restore, and where to. Only pod and disconnect
-              can change.
+            description: Spec says what to restore, and where to. Only pod, disconnect
+              and onError can change.
             properties:
               clusterRef:
                 description: ClusterRef names the target, a Database in this namespace,
@@ -420,6 +420,14 @@ spec:
                 enum:
                 - Fail
                 - Replace
+                type: string
+              onError:
+                description: |-
+                  OnError says what to do about an object that the server rejects. Fail, the default, changes nothing. Continue
+                  restores every row and lists what it left out; with from.backupID, it also goes past damaged tables.
+                enum:
+                - Fail
+                - Continue
                 type: string
               ownership:
                 description: |-
@@ -2448,6 +2456,24 @@ spec:
               summary:
                 description: Summary is the most pressing condition, in one line.
                 type: string
+              warnings:
+                description: |-
+                  Warnings say what the restore skipped or changed. One with the reason Incomplete names the objects that
+                  onError Continue left out. A long list is cut.
+                items:
+                  description: Problem is something that went wrong.
+                  properties:
+                    message:
+                      description: Message gives the cause and, where there is one,
+                        the remedy.
+                      type: string
+                    reason:
+                      description: Reason names the kind of problem in one word.
+                      type: string
+                  required:
+                  - reason
+                  type: object
+                type: array
             type: object
         required:
         - spec

@@ -2044,6 +2044,16 @@ spec:
                 verify:
                   description: Verify says how each backup is verified.
                   properties:
+                    ignoreObjects:
+                      description: |-
+                        IgnoreObjects lists patterns, such as public.orders.orders_customer_fkey or legacy.*, of objects whose omission
+                        does not make a backup incomplete. It applies from the next run on.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 256
+                      type: array
                     mode:
                       description: |-
                         Mode defaults to Auto. Restore loads the backup into a scratch server and compares the rows. Checksum only reads
@@ -2074,6 +2084,8 @@ spec:
                   x-kubernetes-validations:
                     - message: 'mode Checksum has no scratch volume: drop scratchSize and storageClassName'
                       rule: '!has(self.mode) || self.mode != ''Checksum'' || !(has(self.scratchSize) || has(self.storageClassName))'
+                    - message: 'mode Checksum restores no object: drop ignoreObjects'
+                      rule: '!has(self.mode) || self.mode != ''Checksum'' || !has(self.ignoreObjects)'
               required:
                 - schedule
               type: object
@@ -2114,7 +2126,7 @@ spec:
                         format: int64
                         type: integer
                       state:
-                        description: State is Verified or Checksummed for a good backup, and otherwise Unverified or Failed.
+                        description: State is Verified, Incomplete or Checksummed for a good backup, and otherwise Unverified or Failed.
                         type: string
                       time:
                         description: Time is that of the snapshot.
@@ -2363,7 +2375,7 @@ spec:
                     - time
                   type: object
                 lastVerifiedTime:
-                  description: LastVerifiedTime is the snapshot time of the newest backup that was restored and compared.
+                  description: LastVerifiedTime is the snapshot time of the newest complete backup that was restored and compared.
                   format: date-time
                   type: string
                 nextBackupTime:
@@ -2499,7 +2511,9 @@ spec:
                     - reason
                   type: object
                 warnings:
-                  description: Warnings fail no run, but need a person.
+                  description: |-
+                    Warnings say what the last run skipped or changed, and what is amiss in the repository. They fail no run.
+                    Those that need a person come first, and are also in Degraded. A long list is cut.
                   items:
                     description: Problem is something that went wrong.
                     properties:

@@ -68,6 +68,7 @@ func (r *reconciler) bootstrap(ctx context.Context, s subject, result *controlle
 		// The write wakes the reconciler, which then deletes a restore that did not finish.
 		if err = r.recordBootstrap(ctx, s, outcome); !s.Bootstrapping() {
 			result.Events = append(result.Events, s.bootstrapEvent(have))
+			result.Events = append(result.Events, controller.WarningEvents(outcome.Warnings)...)
 		}
 		return nil, err
 	}
@@ -119,6 +120,7 @@ func (s subject) bootstrapOutcome(restore *v1alpha1.DatabaseRestore) *v1alpha1.B
 	case restore.Status.CompletionTime != nil && s.madeRestore(restore):
 		outcome.State, outcome.Repository = v1alpha1.BootstrapRestored, restore.Status.Repository
 		outcome.BackupID, outcome.BackupTime = restore.Status.BackupID, restore.Status.BackupTime
+		outcome.Warnings = restore.Status.Warnings
 	case s.waitsFor(restore) && s.Spec.Bootstrap.IfNoBackup == v1alpha1.IfNoBackupEmpty && foundNothing(restore):
 		outcome.State, outcome.Repository = v1alpha1.BootstrapEmpty, restore.Status.Repository
 	default:
@@ -154,7 +156,10 @@ func (r *reconciler) startBootstrap(ctx context.Context, s subject) error {
 	want := s.Spec.Bootstrap
 	restore := &v1alpha1.DatabaseRestore{
 		ObjectMeta: s.owner().ChildMeta(s.names().Bootstrap()),
-		Spec:       v1alpha1.DatabaseRestoreSpec{From: want.From, ClusterRef: v1alpha1.ObjectName(s.Name), Pod: want.Pod},
+		// OnError is passed on as it is written, as the restore must tell Continue from the default.
+		Spec: v1alpha1.DatabaseRestoreSpec{
+			From: want.From, ClusterRef: v1alpha1.ObjectName(s.Name), OnError: want.OnError, Pod: want.Pod,
+		},
 	}
 	restore.Annotations[bootstrapAnnotation], restore.Annotations[controller.BirthAnnotation] = controller.Digest(want), s.Status.Bootstrap.ID
 	if err := r.client.Create(ctx, restore); err != nil {
@@ -229,4 +234,26 @@ func (s subject) withBootstrap(list []metav1.Condition, restore *v1alpha1.Databa
 		meta.RemoveStatusCondition(&list, v1alpha1.ReconcilingCondition)
 	}
 	return list
+}
+
+// noteOmissions keeps a Database Degraded while it lacks objects of its backup. It stays Ready, and any other trouble
+// gives the reason.
+func (s subject) noteOmissions(list []metav1.Condition) {
+	bootstrap, degraded := s.Status.Bootstrap, meta.FindStatusCondition(list, v1alpha1.DegradedCondition)
+	if bootstrap == nil || degraded == nil {
+		return
+	}
+	omissions := controller.UnacceptedOmissions(s.Database, bootstrap.BackupID, bootstrap.Warnings)
+	if omissions == nil {
+		return
+	}
+	omissions.Message = "the bootstrap was incomplete: " + omissions.Message
+	if degraded.Status == metav1.ConditionTrue {
+		degraded.Message += "\n" + omissions.Reason + ": " + omissions.Message
+	} else {
+		*degraded = controller.Degraded(omissions)
+	}
+	if s.Status.Phase == v1alpha1.DatabaseHealthy {
+		s.Status.Phase = v1alpha1.DatabaseDegraded
+	}
 }

@@ -150,3 +150,39 @@ func TestARebuiltRecordKeepsABootstrapPendingAndBeginsNone(t *testing.T) {
 	w.askBootstrap()
 	assert.Contains(t, w.firstRecord(*w.record).Data[bootstrapKey], v1alpha1.BootstrapPending)
 }
+
+func TestWhatABootstrapLeftOutIsKeptWithTheVolumes(t *testing.T) {
+	s := newScene(t)
+	db := s.bootstrapped("")
+	db.Spec.Bootstrap.OnError = v1alpha1.OnErrorContinue
+	s.startWith(db)
+	s.addMember("orders-0")
+	assert.Equal(t, v1alpha1.OnErrorContinue, s.restore().Spec.OnError)
+	warnings := []v1alpha1.Problem{{Reason: "Incomplete", Message: "view public.v"}}
+	s.playRestore(v1alpha1.DatabaseRestoreStatus{BackupID: "b1", CompletionTime: new(metav1.Now()), Warnings: warnings})
+	s.requireBootstrap(v1alpha1.BootstrapRestored)
+	s.AwaitEvent(corev1.EventTypeWarning, "Incomplete")
+
+	s.deleteAll(append([]client.Object{s.Resource(), s.restore()}, s.owned()...)...)
+	s.startWith(s.bootstrapped(""))
+	assert.Equal(t, warnings, s.Resource().Status.Bootstrap.Warnings)
+}
+
+func TestAnIncompleteBootstrapDegradesUntilItsBackupIsAccepted(t *testing.T) {
+	for _, c := range []struct{ warning, accepted, want string }{
+		{"Incomplete", "", "Degraded Incomplete"},
+		{"Incomplete", "an-earlier-one", "Degraded Incomplete"},
+		{"Incomplete", "b1", "Healthy Healthy"},
+		{"RestoredDifferently", "", "Healthy Healthy"},
+	} {
+		w := newWorld(1)
+		w.Annotations = map[string]string{v1alpha1.AcceptIncompleteAnnotation: c.accepted}
+		w.Status.Bootstrap = &v1alpha1.BootstrapStatus{
+			State: v1alpha1.BootstrapRestored, BackupID: "b1", Warnings: []v1alpha1.Problem{{Reason: c.warning}},
+		}
+		list := w.judge()
+		w.noteOmissions(list)
+		assert.Equal(t, c.want, fmt.Sprint(w.Status.Phase, " ", meta.FindStatusCondition(list, v1alpha1.DegradedCondition).Reason))
+		assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))
+	}
+}

@@ -122,6 +122,7 @@ func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (contr
 	if unprovided == nil {
 		err = cmp.Or(err, r.rotate(ctx, s, keys, held, seen, &result))
 	}
+	s.noteOmissions(result.Conditions)
 	return result, cmp.Or(err, unfilled)
 }
 

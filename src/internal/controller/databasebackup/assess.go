@@ -118,17 +118,16 @@ func (s subject) overdue() *v1alpha1.Problem {
 	return &v1alpha1.Problem{Reason: reasonOverdue, Message: message}
 }
 
-// degraded has the reason of the most pressing problem, and the messages of all.
+// degraded has the reason of the most pressing problem, and the messages of all. Warnings and an incomplete backup
+// come last: they have alerts of their own, and HoldfastDegraded is silent while one of them gives the reason.
 func (s subject) degraded(f findings) metav1.Condition {
 	var problems []*v1alpha1.Problem
 	if s.checking() {
 		problems = append(problems, s.checkProblem())
 	}
-	problems = append(problems, cmp.Or(s.overdue(), s.runProblem()), s.verdictProblem())
-	for i := range s.Status.Warnings {
-		problems = append(problems, &s.Status.Warnings[i])
-	}
-	problems = slices.DeleteFunc(append(problems, f.claim), func(p *v1alpha1.Problem) bool { return p == nil })
+	problems = append(problems, cmp.Or(s.overdue(), s.runProblem()), s.verdictProblem(), f.claim)
+	problems = append(problems, s.warningProblems()...)
+	problems = slices.DeleteFunc(append(problems, s.incomplete()), func(p *v1alpha1.Problem) bool { return p == nil })
 	if len(problems) == 0 {
 		return controller.Healthy()
 	}
@@ -147,17 +146,25 @@ func (s subject) verdictProblem() *v1alpha1.Problem {
 		return nil
 	}
 	switch fault.Reason(verdict.Reason) {
-	case report.RowsMatch, report.ChecksumOnly:
+	case report.RowsMatch, report.ChecksumOnly, fault.Incomplete:
 		return nil
 	case report.TooLarge, fault.MissingExtension:
 		if s.Status.LastVerifiedTime == nil || s.Spec.Verify.Mode == v1alpha1.VerifyChecksum {
 			return nil
 		}
 		return controller.Problemf(reasonRestoreTestsStopped,
-			"the last backup that was restored is from %s; %s", format(s.Status.LastVerifiedTime), describe(verdict))
+			"the last backup that was restored in full is from %s; %s", format(s.Status.LastVerifiedTime), describe(verdict))
 	default:
 		return &v1alpha1.Problem{Reason: verdict.Reason, Message: describe(verdict)}
 	}
+}
+
+func (s subject) incomplete() *v1alpha1.Problem {
+	verdict := s.Status.Verdict
+	if verdict == nil || verdict.Reason != string(fault.Incomplete) {
+		return nil
+	}
+	return &v1alpha1.Problem{Reason: verdict.Reason, Message: describe(verdict)}
 }
 
 func (s subject) progressing(f findings) metav1.Condition {
@@ -191,6 +198,11 @@ func (s subject) verified() metav1.Condition {
 func describe(v *v1alpha1.Verdict) string {
 	message := fmt.Sprintf("backup %s is not verified: %s", v.BackupID, cmp.Or(v.Message, v.Reason))
 	switch reason := fault.Reason(v.Reason); {
+	case reason == fault.Incomplete:
+		message = fmt.Sprintf("backup %s is incomplete: %s", v.BackupID, cmp.Or(v.Message, "some objects cannot be restored"))
+		if !strings.Contains(message, "ignoreObjects") {
+			message += "; fix them on the server or list them in spec.verify.ignoreObjects, and back up again"
+		}
 	case reason == report.TooLarge && !strings.Contains(message, "scratchSize"):
 		return message + "; set spec.verify.scratchSize"
 	case reason == fault.MissingExtension && !strings.Contains(message, "pod.image"):

@@ -1,7 +1,6 @@
 package databasebackup
 
 import (
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,17 +25,26 @@ func (s subject) recordReport(e jobs.Ending) {
 	if r.DatabaseCount > 0 || len(r.Databases) > 0 {
 		status.Databases, status.DatabaseCount = r.Databases, max(r.DatabaseCount, len(r.Databases))
 	}
-	if r.Repository == nil || s.overtaken(e) {
+	if s.overtaken(e) {
 		return
 	}
-	catalog := catalogOf(r)
-	// Only a run that gets as far as pruning can tell that pruning works again.
-	if (e.Role != jobs.RoleRun || e.Failure != nil) && !slices.ContainsFunc(catalog.Warnings, isPruneFailure) {
-		if i := slices.IndexFunc(status.Warnings, isPruneFailure); i >= 0 {
-			catalog.Warnings = append(catalog.Warnings, status.Warnings[i])
+	warnings := s.warningsAfter(e)
+	if r.Repository != nil {
+		catalog := catalogOf(r.Repository)
+		if s.knowsMoreOf(catalog.Verdict, r) {
+			catalog.Verdict = status.Verdict
 		}
+		status.Catalog = catalog
 	}
-	status.Catalog = catalog
+	status.Warnings = warnings
+}
+
+// knowsMoreOf reports whether the status already has that verdict, and the report is not that of its run. The names
+// of objects are stored encrypted like the data, so only the run that took a backup can tell them.
+func (s subject) knowsMoreOf(verdict *v1alpha1.Verdict, r *report.Report) bool {
+	known := s.Status.Verdict
+	return verdict != nil && known != nil && r.BackupID != verdict.BackupID &&
+		known.BackupID == verdict.BackupID && known.Reason == verdict.Reason
 }
 
 // overtaken reports whether a run may have added a backup after this check read the repository.
@@ -45,10 +53,7 @@ func (s subject) overtaken(e jobs.Ending) bool {
 	return e.Role == jobs.RoleCheck && run != nil && run.Failure == nil && run.Inputs == e.Inputs && e.Report.Started.Before(run.Time.Time)
 }
 
-func isPruneFailure(p v1alpha1.Problem) bool { return jobs.FailedFor(&p, report.PruneFailed) }
-
-func catalogOf(r *report.Report) v1alpha1.Catalog {
-	repo := r.Repository
+func catalogOf(repo *report.Repository) v1alpha1.Catalog {
 	c := v1alpha1.Catalog{LastBackupTime: controller.Timestamp(repo.LastGood), LastVerifiedTime: controller.Timestamp(repo.LastVerified)}
 	for _, b := range repo.Backups[:min(len(repo.Backups), report.MaxBackups)] {
 		if b.Time.IsZero() {
@@ -72,9 +77,6 @@ func catalogOf(r *report.Report) v1alpha1.Catalog {
 	}
 	if space := repo.Space; space != nil {
 		c.Space = &v1alpha1.Space{FreeBytes: space.Free, TotalBytes: space.Total}
-	}
-	for _, warning := range r.Warnings {
-		c.Warnings = append(c.Warnings, jobs.ProblemOf(warning))
 	}
 	return c
 }

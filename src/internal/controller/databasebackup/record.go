@@ -120,13 +120,11 @@ func (s subject) recordRun(e jobs.Ending) []controller.Event {
 		status.PendingCheck = true
 	}
 	if failure := status.LastRun.Failure; failure != nil {
-		return []controller.Event{{Warning: true, Reason: "RunFailed", Message: fmt.Sprintf("Job %s: %s: %s", e.Name, failure.Reason, failure.Message)}}
+		message := fmt.Sprintf("Job %s: %s: %s", e.Name, failure.Reason, failure.Message)
+		return append(warningEvents(e), controller.Event{Warning: true, Reason: "RunFailed", Message: message})
 	}
 	events := []controller.Event{{Reason: "RunSucceeded", Message: fmt.Sprintf("Job %s took backup %s", e.Name, e.Report.BackupID)}}
-	for _, w := range e.Report.Warnings {
-		warning := jobs.ProblemOf(w)
-		events = append(events, controller.Event{Warning: true, Reason: warning.Reason, Message: warning.Message})
-	}
+	events = append(events, warningEvents(e)...)
 	if superseded && s.lackedScratchServer(e.Report) {
 		events = append(events, s.followServer(e.JobStatus))
 	}

@@ -89,6 +89,8 @@ func (s subject) backup(onDemand bool) job.Backup {
 		TimeZone:         s.schedule.zone.String(),
 		MaxAge:           s.schedule.longestGap + s.schedule.slack(),
 		Verify:           strings.ToLower(string(cmp.Or(s.Spec.Verify.Mode, v1alpha1.VerifyAuto))),
+		IgnoreObjects:    s.Spec.Verify.IgnoreObjects,
+		Adopt:            s.adopted(),
 	}
 	if s.Spec.MaxAge != nil {
 		b.MaxAge = s.Spec.MaxAge.Duration
@@ -106,6 +108,17 @@ func (s subject) backup(onDemand bool) job.Backup {
 		b.Keep.IDs = append(b.Keep.IDs, spared.ID)
 	}
 	return b
+}
+
+// adopted returns the identities of holdfast.dev/adopt.
+func (s subject) adopted() []string {
+	var identities []string
+	for identity := range strings.SplitSeq(s.Annotations[v1alpha1.AdoptAnnotation], ",") {
+		if identity = strings.TrimSpace(identity); identity != "" {
+			identities = append(identities, identity)
+		}
+	}
+	return identities
 }
 
 // scratch has room for the databases to double, rounded up to a power of two so that the CronJob

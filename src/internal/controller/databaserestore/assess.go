@@ -9,7 +9,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
-	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // Reasons of conditions, besides those that Jobs give.
@@ -39,7 +38,7 @@ type findings struct {
 func (s subject) assess(f findings) []metav1.Condition {
 	progressing := controller.False(v1alpha1.ProgressingCondition, reasonIdle, "no restore is under way")
 	if s.done() {
-		return []metav1.Condition{s.restored(), controller.Healthy(), progressing}
+		return []metav1.Condition{s.restored(), controller.Degraded(s.incomplete()), progressing}
 	}
 	reason, message := s.step(f)
 	if s.active() != nil || f.starting {
@@ -52,8 +51,8 @@ func (s subject) assess(f findings) []metav1.Condition {
 			controller.True(v1alpha1.ReconcilingCondition, reason, message),
 		}
 	}
-	if message = p.Message + remedy(p, stalled); s.bootstraps() {
-		message = p.Message + bootstrapRemedy(p, stalled)
+	if message = p.Message + s.remedy(p, stalled); s.bootstraps() {
+		message = p.Message + bootstrapFields(p) + s.bootstrapRemedy(p, stalled)
 	}
 	outlook := controller.True(v1alpha1.ReconcilingCondition, controller.RetryingReason, message)
 	if stalled {
@@ -105,30 +104,22 @@ func (s subject) restored() metav1.Condition {
 		displaced = append(displaced, d.Displaced...)
 	}
 	message := fmt.Sprintf("backup %s was restored, and its %d rows matched", status.BackupID, status.Rows)
+	if controller.Omissions(status.Warnings) != nil {
+		message = fmt.Sprintf("backup %s was restored with %d rows, but some objects were left out", status.BackupID, status.Rows)
+	}
+	if len(status.Warnings) > 0 {
+		message += "; see status.warnings"
+	}
 	if len(displaced) > 0 {
 		message += "; what it replaced is kept in " + strings.Join(displaced, ", ")
 	}
 	return controller.True(v1alpha1.ReadyCondition, reasonRestored, message)
 }
 
-// remedy names the fields that a Job, whose words also serve the CLI, does not know of.
-func remedy(p *v1alpha1.Problem, stalled bool) string {
-	const retry = "set the annotation " + v1alpha1.RetryAnnotation
-	switch fault.Reason(p.Reason) {
-	case fault.TargetInUse:
-		return "; the restore waits for those sessions to end, or for spec.disconnect"
-	case fault.TargetExists:
-		return "; make a DatabaseRestore with ifExists: Replace or databases[].as, or clear the target and " + retry
-	case fault.Ambiguous:
-		return "; make a DatabaseRestore with from.backupID"
-	case fault.KeyMissing:
-		return "; from.identitySecretName must name a Secret with that key; then " + retry
-	case fault.ToolMissing, fault.ToolTooOld:
-		return "; mend spec.pod.image"
-	default:
-		if stalled {
-			return "; to try again, " + retry
-		}
-		return ""
+// incomplete is nil for a bootstrap, whose Database tells of what was left out.
+func (s subject) incomplete() *v1alpha1.Problem {
+	if s.bootstraps() {
+		return nil
 	}
+	return controller.UnacceptedOmissions(s.DatabaseRestore, s.Status.BackupID, s.Status.Warnings)
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
-	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
@@ -31,22 +30,4 @@ func asBootstrap(restore job.Restore, db *v1alpha1.Database) job.Restore {
 	restore.Heir = string(db.Spec.Owner)
 	restore.Key += "-" + db.Status.Bootstrap.ID
 	return restore
-}
-
-// bootstrapRemedy speaks of the Database's fields, as that is where the message is read.
-func bootstrapRemedy(p *v1alpha1.Problem, stalled bool) string {
-	switch fault.Reason(p.Reason) {
-	case fault.RepositoryEmpty:
-		return "; check bootstrap.from, or for a first install set bootstrap.ifNoBackup: Empty"
-	case fault.NoBackup:
-		return "; check bootstrap.from, or remove bootstrap to start without data"
-	case fault.Ambiguous, fault.Damaged, fault.Mismatch:
-		return "; choose a backup with bootstrap.from.backupID"
-	case fault.TargetExists:
-		return "; remove bootstrap to keep what is there, or delete the Database with its volumes and record to start again"
-	case fault.ToolMissing, fault.ToolTooOld, jobs.OOMKilled:
-		return "; mend bootstrap.pod"
-	default:
-		return remedy(p, stalled)
-	}
 }

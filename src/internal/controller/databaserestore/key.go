@@ -14,7 +14,7 @@ import (
 // spec's immutable part must never have a default.
 func keyOf(r *v1alpha1.DatabaseRestore) (string, error) {
 	spec := r.Spec
-	spec.Pod, spec.Disconnect = v1alpha1.Pod{}, false
+	spec.Pod, spec.Disconnect, spec.OnError = v1alpha1.Pod{}, false, ""
 	data, err := json.Marshal(spec)
 	if err != nil {
 		return "", err

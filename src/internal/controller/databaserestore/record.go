@@ -51,6 +51,7 @@ func (s subject) recordEnd(e jobs.Ending) []controller.Event {
 	}
 	status := &s.Status
 	if e.Report != nil {
+		s.recordWarnings(e)
 		s.recordReport(e.Report)
 	}
 	switch {
@@ -63,17 +64,40 @@ func (s subject) recordEnd(e jobs.Ending) []controller.Event {
 		e.Failure = s.recordPlan(e.Report)
 	}
 	status.LastJob = e.After(status.LastJob)
-	if e.Failure == nil {
-		return nil
-	}
 	// A plan names the sessions without loading anything, and a person may change the server.
-	if jobs.FailedFor(e.Failure, fault.TargetInUse) || !mayPass(status.LastJob) {
+	if e.Failure != nil && (jobs.FailedFor(e.Failure, fault.TargetInUse) || !mayPass(status.LastJob)) {
 		status.Plan = nil
 	}
 	if e.Role != jobs.RoleRestore {
 		return nil
 	}
-	return []controller.Event{{Warning: true, Reason: "RestoreFailed", Message: fmt.Sprintf("Job %s: %s: %s", e.Name, e.Failure.Reason, e.Failure.Message)}}
+	events := controller.WarningEvents(warningsOf(e))
+	if e.Failure != nil {
+		message := fmt.Sprintf("Job %s: %s: %s", e.Name, e.Failure.Reason, e.Failure.Message)
+		events = append(events, controller.Event{Warning: true, Reason: "RestoreFailed", Message: message})
+	}
+	return events
+}
+
+// recordWarnings keeps those of earlier Jobs once a database is in place, as a later try skips that database. It must
+// come before the Job's own databases are recorded.
+func (s subject) recordWarnings(e jobs.Ending) {
+	status := &s.Status
+	if len(status.Databases) == 0 {
+		status.Warnings = nil
+	}
+	status.Warnings = controller.LimitWarnings(slices.Concat(status.Warnings, warningsOf(e)))
+}
+
+// warningsOf says where to find the whole list of what a Job left out.
+func warningsOf(e jobs.Ending) []v1alpha1.Problem {
+	warnings := e.Warnings()
+	for i := range warnings {
+		if jobs.FailedFor(&warnings[i], fault.Incomplete) {
+			warnings[i].Message += fmt.Sprintf("; `kubectl logs job/%s` lists each with its SQL", e.Name)
+		}
+	}
+	return warnings
 }
 
 // recordReport pins the backup, and adds what was put in place: a later try skips those databases.

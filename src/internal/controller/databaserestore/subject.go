@@ -37,7 +37,23 @@ func (s subject) done() bool { return s.Status.CompletionTime != nil }
 // inputs is a digest of what can change in the spec. What a DatabaseBackup lends is left out: editing
 // that must not set off a restore that stalled long ago.
 func (s subject) inputs() string {
-	return controller.Digest(v1alpha1.DatabaseRestoreSpec{Pod: s.Spec.Pod, Disconnect: s.Spec.Disconnect})
+	changeable := v1alpha1.DatabaseRestoreSpec{Pod: s.Spec.Pod, Disconnect: s.Spec.Disconnect}
+	// Writing out the default changes nothing, and so starts no try.
+	if s.Spec.OnError == v1alpha1.OnErrorContinue {
+		changeable.OnError = s.Spec.OnError
+	}
+	return controller.Digest(changeable)
+}
+
+// keepsGoing reports whether objects that the server rejects are left out. For a bootstrap that is the default.
+func (s subject) keepsGoing() bool {
+	return s.Spec.OnError == v1alpha1.OnErrorContinue || s.Spec.OnError == "" && s.bootstraps()
+}
+
+// acceptsLoss reports whether damaged tables are left out too. Neither a default nor a backup that a plan chose is
+// consent to that.
+func (s subject) acceptsLoss() bool {
+	return s.Spec.OnError == v1alpha1.OnErrorContinue && s.Spec.From.BackupID != ""
 }
 
 // image is that of the next Job: "" for Holdfast's own until there is a plan.

@@ -34,11 +34,12 @@ func TestTheAPIServerNamesTheCauseOfABadSpec(t *testing.T) {
 	}
 }
 
-func TestOnlyPodAndDisconnectCanChange(t *testing.T) {
+func TestOnlyPodDisconnectAndOnErrorCanChange(t *testing.T) {
 	t.Parallel()
 	newScene(t).apply(fromBucket + ", ifExists: Replace, tables: [a]").Judge(map[string]string{
 		`pod: {image: "postgres:17"}`:              "",
 		`disconnect: true`:                         "",
+		`onError: Continue`:                        "",
 		`from: {backupID: b1}`:                     "from cannot change",
 		`from: {namespace: other}`:                 "from cannot change",
 		`from: {destination: {url: "s3://other"}}`: "from cannot change",
@@ -60,6 +61,7 @@ func TestAManifestHasTheSameKeyInEveryRelease(t *testing.T) {
 		fromLender: "shop/orders@d36e9c9950",
 		fromLender + `, pod: {image: "a:1"}, disconnect: false`:                        "shop/orders@d36e9c9950",
 		fromLender + `, ifExists: Replace`:                                             "shop/orders@907c960695",
+		fromLender + `, ifExists: Replace, onError: Continue`:                          "shop/orders@907c960695",
 		fromLender + `, ifExists: Replace, disconnect: true`:                           "shop/orders@907c960695",
 		`from: {destination: {volume: {size: 1Gi}}, name: a, backupID: b1}, ` + target: "shop/orders@3a89c9ceca",
 		`from: {name: a, namespace: b, before: "2026-03-01T03:00:00+01:00", identitySecretName: k,

@@ -73,6 +73,8 @@ func (s subject) restore() (job.Restore, error) {
 		Disconnect: s.Spec.Disconnect,
 		Patience:   sessionPatience,
 		OwnAll:     s.Spec.Ownership == v1alpha1.OwnershipTarget,
+		KeepGoing:  s.keepsGoing(),
+		AcceptLoss: s.acceptsLoss(),
 	}
 	if before := s.Spec.From.Before; before != nil {
 		out.Before = before.UTC()

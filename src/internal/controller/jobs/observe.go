@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -36,9 +35,6 @@ const (
 	// startPatience covers attaching a volume and pulling an image.
 	startPatience = 5 * time.Minute
 )
-
-// validReason is what a condition takes. One that the API server refused would block the whole status.
-var validReason = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,127}$`)
 
 // Observation is the state of a Job.
 type Observation struct {
@@ -115,7 +111,7 @@ func podOutcome(pod *corev1.Pod, now time.Time) *Outcome {
 			if r.Failure == nil {
 				return out
 			}
-			out.Failure = new(ProblemOf(*r.Failure))
+			out.Failure = failureOf(r)
 		} else if main.ExitCode == 0 || strings.HasPrefix(main.Message, `{"v":`) {
 			out.Failure = controller.Problemf(ReportMissing, "the pod left no report that can be read: %v", err)
 		}
@@ -123,14 +119,6 @@ func podOutcome(pod *corev1.Pod, now time.Time) *Outcome {
 	// What was done to the pod explains a failure better than what its program made of it.
 	out.Failure = cmp.Or(memoryKill(pod), eviction(pod), out.Failure, crash(pod))
 	return out
-}
-
-// ProblemOf returns a report's problem as a status holds it.
-func ProblemOf(p report.Problem) v1alpha1.Problem {
-	if !validReason.MatchString(string(p.Reason)) {
-		p.Reason = fault.Failed
-	}
-	return v1alpha1.Problem{Reason: string(p.Reason), Message: p.Message}
 }
 
 func memoryKill(pod *corev1.Pod) *v1alpha1.Problem {

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/report"
 )
 
@@ -18,7 +19,7 @@ func DatabaseBackups(overdueTime func(*v1alpha1.DatabaseBackup) time.Time) Kind 
 		name:  "holdfast_backup_overdue_timestamp_seconds",
 		help:  "When the next good backup is overdue. Absent while suspended.",
 		value: func(b *v1alpha1.DatabaseBackup) (float64, bool) { return overdue(b, overdueTime(b)) },
-	}))
+	}), ofWarnings("holdfast_backup_warnings", func(b *v1alpha1.DatabaseBackup) []v1alpha1.Problem { return b.Status.Warnings }))
 }
 
 var backupGauges = []gauge[*v1alpha1.DatabaseBackup]{{
@@ -31,12 +32,16 @@ var backupGauges = []gauge[*v1alpha1.DatabaseBackup]{{
 	value: func(b *v1alpha1.DatabaseBackup) (float64, bool) { return timestamp(b.Status.LastBackupTime) },
 }, {
 	name:  "holdfast_backup_last_verified_timestamp_seconds",
-	help:  "Snapshot time of the newest backup that was restored and compared.",
+	help:  "Snapshot time of the newest complete backup that was restored and compared.",
 	value: func(b *v1alpha1.DatabaseBackup) (float64, bool) { return timestamp(b.Status.LastVerifiedTime) },
 }, {
 	name:  "holdfast_backup_unverified_since_timestamp_seconds",
 	help:  "The later of the last verified backup and the start of the schedule. Absent while suspended, and for verify.mode Checksum.",
 	value: unverifiedSince,
+}, {
+	name:  "holdfast_backup_incomplete",
+	help:  "1 while the latest verification found objects that cannot be restored, and otherwise 0.",
+	value: incomplete,
 }, {
 	name:  "holdfast_backup_last_good_duration_seconds",
 	help:  "How long the newest good backup took to write, without its verification.",
@@ -76,6 +81,11 @@ func unverifiedSince(b *v1alpha1.DatabaseBackup) (float64, bool) {
 	return waitingSince(b, b.Status.LastVerifiedTime), !b.Spec.Suspend && b.Spec.Verify.Mode != v1alpha1.VerifyChecksum
 }
 
+func incomplete(b *v1alpha1.DatabaseBackup) (float64, bool) {
+	verdict := b.Status.Verdict
+	return oneIf(verdict != nil && verdict.Reason == string(fault.Incomplete)), true
+}
+
 // waitingSince returns the later of last and the start of the schedule.
 func waitingSince(b *v1alpha1.DatabaseBackup, last *metav1.Time) float64 {
 	var latest float64
@@ -89,7 +99,7 @@ func waitingSince(b *v1alpha1.DatabaseBackup, last *metav1.Time) float64 {
 // NewestGood returns a list of only the backup that is exported, or nil.
 func NewestGood(backups []v1alpha1.Backup) []v1alpha1.Backup {
 	for _, b := range backups {
-		if b.State == string(report.Verified) || b.State == string(report.Checksummed) {
+		if report.State(b.State).Good() {
 			return []v1alpha1.Backup{b}
 		}
 	}

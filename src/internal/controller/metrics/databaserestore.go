@@ -7,4 +7,4 @@ var DatabaseRestores = newKind(v1alpha1.DatabaseRestoreKind, &v1alpha1.DatabaseR
 	name:  "holdfast_restore_completion_timestamp_seconds",
 	help:  "When the restore was done.",
 	value: func(r *v1alpha1.DatabaseRestore) (float64, bool) { return timestamp(r.Status.CompletionTime) },
-}})
+}}, ofWarnings("holdfast_restore_warnings", func(r *v1alpha1.DatabaseRestore) []v1alpha1.Problem { return r.Status.Warnings }))

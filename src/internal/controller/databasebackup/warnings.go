@@ -1,0 +1,56 @@
+package databasebackup
+
+import (
+	"slices"
+
+	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/report"
+)
+
+// warningsAfter returns the warnings of a Job that left a report, and the earlier ones that it could not judge.
+func (s subject) warningsAfter(e jobs.Ending) []v1alpha1.Problem {
+	reported := e.Warnings()
+	standing := slices.DeleteFunc(slices.Clone(s.Status.Warnings), func(old v1alpha1.Problem) bool {
+		return outdates(e, old) || slices.ContainsFunc(reported, func(w v1alpha1.Problem) bool { return w.Reason == old.Reason })
+	})
+	return controller.LimitWarnings(slices.Concat(reported, standing))
+}
+
+// outdates reports whether an earlier warning that a Job does not repeat is over.
+func outdates(e jobs.Ending, old v1alpha1.Problem) bool {
+	switch {
+	case report.FromCatalog(fault.Reason(old.Reason)):
+		return e.Report.Repository != nil
+	case e.Role != jobs.RoleRun || jobs.FailedFor(e.Failure, fault.Locked):
+		return false
+	default:
+		// A run that failed may have ended before it came to the cause.
+		return e.Failure == nil || !controller.NeedsAttention(old)
+	}
+}
+
+// warningProblems returns the warnings that need a person, one for each reason.
+func (s subject) warningProblems() []*v1alpha1.Problem {
+	var problems []*v1alpha1.Problem
+	for _, w := range controller.JoinByReason(s.Status.Warnings) {
+		if controller.NeedsAttention(w) {
+			problems = append(problems, &w)
+		}
+	}
+	return problems
+}
+
+// warningEvents tells of a run's warnings, and of the objects that its backup lacks.
+func warningEvents(e jobs.Ending) []controller.Event {
+	warnings := e.Warnings()
+	if r := e.Report; r != nil && r.Repository != nil {
+		if v := r.Repository.Verdict; v != nil && v.BackupID == r.BackupID && v.Reason == fault.Incomplete {
+			verdict := &v1alpha1.Verdict{BackupID: v.BackupID, Reason: string(v.Reason), Message: v.Message}
+			warnings = append(warnings, v1alpha1.Problem{Reason: verdict.Reason, Message: describe(verdict)})
+		}
+	}
+	return controller.WarningEvents(warnings)
+}

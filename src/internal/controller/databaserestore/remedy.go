@@ -1,0 +1,67 @@
+package databaserestore
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
+)
+
+const retry = "set the annotation " + v1alpha1.RetryAnnotation
+
+// remedy names the fields that a Job, whose words also serve the CLI, does not know of. For a field that cannot
+// change, it asks for another DatabaseRestore.
+func (s subject) remedy(p *v1alpha1.Problem, stalled bool) string {
+	switch fault.Reason(p.Reason) {
+	case fault.TargetInUse:
+		return "; the restore waits for those sessions to end, or for spec.disconnect"
+	case fault.TargetExists:
+		return "; make a DatabaseRestore with ifExists: Replace or databases[].as, or clear the target and " + retry
+	case fault.Ambiguous:
+		return "; make a DatabaseRestore with from.backupID"
+	case fault.KeyMissing:
+		if secret := s.Spec.From.IdentitySecretName; secret != "" {
+			return fmt.Sprintf("; add that key to Secret %s, and %s", secret, retry)
+		}
+		return "; make a new DatabaseRestore whose from.identitySecretName names a Secret with that key"
+	case fault.ToolMissing, fault.ToolTooOld:
+		return "; mend spec.pod.image"
+	case fault.Damaged, fault.Mismatch:
+		return "; to restore another backup, make a DatabaseRestore with its from.backupID"
+	default:
+		if stalled {
+			return "; to try again, " + retry
+		}
+		return ""
+	}
+}
+
+// bootstrapRemedy speaks of the Database's fields, as that is where the message is read.
+func (s subject) bootstrapRemedy(p *v1alpha1.Problem, stalled bool) string {
+	switch fault.Reason(p.Reason) {
+	case fault.RepositoryEmpty:
+		return "; check bootstrap.from, or for a first install set bootstrap.ifNoBackup: Empty"
+	case fault.NoBackup:
+		return "; check bootstrap.from, or remove bootstrap to start without data"
+	case fault.Ambiguous, fault.Damaged, fault.Mismatch:
+		return "; choose a backup with bootstrap.from.backupID"
+	case fault.KeyMissing:
+		return "; bootstrap.from.identitySecretName must name a Secret with that key; then " + retry
+	case fault.TargetExists:
+		return "; remove bootstrap to keep what is there, or delete the Database with its volumes and record to start again"
+	case fault.ToolMissing, fault.ToolTooOld, jobs.OOMKilled:
+		return "; mend bootstrap.pod"
+	default:
+		return s.remedy(p, stalled)
+	}
+}
+
+// bootstrapFields corrects a Job that advises a DatabaseRestore with onError. It would wait for the bootstrap for ever.
+func bootstrapFields(p *v1alpha1.Problem) string {
+	if !strings.Contains(p.Message, "onError") {
+		return ""
+	}
+	return "; as this is a bootstrap, make no DatabaseRestore, and write those settings under the Database's spec.bootstrap"
+}
