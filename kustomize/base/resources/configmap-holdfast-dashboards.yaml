@@ -957,13 +957,51 @@ data:
           "gridPos": {
             "x": 0,
             "y": 4,
-            "w": 12,
+            "w": 8,
             "h": 7
           },
           "targets": [
             {
               "refId": "A",
               "expr": "max by (kind, namespace, name, reason) (holdfast_resource_condition_info{job=~\"$job\", namespace=~\"$namespace\", type=\"Degraded\", reason!=\"Healthy\"})",
+              "instant": true,
+              "format": "table"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {},
+            "overrides": []
+          },
+          "transformations": [
+            {
+              "id": "organize",
+              "options": {
+                "excludeByName": {
+                  "Time": true,
+                  "Value": true
+                }
+              }
+            }
+          ]
+        },
+        {
+          "id": 18,
+          "type": "table",
+          "title": "Warnings of backups",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 8,
+            "y": 4,
+            "w": 8,
+            "h": 7
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (kind, namespace, name, reason) (holdfast_backup_warnings{job=~\"$job\", namespace=~\"$namespace\"})",
               "instant": true,
               "format": "table"
             }
@@ -993,9 +1031,9 @@ data:
             "uid": "${datasource}"
           },
           "gridPos": {
-            "x": 12,
+            "x": 16,
             "y": 4,
-            "w": 12,
+            "w": 8,
             "h": 7
           },
           "targets": [

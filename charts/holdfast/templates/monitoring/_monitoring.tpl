@@ -28,6 +28,11 @@ max by (kind, namespace, name) (last_over_time({{ index . 1 }}{ {{- join ", " $m
 {{ include "holdfast.monitoring.current" . | replace "by (kind, namespace, name)" "by (kind, namespace, name, member)" }}
 {{- end }}
 
+{{- /* The same, with one series a reason. */}}
+{{- define "holdfast.monitoring.currentByReason" -}}
+{{ include "holdfast.monitoring.current" . | replace "by (kind, namespace, name)" "by (kind, namespace, name, reason)" }}
+{{- end }}
+
 {{- /* These two are for Prometheus to expand. */}}
 {{- define "holdfast.monitoring.resource" -}}
 {{ `{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}` }}

@@ -16,8 +16,18 @@
     description: |-
       The reason is {{ include "holdfast.monitoring.reason" "Ready" }}.
 - alert: HoldfastDegraded
+  # HoldfastBackupIncomplete and HoldfastBackupWarning fire for their reasons, which Degraded has only if nothing else is wrong.
   expr: |-
     {{ include "holdfast.monitoring.current" (list . "holdfast_resource_condition" `kind!="DatabaseRestore"` `type="Degraded"` `status="True"`) }} == 1
+    {{- if .Values.kinds.databaseBackup }}
+    unless
+    {{ include "holdfast.monitoring.current" (list . "holdfast_resource_condition_info" `kind="DatabaseBackup"` `type="Degraded"` `reason="Incomplete"`) }}
+    unless on (kind, namespace, name) (
+      {{ include "holdfast.monitoring.currentByReason" (list . "holdfast_resource_condition_info" `type="Degraded"`) }}
+      and
+      {{ include "holdfast.monitoring.currentByReason" (list . "holdfast_backup_warnings" `needs_attention="true"`) }}
+    )
+    {{- end }}
   for: 15m
   labels:
     severity: warning

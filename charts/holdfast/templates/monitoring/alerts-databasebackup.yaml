@@ -6,6 +6,8 @@
 {{- $good := include "holdfast.monitoring.current" (list . "holdfast_backup_last_good_timestamp_seconds") }}
 {{- $verified := include "holdfast.monitoring.current" (list . "holdfast_backup_last_verified_timestamp_seconds") }}
 {{- $unverifiedSince := include "holdfast.monitoring.current" (list . "holdfast_backup_unverified_since_timestamp_seconds") }}
+{{- $incomplete := include "holdfast.monitoring.current" (list . "holdfast_backup_incomplete") }}
+{{- $warnings := include "holdfast.monitoring.currentByReason" (list . "holdfast_backup_warnings" `needs_attention="true"`) }}
 {{- $size := include "holdfast.monitoring.current" (list . "holdfast_backup_last_good_size_bytes") }}
 {{- $free := include "holdfast.monitoring.current" (list . "holdfast_backup_volume_free_bytes") }}
 {{- $volume := include "holdfast.monitoring.current" (list . "holdfast_backup_volume_size_bytes") }}
@@ -24,6 +26,7 @@
       A backup has been overdue for {{ `{{ $value | humanizeDuration }}` }}.
 - alert: HoldfastBackupNotVerified
   # A schedule may have gaps longer than the limit. So a backup must also be overdue, or the newest unverified.
+  # HoldfastBackupIncomplete fires for backups that are restored, but not completely.
   expr: |-
     time() - {{ $unverifiedSince }} > {{ $values.maxUnverifiedHours }} * 3600
     and (
@@ -36,6 +39,8 @@
     )
     unless
     {{ $suspended }} == 1
+    unless
+    {{ $incomplete }} == 1
   for: 15m
   labels:
     severity: warning
@@ -44,6 +49,28 @@
       {{ $resource }} has no recently verified backup.
     description: |-
       No backup has been restored and compared for {{ `{{ $value | humanizeDuration }}` }}.
+- alert: HoldfastBackupIncomplete
+  expr: |-
+    {{ $incomplete }} == 1
+  for: 15m
+  labels:
+    severity: warning
+  annotations:
+    summary: |-
+      The newest backup of {{ $resource }} is incomplete.
+    description: |-
+      Every row matched, but some objects cannot be restored. The condition Degraded names them.
+- alert: HoldfastBackupWarning
+  expr: |-
+    {{ $warnings }} > 0
+  for: 15m
+  labels:
+    severity: warning
+  annotations:
+    summary: |-
+      {{ $resource }} has a warning that needs a person.
+    description: |-
+      The reason is {{ `{{ $labels.reason }}` }}.
 - alert: HoldfastBackupVolumeFilling
   expr: |-
     {{ $free }} < {{ $volume }} * {{ $values.minFreePercent }} / 100

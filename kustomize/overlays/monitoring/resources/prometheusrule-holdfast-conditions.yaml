@@ -29,7 +29,15 @@ spec:
             description: The reason is {{ with printf "holdfast_resource_condition_info{kind='%s', namespace='%s', name='%s', type='Degraded'}" $labels.kind $labels.namespace $labels.name | query }}{{ . | first | label "reason" }}{{ else }}not known{{ end }}.
             runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastdegraded
             summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is Degraded.'
-          expr: max by (kind, namespace, name) (last_over_time(holdfast_resource_condition{job="holdfast-system/holdfast", kind!="DatabaseRestore", type="Degraded", status="True"}[5m])) == 1
+          expr: |-
+            max by (kind, namespace, name) (last_over_time(holdfast_resource_condition{job="holdfast-system/holdfast", kind!="DatabaseRestore", type="Degraded", status="True"}[5m])) == 1
+            unless
+            max by (kind, namespace, name) (last_over_time(holdfast_resource_condition_info{job="holdfast-system/holdfast", kind="DatabaseBackup", type="Degraded", reason="Incomplete"}[5m]))
+            unless on (kind, namespace, name) (
+              max by (kind, namespace, name, reason) (last_over_time(holdfast_resource_condition_info{job="holdfast-system/holdfast", type="Degraded"}[5m]))
+              and
+              max by (kind, namespace, name, reason) (last_over_time(holdfast_backup_warnings{job="holdfast-system/holdfast", needs_attention="true"}[5m]))
+            )
           for: 15m
           labels:
             severity: warning

@@ -41,6 +41,26 @@ spec:
             )
             unless
             max by (kind, namespace, name) (last_over_time(holdfast_backup_suspended{job="holdfast-system/holdfast"}[5m])) == 1
+            unless
+            max by (kind, namespace, name) (last_over_time(holdfast_backup_incomplete{job="holdfast-system/holdfast"}[5m])) == 1
+          for: 15m
+          labels:
+            severity: warning
+        - alert: HoldfastBackupIncomplete
+          annotations:
+            description: Every row matched, but some objects cannot be restored. The condition Degraded names them.
+            runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastbackupincomplete
+            summary: The newest backup of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is incomplete.
+          expr: max by (kind, namespace, name) (last_over_time(holdfast_backup_incomplete{job="holdfast-system/holdfast"}[5m])) == 1
+          for: 15m
+          labels:
+            severity: warning
+        - alert: HoldfastBackupWarning
+          annotations:
+            description: The reason is {{ $labels.reason }}.
+            runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastbackupwarning
+            summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has a warning that needs a person.'
+          expr: max by (kind, namespace, name, reason) (last_over_time(holdfast_backup_warnings{job="holdfast-system/holdfast", needs_attention="true"}[5m])) > 0
           for: 15m
           labels:
             severity: warning

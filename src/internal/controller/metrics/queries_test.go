@@ -81,6 +81,7 @@ func populate(t *testing.T) {
 	s := newScene(t)
 	s.create("late", v1alpha1.DatabaseBackupSpec{MaxAge: &metav1.Duration{Duration: time.Second}}).
 		findBackups(time.Now().Add(-time.Hour)).Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "Overdue")
+	s.create("incomplete", v1alpha1.DatabaseBackupSpec{}).findIncomplete()
 	s.create("never", v1alpha1.DatabaseBackupSpec{Schedule: "0 0 31 2 *"}).Await(v1alpha1.StalledCondition, metav1.ConditionTrue, "InvalidSchedule")
 	restore := &v1alpha1.DatabaseRestore{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "undo"}}
 	require.NoError(t, json.Unmarshal([]byte(`{"from": {"backupRef": "absent"}}`), &restore.Spec))

@@ -27,6 +27,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/databaserestore"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/controller/metrics"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/report"
 )
 
@@ -86,8 +87,23 @@ func (s scene) findBackups(at time.Time) scene {
 				LastGood: at, LastVerified: at.Add(-time.Hour),
 				Space: &report.Space{Free: 9000, Total: 10000},
 			},
+			Warnings: []report.Problem{{Reason: report.Shrunk}},
 		})
 	}
+	return s
+}
+
+// findIncomplete ends a check that finds an incomplete backup, and has a warning that needs nobody.
+func (s scene) findIncomplete() scene {
+	s.Finish(s.NextJob(jobs.RoleCheck), report.Report{
+		Started: time.Now(), Finished: time.Now(),
+		Server:   &report.Server{Flavor: "postgres", Version: "16.4", Major: "16"},
+		Warnings: []report.Problem{{Reason: report.Waited}},
+		Repository: &report.Repository{
+			Backups: []report.Backup{{ID: "b1", Time: time.Now(), Rows: 7, State: report.Incomplete}},
+			Verdict: &report.Verdict{BackupID: "b1", Reason: fault.Incomplete},
+		},
+	})
 	return s
 }
 
@@ -124,7 +140,7 @@ func TestMetricsOutliveARestartAndNeedNoReconcile(t *testing.T) {
 	s.exports(map[string]int64{
 		"last_good_timestamp_seconds": at.Unix(), "last_verified_timestamp_seconds": at.Unix() - 3600,
 		"last_good_duration_seconds": 90, "last_good_size_bytes": 34000, "last_good_rows": 1200,
-		"volume_free_bytes": 9000, "volume_size_bytes": 10000, "suspended": 0,
+		"volume_free_bytes": 9000, "volume_size_bytes": 10000, "suspended": 0, "incomplete": 0,
 		overdue: status.ScheduledSince.Unix() + 3600, unverified: status.ScheduledSince.Unix(),
 	})
 	s.MergePatch(`{"spec":{"maxAge":null}}`)
@@ -141,4 +157,10 @@ func TestMetricsOutliveARestartAndNeedNoReconcile(t *testing.T) {
 
 	require.NoError(t, s.Delete(t.Context(), fresh.Resource()))
 	require.Eventually(t, func() bool { return !strings.Contains(scrape(), `name="fresh"`) }, controllertest.Patience, controllertest.Tick)
+}
+
+func TestAnIncompleteBackupIsGoodAndWarningsAreCounted(t *testing.T) {
+	s := newScene(t).create("orders", v1alpha1.DatabaseBackupSpec{}).findIncomplete()
+	s.exports(map[string]int64{"incomplete": 1, "last_good_rows": 7}, "last_verified_timestamp_seconds")
+	assert.Contains(t, scrape(), fmt.Sprintf(`namespace=%q,needs_attention="false",reason="Waited"} 1`, s.Key.Namespace))
 }
