@@ -72,6 +72,12 @@ func (k *kubectl) work(body func(context.Context, *plugin.Cluster, []string) err
 	})
 }
 
+func (k *kubectl) logWarnings(warnings []v1alpha1.Problem) {
+	for _, w := range warnings {
+		k.out.log.Warn(w.Message, "reason", w.Reason)
+	}
+}
+
 func nameArg(_ *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return errors.New("name one DatabaseBackup")

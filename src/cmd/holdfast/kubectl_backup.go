@@ -25,12 +25,17 @@ func (k *kubectl) newBackup() *cobra.Command {
 			return within(ctx, waiting.timeout, func(ctx context.Context) error {
 				run, err := c.BackUp(ctx, args[0], waiting.wait)
 				switch {
-				case run != nil && k.format.json:
-					return cmp.Or(err, printJSON(k.out, run))
-				case err == nil:
-					k.printRun(run)
+				case run == nil:
+					return err
+				case k.format.json:
+					return cmp.Or(err, printJSON(k.out, run), run.Incomplete())
 				}
-				return err
+				k.logWarnings(run.Warnings)
+				if err != nil {
+					return err
+				}
+				k.printRun(run)
+				return run.Incomplete()
 			})
 		}),
 	}
@@ -39,9 +44,6 @@ func (k *kubectl) newBackup() *cobra.Command {
 }
 
 func (k *kubectl) printRun(run *plugin.Run) {
-	for _, w := range run.Warnings {
-		k.out.log.Warn(w.Message, "reason", w.Reason)
-	}
 	switch b := run.Backup; {
 	case run.Job == "":
 		k.out.printf("Asked for a backup of %s.\n", run.Name)

@@ -71,7 +71,7 @@ func listedInStatus(status v1alpha1.DatabaseBackupStatus, format format) []liste
 	for i, b := range status.Backups {
 		state := report.State(b.State)
 		backups[i] = listedBackup{
-			ID: b.ID, Time: b.Time.UTC(), State: state, Good: state == report.Verified || state == report.Checksummed,
+			ID: b.ID, Time: b.Time.UTC(), State: state, Good: state.Good(),
 			Rows: b.Rows, Bytes: b.Bytes, OnDemand: b.OnDemand, Pinned: b.Pinned,
 		}
 		if !format.json {

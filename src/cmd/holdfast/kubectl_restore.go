@@ -87,6 +87,7 @@ func (c *pluginRestore) run(ctx context.Context, cluster *plugin.Cluster, args [
 		r.TypeMeta, r.ManagedFields = manifest.TypeMeta, nil
 		return cmp.Or(err, printJSON(c.out, r))
 	}
+	c.logWarnings(r.Status.Warnings)
 	c.printStatus(r.Status)
 	return err
 }
@@ -130,6 +131,9 @@ func (c *pluginRestore) spec() (spec v1alpha1.DatabaseRestoreSpec, err error) {
 	if opts.Replace {
 		spec.IfExists = v1alpha1.IfExistsReplace
 	}
+	if opts.KeepGoing {
+		spec.OnError = v1alpha1.OnErrorContinue
+	}
 	if opts.OwnAll {
 		spec.Ownership = v1alpha1.OwnershipTarget
 	}
@@ -168,7 +172,12 @@ func (c *pluginRestore) printStatus(s v1alpha1.DatabaseRestoreStatus) {
 		c.out.printf("It uses backup %s, from %s.\n", s.BackupID, when(s.BackupTime, time.Now(), ""))
 	}
 	for _, d := range s.Databases {
-		c.out.printf("Restored %q: all %s rows match the source.\n", d.Name, humanize.Comma(d.Rows))
+		// A restore that went past damage has loaded rows that could not be compared.
+		if plugin.HasOmissions(s.Warnings) {
+			c.out.printf("Restored %q with %s rows.\n", d.Name, humanize.Comma(d.Rows))
+		} else {
+			c.out.printf("Restored %q: all %s rows match the source.\n", d.Name, humanize.Comma(d.Rows))
+		}
 		printDisplaced(c.out, d.Displaced)
 	}
 }

@@ -77,6 +77,8 @@ func printOverview(w io.Writer, o plugin.Overview, scope string, now time.Time) 
 			databases += fmt.Sprintf(" and %d more", more)
 		}
 		switch {
+		case b.Incomplete && len(b.Problems) == 1:
+			headline = "incomplete"
 		case len(b.Problems) > 0:
 			headline = "needs attention"
 		case b.Suspended:
@@ -96,9 +98,12 @@ func printOverview(w io.Writer, o plugin.Overview, scope string, now time.Time) 
 	}
 	for _, r := range o.Restores {
 		headline := "under way"
-		if r.Failed {
+		switch {
+		case r.Failed:
 			headline = "failed"
-		} else if len(r.Problems) > 0 {
+		case r.Incomplete:
+			headline = "incomplete"
+		case len(r.Problems) > 0:
 			headline = "held up"
 		}
 		sections = append(sections, section(v1alpha1.DatabaseRestoreKind, r.State, headline,
@@ -169,6 +174,9 @@ func section(kind string, s plugin.State, headline string, facts ...fact) string
 	const indent = "\n                  "
 	for _, p := range s.Problems {
 		facts = append(facts, fact{"Problem", p.Message + " (" + p.Reason + ")"})
+	}
+	for _, w := range s.Warnings {
+		facts = append(facts, fact{"Warning", w.Message + " (" + w.Reason + ")"})
 	}
 	for _, note := range s.Notes {
 		facts = append(facts, fact{"Note", note})

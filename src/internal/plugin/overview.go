@@ -16,7 +16,7 @@ type Overview struct {
 	Healthy   bool            `json:"healthy"`
 	Databases []DatabaseState `json:"databases"`
 	Backups   []BackupState   `json:"databaseBackups"`
-	// Restores are those that are under way or have failed.
+	// Restores are those that are under way, have failed, or left out objects that nobody has accepted.
 	Restores []RestoreState `json:"databaseRestores"`
 	Apps     []AppState     `json:"appInstances"`
 }
@@ -121,8 +121,8 @@ func overview(
 		o.Backups = append(o.Backups, backupState(b, now))
 	}
 	for _, r := range restores {
-		if r.Status.CompletionTime == nil {
-			o.Restores = append(o.Restores, restoreState(r, now))
+		if state := restoreState(r, now); r.Status.CompletionTime == nil || state.Incomplete && len(state.Problems) > 0 {
+			o.Restores = append(o.Restores, state)
 		}
 	}
 	for _, app := range apps {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/report"
 )
 
 // Run is a backup that was asked for.
@@ -29,8 +30,17 @@ type Run struct {
 	Backup  *v1alpha1.Backup  `json:"backup,omitempty"`
 	Verdict *v1alpha1.Verdict `json:"verdict,omitempty"`
 	Failure *v1alpha1.Problem `json:"failure,omitempty"`
-	// Warnings are those of the repository after the run.
+	// Warnings are those of the run, and of the repository after it.
 	Warnings []v1alpha1.Problem `json:"warnings,omitempty"`
+}
+
+// Incomplete returns fault.Incomplete if the run took a backup with objects that cannot be restored.
+func (r *Run) Incomplete() error {
+	if r.Backup == nil || r.Backup.State != string(report.Incomplete) {
+		return nil
+	}
+	return fault.Errorf(fault.Incomplete, "backup %s has every row, but some of its objects cannot be restored; "+
+		"fix them on the server, or list them in spec.verify.ignoreObjects", r.Backup.ID)
 }
 
 // BackUp asks for an on-demand backup, and with wait, follows the run that serves this request.
@@ -162,8 +172,9 @@ func (t *tracker) conclude(status *v1alpha1.DatabaseBackupStatus) (step, error) 
 	taken := find(status.Backups, func(b v1alpha1.Backup) bool {
 		return b.OnDemand && !slices.ContainsFunc(t.earlier, func(e v1alpha1.Backup) bool { return e.ID == b.ID })
 	})
+	t.run.Warnings = status.Warnings
 	if taken.ID != "" {
-		t.run.Backup, t.run.Warnings = &taken, status.Warnings
+		t.run.Backup = &taken
 		if v := status.Verdict; v != nil && v.BackupID == taken.ID {
 			t.run.Verdict = v
 		}

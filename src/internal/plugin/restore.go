@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // Manifest is a DatabaseRestore as one would keep it in Git.
@@ -77,6 +79,9 @@ func (c *Cluster) followRestore(ctx context.Context, r *v1alpha1.DatabaseRestore
 func restoreStep(r *v1alpha1.DatabaseRestore, age time.Duration) (step, error) {
 	status := &r.Status
 	if status.CompletionTime != nil {
+		if HasOmissions(status.Warnings) {
+			return step{done: true}, fault.Errorf(fault.Incomplete, "DatabaseRestore %s is done, but left some objects out", r.Name)
+		}
 		return step{done: true}, nil
 	}
 	// The operator writes conditions a moment before the rest, which tells what a failed restore has done.
@@ -93,4 +98,9 @@ func restoreStep(r *v1alpha1.DatabaseRestore, age time.Duration) (step, error) {
 	default:
 		return step{doing: ready.Message, heldUp: ready.Status == metav1.ConditionFalse}, nil
 	}
+}
+
+// HasOmissions reports whether the warnings of a restore say that it left objects out.
+func HasOmissions(warnings []v1alpha1.Problem) bool {
+	return slices.ContainsFunc(warnings, func(w v1alpha1.Problem) bool { return w.Reason == string(fault.Incomplete) })
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 const (
@@ -26,6 +27,8 @@ type State struct {
 	Problems []v1alpha1.Problem `json:"problems"`
 	// Notes are worth knowing, and need nobody.
 	Notes []string `json:"notes"`
+	// Warnings say what the last run or the restore skipped or changed, unless Problems have it.
+	Warnings []v1alpha1.Problem `json:"warnings,omitempty"`
 }
 
 // DatabaseState is the state of a Database.
@@ -51,6 +54,8 @@ type BackupState struct {
 	LastVerified  *metav1.Time `json:"lastVerified"`
 	NextRun       *metav1.Time `json:"nextRun"`
 	Suspended     bool         `json:"suspended"`
+	// Incomplete says that the latest verification found objects that cannot be restored.
+	Incomplete bool `json:"incomplete"`
 }
 
 // RestoreState is the state of a DatabaseRestore.
@@ -61,6 +66,8 @@ type RestoreState struct {
 	BackupID string      `json:"backupID"`
 	Created  metav1.Time `json:"created"`
 	Failed   bool        `json:"failed"`
+	// Incomplete says that it is done, and left objects out.
+	Incomplete bool `json:"incomplete"`
 }
 
 // AppState is the state of an AppInstance.
@@ -89,6 +96,9 @@ func databaseState(db v1alpha1.Database, now time.Time) DatabaseState {
 	if p := status.Promote; p != nil && p.Failure != "" {
 		s.note("the request to promote " + p.Request + " came to nothing: " + p.Failure)
 	}
+	if status.Bootstrap != nil {
+		s.warn(status.Bootstrap.Warnings)
+	}
 	return s
 }
 
@@ -98,7 +108,9 @@ func backupState(b v1alpha1.DatabaseBackup, now time.Time) BackupState {
 		State:     stateOf(b.ObjectMeta, status.CommonStatus, now),
 		Databases: append([]string{}, status.Databases...), DatabaseCount: status.DatabaseCount, Repository: status.Repository,
 		LastGood: status.LastBackupTime, LastVerified: status.LastVerifiedTime, NextRun: status.NextBackupTime, Suspended: b.Spec.Suspend,
+		Incomplete: status.Verdict != nil && status.Verdict.Reason == string(fault.Incomplete),
 	}
+	s.warn(status.Warnings)
 	if s.NextRun != nil && now.Sub(s.NextRun.Time) > staleAfter && b.DeletionTimestamp == nil {
 		s.problem(OperatorSilent, "the status has not been written since "+s.NextRun.UTC().Format(time.RFC3339)+
 			", so it may be out of date; see whether the operator runs")
@@ -110,10 +122,13 @@ func backupState(b v1alpha1.DatabaseBackup, now time.Time) BackupState {
 }
 
 func restoreState(r v1alpha1.DatabaseRestore, now time.Time) RestoreState {
-	return RestoreState{
+	s := RestoreState{
 		State: stateOf(r.ObjectMeta, r.Status.CommonStatus, now), From: sourceOf(r), BackupID: r.Status.BackupID, Created: r.CreationTimestamp,
-		Failed: conditionIf(r.Status.Conditions, v1alpha1.StalledCondition, metav1.ConditionTrue) != nil,
+		Failed:     conditionIf(r.Status.Conditions, v1alpha1.StalledCondition, metav1.ConditionTrue) != nil,
+		Incomplete: r.Status.CompletionTime != nil && HasOmissions(r.Status.Warnings),
 	}
+	s.warn(r.Status.Warnings)
+	return s
 }
 
 func appState(app v1alpha1.AppInstance, now time.Time) AppState {
@@ -165,6 +180,14 @@ func (s *State) problem(reason, message string) {
 func (s *State) note(message string) {
 	if !s.says(message) {
 		s.Notes = append(s.Notes, message)
+	}
+}
+
+func (s *State) warn(warnings []v1alpha1.Problem) {
+	for _, w := range warnings {
+		if !s.says(w.Message) {
+			s.Warnings = append(s.Warnings, w)
+		}
 	}
 }
 
