@@ -107,7 +107,7 @@ func readReplicaStatus(ctx context.Context, db *sql.DB) (s replicaStatus, err er
 	row := rows[0]
 	s = replicaStatus{
 		user: row["Source_User"], receiving: row["Replica_IO_Running"], applying: row["Replica_SQL_Running"] == "Yes",
-		sourceFile: row["Source_Log_File"], applyFailure: row["Last_SQL_Error"],
+		sourceFile: row["Source_Log_File"], applyFailure: applyFailureOf(row),
 	}
 	s.lagSeconds, _ = strconv.ParseFloat(row["Seconds_Behind_Source"], 64) // NULL while a thread is stopped
 	s.sourceOffset, _ = strconv.ParseInt(row["Read_Source_Log_Pos"], 10, 64)
@@ -119,6 +119,14 @@ func readReplicaStatus(ctx context.Context, db *sql.DB) (s replicaStatus, err er
 	}
 	s.held, err = parseGTIDs(row["Executed_Gtid_Set"], row["Retrieved_Gtid_Set"])
 	return s, err
+}
+
+// applyFailureOf gives the error's number alone. The server's text quotes rows and statements, and this reaches a status.
+func applyFailureOf(row map[string]string) string {
+	if row["Last_SQL_Error"] == "" {
+		return ""
+	}
+	return fmt.Sprintf("the applier stopped with error %s, which the pod's log has in full", row["Last_SQL_Errno"])
 }
 
 // stranding says why a replica can never catch up from where it is, if so.

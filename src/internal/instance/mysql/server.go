@@ -128,6 +128,9 @@ func (d *Driver) shutDown() (ended bool) {
 
 var failureLine = regexp.MustCompile(`^\S+ \d+ \[ERROR\] \[\S+\] \[\S+\] (.*)|^(mysqld: .*)`)
 
+// applierLine matches the errors of replication's applier. They quote rows, and are never why a server ended.
+var applierLine = regexp.MustCompile(`\[Repl\] (?:Replica|Slave) SQL`)
+
 // serverLog passes the server's log on, and notes its first error. The later ones only say that it gives up.
 type serverLog struct {
 	to io.Writer
@@ -139,7 +142,7 @@ type serverLog struct {
 func (l *serverLog) take(line []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if m := failureLine.FindSubmatch(line); m != nil && l.failure == "" {
+	if m := failureLine.FindSubmatch(line); m != nil && l.failure == "" && !applierLine.Match(line) {
 		l.failure = strings.TrimSpace(string(m[1]) + string(m[2]))
 	}
 	_, _ = l.to.Write(line) // the server must not stop for want of a log

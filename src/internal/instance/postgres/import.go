@@ -148,11 +148,24 @@ func (d *Driver) importDatabase(ctx context.Context, source endpoint.Endpoint, d
 	if err != nil {
 		return err
 	}
-	_, err = service.Restore(ctx, backup.RestoreOptions{KeepNames: true, Target: endpoint.Endpoint{
+	restored, err := service.Restore(ctx, backup.RestoreOptions{KeepNames: true, Target: endpoint.Endpoint{
 		Engine: endpoint.Postgres, Hosts: []endpoint.Host{{Name: contract.SocketDir, Port: contract.PostgresPort}}, User: superuser,
 	}})
-	if err != nil || !db.Template {
+	if err := requireWhole(restored, err); err != nil || !db.Template {
 		return err
 	}
 	return d.exec(ctx, "ALTER DATABASE "+identifier(name)+" IS_TEMPLATE true")
+}
+
+// requireWhole fails a copy that lacks an object, as the old version's data is deleted after an upgrade.
+func requireWhole(restored backup.Restored, err error) error {
+	const remedy = "an upgrade leaves nothing out, so fix or drop that object"
+	switch {
+	case errors.Is(err, engine.ErrRejected):
+		return fmt.Errorf("%w; %s", err, remedy)
+	case err == nil && len(restored.Omissions) > 0:
+		first := restored.Omissions[0]
+		return fmt.Errorf("%s of %q cannot be copied: %s; %s", first, first.Database, first.Cause, remedy)
+	}
+	return err
 }
