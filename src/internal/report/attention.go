@@ -9,8 +9,10 @@ import (
 // Waited is the reason of the warning that names the sessions which a Job waited for.
 const Waited fault.Reason = "Waited"
 
-// informational repeats reasons of package engine, which the operator must not import.
+// informational are the reasons of warnings that need nobody.
 var informational = []fault.Reason{
+	UnusedPattern, UnverifiedBackup,
+	// These are package engine's, which the operator must not import.
 	Waited, "FewerConnections", "ScratchDiffers", "NotConsistent", "NotRestored", "RestoredDifferently", "CleanupFailed",
 }
 
