@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -27,7 +28,7 @@ type backupCommand struct {
 }
 
 func newBackup(out *console) *cobra.Command {
-	c := &backupCommand{out: out}
+	c := &backupCommand{out: out, to: repositoryFlags{mayCreate: true}}
 	cmd := &cobra.Command{
 		Use:     "backup --source URL --to REPO",
 		Short:   "Take a backup, verify it, and prune old ones",
@@ -70,7 +71,7 @@ func (c *backupCommand) run(ctx context.Context, _ []string) error {
 
 func (c *backupCommand) readOptions() (err error) {
 	for _, path := range c.recipientFiles {
-		text, err := readFile("--recipients-file", path)
+		text, err := readFile("--recipients-file", path, endpoint.MaxFileBytes)
 		if err != nil {
 			return err
 		}
@@ -83,6 +84,9 @@ func (c *backupCommand) readOptions() (err error) {
 		return err
 	}
 	if c.opts.Policy, err = c.policy.policy(); err != nil {
+		return err
+	}
+	if c.to.config.URL, err = checkLocation(c.to.config.URL, false); err != nil {
 		return err
 	}
 	c.opts.LockName = lockName(c.to.config.URL)

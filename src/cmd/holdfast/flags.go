@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -22,7 +21,9 @@ import (
 type repositoryFlags struct {
 	config store.Config
 	caFile string
-	jobs   count
+	// mayCreate says that a folder which does not exist is a new repository.
+	mayCreate bool
+	jobs      count
 }
 
 func (f *repositoryFlags) add(cmd *cobra.Command, name string) {
@@ -43,14 +44,26 @@ func (f *repositoryFlags) addJobs(cmd *cobra.Command) {
 // with runs work on the repository.
 func (f *repositoryFlags) with(ctx context.Context, out *console, work func(backup.Service) error) error {
 	config := f.config
+	var err error
+	if config.URL, err = checkLocation(config.URL, !f.mayCreate); err != nil {
+		return err
+	}
 	if f.caFile != "" {
-		ca, err := readFile("--store-ca", f.caFile)
+		ca, err := readFile("--store-ca", f.caFile, endpoint.MaxFileBytes)
 		if err != nil {
 			return err
 		}
 		config.CA = []byte(ca)
 	}
-	return withService(ctx, config, out.work(int(f.jobs)), work)
+	return withService(ctx, config, out.work(int(f.jobs)), func(s backup.Service) error {
+		err := work(s)
+		if fault.Of(err) == fault.NoBackup {
+			if hint := whereElse(ctx, s.Repository); hint != "" {
+				return fmt.Errorf("%w; %s", err, hint)
+			}
+		}
+		return err
+	})
 }
 
 // serverFlags name a database server.
@@ -71,13 +84,13 @@ func (f *serverFlags) endpoint() (endpoint.Endpoint, error) {
 		return at, fmt.Errorf("--%s: %w", f.name, err)
 	}
 	if f.passwordFile != "" {
-		password, err := readFile("--password-file", f.passwordFile)
+		password, err := readFile("--password-file", f.passwordFile, endpoint.MaxPasswordBytes)
 		if err != nil {
 			return at, err
 		}
-		at.Password = strings.TrimRight(strings.TrimPrefix(password, "\ufeff"), "\r\n")
+		at.Password = strings.TrimRight(password, "\r\n")
 	}
-	return at, nil
+	return at, at.CheckFiles()
 }
 
 // choiceFlags pick a backup and open it.
@@ -109,7 +122,7 @@ func (f *choiceFlags) choice() (backup.Choice, error) {
 		}
 	}
 	for _, path := range f.identityFiles {
-		text, err := readFile("--identity", path)
+		text, err := readFile("--identity", path, endpoint.MaxFileBytes)
 		if err != nil {
 			return choice, err
 		}
@@ -214,15 +227,15 @@ func (f *format) Set(s string) error {
 	return nil
 }
 
-func readFile(flag, path string) (string, error) {
+func readFile(flag, path string, limit int64) (string, error) {
 	if holdsPrivateKey(path) {
 		return "", fault.Errorf(fault.InvalidInput, "%s takes the name of a file, not the key itself", flag)
 	}
-	data, err := os.ReadFile(path)
+	saved, err := endpoint.ReadFile(path, limit)
 	if err != nil {
 		return "", fault.Errorf(fault.InvalidInput, "%s: %w", flag, err)
 	}
-	return string(data), nil
+	return endpoint.PlainText(saved), nil
 }
 
 func mustHave(cmd *cobra.Command, flag string) {

@@ -80,6 +80,9 @@ func (c *jobCommand) withRepository(ctx context.Context, repo job.Repository, wo
 		if config.Credentials, err = endpoint.ReadMount(*repo.Secret); err != nil {
 			return err
 		}
+		for key, value := range config.Credentials {
+			config.Credentials[key] = endpoint.PlainText(value)
+		}
 	}
 	if repo.CA != nil {
 		mount := *repo.CA
@@ -88,7 +91,7 @@ func (c *jobCommand) withRepository(ctx context.Context, repo job.Repository, wo
 		if err != nil {
 			return err
 		}
-		config.CA = []byte(values[mount.Key])
+		config.CA = []byte(endpoint.PlainText(values[mount.Key]))
 	}
 	return withService(ctx, config, c.out.work(ownLimits().jobs()), work)
 }

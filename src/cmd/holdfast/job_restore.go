@@ -71,7 +71,7 @@ func readIdentities(secret job.Mount) (repository.Identities, error) {
 	var all repository.Identities
 	var problems []error
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		identities, err := repository.ParseIdentities(values[key])
+		identities, err := repository.ParseIdentities(endpoint.PlainText(values[key]))
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", key, err))
 		}

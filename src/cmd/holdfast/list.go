@@ -73,6 +73,11 @@ func newList(out *console) *cobra.Command {
 					return err
 				}
 				logWarnings(out, backup.Concerns(catalog))
+				if len(catalog) == 0 {
+					if hint := whereElse(ctx, s.Repository); hint != "" {
+						out.log.Warn("this folder has no backup; " + hint)
+					}
+				}
 				backups := listAll(catalog)
 				for i, b := range catalog {
 					backups[i].Omissions = readOmissions(ctx, s, b, choice.Identities)

@@ -53,14 +53,14 @@ func readFiles(dir string) (map[string]string, error) {
 		if strings.HasPrefix(entry.Name(), "..") || entry.IsDir() {
 			continue
 		}
-		value, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		value, err := ReadFile(filepath.Join(dir, entry.Name()), MaxFileBytes)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // It has just been removed.
 		}
 		if err != nil {
 			return nil, err
 		}
-		values[entry.Name()] = string(value)
+		values[entry.Name()] = value
 	}
 	return values, nil
 }

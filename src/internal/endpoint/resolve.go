@@ -88,7 +88,7 @@ func (s secret) first(keys []string) string {
 	return keys[i]
 }
 
-func (s secret) trimmed(key string) string { return strings.TrimSpace(s.values[key]) }
+func (s secret) trimmed(key string) string { return strings.TrimSpace(PlainText(s.values[key])) }
 
 // uri returns what the Secret's URL says, if it has one.
 func (s secret) uri(engine string) (Endpoint, error) {

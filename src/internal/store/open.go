@@ -62,6 +62,12 @@ func schemeOf(location string) string {
 	return strings.ToLower(match[1] + match[2])
 }
 
+// Directory returns the absolute path of a store that is a directory.
+func Directory(location string) (dir string, ok bool) {
+	dir, err := directoryOf(location)
+	return dir, err == nil
+}
+
 // directoryOf returns the absolute path for a path or a file:// URL.
 func directoryOf(location string) (string, error) {
 	path := strings.TrimSpace(location)
