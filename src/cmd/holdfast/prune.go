@@ -19,6 +19,7 @@ func newPrune(out *console) *cobra.Command {
 		rules  policyFlags
 		format format
 		dryRun bool
+		adopt  []string
 	)
 	cmd := &cobra.Command{
 		Use:     "prune --from REPO --retention N",
@@ -31,7 +32,7 @@ func newPrune(out *console) *cobra.Command {
 				return err
 			}
 			return from.with(ctx, out, func(s backup.Service) error {
-				decisions, err := s.Prune(ctx, policy, dryRun)
+				decisions, err := s.Prune(ctx, policy, dryRun, adopt...)
 				if decisions == nil {
 					return err
 				}
@@ -43,6 +44,8 @@ func newPrune(out *console) *cobra.Command {
 	rules.add(cmd)
 	format.add(cmd)
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only say what would happen")
+	cmd.Flags().StringArrayVar(&adopt, "adopt", nil,
+		"treat the server with this `identity` as retired, and prune its backups from now on; may be repeated")
 	return cmd
 }
 

@@ -3,33 +3,88 @@ package backup
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
 // Prune applies a policy as the newest good backup's run would have, and sweeps runs that have expired.
-// With dryRun it only decides.
-func (s Service) Prune(ctx context.Context, policy repository.Policy, dryRun bool) ([]repository.Decision, error) {
-	decisions, err := s.prune(ctx, policy, "", dryRun)
-	if decisions == nil || dryRun {
-		return decisions, err
-	}
-	return decisions, errors.Join(err, s.Repository.Sweep(ctx, "", time.Now()))
-}
-
-// prune follows the backup named by after, or the newest good one.
-func (s Service) prune(ctx context.Context, policy repository.Policy, after string, dryRun bool) ([]repository.Decision, error) {
+// It first adopts the servers that are named. With dryRun it only decides.
+func (s Service) Prune(ctx context.Context, policy repository.Policy, dryRun bool, adopt ...string) ([]repository.Decision, error) {
 	catalog, err := s.Repository.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if newest, ok := catalog.Newest(repository.Backup.Good); ok && after == "" {
-		after = newest.ID
+	if len(adopt) > 0 {
+		if catalog, err = s.adopt(ctx, catalog, adopt, dryRun); err != nil {
+			return nil, err
+		}
 	}
-	decisions := repository.Retain(catalog, policy, after)
+	newest, _ := catalog.Newest(repository.Backup.Good)
+	decisions := repository.Retain(catalog, policy, newest.ID)
 	if dryRun {
 		return decisions, nil
 	}
-	return decisions, s.Repository.Prune(ctx, decisions)
+	return decisions, errors.Join(s.Repository.Prune(ctx, decisions), s.Repository.Sweep(ctx, "", time.Now()))
+}
+
+func (s Service) adopt(ctx context.Context, c repository.Catalog, servers []string, dryRun bool) (repository.Catalog, error) {
+	adoptions, err := s.Repository.Adoptions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, server := range servers {
+		if adoptions, err = adoptions.With(c, server); err != nil {
+			return nil, err
+		}
+	}
+	if !dryRun {
+		err = s.Repository.Adopt(ctx, adoptions)
+	}
+	return c.Adopting(adoptions), err
+}
+
+func (r *run) pruneAfterRun(ctx context.Context) error {
+	catalog, err := r.Repository.Catalog(ctx)
+	if err == nil && len(r.Adopt) > 0 {
+		catalog, err = r.adoptAfterRun(ctx, catalog)
+	}
+	if err != nil {
+		return err
+	}
+	decisions := repository.Retain(catalog, r.Policy, r.Manifest.ID)
+	if err := r.Repository.Prune(ctx, decisions); err != nil {
+		return err
+	}
+	for _, d := range decisions {
+		if !d.Keep {
+			r.Pruned = append(r.Pruned, d.ID)
+		}
+	}
+	return nil
+}
+
+// adoptAfterRun follows a setting that may have been forgotten. So a server that has written again
+// since it was adopted keeps its backups for as long as it goes on.
+func (r *run) adoptAfterRun(ctx context.Context, c repository.Catalog) (repository.Catalog, error) {
+	stored, err := r.Repository.Adoptions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	adoptions := stored
+	for _, server := range r.Adopt {
+		// Two clusters that are built from one Git repository both get the setting.
+		if server == r.Server.Identity || stored[server] != "" && c.IsWriting(server) {
+			continue
+		}
+		if adoptions, err = adoptions.With(c, server); err != nil {
+			r.Work.Warn(report.NotAdopted, "%v", err)
+		}
+	}
+	if maps.Equal(adoptions, stored) {
+		return c, nil
+	}
+	return c.Adopting(adoptions), r.Repository.Adopt(ctx, adoptions)
 }

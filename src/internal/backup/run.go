@@ -39,6 +39,8 @@ type Options struct {
 	LockName     string
 	Verification Verification
 	Policy       repository.Policy
+	// Adopt lists the identities of retired servers whose backups this one may prune.
+	Adopt []string
 }
 
 // Outcome is what a run or a check learned, also if it failed.
@@ -84,6 +86,7 @@ func (s Service) Check(ctx context.Context, opts Options, tools bool) (Outcome, 
 		r.warnOfConcerns()
 	}
 	err := cmp.Or(r.inspect(ctx, tools), storeErr)
+	r.identify()
 	r.Warnings = r.Work.Warnings.List()
 	return r.Outcome, err
 }
@@ -111,6 +114,7 @@ func (r *run) backUp(ctx context.Context) error {
 	if err := r.readCatalog(ctx); err != nil {
 		return err
 	}
+	r.identify()
 	if err := r.Repository.Sweep(ctx, lock.Scope, time.Now()); err != nil {
 		r.warnNotRemoved(err)
 	}
@@ -123,7 +127,9 @@ func (r *run) backUp(ctx context.Context) error {
 		return err
 	}
 	if r.Policy.Count > 0 {
-		r.pruneAfterRun(ctx)
+		if err := r.pruneAfterRun(ctx); err != nil {
+			r.warnNotRemoved(err)
+		}
 	}
 	return nil
 }
@@ -155,6 +161,13 @@ func (r *run) inspect(ctx context.Context, tools bool) error {
 		}
 	}
 	return nil
+}
+
+// identify gives the server the identity that it has in this repository, once both have been reached.
+func (r *run) identify() {
+	if successor, ok := r.server.(engine.Successor); ok && r.Server != nil && r.Catalog != nil {
+		r.Server.Identity = r.Catalog.IdentityOf(*r.Server, successor.Succeeds)
+	}
 }
 
 func (r *run) wantedDatabases() []string {
@@ -202,14 +215,15 @@ func (r *run) fill(ctx context.Context, w *repository.Writer, lock engine.Lock) 
 		}
 	}
 	r.warnOfUnmatchedPatterns(databases)
+	r.warnOfOmittedRows(databases)
+	r.warnOfUnusedExclusions(databases)
 	// Without the lock, another run may have taken ours for dead and swept it.
 	if err := lock.Check(ctx); err != nil {
 		return err
 	}
-	m, err := w.Commit(ctx, repository.Manifest{
-		Engine: r.Source.Engine, Source: *r.Server, OnDemand: r.OnDemand,
-		MaxAgeSeconds: int64(r.MaxAge.Seconds()), Rivals: r.Catalog.RivalsOf(r.Server.Identity),
-	}, databases)
+	m, err := w.Commit(ctx, r.Catalog.WithRivals(repository.Manifest{
+		Engine: r.Source.Engine, Source: *r.Server, OnDemand: r.OnDemand, MaxAgeSeconds: int64(r.MaxAge.Seconds()),
+	}), databases)
 	if err != nil {
 		return fmt.Errorf("commit the backup: %w", err)
 	}
@@ -231,7 +245,6 @@ func (r *run) dump(ctx context.Context, name string, sink repository.Sink) (engi
 	for try := 1; ; try++ {
 		db, err := r.server.Dump(ctx, name, sink, r.dumpOptions())
 		if !errors.Is(err, engine.ErrRetry) || try == dumpTries {
-			r.noteOmissions(db)
 			return db, err
 		}
 		r.Work.Log.Warn("starting over", "database", name, "cause", err.Error())
@@ -242,40 +255,6 @@ func (r *run) dump(ctx context.Context, name string, sink repository.Sink) (engi
 		case <-time.After(dumpPause << (try - 1)):
 		}
 	}
-}
-
-func (r *run) noteOmissions(db engine.Database) {
-	for _, t := range db.Tables {
-		if t.Omitted != "" {
-			r.Work.Log.Warn("rows were left out", "database", db.Name, "table", t.String(), "cause", t.Omitted)
-		}
-	}
-}
-
-func (r *run) pruneAfterRun(ctx context.Context) {
-	decisions, err := r.prune(ctx, r.Policy, r.Manifest.ID, false)
-	if err != nil {
-		r.warnNotRemoved(err)
-		return
-	}
-	for _, d := range decisions {
-		if !d.Keep {
-			r.Pruned = append(r.Pruned, d.ID)
-		}
-	}
-}
-
-// warnNotRemoved reports old data that could not be removed, which fails no backup.
-func (r *run) warnNotRemoved(err error) {
-	r.Work.Warn(report.PruneFailed, "old data could not be removed: %s", firstOf(err))
-}
-
-// firstOf gives the first of several joined errors, which usually have one cause.
-func firstOf(err error) string {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && len(joined.Unwrap()) > 1 {
-		return fmt.Sprintf("%v (and %d more)", joined.Unwrap()[0], len(joined.Unwrap())-1)
-	}
-	return err.Error()
 }
 
 func (r *run) readCatalog(ctx context.Context) error {
@@ -295,10 +274,4 @@ func (r *run) refreshCatalog(ctx context.Context) {
 		return
 	}
 	r.warnOfConcerns()
-}
-
-func (r *run) warnOfConcerns() {
-	for _, p := range Concerns(*r.Catalog) {
-		r.Work.Warn(p.Reason, "%s", p.Message)
-	}
 }

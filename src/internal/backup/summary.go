@@ -19,9 +19,11 @@ func Concerns(c repository.Catalog) []report.Problem {
 		problems = append(problems, report.Problem{Reason: report.SharedRepository, Message: fmt.Sprintf(
 			"%s; neither prunes the other's backups, and a restore must name its backup; give each its own destination", rivals)})
 	}
-	if b, ok := c.Newest(func(b repository.Backup) bool { return b.Refused != nil }); ok {
-		problems = append(problems, report.Problem{Reason: report.UnreadableBackup, Message: fmt.Sprintf(
-			"%v; it is never pruned, so mend or remove its folder", b.Refusal())})
+	for _, b := range c {
+		if b.Refused != nil {
+			problems = append(problems, report.Problem{Reason: report.UnreadableBackup, Message: fmt.Sprintf(
+				"%v; it is never pruned, so repair or remove its folder", b.Refusal())})
+		}
 	}
 	return problems
 }

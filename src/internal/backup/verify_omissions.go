@@ -93,14 +93,16 @@ func (o scratchOmissions) describe(rows int64, how Verification, name func([]eng
 	return text
 }
 
+// mostNames is how many objects a message names.
+const mostNames = 20
+
 // NameOmissions lists omissions for a message, and counts those for which it has no room.
 func NameOmissions(omissions []engine.Omission, withDatabase bool) string {
-	const most = 20
 	names := make([]string, len(omissions))
 	for i, o := range omissions {
 		if names[i] = o.String(); withDatabase && o.Kind != engine.DatabaseKind {
 			names[i] = o.Qualified()
 		}
 	}
-	return engine.UpTo(most, names)
+	return engine.UpTo(mostNames, names)
 }

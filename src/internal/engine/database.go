@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -34,9 +35,20 @@ type Table struct {
 	RowSum
 	// Chunks name the objects that hold the rows, in no order that matters.
 	Chunks []string `json:"chunks,omitempty"`
-	// Omitted says why some or all of the table's rows were left out.
+	// Omitted says why some or all of the table's rows were left out, with "; " between the causes.
 	Omitted string          `json:"omitted,omitempty"`
 	Detail  json.RawMessage `json:"detail"`
+}
+
+// Excluded is the cause in Table.Omitted for rows that the user has asked to leave out.
+const Excluded = "its data is excluded"
+
+// OmissionCauses returns the causes in Omitted.
+func (t Table) OmissionCauses() []string {
+	if t.Omitted == "" {
+		return nil
+	}
+	return strings.Split(t.Omitted, "; ")
 }
 
 // String returns schema.name, unquoted.
@@ -61,6 +73,17 @@ func (d Database) HasTable(pattern string) bool {
 	match := MatchTable([]string{pattern})
 	fits := func(t Table) bool { return match(cmp.Or(t.Schema, d.Name), t.Name) }
 	return slices.ContainsFunc(d.Tables, fits) || slices.ContainsFunc(d.Unlisted, fits)
+}
+
+// DisplacedRows returns the number of rows in the schemas that keep what restores have set aside.
+func (d Database) DisplacedRows() int64 {
+	var rows int64
+	for _, t := range d.Tables {
+		if IsDatedName(t.Schema) {
+			rows += t.Rows
+		}
+	}
+	return rows
 }
 
 // Select returns the named tables, or all for no names. A name is schema.table, plain or in SQL's

@@ -64,6 +64,9 @@ type Info struct {
 	Version string `json:"version"`
 	// Identity is the same for a primary and its replicas, and differs between unrelated servers.
 	Identity string `json:"identity"`
+	// Instance is set where the server has no such name. Identity then names this instance alone, until a
+	// repository's catalog has told whose backups it continues.
+	Instance Instance `json:"instance,omitzero"`
 }
 
 // Size is a database's size on disk.

@@ -15,6 +15,14 @@ const LockGrace = 3 * time.Second
 // ErrLocked is the failure to take a lock within LockGrace.
 var ErrLocked = fault.Errorf(fault.Locked, "another Holdfast process is doing the same work on this server; wait for it to end")
 
+// LockedBy is ErrLocked with the session that holds the lock, unless that is not known.
+func LockedBy(session string) error {
+	if session == "" {
+		return ErrLocked
+	}
+	return fmt.Errorf("the lock is held by %s: %w", session, ErrLocked)
+}
+
 // Lock keeps other runs out, for as long as the session that took it lasts.
 type Lock struct {
 	// Scope is equal for two locks only if they cannot be held at once.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -35,6 +36,9 @@ func DatedName(name string, maxBytes int, now time.Time, taken []string) string 
 		}
 	}
 }
+
+// IsDatedName says whether a database's or a schema's name is one that DatedName gives.
+var IsDatedName = regexp.MustCompile(`_before_\d{8}_\d{6}$`).MatchString
 
 // TargetExists refuses a restore over a database that has something in it.
 func TargetExists(name string) error {

@@ -101,3 +101,18 @@ func FuzzDecode(f *testing.F) {
 		assert.True(t, r.Finished.Equal(second.Finished))
 	})
 }
+
+func TestManyWarningsAreMergedAndLeaveRoomForTheOutcome(t *testing.T) {
+	omitted := report.Problem{Reason: fault.Incomplete, Message: strings.Repeat("view public.broken, ", 10)}
+	r := report.Report{Finished: time.Now(), BackupID: "20260102T030405Z-a1b2c3", Warnings: []report.Problem{omitted}}
+	for i := range 3000 {
+		r.Warnings = append(r.Warnings, report.Problem{Reason: fault.Reason(fmt.Sprint("Reason", i%12)), Message: strings.Repeat("long ", 100)})
+	}
+	data, err := report.Encode(r, report.MaxBytes)
+	require.NoError(t, err)
+	got, err := report.Decode(data)
+	require.NoError(t, err)
+	require.Len(t, got.Warnings, 13)
+	assert.Equal(t, omitted, got.Warnings[0])
+	assert.Contains(t, got.Warnings[1].Message, "and 247 more")
+}

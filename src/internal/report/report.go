@@ -50,8 +50,10 @@ const (
 	SharedRepository fault.Reason = "SharedRepository"
 	// LeftBehind says which backups a purge left, and why.
 	LeftBehind fault.Reason = "LeftBehind"
-	// UnreadableBackup names a folder whose manifest or verdict is refused.
+	// UnreadableBackup names a folder whose manifest or verdict is refused, or whose manifest has gone missing.
 	UnreadableBackup fault.Reason = "UnreadableBackup"
+	// NotAdopted names a server that a run was told to adopt, and could not.
+	NotAdopted fault.Reason = "NotAdopted"
 	// UnverifiedBackup says that a restore was told to use a backup that is not good.
 	UnverifiedBackup fault.Reason = "UnverifiedBackup"
 	// UnusedPattern names a pattern of tables to exclude, or of objects to ignore, that matches nothing.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-// Backup is a folder that has a manifest.
+// Backup is a folder that has a manifest, or has lost it.
 type Backup struct {
 	// Manifest is without its Objects, which Open reads again. If the manifest is refused, it has
 	// only the ID, and the Time that the ID tells.
@@ -23,6 +24,8 @@ type Backup struct {
 	Verdict *Verdict
 	Pinned  bool
 	Hold    *Hold
+	// Adopted says that the user has declared its server retired.
+	Adopted bool
 	// Refused says why the manifest or the verdict cannot be read. Such a backup is left alone.
 	Refused error
 }
@@ -36,6 +39,20 @@ func (b Backup) Good() bool {
 func (b Backup) Verified() bool { return b.Good() && b.Verdict.complete() }
 
 func (b Backup) everPassed() bool { return b.Good() || b.Verdict != nil && b.Verdict.PassedBefore }
+
+// restoreTested says whether the backup passed a restore, and at most a checksum has failed since.
+func (b Backup) restoreTested() bool {
+	v := b.Verdict
+	if v != nil && v.BeforeDamage != nil {
+		v = v.BeforeDamage
+	}
+	return v != nil && v.Result == Passed && v.Method == ByRestore
+}
+
+// mayRestore says whether the backup is good or may yet prove so. Only rows that differed from the start rule that out.
+func (b Backup) mayRestore() bool {
+	return b.Refused == nil && (b.everPassed() || b.Verdict == nil || b.Verdict.Reason != fault.Mismatch)
+}
 
 // Catalog is a repository's backups, newest first.
 type Catalog []Backup
@@ -58,6 +75,10 @@ func (r *Repository) Catalog(ctx context.Context) (Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
+	adoptions, err := r.Adoptions(ctx)
+	if err != nil {
+		return nil, err
+	}
 	found := make([]*Backup, len(ids))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
@@ -77,7 +98,7 @@ func (r *Repository) Catalog(ctx context.Context) (Catalog, error) {
 		}
 	}
 	catalog.sort()
-	return catalog, nil
+	return catalog.Adopting(adoptions), nil
 }
 
 // Empty reports whether no folder is named like a backup: not even one that lacks its manifest.
@@ -89,17 +110,20 @@ func (r *Repository) Empty(ctx context.Context) (bool, error) {
 // folders returns the folders that are named like backups.
 func (r *Repository) folders(ctx context.Context) ([]string, error) {
 	names, err := r.store.List(ctx, "")
-	var ids []string
+	return backupFolders(names), err
+}
+
+func backupFolders(names []string) (ids []string) {
 	for _, name := range names {
 		if id, ok := strings.CutSuffix(name, "/"); ok && idPattern.MatchString(id) {
 			ids = append(ids, id)
 		}
 	}
-	return ids, err
+	return ids
 }
 
-// describe returns nil for a folder without a manifest. It refuses a backup only on a second reading,
-// since the first may have been garbled on its way.
+// describe returns nil for the folder of an unfinished run or removal. It refuses a backup only on a second
+// reading, since the first may have been garbled on its way, or have fallen between two writes.
 func (r *Repository) describe(ctx context.Context, id string) (*Backup, error) {
 	b, err := r.readRecords(ctx, id)
 	if err == nil && b != nil && b.Refused != nil {
@@ -111,13 +135,17 @@ func (r *Repository) describe(ctx context.Context, id string) (*Backup, error) {
 // readRecords asks for each file by name, so that a listing that was cut short cannot lose a pin.
 func (r *Repository) readRecords(ctx context.Context, id string) (*Backup, error) {
 	data, found, err := r.get(ctx, path.Join(id, manifestFile), maxManifestBytes)
-	if err != nil || !found {
+	if err != nil {
 		return nil, err
 	}
-	b := &Backup{}
-	if b.Manifest, b.Refused = ParseManifest(data, id, time.Now()); b.Refused != nil {
-		started, _ := time.Parse(idTime, id[:len(idTime)])
-		b.ID, b.Time = id, started.Add(time.Second) // an ID's time is rounded down
+	b := &Backup{Refused: errManifestLost}
+	if found {
+		b.Manifest, b.Refused = ParseManifest(data, id, time.Now())
+	} else if lost, err := r.hasLostManifest(ctx, id); !lost {
+		return nil, err
+	}
+	if b.Refused != nil {
+		b.ID, b.Time = id, timeOf(id).Add(time.Second) // an ID's time is rounded down
 	}
 	b.Objects = nil
 
@@ -134,6 +162,26 @@ func (r *Repository) readRecords(ctx context.Context, id string) (*Backup, error
 		_ = json.Unmarshal(data, b.Hold) // a hold holds, whatever it says
 	}
 	return b, err
+}
+
+var errManifestLost = fmt.Errorf("its %s is missing, though its run had finished and its data is there", manifestFile)
+
+// hasLostManifest says whether a folder without a manifest holds the data of a finished backup.
+func (r *Repository) hasLostManifest(ctx context.Context, id string) (bool, error) {
+	if finished, err := r.hasAny(ctx, id, verdictFile, pinFile, holdFile); !finished {
+		return false, err
+	}
+	names, err := r.store.List(ctx, id)
+	return err == nil && slices.ContainsFunc(names, objectPattern.MatchString), err
+}
+
+func (r *Repository) hasAny(ctx context.Context, id string, names ...string) (bool, error) {
+	for _, name := range names {
+		if _, found, err := r.get(ctx, path.Join(id, name), 0); err != nil || found {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // Find returns one backup by its ID.

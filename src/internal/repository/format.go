@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,9 @@ const (
 	pinFile      = "pin.json"
 	holdFile     = "hold.json"
 )
+
+// adoptedFile is at the repository's root.
+const adoptedFile = "adopted.json"
 
 const (
 	// maxManifestBytes has room for some 200,000 objects.
@@ -49,6 +53,12 @@ func newID(now time.Time) string {
 	return fmt.Sprintf("%s-%x", now.UTC().Format(idTime), random)
 }
 
+// timeOf returns when the run with this ID began, rounded down.
+func timeOf(id string) time.Time {
+	started, _ := time.Parse(idTime, id[:len(idTime)])
+	return started
+}
+
 // Manifest commits a backup. It is never encrypted, so that listing and pruning need no key, and
 // therefore names no table.
 type Manifest struct {
@@ -65,10 +75,12 @@ type Manifest struct {
 	// MaxAgeSeconds is the longest that the source is expected to go without a backup, if known.
 	MaxAgeSeconds int64 `json:"maxAgeSeconds,omitempty"`
 	// Rivals are the identities of other servers that wrote here since this source last did.
-	Rivals     []string `json:"rivals,omitempty"`
-	Recipients []string `json:"recipients"`
-	Databases  []Total  `json:"databases"`
-	Rows       int64    `json:"rows"`
+	Rivals []string `json:"rivals,omitempty"`
+	// TookTurnsWith are those that have ever been its rivals, and still have backups here.
+	TookTurnsWith []string `json:"tookTurnsWith,omitempty"`
+	Recipients    []string `json:"recipients"`
+	Databases     []Total  `json:"databases"`
+	Rows          int64    `json:"rows"`
 	// Bytes is the size of all objects, as stored.
 	Bytes int64 `json:"bytes"`
 	// Contents names the object that describes the tables.
@@ -83,6 +95,8 @@ type Total struct {
 	Rows   int64  `json:"rows"`
 	// SourceBytes is its size on the source's disk.
 	SourceBytes int64 `json:"sourceBytes"`
+	// DisplacedRows are those of Rows that restores have set aside in dated schemas. Release 0.1.0 did not count them.
+	DisplacedRows *int64 `json:"displacedRows,omitempty"`
 }
 
 // Object is a file in a backup's folder, as stored.
@@ -125,6 +139,7 @@ func ParseManifest(data []byte, id string, now time.Time) (Manifest, error) {
 	if len(data) > maxManifestBytes {
 		return Manifest{}, fmt.Errorf("%s is larger than %d MiB", manifestFile, maxManifestBytes>>20)
 	}
+	data = withoutBOM(data)
 	// The format alone comes first, since a newer one may give any other field a new type.
 	var head struct {
 		Format int `json:"format"`
@@ -146,6 +161,9 @@ func ParseManifest(data []byte, id string, now time.Time) (Manifest, error) {
 	}
 	return m, nil
 }
+
+// withoutBOM lets a record be read that somebody has put back with an editor.
+func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
 
 func (m Manifest) validate(id string, now time.Time) error {
 	switch {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"path"
 	"time"
+
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // Pin keeps a backup until it is unpinned.
@@ -15,8 +17,10 @@ func (r *Repository) Pin(ctx context.Context, id string) error {
 		return err
 	}
 	// A prune that had already looked for a pin may have taken it meanwhile.
-	_, err := r.Find(ctx, id)
-	return err
+	if whole, err := r.hasAny(ctx, id, manifestFile); whole || err != nil {
+		return err
+	}
+	return fault.Errorf(fault.NoBackup, "backup %s has no manifest; it was removed, or has lost it", id)
 }
 
 // Unpin releases a backup's pin and its hold.

@@ -33,6 +33,9 @@ func (r *Repository) Open(ctx context.Context, id string, identities Identities)
 		return nil, err
 	}
 	if !found {
+		if lost, _ := r.hasLostManifest(ctx, id); lost {
+			return nil, Backup{Manifest: Manifest{ID: id}, Refused: errManifestLost}.Refusal()
+		}
 		return nil, fault.Errorf(fault.NoBackup, "the repository has no backup %s", id)
 	}
 	m, err := ParseManifest(data, id, time.Now())

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-
 	"slices"
 	"strings"
 	"time"
@@ -61,13 +60,16 @@ func (r *Repository) Sweep(ctx context.Context, lock string, now time.Time) erro
 }
 
 func (r *Repository) isDead(ctx context.Context, id, lock string, now time.Time) (bool, error) {
-	// With a pin or a hold, it was a backup that somebody wants, even if its manifest has been lost.
-	for _, name := range []string{manifestFile, pinFile, holdFile} {
-		if _, found, err := r.get(ctx, path.Join(id, name), 0); err != nil || found {
-			return false, err
-		}
+	// With a verdict, a pin or a hold, it was a finished backup, even if its manifest has been lost.
+	if finished, err := r.hasAny(ctx, id, manifestFile, verdictFile, pinFile, holdFile); finished || err != nil {
+		return false, err
 	}
-	data, _, err := r.get(ctx, path.Join(id, startFile), maxRecordBytes)
+	data, started, err := r.get(ctx, path.Join(id, startFile), maxRecordBytes)
+	if err == nil && !started && now.After(timeOf(id).Add(longestRun)) {
+		// A run that was killed while it wrote its start marker has left a part of that.
+		names, err := r.store.List(ctx, id)
+		return err == nil && len(names) == 1 && strings.HasPrefix(names[0], startFile+"."), err
+	}
 	var s start
 	if err != nil || json.Unmarshal(data, &s) != nil || s.Expires.IsZero() {
 		return false, err
@@ -82,11 +84,11 @@ func (r *Repository) Purge(ctx context.Context, server string) (left Catalog, er
 	if err != nil {
 		return nil, err
 	}
-	writers := catalog.writers()
-	_, isHeir := writers[server]
+	server = catalog.identityByName(server)
+	foreign := catalog.foreignTo(server)
+	_, isSuccessor := catalog.writers()[server]
 	for _, b := range slices.Backward(catalog) {
-		_, active := writers[b.Source.Identity]
-		if b.Refused != nil || b.Source.Identity != server && (active || !isHeir) {
+		if b.Refused != nil || foreign[b.Source.Identity] != "" || b.Source.Identity != server && !isSuccessor {
 			left = slices.Insert(left, 0, b)
 		} else if err := r.remove(ctx, b.ID); err != nil {
 			return nil, fmt.Errorf("remove backup %s: %w", b.ID, err)
@@ -96,14 +98,19 @@ func (r *Repository) Purge(ctx context.Context, server string) (left Catalog, er
 	now := time.Now()
 	if len(left) == 0 {
 		now = now.Add(2 * longestRun)
+		if err := r.store.Delete(ctx, adoptedFile); err != nil {
+			return nil, err
+		}
 	}
 	return left, r.Sweep(ctx, "", now)
 }
 
 // remove deletes the files of a folder that Holdfast could have written, and no others.
 func (r *Repository) remove(ctx context.Context, id string) error {
-	if err := r.store.Delete(ctx, path.Join(id, manifestFile)); err != nil {
-		return err
+	for _, name := range []string{verdictFile, manifestFile} {
+		if err := r.store.Delete(ctx, path.Join(id, name)); err != nil {
+			return err
+		}
 	}
 	names, err := r.store.List(ctx, id)
 	if err != nil {

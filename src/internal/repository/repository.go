@@ -3,8 +3,8 @@
 //
 // What a crash leaves behind is decided by the order of writes. A run writes its start marker, its
 // objects, its manifest and its verdict, in that order, so a backup is good only once it is whole.
-// A removal deletes the manifest first and the start marker last, so a backup is never listed
-// while parts of it are gone, and what remains of it is swept.
+// A removal deletes the verdict, then the manifest, and the start marker last. So a backup is never listed
+// while objects of it are gone, what remains of it is swept, and a verdict without a manifest means a loss.
 package repository
 
 import (

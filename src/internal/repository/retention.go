@@ -36,10 +36,17 @@ func Retain(c Catalog, p Policy, after string) []Decision {
 	reasons := map[string][]string{}
 	keep := func(b Backup, why string) { reasons[b.ID] = append(reasons[b.ID], why) }
 
-	own := protect(c, p, after, keep)
-	if len(own) > 0 {
-		keepByCount(own, p.Count, keep)
-		keepByAge(own, p, keep)
+	good, doubtful := protect(c, p, after, keep)
+	keepByPolicy(good, p, keep)
+	// One that is not good but may restore stays wherever a good one would, and takes no good one's place.
+	for _, b := range doubtful {
+		among := append(slices.Clone(good), b)
+		among.sort()
+		keepByPolicy(among, p, func(kept Backup, why string) {
+			if kept.ID == b.ID {
+				keep(b, "if it were good, "+why)
+			}
+		})
 	}
 
 	decisions := make([]Decision, len(c))
@@ -50,21 +57,20 @@ func Retain(c Catalog, p Policy, after string) []Decision {
 			decisions[i] = Decision{b.ID, b.Time, true, why}
 		case b.ID == after:
 			decisions[i] = Decision{b.ID, b.Time, true, []string{"just taken"}}
-		case b.Good():
+		case b.mayRestore():
 			decisions[i] = Decision{b.ID, b.Time, false, []string{"no rule keeps it"}}
 		default:
-			decisions[i] = Decision{b.ID, b.Time, false, []string{"not good, and there is a newer good one"}}
+			decisions[i] = Decision{b.ID, b.Time, false, []string{"its rows differ from the source's, and a good backup is newer"}}
 		}
 	}
 	return decisions
 }
 
-// protect keeps what no policy may remove, and returns the good backups that the policy is about.
-func protect(c Catalog, p Policy, after string, keep func(Backup, string)) (own Catalog) {
+// protect keeps what no policy may remove, and returns the backups that the policy is about.
+func protect(c Catalog, p Policy, after string, keep func(Backup, string)) (good, doubtful Catalog) {
 	trigger, pruning := c.Newest(func(b Backup) bool { return b.ID == after && b.Good() })
-	writers := c.writers()
+	foreign := c.foreignTo(trigger.Source.Identity)
 	for _, b := range c {
-		_, active := writers[b.Source.Identity]
 		switch {
 		case b.Refused != nil:
 			keep(b, "cannot be read, so it is left alone")
@@ -72,12 +78,14 @@ func protect(c Catalog, p Policy, after string, keep func(Backup, string)) (own 
 			keep(b, "no retention is set")
 		case !pruning:
 			keep(b, "no good backup to prune after")
-		case b.Source.Identity != trigger.Source.Identity && active:
-			keep(b, "another server's, which has not fallen silent")
+		case foreign[b.Source.Identity] != "":
+			keep(b, foreign[b.Source.Identity])
 		case b.Good():
-			own = append(own, b)
+			good = append(good, b)
 		case !b.Time.Before(trigger.Time):
 			keep(b, "no good backup is newer")
+		case b.mayRestore():
+			doubtful = append(doubtful, b)
 		}
 		if b.Pinned {
 			keep(b, "pinned")
@@ -89,10 +97,28 @@ func protect(c Catalog, p Policy, after string, keep func(Backup, string)) (own 
 			keep(b, "held, as a later backup shrank")
 		}
 	}
-	if b, ok := own.Newest(Backup.Verified); ok {
-		keep(b, "the newest verified")
+	return good, doubtful
+}
+
+func keepByPolicy(own Catalog, p Policy, keep func(Backup, string)) {
+	keepTested(own, keep)
+	keepByCount(own, p.Count, keep)
+	keepByAge(own, p, keep)
+}
+
+// keepTested keeps the newest backup that is verified, and any newer one that is the last to have been
+// verified once, or to have been restored in part.
+func keepTested(own Catalog, keep func(Backup, string)) {
+	if i := slices.IndexFunc(own, Backup.Verified); i >= 0 {
+		keep(own[i], "the newest verified")
+		own = own[:i]
 	}
-	return own
+	if b, ok := own.Newest(func(b Backup) bool { return b.Verdict != nil && b.Verdict.VerifiedBefore }); ok {
+		keep(b, "the newest that was once verified")
+	}
+	if b, ok := own.Newest(Backup.restoreTested); ok {
+		keep(b, "the newest that passed a restore")
+	}
 }
 
 func keepByCount(own Catalog, count int, keep func(Backup, string)) {

@@ -30,16 +30,21 @@ const day = 24 * time.Hour
 
 var epoch = time.Date(2026, 1, 1, 2, 0, 0, 0, time.UTC)
 
-// at makes a backup from words: its server (A or B), and any of checksum, failed, unverified, refused,
-// on-demand, pinned and held. It is verified unless they say otherwise.
+// at makes a backup from words: its server (A, B or C), and any of checksum, incomplete, failed, damaged, rejected,
+// unverified, refused, was-verified, on-demand, pinned and held. It is verified unless they say otherwise.
 func at(age time.Duration, id, words string) Backup {
 	has := func(word string) bool { return slices.Contains(strings.Fields(words), word) }
 	b := Backup{
 		Manifest: Manifest{ID: id, Time: epoch.Add(age), Source: engine.Info{Identity: "A"}, OnDemand: has("on-demand")},
 		Verdict:  &Verdict{Method: ByRestore, Result: Passed}, Pinned: has("pinned"),
 	}
-	if has("B") {
-		b.Source.Identity = "B"
+	for _, server := range []string{"B", "C"} {
+		if has(server) {
+			b.Source.Identity = server
+		}
+	}
+	if has("was-verified") {
+		b.Verdict.PassedBefore, b.Verdict.VerifiedBefore = true, true
 	}
 	if has("held") {
 		b.Hold = &Hold{Shrunk: "later", Database: "orders", Before: 10, After: 1}
@@ -48,7 +53,13 @@ func at(age time.Duration, id, words string) Backup {
 	case has("checksum"):
 		b.Verdict.Method = ByChecksum
 	case has("failed"):
-		b.Verdict.Result = Failed
+		b.Verdict.Result, b.Verdict.Reason = Failed, fault.Mismatch
+	case has("damaged"):
+		b.Verdict.Result, b.Verdict.Reason = Failed, fault.Damaged
+	case has("rejected"):
+		b.Verdict.Result, b.Verdict.Reason = Failed, "RestoreFailed"
+	case has("incomplete"):
+		b.Verdict.Reason = fault.Incomplete
 	case has("unverified"):
 		b.Verdict = nil
 	case has("refused"):
@@ -68,7 +79,7 @@ func daily(days ...string) Catalog {
 
 // with adds a backup as a run would.
 func (c Catalog) with(b Backup) Catalog {
-	b.Rivals = c.RivalsOf(b.Source.Identity)
+	b.Manifest = c.WithRivals(b.Manifest)
 	c = append(slices.Clone(c), b)
 	c.sort()
 	return c
@@ -101,14 +112,21 @@ func TestWhatRetentionKeeps(t *testing.T) {
 		"the newest":                          {daily("", "", "", ""), 2, "2 3"},
 		"all without a count":                 {daily("failed", "", ""), 0, "0 1 2"},
 		"on-demand ones apart":                {daily("", "", "on-demand", "on-demand", "on-demand"), 2, "0 1 3 4"},
-		"good ones alone count":               {daily("", "", "failed", "unverified", ""), 2, "1 4"},
+		"good ones alone count":               {daily("", "", "failed", "unverified", ""), 2, "1 3 4"},
+		"what may restore, as a good one":     {daily("damaged", "", "", "damaged", "rejected", "unverified", ""), 2, "2 3 4 5 6"},
+		"and no longer":                       {daily("damaged", "rejected", "unverified", "", ""), 2, "3 4"},
+		"a mismatch that once passed":         {daily("", "failed was-verified", "failed", ""), 2, "0 1 3"},
+		"incomplete ones as good":             {daily("checksum", "incomplete", "incomplete"), 2, "1 2"},
+		"the newest complete":                 {daily("", "", "incomplete", "incomplete"), 1, "1 3"},
+		"the newest that passed a restore":    {daily("incomplete", "incomplete", "checksum"), 1, "1 2"},
+		"the last verified, though damaged":   {daily("damaged was-verified", "checksum", "checksum"), 1, "0 2"},
 		"all when the run was not good":       {daily("", "", "failed"), 1, "0 1 2"},
 		"the newest verified":                 {daily("", "", "checksum", "checksum"), 1, "1 3"},
 		"pinned, held and unreadable ones":    {daily("pinned failed", "held", "refused", "", ""), 1, "0 1 2 4"},
 		"a server that may still be writing":  {daily("B", "B", "", "", ""), 1, "0 1 4"},
 		"no more of one that is silent":       {daily("B", "B", "", "", "", ""), 1, "5"},
 		"a silent server's history, as own":   {daily("B", "B", "", "", "", ""), 5, "1 2 3 4 5"},
-		"a slow server, for twice its period": {daily("B", "", "", "", "B", "", "", "", "", "", "", ""), 1, "0 4 11"},
+		"a slow server, for twice its period": {daily("B", "refused", "refused", "refused", "B", "", "", "", "", "", "", ""), 1, "0 1 2 3 4 11"},
 	} {
 		assert.Equal(t, c.want, c.catalog.pruned(Policy{Count: c.count}, c.catalog[0].ID).ids(), name)
 	}
@@ -134,7 +152,7 @@ func TestARunAfterTheClockWentBackKeepsItsOwnBackup(t *testing.T) {
 	assert.Equal(t, "new 1", c.pruned(Policy{Count: 1}, "new").ids())
 }
 
-func TestTwoServersSaySoUntilOneFallsSilent(t *testing.T) {
+func TestTwoServersSaySoUntilOneRetires(t *testing.T) {
 	c := daily("", "B")
 	assert.Empty(t, c.Rivals(), "B may be A's successor")
 	for i := 2; i < 10; i++ {
@@ -146,8 +164,40 @@ func TestTwoServersSaySoUntilOneFallsSilent(t *testing.T) {
 		require.Equal(t, fault.Ambiguous, fault.Of(err))
 	}
 	c = c.with(at(15*day, "15", "B")).pruned(Policy{Count: 1}, "15")
-	assert.Equal(t, "15", c.ids())
+	assert.Equal(t, "8 15", c.ids())
 	assert.Empty(t, c.Rivals())
+}
+
+func TestAServerThatHasTakenTurnsIsPrunedOnlyOnceAdopted(t *testing.T) {
+	play := func(c Catalog, server string, days ...int) Catalog {
+		for _, d := range days {
+			id := fmt.Sprintf("%03d", d)
+			c = c.with(at(time.Duration(d)*day, id, server)).pruned(Policy{Count: 1}, id)
+		}
+		return c
+	}
+	c := play(play(play(nil, "A", 0), "B", 1), "A", 2, 3, 50, 100)
+	require.Equal(t, "001 100", c.ids(), "the backup that saw the turn is long gone")
+	assert.Contains(t, Retain(c, Policy{Count: 1}, "100")[1].Why[0], "adopt B")
+	assert.Equal(t, "001 100 200", play(c, "C", 200).ids(), "a third server cannot tell whose successor it is")
+
+	_, err := Adoptions{}.With(c, "A")
+	require.ErrorContains(t, err, "took the newest good backup")
+	_, err = Adoptions{}.With(c, "b")
+	require.ErrorContains(t, err, "servers are A, B")
+	adoptions, err := Adoptions{}.With(c, "B")
+	require.NoError(t, err)
+	adopted := c.Adopting(adoptions).pruned(Policy{Count: 1}, "100")
+	assert.Equal(t, "100", adopted.ids())
+	assert.Equal(t, "200", play(adopted, "C", 200).ids(), "and then a successor takes over")
+
+	returned := play(c, "B", 101).with(at(400*day, "400", "A")).Adopting(adoptions)
+	assert.Equal(t, "101 400", returned.pruned(Policy{Count: 1}, "400").ids(), "one that writes again is no longer adopted")
+}
+
+func TestADamagedBackupKeepsItsPlaceInTheCalendar(t *testing.T) {
+	c := Catalog{at(70*day, "march", ""), at(58*day, "february", "damaged"), at(30*day, "january", "")}
+	assert.Equal(t, "january february march", c.pruned(Policy{Count: 1, Monthly: 2}, "march").ids())
 }
 
 func TestChoosingABackup(t *testing.T) {
@@ -188,6 +238,7 @@ var (
 	})
 	anyWords = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
 		"", "", "", "B", "B", "checksum", "checksum", "failed", "unverified", "refused", "on-demand", "pinned", "held",
+		"incomplete", "damaged", "was-verified",
 	}), 0, 3), func(words []string) string { return strings.Join(words, " ") })
 	anyGap = rapid.SampledFrom([]time.Duration{-time.Hour, 0, time.Hour, day, day, 5 * day, 40 * day, 400 * day})
 )
@@ -226,6 +277,9 @@ func checkInvariants(t *rapid.T, p Policy, run Backup, before, after Catalog) {
 		if b.Good() && (b.Source == run.Source || !b.Time.After(newestGood.Time)) {
 			rank[b.OnDemand]++
 			mustStay = mustStay || rank[b.OnDemand] <= p.Count
+		}
+		if b.mayRestore() && !b.Good() {
+			mustStay = mustStay || rank[b.OnDemand] < p.Count
 		}
 		if last, _ := before.Newest(func(l Backup) bool { return l.Source == b.Source }); b.Source != run.Source {
 			mustStay = mustStay || newestGood.Time.Sub(last.Time) <= minSilence

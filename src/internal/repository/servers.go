@@ -10,10 +10,10 @@ import (
 // minSilence is the least time for which a server must be silent before its history passes on.
 const minSilence = 72 * time.Hour
 
-// writers returns the newest backup of each server that has not fallen silent.
+// writers returns the newest backup of each server that has not retired.
 //
-// A server is silent once the newest good backup is later than its last one by twice its usual
-// interval, and by minSilence. Only dates in the catalog count: time in which nobody wrote silences nobody.
+// A server has retired once it is adopted, or the newest good backup is later than its last one by twice its
+// usual interval, and by minSilence. Only dates in the catalog count: time in which nobody wrote retires nobody.
 func (c Catalog) writers() map[string]Backup {
 	last, previous := map[string]Backup{}, map[string]Backup{}
 	for _, b := range c {
@@ -30,16 +30,75 @@ func (c Catalog) writers() map[string]Backup {
 		if before, ok := previous[server]; ok {
 			interval = max(interval, b.Time.Sub(before.Time))
 		}
-		if newest.Time.Sub(b.Time) > max(minSilence, 2*interval) {
+		if b.Adopted || newest.Time.Sub(b.Time) > max(minSilence, 2*interval) {
 			delete(last, server)
 		}
 	}
 	return last
 }
 
-// RivalsOf returns the servers that have written since this one last did. A server's first backup
+// IsWriting says whether a server has backups here, and has not retired.
+func (c Catalog) IsWriting(server string) bool {
+	_, writing := c.writers()[server]
+	return writing
+}
+
+// foreignTo returns the servers whose backups this one must not remove, each with the reason.
+func (c Catalog) foreignTo(server string) map[string]string {
+	foreign := map[string]string{}
+	for _, other := range c.Servers() {
+		last, _ := c.Newest(func(b Backup) bool { return b.Source.Identity == other })
+		// A successor cannot tell which of two that took turns was its predecessor.
+		if !last.Adopted && len(c.tookTurnsWith(other)) > 0 {
+			foreign[other] = "of a server that took turns with another; it is pruned only once you adopt " + other
+		}
+	}
+	for other := range c.writers() {
+		foreign[other] = "another server's, which has not retired"
+	}
+	delete(foreign, server)
+	return foreign
+}
+
+// tookTurnsWith returns the servers with backups here that have ever been rivals of this one.
+func (c Catalog) tookTurnsWith(server string) []string {
+	rivals := map[string]bool{}
+	for _, b := range c {
+		named := slices.Concat(b.Rivals, b.TookTurnsWith)
+		if b.Source.Identity == server {
+			for _, rival := range named {
+				rivals[rival] = true
+			}
+		} else if slices.Contains(named, server) {
+			rivals[b.Source.Identity] = true
+		}
+	}
+	// Where no record is left, the order of the backups may still tell.
+	for _, other := range c.Servers() {
+		if other != server && c.wroteAfter(server, other) && c.wroteAfter(other, server) {
+			rivals[other] = true
+		}
+	}
+	return slices.DeleteFunc(c.Servers(), func(other string) bool { return !rivals[other] })
+}
+
+// wroteAfter says whether any backup of one server is newer than any of another.
+func (c Catalog) wroteAfter(server, other string) bool {
+	newest := slices.IndexFunc(c, func(b Backup) bool { return b.Source.Identity == server })
+	return newest >= 0 && c[newest:].has(other)
+}
+
+// WithRivals returns the manifest of a new backup with the servers that its source has taken turns with.
+// Each backup carries them all forward, as the one that first recorded a rival will be pruned.
+func (c Catalog) WithRivals(m Manifest) Manifest {
+	m.Rivals = c.rivalsOf(m.Source.Identity)
+	m.TookTurnsWith = slices.Concat(Catalog{{Manifest: m}}, c).tookTurnsWith(m.Source.Identity)
+	return m
+}
+
+// rivalsOf returns the servers that have written since this one last did. A server's first backup
 // has none, as it may be a successor.
-func (c Catalog) RivalsOf(server string) []string {
+func (c Catalog) rivalsOf(server string) []string {
 	var since []string
 	for _, b := range c {
 		switch other := b.Source.Identity; {
@@ -55,7 +114,7 @@ func (c Catalog) RivalsOf(server string) []string {
 // Rivals are the newest backups of servers that take turns in writing to one repository.
 type Rivals []Backup
 
-// Rivals returns nothing unless two servers that are not silent have both written after the other.
+// Rivals returns nothing unless two servers that have not retired have both written after the other.
 func (c Catalog) Rivals() Rivals {
 	writers, contending := c.writers(), map[string]bool{}
 	for _, b := range c {

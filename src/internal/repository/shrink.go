@@ -1,25 +1,55 @@
 package repository
 
-import "fmt"
+import (
+	"fmt"
 
-// shrinkOf compares b with the good backup before it, from the same server if there is one. A database
-// that b lacks has no rows.
+	"github.com/holdfast-db/holdfast/src/internal/engine"
+)
+
+// minShrinkRows is the size below which a database halves in ordinary use, as when a queue drains.
+const minShrinkRows = 100
+
+// shrinkOf compares b with the good backup before it. If that shows no loss, it compares b with the backup
+// before it that may yet prove good.
 func (c Catalog) shrinkOf(b Backup) (Backup, *Hold) {
-	earlier := func(e Backup) bool { return e.Good() && e.ID != b.ID && !e.Time.After(b.Time) }
+	for _, usable := range []func(Backup) bool{Backup.Good, Backup.mayRestore} {
+		before := c.previous(b, usable)
+		if hold := b.lossSince(before); hold != nil {
+			return before, hold
+		}
+	}
+	return Backup{}, nil
+}
+
+// previous prefers a backup from the same server.
+func (c Catalog) previous(b Backup, usable func(Backup) bool) Backup {
+	earlier := func(e Backup) bool { return usable(e) && e.ID != b.ID && !e.Time.After(b.Time) }
 	before, ok := c.Newest(func(e Backup) bool { return earlier(e) && e.Source.Identity == b.Source.Identity })
 	if !ok {
 		before, _ = c.Newest(earlier)
 	}
-	rows := map[string]int64{}
+	return before
+}
+
+// lossSince finds a database that has under half its rows. One that b lacks has none. The copies that
+// restores have set aside do not count, as they are meant to be dropped.
+func (b Backup) lossSince(before Backup) *Hold {
+	now := map[string]Total{}
 	for _, d := range b.Databases {
-		rows[d.Name] = d.Rows
+		now[d.Name] = d
 	}
 	for _, d := range before.Databases {
-		if after := rows[d.Name]; after < d.Rows-after {
-			return before, &Hold{Shrunk: b.ID, Database: d.Name, Before: d.Rows, After: after}
+		had, has := d.Rows, now[d.Name].Rows
+		if was, is := d.DisplacedRows, now[d.Name].DisplacedRows; was != nil && is != nil {
+			had, has = had-*was, has-*is
+		}
+		// A server that was rebuilt without its data has lost it, however little it was.
+		rebuiltEmpty := has == 0 && b.Source.Identity != before.Source.Identity
+		if has < had-has && (had >= minShrinkRows || rebuiltEmpty) && !engine.IsDatedName(d.Name) {
+			return &Hold{Shrunk: b.ID, Database: d.Name, Before: had, After: has}
 		}
 	}
-	return before, nil
+	return nil
 }
 
 func (h Hold) String() string {

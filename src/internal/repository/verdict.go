@@ -146,7 +146,7 @@ func (v Verdict) complete() bool { return v.comparedAllRows() && v.Reason != fau
 
 func parseVerdict(data []byte, id string) (*Verdict, error) {
 	var v Verdict
-	if err := json.Unmarshal(data, &v); err != nil {
+	if err := json.Unmarshal(withoutBOM(data), &v); err != nil {
 		return nil, fmt.Errorf("%s is malformed: %w", verdictFile, err)
 	}
 	if !v.isKnown(id) {

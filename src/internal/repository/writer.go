@@ -111,7 +111,7 @@ func (w *Writer) Commit(ctx context.Context, m Manifest, databases []engine.Data
 	m.Format, m.ID, m.Writer, m.Recipients = Format, w.id, version.Version, append([]string{}, w.names...)
 	m.Seconds = int64(time.Since(w.started).Round(time.Second).Seconds())
 	for _, d := range databases {
-		m.Databases = append(m.Databases, Total{d.Name, len(d.Tables), d.Rows(), d.Bytes})
+		m.Databases = append(m.Databases, Total{d.Name, len(d.Tables), d.Rows(), d.Bytes, new(d.DisplacedRows())})
 		m.Time, m.Rows = d.Time, m.Rows+d.Rows()
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.objects)) {

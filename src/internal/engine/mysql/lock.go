@@ -28,9 +28,20 @@ func (s *server) Lock(ctx context.Context, name string, _ engine.Work) (engine.L
 func (c *session) lock(ctx context.Context, name string) error {
 	row, err := c.row(ctx, fmt.Sprintf("SELECT GET_LOCK(%s, %.0f)", lockName(name), engine.LockGrace.Seconds()))
 	if err == nil && row[0] != "1" {
-		return engine.ErrLocked
+		return engine.LockedBy(c.lockHolder(ctx, name))
 	}
 	return explain(err)
+}
+
+// lockHolder names the session that holds a named lock, or returns "". Another user's shows only its number.
+func (c *session) lockHolder(ctx context.Context, name string) string {
+	row, err := c.row(ctx, fmt.Sprintf(`SELECT CONCAT('session ', IS_USED_LOCK(%[1]s), COALESCE(
+		(SELECT CONCAT(' of ', user, ' from ', host) FROM information_schema.PROCESSLIST WHERE id = IS_USED_LOCK(%[1]s)), ''))`,
+		lockName(name)))
+	if err != nil {
+		return ""
+	}
+	return row[0]
 }
 
 func (c *session) unlock(ctx context.Context, name string) error {

@@ -37,7 +37,17 @@ func lockKey(name string) int64 {
 func (c *session) lock(ctx context.Context, key int64) error {
 	err := c.run(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d; SELECT pg_advisory_lock(%d)", engine.LockGrace.Milliseconds(), key))
 	if sqlState(err) == lockNotAvailable {
-		return engine.ErrLocked
+		return engine.LockedBy(c.lockHolder(ctx, key))
 	}
 	return explain(err)
+}
+
+// lockHolder names the session that holds an advisory lock, or returns "". Another user's shows no address.
+func (c *session) lockHolder(ctx context.Context, key int64) string {
+	holder, _ := value[string](ctx, c, fmt.Sprintf(`SELECT concat('session ', l.pid, ' of ' || a.usename,
+			' from ' || host(a.client_addr), ', connected since ' || date_trunc('second', a.backend_start))
+		FROM pg_locks l LEFT JOIN pg_stat_activity a USING (pid)
+		WHERE l.locktype = 'advisory' AND l.granted AND l.objsubid = 1 AND (l.classid::int8 << 32 | l.objid::int8) = %d
+			AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())`, key))
+	return holder
 }
