@@ -26,6 +26,8 @@ const (
 	NotRestored fault.Reason = "NotRestored"
 	// RestoredDifferently names something that a restore made otherwise than it was on the source.
 	RestoredDifferently fault.Reason = "RestoredDifferently"
+	// SettingTooLow names a setting of the target server that should be raised for this restore.
+	SettingTooLow fault.Reason = "SettingTooLow"
 	// CleanupFailed names something temporary that could not be removed.
 	CleanupFailed fault.Reason = "CleanupFailed"
 )

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
@@ -13,34 +14,66 @@ import (
 const tablesPerAnalyze = 16
 
 // analyzeEarly lets the check of a foreign key be planned with statistics.
-func (f *filler) analyzeEarly(ctx context.Context, c *session, t backedUpTable) error {
+func (f *rowLoader) analyzeEarly(ctx context.Context, c *session, t backedUpTable) error {
+	if err := c.statements(ctx, "ANALYZE "+t.sql()); err != nil {
+		return unlessRefusal(err)
+	}
 	f.mu.Lock()
+	defer f.mu.Unlock()
 	f.analyzed = append(f.analyzed, t.sql())
-	f.mu.Unlock()
-	return c.statements(ctx, "ANALYZE "+t.sql())
+	return nil
 }
 
 // analyze gives the planner its statistics before the first query arrives. A table that has had its
 // turn gets another if children, expressions or statistics objects may have come since.
-func (f *filler) analyze(ctx context.Context) error {
-	if f.opts.Trial {
+func (l *loader) analyze(ctx context.Context) error {
+	if l.opts.Trial {
 		return nil
 	}
-	done, err := column[string](ctx, f.sessions[0], `
+	done, err := column[string](ctx, l.sessions[0], `
 		SELECT name FROM unnest($1::text[]) name JOIN pg_class c ON c.oid = name::regclass
 		WHERE NOT c.relhassubclass AND c.oid NOT IN (
-			SELECT indrelid FROM pg_index WHERE indexprs IS NOT NULL UNION SELECT stxrelid FROM pg_statistic_ext)`, f.analyzed)
+			SELECT indrelid FROM pg_index WHERE indexprs IS NOT NULL UNION SELECT stxrelid FROM pg_statistic_ext)`, l.analyzed)
 	if err != nil {
 		return fmt.Errorf("list the tables that need statistics: %w", err)
 	}
-	var names []string
-	for _, t := range f.db.tables {
-		if t.want.Rows > 0 && !slices.Contains(done, t.sql()) {
-			names = append(names, t.sql())
+	tables := slices.DeleteFunc(slices.Clone(l.db.tables), func(t backedUpTable) bool { return t.want.Rows == 0 || slices.Contains(done, t.sql()) })
+	groups := slices.Collect(slices.Chunk(tables, min(1+len(tables)/(4*len(l.sessions)), tablesPerAnalyze)))
+	var mu sync.Mutex
+	var failed []backedUpTable
+	err = engine.Each(ctx, l.sessions, groups, func(ctx context.Context, c *session, group []backedUpTable) error {
+		names := make([]string, len(group))
+		for i, t := range group {
+			names[i] = t.sql()
+		}
+		if err := c.attempt(ctx, "ANALYZE "+strings.Join(names, ", ")); l.isRejection(err) {
+			mu.Lock()
+			defer mu.Unlock()
+			failed = append(failed, group...)
+		} else if err != nil {
+			return err
+		}
+		return l.releaseLocks(ctx, len(partsOf(group...)))
+	})
+	if err != nil {
+		return err
+	}
+	return l.analyzeEach(ctx, failed)
+}
+
+// analyzeEach is for tables whose indexes call functions that need the search path, or fail. No row depends on statistics.
+func (l *loader) analyzeEach(ctx context.Context, tables []backedUpTable) error {
+	for _, t := range tables {
+		e := l.entryOf(t)
+		e.Kind = "TABLE DATA"
+		for _, part := range l.entries.OfObjects(t.Parts) {
+			e.Needs = append(slices.Clip(e.Needs), part.ID)
+		}
+		if err := l.executeWithSearchPath(ctx, e, "ANALYZE "+t.sql()+";"); l.isRejection(err) {
+			l.notes.add(engine.NotRestored, "ANALYZE failed, so the planner has no statistics on", t.relationName.String())
+		} else if err != nil {
+			return err
 		}
 	}
-	groups := slices.Collect(slices.Chunk(names, min(1+len(names)/(4*len(f.sessions)), tablesPerAnalyze)))
-	return engine.Each(ctx, f.sessions, groups, func(ctx context.Context, c *session, group []string) error {
-		return c.statements(ctx, "ANALYZE "+strings.Join(group, ", "))
-	})
+	return nil
 }

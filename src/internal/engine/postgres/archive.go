@@ -8,9 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
+	"github.com/holdfast-db/holdfast/src/internal/engine/program"
 )
 
 // archive is pg_dump's output in a backup. Only its head, which holds the whole schema, is kept on
@@ -19,20 +20,18 @@ type archive struct {
 	pgRestore tool
 	source    engine.Source
 	name      string
-	// flags go to every run of pg_restore.
-	flags []string
 
-	dir string
+	dir *program.TempDir
 	// whole says that the head is all there is.
 	whole bool
-	toc   toc
-	// lists numbers the files that name entries, as several runs may be under way.
-	lists atomic.Int64
+	toc   dumparchive.TOC
+	// setup are the statements that a session needs before it runs any entry's.
+	setup []string
 }
 
 // openArchive reads the archive to its end, so that nothing of a damaged one is ever run.
 func openArchive(ctx context.Context, pgRestore tool, source engine.Source, name string) (*archive, error) {
-	dir, err := os.MkdirTemp("", "holdfast-")
+	dir, err := program.NewTempDir("archive")
 	if err != nil {
 		return nil, err
 	}
@@ -66,74 +65,76 @@ func (a *archive) readHead(ctx context.Context, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	a.whole, a.toc = rest == 0, parseTOC(listing.String())
+	a.whole, a.toc = rest == 0, dumparchive.ParseTOC(listing.String())
 	return head.Close()
 }
 
 // findSections asks for each section's entries. pg_restore's own --section is of no use beside a
 // list: a grant takes the section of whatever entry the list puts before it.
 func (a *archive) findSections(ctx context.Context) error {
-	for _, s := range []section{data, postData} {
+	for _, s := range []dumparchive.Section{dumparchive.Data, dumparchive.PostData} {
 		var listing strings.Builder
 		cmd := a.pgRestore.command(ctx, "--list", "--section="+string(s), a.head())
 		cmd.Stdout = &listing
 		if err := cmd.Run(); err != nil {
 			return err
 		}
-		ids := parseTOC(listing.String()).ids()
+		ids := dumparchive.ParseTOC(listing.String()).IDs()
 		for i, e := range a.toc {
-			if ids[e.id] {
-				a.toc[i].section = s
+			if ids[e.ID] {
+				a.toc[i].Section = s
 			}
 		}
 	}
 	return nil
 }
 
-func (a *archive) head() string { return filepath.Join(a.dir, "head") }
-func (a *archive) close()       { _ = os.RemoveAll(a.dir) }
+func (a *archive) head() string { return filepath.Join(a.dir.Path, "head") }
+func (a *archive) close()       { a.dir.Remove() }
 
-func (a *archive) command(ctx context.Context, entries toc, args ...string) (command, error) {
-	var list strings.Builder
-	for _, e := range entries {
-		fmt.Fprintf(&list, "%d;\n", e.id)
-	}
-	path := filepath.Join(a.dir, fmt.Sprint("list", a.lists.Add(1)))
-	return a.pgRestore.command(ctx, slices.Concat(a.flags, args, []string{"--use-list=" + path})...),
-		os.WriteFile(path, []byte(list.String()), 0o600)
-}
-
-// play passes the SQL of the entries.
-func (a *archive) play(ctx context.Context, to player, entries toc) error {
+// play passes the statements of the entries, with the data of each COPY.
+func (a *archive) play(ctx context.Context, entries dumparchive.TOC, take func(dumparchive.Item) error) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	cmd, err := a.command(ctx, entries, "--file=-")
-	if err != nil {
-		return err
-	}
-	run := func() error {
-		return cmd.pipe(func(script io.Reader) error { return playScript(ctx, script, to) })
-	}
-	if a.whole || !slices.ContainsFunc(entries, entry.hasData) {
-		cmd.Args = append(cmd.Args, a.head())
-		return run()
-	}
-	return a.source.Read(ctx, a.name, func(r io.Reader) error {
-		cmd.Stdin, cmd.WaitDelay = r, 0
-		return run()
+	return a.script(ctx, entries, func(script io.Reader) error {
+		for item, err := range dumparchive.Items(script) {
+			if err == nil {
+				err = take(item)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
-// restoreInParallel has pg_restore itself run the entries, whose dependencies it knows.
-func (a *archive) restoreInParallel(ctx context.Context, l login, database string, entries toc, jobs int) error {
-	cmd, err := a.command(ctx, entries, "--exit-on-error", fmt.Sprintf("--jobs=%d", jobs))
-	if err != nil {
+// script passes what pg_restore prints for the entries.
+func (a *archive) script(ctx context.Context, entries dumparchive.TOC, read func(io.Reader) error) error {
+	var list strings.Builder
+	for _, e := range entries {
+		fmt.Fprintf(&list, "%d;\n", e.ID)
+	}
+	path := filepath.Join(a.dir.Path, "list")
+	if err := os.WriteFile(path, []byte(list.String()), 0o600); err != nil {
 		return err
 	}
-	cmd.Args = append(cmd.Args, a.head())
-	if err := l.connect(cmd, database, a.dir); err != nil {
-		return err
+	cmd := a.pgRestore.command(ctx, "--verbose", "--file=-", "--use-list="+path)
+	if a.whole || !slices.ContainsFunc(entries, dumparchive.Entry.HasRows) {
+		cmd.Args = append(cmd.Args, a.head())
+		return cmd.pipe(read)
 	}
-	return cmd.Run()
+	return a.source.Read(ctx, a.name, func(r io.Reader) error {
+		cmd.Stdin, cmd.WaitDelay = r, 0
+		return cmd.pipe(read)
+	})
+}
+
+// readStatements fills in the statements of all entries but those that hold rows.
+func (a *archive) readStatements(ctx context.Context) error {
+	return a.script(ctx, a.toc.Without(dumparchive.Entry.HasRows), func(script io.Reader) (err error) {
+		a.setup, err = a.toc.ReadStatements(script)
+		return err
+	})
 }

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -21,6 +22,8 @@ type backedUpTable struct {
 	tableDetail
 	want   engine.RowSum
 	chunks []string
+	// storedCopy is the COPY that stands before the table's rows in a pack. It stays when they go to another table.
+	storedCopy string
 }
 
 func decode(db engine.Database, names []string) (backedUp, error) {
@@ -37,6 +40,7 @@ func decode(db engine.Database, names []string) (backedUp, error) {
 		if err := json.Unmarshal(t.Detail, &decoded.tableDetail); err != nil {
 			return b, fault.Errorf(fault.Damaged, "the description of table %s is malformed: %w", t, err)
 		}
+		decoded.storedCopy = decoded.copyInto(false)
 		b.tables = append(b.tables, decoded)
 	}
 	return b, nil
@@ -48,4 +52,21 @@ func rowsOf(tables []backedUpTable) int64 {
 		rows += t.want.Rows
 	}
 	return rows
+}
+
+// partsOf returns the tables' objects, as the archive's table of contents lists them.
+func partsOf(tables ...backedUpTable) []string {
+	var parts []string
+	for _, t := range tables {
+		parts = append(parts, t.Parts...)
+	}
+	return parts
+}
+
+// role returns a role of the source, or one without any powers if the backup does not list it.
+func (b backedUp) role(name text) role {
+	if i := slices.IndexFunc(b.Roles, func(r role) bool { return r.Name == name }); i >= 0 {
+		return b.Roles[i]
+	}
+	return role{Name: name}
 }

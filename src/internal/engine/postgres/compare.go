@@ -1,66 +1,93 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
+// difference is a table that does not have the source's rows.
+type difference struct{ table, how string }
+
+func (d difference) String() string { return "table " + d.table + " " + d.how }
+
 // comparison reads the loaded rows out again, as the dump read the source's, and compares each table's sum.
-func (f *filler) comparison(co course) task {
-	rank := rowsOf(co.tables)
+func (f *rowLoader) comparison(b tableBatch) task {
+	rank := rowsOf(b.tables)
 	return task{rank, func(ctx context.Context, c *session) ([]task, error) {
-		pieces, err := piecesToCompare(ctx, c, co.tables, len(f.sessions))
+		b.tables = slices.DeleteFunc(slices.Clone(b.tables), f.isRefused)
+		pieces, err := piecesToCompare(ctx, c, b.tables, len(f.sessions))
 		if err != nil {
 			return nil, fmt.Errorf("measure the restored tables: %w", err)
 		}
 		largestFirst(pieces)
-		sums := make([]engine.RowSum, len(co.tables))
+		sums := make([]engine.RowSum, len(b.tables))
 		var steps []step
-		if co.plain && !f.opts.Trial {
-			steps = append(steps, func(ctx context.Context, c *session) error { return f.analyzeEarly(ctx, c, co.tables[0]) })
+		if b.plain && len(b.tables) > 0 && !f.opts.Trial {
+			steps = append(steps, func(ctx context.Context, c *session) error { return f.analyzeEarly(ctx, c, b.tables[0]) })
 		}
-		for _, b := range batchesOf(pieces, piece.isSmall) {
-			steps = append(steps, func(ctx context.Context, c *session) error { return f.readBack(ctx, c, b, sums) })
+		for _, pieces := range batchesOf(pieces, piece.isSmall) {
+			steps = append(steps, func(ctx context.Context, c *session) error { return f.readBack(ctx, c, pieces, sums) })
 		}
 		return thenRun(steps, task{rank, func(context.Context, *session) ([]task, error) {
-			if !f.judge(co.tables, sums) {
+			if !f.compareSums(b.tables, sums) {
 				return nil, nil
 			}
-			return f.indexing(f.earlyIndexes(co)), nil
+			return f.indexing(f.earlyIndexes(b)), nil
 		}}), nil
 	}}
 }
 
-func (f *filler) readBack(ctx context.Context, c *session, b batch, sums []engine.RowSum) error {
+func (f *rowLoader) readBack(ctx context.Context, c *session, b batch, sums []engine.RowSum) error {
 	found, err := readRows(ctx, c, b, io.Discard)
 	if err != nil {
 		return fmt.Errorf("read back: %w", err)
 	}
 	f.mu.Lock()
-	defer f.mu.Unlock()
 	for i, p := range b {
 		sums[p.table].Add(found[i])
 		f.opts.Meter.Advance(found[i].Rows)
 	}
-	return nil
+	f.mu.Unlock()
+	return f.releaseLocks(ctx, len(b))
 }
 
-// judge notes how the tables differ from the source's, and says whether all so far are the same.
-func (f *filler) judge(tables []backedUpTable, sums []engine.RowSum) bool {
+// compareSums notes how the tables differ from the source's, and says whether all so far are the same.
+func (f *rowLoader) compareSums(tables []backedUpTable, sums []engine.RowSum) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.unfinished.Add(-1)
 	for i, t := range tables {
+		f.rowsLoaded += sums[i].Rows
 		if how := sums[i].Differs(t.want); how != "" {
-			f.differences = append(f.differences, fmt.Sprintf("table %s %s", t.relationName, how))
+			f.differences = append(f.differences, difference{t.relationName.String(), how})
 		}
 	}
 	return len(f.differences) == 0
 }
 
+// reportDifferences fails the restore for tables that differ, or with AcceptLoss names them.
+func (f *rowLoader) reportDifferences() error {
+	slices.SortFunc(f.differences, func(a, b difference) int { return cmp.Compare(a.table, b.table) })
+	var messages []string
+	for _, d := range f.differences {
+		if !f.opts.AcceptLoss {
+			messages = append(messages, d.String())
+			continue
+		}
+		f.omissions = append(f.omissions, engine.Omission{
+			Database: f.db.name, Kind: "table", Name: d.table, Class: engine.RowsLost,
+			Outcome: "restored with the rows that could be loaded", Cause: "it " + d.how,
+		})
+	}
+	return engine.Mismatch(messages)
+}
+
+// piecesToCompare finds partitions in pg_inherits, as pg_partition_tree would lock them all at once.
 func piecesToCompare(ctx context.Context, c *session, tables []backedUpTable, jobs int) ([]piece, error) {
 	names := make([]string, len(tables))
 	for i, t := range tables {
@@ -73,12 +100,12 @@ func piecesToCompare(ctx context.Context, c *session, tables []backedUpTable, jo
 		Pages, Bytes int64
 	}
 	leaves, err := records[leaf](ctx, c, `
-		SELECT t.position - 1, CASE c.oid WHEN t.name::regclass THEN t.name ELSE c.oid::regclass::text END,
-			c.relam IN (SELECT oid FROM pg_am WHERE amname = 'heap'), `+extentOf+`
-		FROM unnest($1::text[]) WITH ORDINALITY t (name, position),
-			LATERAL (SELECT t.name::regclass UNION SELECT relid FROM pg_partition_tree(t.name::regclass)) tree (oid)
-			JOIN pg_class c ON c.oid = tree.oid
-		WHERE c.relkind = 'r'`, names)
+		WITH RECURSIVE tree (position, name, oid) AS (
+			SELECT position, name, name::regclass::oid FROM unnest($1::text[]) WITH ORDINALITY t (name, position)
+			UNION ALL SELECT position, inhrelid::regclass::text, inhrelid FROM tree JOIN pg_inherits ON inhparent = tree.oid
+				JOIN pg_class child ON child.oid = inhrelid AND relispartition)
+		SELECT position - 1, name, c.relam IN (SELECT oid FROM pg_am WHERE amname = 'heap'), `+extentOf+`
+		FROM tree JOIN pg_class c USING (oid) WHERE c.relkind = 'r'`, names)
 	if err != nil {
 		return nil, err
 	}

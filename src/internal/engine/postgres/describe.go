@@ -59,9 +59,19 @@ func listRoles(ctx context.Context, c *session) ([]role, error) {
 			UNION SELECT setrole, 'a' FROM pg_db_role_setting, this WHERE setdatabase = this.oid
 			UNION SELECT unnest(polroles), 'r' FROM pg_policy),
 		needs AS (SELECT role, array_agg(kind) kinds FROM uses GROUP BY role),
-		owners AS (SELECT DISTINCT owner FROM objects)
-		SELECT rolname::text, rolcanlogin, rolsuper,
-			array(SELECT DISTINCT pg_get_userbyid(roleid)::text FROM pg_auth_members WHERE member = r.oid ORDER BY 1),
-			r.oid IN (SELECT owner FROM owners), coalesce(kinds && '{a,o}', false), coalesce('r' = ANY (kinds), false)
-		FROM pg_roles r LEFT JOIN needs ON needs.role = r.oid WHERE rolname !~ '^pg_' ORDER BY 1`)
+		owners AS (SELECT DISTINCT owner FROM objects),
+		memberships AS (
+			SELECT member, pg_get_userbyid(roleid)::text name, bool_or(admin_option) admin,
+				bool_or((j->>'inherit_option')::bool) inherited, bool_or((j->>'set_option')::bool) settable
+			FROM pg_auth_members m, to_jsonb(m) j GROUP BY 1, 2),
+		groups AS (
+			SELECT member, array_agg(name ORDER BY name) names, array_agg(name ORDER BY name) FILTER (WHERE admin) admin,
+				array_agg(name ORDER BY name) FILTER (WHERE NOT inherited) no_inherit,
+				array_agg(name ORDER BY name) FILTER (WHERE NOT settable) no_set
+			FROM memberships GROUP BY member)
+		SELECT rolname::text, rolcanlogin, rolsuper, g.names,
+			r.oid IN (SELECT owner FROM owners), coalesce(kinds && '{a,o}', false), coalesce('r' = ANY (kinds), false),
+			rolbypassrls, NOT rolinherit, g.admin, g.no_inherit, g.no_set, rolconfig
+		FROM pg_roles r LEFT JOIN needs ON needs.role = r.oid LEFT JOIN groups g ON g.member = r.oid
+		WHERE rolname !~ '^pg_' ORDER BY 1`)
 }

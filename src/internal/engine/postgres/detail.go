@@ -67,6 +67,15 @@ type role struct {
 	Owner    bool `json:"owner,omitempty"`
 	Grantee  bool `json:"grantee,omitempty"`
 	InPolicy bool `json:"inPolicy,omitempty"`
+
+	BypassRLS bool `json:"bypassRLS,omitempty"`
+	NoInherit bool `json:"noInherit,omitempty"`
+	// AdminOf, NoInheritFrom and NoSetTo are the groups of MemberOf whose grant has those options.
+	AdminOf       []text `json:"adminOf,omitempty"`
+	NoInheritFrom []text `json:"noInheritFrom,omitempty"`
+	NoSetTo       []text `json:"noSetTo,omitempty"`
+	// Settings hold in every database. Each is name=value.
+	Settings []text `json:"settings,omitempty"`
 }
 
 // tableDetail says how a table's rows were read. The rows of a partitioned table's partitions are

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -71,6 +72,15 @@ type dependant struct {
 	Description text
 	// Detach and Attach move it over to the restored table. Attach is empty if that cannot be done.
 	Detach, Attach text
+	// Comment, Schema and Name are set for a foreign key. Name is its table's and its own, as in an archive.
+	Comment, Schema, Name text
+}
+
+func (d dependant) foreignKey() entry {
+	return entry{
+		Header:     dumparchive.Header{Kind: "FK CONSTRAINT", Schema: string(d.Schema), Name: string(d.Name)},
+		Statements: []string{string(d.Attach), string(d.Comment)},
+	}
 }
 
 func (d dependant) String() string { return d.Description.String() }
@@ -91,13 +101,15 @@ func findDependants(ctx context.Context, c *session, live []liveTable) ([]depend
 		SELECT pg_describe_object(classid, objid, 0),
 			CASE WHEN k.contype = 'f' THEN format('ALTER TABLE %s DROP CONSTRAINT %I', k.conrelid::regclass, k.conname) ELSE '' END,
 			CASE WHEN k.contype = 'f' THEN
-					format('ALTER TABLE %s ADD CONSTRAINT %I %s', k.conrelid::regclass, k.conname, pg_get_constraintdef(k.oid))
-					|| format('; COMMENT ON CONSTRAINT %I ON %s IS %L', k.conname, k.conrelid::regclass, obj_description(k.oid, 'pg_constraint'))
+					format('ALTER TABLE %s ADD CONSTRAINT %I %s;', k.conrelid::regclass, k.conname, pg_get_constraintdef(k.oid))
 				WHEN v.relkind = 'v' THEN format('CREATE OR REPLACE VIEW %s %s AS %s', v.oid::regclass,
 					'WITH (' || array_to_string(v.reloptions, ', ') || ')', pg_get_viewdef(v.oid))
-				ELSE '' END
+				ELSE '' END,
+			format('COMMENT ON CONSTRAINT %I ON %s IS %L;', coalesce(k.conname, ''), k.conrelid::regclass, obj_description(k.oid, 'pg_constraint')),
+			coalesce(n.nspname::text, ''), concat(t.relname, ' ', k.conname)
 		FROM outside
 			LEFT JOIN pg_constraint k ON classid = 'pg_constraint'::regclass AND k.oid = objid
+			LEFT JOIN pg_class t ON t.oid = k.conrelid LEFT JOIN pg_namespace n ON n.oid = t.relnamespace
 			LEFT JOIN pg_rewrite w ON classid = 'pg_rewrite'::regclass AND w.oid = objid AND w.rulename = '_RETURN'
 			LEFT JOIN pg_class v ON v.oid = w.ev_class
 		WHERE coalesce(k.conparentid, 0) = 0 ORDER BY 1`, liveOIDs(live))

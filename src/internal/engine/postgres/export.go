@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -30,7 +31,7 @@ func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Sour
 	defer a.close()
 	entries := a.toc
 	if b.partial {
-		entries = entries.ofTables(b.tables)
+		entries = entries.OfObjects(partsOf(b.tables...))
 	}
 
 	// The writer keeps its first error, and Flush returns it.
@@ -41,7 +42,7 @@ func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Sour
 			"BEGIN IF NOT EXISTS (SELECT FROM pg_catalog.pg_roles WHERE rolname = %s) THEN CREATE ROLE %s NOLOGIN; END IF; END",
 			literal(r.Name), quote(r.Name))))
 	}
-	if err := a.play(ctx, out, entries.in(preData, data)); err != nil {
+	if err := a.play(ctx, entries.In(dumparchive.PreData, dumparchive.Data), out.print); err != nil {
 		return err
 	}
 	for _, t := range b.tables {
@@ -52,24 +53,23 @@ func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Sour
 	if err := exportPacks(ctx, from, b.tables, out); err != nil {
 		return err
 	}
-	if err := a.play(ctx, out, entries.in(postData)); err != nil {
+	if err := a.play(ctx, entries.In(dumparchive.PostData), out.print); err != nil {
 		return err
 	}
 	fmt.Fprint(out, "COMMIT;\n")
 	return out.Flush()
 }
 
-// scriptWriter is a player that prints.
+// scriptWriter prints a script for psql.
 type scriptWriter struct{ *bufio.Writer }
 
-func (w scriptWriter) statements(_ context.Context, sql string) error {
-	_, err := w.WriteString(sql)
-	return err
-}
-
-func (w scriptWriter) rows(_ context.Context, sql string, data io.Reader) error {
-	return w.copyBlock(sql, func() error {
-		_, err := io.Copy(w, data)
+func (w scriptWriter) print(item dumparchive.Item) error {
+	if item.Rows == nil {
+		_, err := w.WriteString(item.SQL + "\n")
+		return err
+	}
+	return w.copyBlock(item.SQL, func() error {
+		_, err := io.Copy(w, item.Rows)
 		return err
 	})
 }

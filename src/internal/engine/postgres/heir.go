@@ -19,17 +19,31 @@ const selectSuperusersOwn = `SELECT format('ALTER %s OWNER TO %I', object, pg_ge
 // owner is who gets everything with OwnAll.
 func (r *restore) owner() text { return cmp.Or(text(r.opts.Heir), r.user.Name) }
 
+// protectFromHeir passes on what the heir must not get. It alters routines, so it comes before event triggers
+// are made, and again after them.
+func (r *restore) protectFromHeir(ctx context.Context, c *session) error {
+	if r.opts.Heir == "" || !r.opts.OwnAll {
+		return nil
+	}
+	statements, err := column[text](ctx, c, selectSuperusersOwn)
+	for _, sql := range statements {
+		if err := c.statements(ctx, string(sql)); err != nil {
+			return fmt.Errorf("give the database to %q: %w", r.opts.Heir, err)
+		}
+	}
+	return err
+}
+
 // bequeath gives the heir what has been loaded as the restoring user. The heir cannot load it itself,
 // as many an extension takes a superuser to make.
 func (r *restore) bequeath(ctx context.Context, c *session) error {
 	if r.opts.Heir == "" || !r.opts.OwnAll {
 		return nil
 	}
-	statements, err := column[text](ctx, c, selectSuperusersOwn)
-	if err != nil {
+	if err := r.protectFromHeir(ctx, c); err != nil {
 		return err
 	}
-	statements = append(statements, text("REASSIGN OWNED BY CURRENT_USER TO "+quote(r.owner())))
+	statements := []text{text("REASSIGN OWNED BY CURRENT_USER TO " + quote(r.owner()))}
 	// Policies that name the former owner must hold for the heir.
 	if former := r.db.Properties.Owner; slices.ContainsFunc(r.madeRoles, func(made role) bool { return made.Name == former }) {
 		statements = append(statements, text("GRANT "+quote(former)+" TO "+quote(r.owner())))

@@ -3,127 +3,213 @@ package postgres
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
+)
+
+type (
+	entry = dumparchive.Entry
+	toc   = dumparchive.TOC
 )
 
 // loader fills a database with a backup, or with some of its tables.
 type loader struct {
-	db      backedUp
-	source  engine.Source
+	*restore
+	// archive has no entries if it is damaged.
 	archive *archive
+	index   dumparchive.Index
 	// entries are the part of the archive to restore.
 	entries toc
-	opts    engine.RestoreOptions
 
-	// sessions are on the database to fill, and speak the backup's encoding. The first runs the schema.
+	// sessions are on the database to fill, and speak the backup's encoding. There is just one if it has
+	// begun a transaction. The first does all that is not done in parallel.
 	sessions pool
-	// inTransaction says that there is one session, which has begun a transaction.
-	inTransaction bool
-	// finishInParallel, if set, runs post-data entries in place of the first session.
-	finishInParallel func(context.Context, toc) error
+	// releaseLocks is called between statements, with a bound on the objects that they have locked.
+	releaseLocks func(ctx context.Context, objects int) error
+
+	// omitted has the position in omissions of each entry that was left out.
+	omitted map[int]int
+	// lacking are the entries that the scratch server could not make as they are, for a lack of its own.
+	lacking map[int]bool
+	// built are the indexes that idle sessions made while others were loading rows.
+	built map[int]bool
+	// liftedChecks make the CHECK constraints again that were dropped to let rows in.
+	liftedChecks toc
+	// analyzed are the tables that got their statistics while they were compared.
+	analyzed []string
 }
 
-// load goes in pg_restore's order, but for two things. Schemas get their grants first, as a user who
-// is no superuser can give a table only to a role that may create in its schema. And rows are compared
-// before grants, policies and triggers can hide or change them.
+func keepLocks(context.Context, int) error { return nil }
+
+func newLoader(ctx context.Context, r *restore) (*loader, error) {
+	l := &loader{
+		restore: r, archive: &archive{}, releaseLocks: keepLocks,
+		omitted: map[int]int{}, lacking: map[int]bool{}, built: map[int]bool{},
+	}
+	if slices.Contains(r.opts.DamagedObjects, r.db.archive) {
+		r.omissions = append(r.omissions, engine.Omission{
+			Database: r.db.name, Kind: "definitions of", Name: r.db.name, Class: engine.Rejected,
+			Outcome: "left out, with sequences and large objects; each table has only its columns and rows",
+			Cause:   "object " + r.db.archive + " is damaged",
+		})
+		return l, nil
+	}
+	var err error
+	if l.archive, err = openArchive(ctx, r.pgRestore, r.source, r.db.archive); err != nil {
+		return nil, err
+	}
+	if err := l.archive.readStatements(ctx); err != nil {
+		l.close()
+		return nil, err
+	}
+	for i := range l.archive.toc {
+		l.adapt(&l.archive.toc[i])
+	}
+	l.index, l.entries = l.archive.toc.Index(), l.archive.toc
+	if r.db.partial {
+		l.entries = l.entries.OfObjects(partsOf(r.db.tables...))
+	}
+	return l, nil
+}
+
+func (l *loader) close() {
+	if l.archive.dir != nil {
+		l.archive.close()
+	}
+}
+
+// adapt takes from an entry what this restore does not want, or what this server or user cannot have.
+func (l *loader) adapt(e *entry) {
+	if l.opts.OwnAll {
+		e.Statements = slices.DeleteFunc(e.Statements, func(sql string) bool { return dumparchive.NewOwner(sql) != "" })
+	}
+	if name := dumparchive.Unquote(e.Tablespace); slices.Contains(l.missingTablespaces, text(name)) {
+		e.Tablespace = ""
+		l.notes.add(l.differenceReason(), "the default tablespace stands in for those that are missing or closed", name)
+	}
+	switch {
+	case len(e.Statements) == 0:
+		return
+	case l.opts.OwnAll && e.Is("ACL", "DEFAULT ACL"):
+	case l.opts.Trial && e.Is("SECURITY LABEL"):
+		l.notes.add(engine.ScratchDiffers, "the scratch server has no provider for the security labels on", e.Name)
+	case l.opts.Trial && e.Is("MATERIALIZED VIEW DATA") && (l.db.ForeignTables || slices.Contains(l.db.Extensions, "dblink")):
+		l.notes.add(engine.ScratchDiffers, "the scratch server does not fill materialized views that may read another server", nameOf(*e))
+	case !l.user.Superuser && e.IsPublicSchema() && !l.db.partial:
+		// A user who gave the schema away could no longer create in it.
+		l.notes.add(engine.NotRestored, "only a superuser restores the owner and the comment of schema", "public")
+	default:
+		return
+	}
+	e.Statements = nil
+}
+
+// load goes in pg_restore's order, but for two things. Schemas get their grants first, as a user who is no
+// superuser can give a table only to a role that may create in its schema. And rows are compared before
+// grants, policies and triggers can hide or change them.
 func (l *loader) load(ctx context.Context) error {
-	c := l.sessions[0]
-	l.opts.Meter.Stage("make the schema of "+l.db.name, 0)
-	if l.db.partial {
-		if err := l.makePrerequisites(ctx); err != nil {
+	for _, c := range l.sessions {
+		if err := c.run(ctx, strings.Join(l.archive.setup, "\n")); err != nil {
 			return err
 		}
 	}
-	schemas, rest := l.entries.split(entry.isSchema)
-	grants, objects := rest.split(entry.isGrant)
-	if err := l.archive.play(ctx, c, schemas); err != nil {
+	l.opts.Meter.Stage("make the schema of "+l.db.name, 0)
+	if l.db.partial {
+		if err := l.createPrerequisites(ctx); err != nil {
+			return err
+		}
+	}
+	schemas, rest := l.entries.Split(entry.IsSchema)
+	grants, objects := rest.Split(dumparchive.OfKind("ACL"))
+	_, objects = objects.SplitWithDependants(comesLast)
+	if err := l.createAll(ctx, slices.Concat(schemas, objects.In(dumparchive.PreData))); err != nil {
 		return err
 	}
-	if err := l.archive.play(ctx, c, objects.in(preData)); err != nil {
+	if err := l.createMissingTables(ctx); err != nil {
 		return err
 	}
-	if err := l.atomically(ctx, func() error { return l.archive.play(ctx, c, objects.in(data)) }); err != nil {
+	if err := l.loadArchiveData(ctx, objects.In(dumparchive.Data)); err != nil {
 		return err
 	}
-	f := &filler{loader: l, built: map[int]bool{}}
-	if err := f.fill(ctx); err != nil {
+	if err := l.loadTables(ctx); err != nil {
 		return err
 	}
 	l.opts.Meter.Stage("build the indexes of "+l.db.name, 0)
-	if err := l.archive.play(ctx, c, grants.in(preData, data)); err != nil {
+	if err := l.createPostData(ctx, objects.In(dumparchive.PostData), grants); err != nil {
 		return err
 	}
-	if err := l.finish(ctx, rest.in(postData).without(func(e entry) bool { return f.built[e.id] })); err != nil {
-		return err
-	}
-	return f.analyze(ctx)
+	return l.analyze(ctx)
 }
 
-// atomically runs work in a transaction, as a large object stays open only within one.
-func (l *loader) atomically(ctx context.Context, work func() error) error {
-	if l.inTransaction {
-		return work()
-	}
-	if err := l.sessions[0].run(ctx, "BEGIN"); err != nil {
+// comesLast is true of what would act on the restore's own statements.
+func comesLast(e entry) bool { return e.Is("DEFAULT ACL", "EVENT TRIGGER") }
+
+// finish follows load. After it, nothing may be created or altered, or the backup's event triggers would fire.
+func (l *loader) finish(ctx context.Context) error {
+	c := l.sessions[0]
+	last, _ := l.entries.SplitWithDependants(comesLast)
+	defaults, triggers := last.Split(dumparchive.OfKind("DEFAULT ACL"))
+	if err := l.createAll(ctx, defaults); err != nil {
 		return err
 	}
-	if err := work(); err != nil {
+	if err := l.protectFromHeir(ctx, c); err != nil {
 		return err
 	}
-	return l.sessions[0].run(ctx, "COMMIT")
+	if err := l.createAll(ctx, triggers); err != nil {
+		return err
+	}
+	if err := c.run(ctx, textSettings); err != nil {
+		return err
+	}
+	return l.bequeath(ctx, c)
 }
 
-// makePrerequisites makes what the tables need and the target lacks. One that is refused is usually
+// createPrerequisites makes what the tables need and the target lacks. One that is refused is usually
 // there already; if it is not, the table that needs it fails and names it.
-func (l *loader) makePrerequisites(ctx context.Context) error {
-	c := l.sessions[0]
-	for _, group := range l.archive.toc.prerequisites(l.entries) {
-		if err := c.try(ctx, func() error { return l.archive.play(ctx, c, group) }); err != nil && !isRefusal(err) {
+func (l *loader) createPrerequisites(ctx context.Context) error {
+	if err := l.checkParents(ctx); err != nil {
+		return err
+	}
+	for _, group := range l.archive.toc.Prerequisites(l.entries) {
+		var sql strings.Builder
+		for _, e := range group {
+			sql.WriteString(e.SQL() + "\n")
+		}
+		if err := l.sessions[0].attempt(ctx, sql.String()); err != nil && !isRefusal(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-// finish builds indexes, constraints, triggers and policies. Row security comes after them, as it would
-// keep an owner from validating a foreign key, and what may depend on it comes last.
-func (l *loader) finish(ctx context.Context, entries toc) error {
-	last, _ := entries.split(func(e entry) bool { return e.is("ROW SECURITY", "EVENT TRIGGER", "MATERIALIZED VIEW DATA") })
-	ids := last.ids()
-	last, first := entries.split(func(e entry) bool { return ids[e.id] || e.needsAny(ids) })
-	var err error
-	switch {
-	case l.db.partial:
-		err = l.finishTables(ctx, first)
-	case l.finishInParallel != nil && len(first) > 0:
-		err = l.finishInParallel(ctx, first)
-	default:
-		err = l.archive.play(ctx, l.sessions[0], first)
-	}
-	if err != nil {
-		return err
-	}
-	return l.archive.play(ctx, l.sessions[0], last)
-}
-
-// finishTables leaves out a foreign key to a table that is neither restored nor in the target.
-func (l *loader) finishTables(ctx context.Context, entries toc) error {
-	c := l.sessions[0]
-	keys, others := entries.split(func(e entry) bool { return e.is("FK CONSTRAINT") })
-	keyIDs := keys.ids()
-	aboutKeys, others := others.split(func(e entry) bool { return e.needsAny(keyIDs) })
-	if err := l.archive.play(ctx, c, others); err != nil {
-		return err
-	}
-	for _, key := range keys {
-		about, _ := aboutKeys.split(func(e entry) bool { return slices.Contains(e.needs, key.id) })
-		err := c.try(ctx, func() error { return l.archive.play(ctx, c, append(toc{key}, about...)) })
-		if state := sqlState(err); state == undefinedTable || state == invalidSchemaName {
-			l.opts.Log.Warn("a foreign key was left out, as the target lacks the table that it refers to", "cause", err.Error())
-		} else if err != nil {
-			return err
+// checkParents refuses a table that inherits from one that is neither restored nor in the target.
+// An empty parent in its place would pass for the real one.
+func (l *loader) checkParents(ctx context.Context) error {
+	selected := l.entries.IDs()
+	for _, child := range l.entries.Where(dumparchive.OfKind("TABLE")) {
+		for _, id := range child.Needs {
+			parent := l.index[id]
+			if !parent.Is("TABLE") || selected[id] || !strings.Contains(child.Statements[0], "\nINHERITS (") {
+				continue
+			}
+			exists, err := value[bool](ctx, l.sessions[0], `SELECT to_regclass($1) IS NOT NULL`, relationIn(parent.Statements[0]))
+			if err != nil {
+				return err
+			}
+			if !exists {
+				return fault.Errorf(fault.InvalidInput, "table %s inherits from %s, which the target lacks; restore both tables",
+					nameOf(child), nameOf(parent))
+			}
 		}
 	}
 	return nil
+}
+
+// relationIn returns the table that a statement is about, as SQL.
+func relationIn(sql string) string {
+	schema, name := dumparchive.Relation(sql)
+	return schema + "." + name
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 )
 
 // A small table costs far less to read than a round trip and an object do. So small relations are read
@@ -91,29 +92,24 @@ func packsOf(tables []backedUpTable) []pack {
 			if _, known := position[name]; !known {
 				position[name], packs = len(packs), append(packs, pack{name, map[string]*backedUpTable{}})
 			}
-			packs[position[name]].tables[t.copyInto(false)] = t
+			packs[position[name]].tables[t.storedCopy] = t
 		}
 	}
 	return packs
 }
 
 // read passes the COPY data of the wanted tables. One with partitions can come more than once.
+// The settings that stand before them are there for psql.
 func (p pack) read(ctx context.Context, from engine.Source, take func(*backedUpTable, io.Reader) error) error {
-	return from.Read(ctx, p.name, func(script io.Reader) error { return playScript(ctx, script, packPlayer{p, take}) })
-}
-
-type packPlayer struct {
-	pack
-	take func(*backedUpTable, io.Reader) error
-}
-
-// statements skips the settings, which are there for psql.
-func (packPlayer) statements(context.Context, string) error { return nil }
-
-func (p packPlayer) rows(_ context.Context, sql string, data io.Reader) error {
-	if t := p.tables[sql]; t != nil {
-		return p.take(t, data)
-	}
-	_, err := io.Copy(io.Discard, data)
-	return err
+	return from.Read(ctx, p.name, func(script io.Reader) error {
+		for item, err := range dumparchive.Items(script) {
+			if t := p.tables[item.SQL]; t != nil && item.Rows != nil {
+				err = take(t, item.Rows)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

@@ -3,8 +3,9 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
 func readProperties(ctx context.Context, c *session, database string) (properties, error) {
@@ -61,13 +62,20 @@ func (p properties) grantOn(database string) string {
 	return sql
 }
 
-// applySettings runs inside the session's transaction. A setting that this server or user cannot
-// make is reported and is no reason to lose a restore.
-func applySettings(ctx context.Context, c *session, database string, settings []setting, log *slog.Logger) error {
+// withRoles returns the properties without the grants to roles that are not among those given.
+func (p properties) withRoles(exists func(text) bool) properties {
+	p.Grants = slices.DeleteFunc(slices.Clone(p.Grants), func(g grant) bool { return g.Role != "" && !exists(g.Role) })
+	return p
+}
+
+// applySettings makes settings in a database, or with no database, a role's own. One that this server
+// or user cannot make is reported, and is no reason to lose a restore.
+func (r *restore) applySettings(ctx context.Context, c *session, database string, settings []setting) error {
 	for _, s := range settings {
-		err := c.try(ctx, func() error { return c.run(ctx, s.sql(database)) })
+		err := c.attempt(ctx, s.sql(database))
 		if isRefusal(err) {
-			log.Warn("a setting of the database was not restored", "setting", s.Name.String(), "cause", err.Error())
+			// The server's complaint can quote the value, which can be an application's secret.
+			r.notes.add(engine.NotRestored, "the server refused these settings, so make them by hand", s.String())
 		} else if err != nil {
 			return err
 		}
@@ -75,12 +83,21 @@ func applySettings(ctx context.Context, c *session, database string, settings []
 	return nil
 }
 
+func (s setting) String() string {
+	if s.Role == "" {
+		return s.Name.String()
+	}
+	return fmt.Sprintf("%s of role %s", s.Name, s.Role)
+}
+
 // listSettings hold lists of quoted names, which SET would quote once more as a whole.
 var listSettings = []text{"search_path", "temp_tablespaces", "session_preload_libraries", "local_preload_libraries"}
 
 func (s setting) sql(database string) string {
 	alter := "ALTER DATABASE " + quote(database)
-	if s.Role != "" {
+	if database == "" {
+		alter = "ALTER ROLE " + quote(s.Role)
+	} else if s.Role != "" {
 		alter = "ALTER ROLE " + quote(s.Role) + " IN DATABASE " + quote(database)
 	}
 	alter += " SET " + quote(s.Name)

@@ -2,14 +2,10 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/holdfast-db/holdfast/src/internal/engine"
-	"github.com/holdfast-db/holdfast/src/internal/engine/program"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -29,11 +25,22 @@ type restore struct {
 	admin     *session
 	user      user
 	pgRestore tool
-	flags     []string
 	placement placement
 
+	// missingRoles are those that the restore is to make, and madeRoles those that it has made. Another
+	// database of the same restore may have made the others. absentRoles are needed, but cannot be made.
 	missingRoles, madeRoles []role
-	committed               bool
+	absentRoles             []text
+	// missingTablespaces are those that the server lacks, or that the user may not use.
+	missingTablespaces []text
+	// localeDiffers says that text may sort otherwise than on the source.
+	localeDiffers bool
+
+	omissions []engine.Omission
+	notes     notes
+	// rowsLoaded is less than the backup's rows only with AcceptLoss.
+	rowsLoaded int64
+	committed  bool
 }
 
 // placement is where a restore is loaded, and how it then becomes the target.
@@ -48,13 +55,6 @@ type placement interface {
 type user struct {
 	Name                            text
 	Superuser, CreateDB, CreateRole bool
-}
-
-// target is what the database to restore into is like now.
-type target struct {
-	exists, empty bool
-	// owned and creatable say whether the user has its owner's rights, and may create schemas in it.
-	owned, creatable bool
 }
 
 func (s *server) PlanRestore(ctx context.Context, db engine.Database, opts engine.RestoreOptions) (engine.Plan, error) {
@@ -72,8 +72,8 @@ func (s *server) PlanRestore(ctx context.Context, db engine.Database, opts engin
 	if err != nil || len(sessions) == 0 {
 		return plan, explain(err)
 	}
-	empty, err := s.isEmpty(ctx, opts.Target)
-	if !empty {
+	held, err := s.contentsOf(ctx, opts.Target)
+	if !held.empty() {
 		plan.Blocked = fmt.Sprintf("database %q is in use by %s", opts.Target, engine.Some(sessions))
 	}
 	return plan, err
@@ -91,6 +91,7 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 	if r.db, err = decode(db, opts.Tables); err != nil {
 		return nil, err
 	}
+	r.opts.KeepGoing = opts.KeepGoing || opts.Trial
 	r.opts.OwnAll = opts.OwnAll || opts.Heir != "" && text(opts.Heir) != r.db.Properties.Owner
 	if r.pgRestore, err = s.engine.find(ctx, "pg_restore", r.db.DumpMajor); err != nil {
 		return nil, err
@@ -134,119 +135,53 @@ func (r *restore) prepare(ctx context.Context) error {
 	if r.placement, err = r.place(ctx, t); err != nil {
 		return err
 	}
+	if err := r.checkReplication(ctx, t); err != nil {
+		return err
+	}
 	return r.checkRoles(ctx)
 }
 
-// checkServer looks for what the backup needs of the server, and picks pg_restore's flags.
+// keepGoingRemedy ends a refusal that KeepGoing gets past.
+const keepGoingRemedy = "--keep-going (onError: Continue in a DatabaseRestore)"
+
+// checkServer looks for what the backup needs of the server.
 func (r *restore) checkServer(ctx context.Context) error {
-	var extensions, tablespaces []text
+	var extensions []text
 	err := r.admin.QueryRow(ctx, `SELECT
 		array(SELECT unnest($1::text[]) EXCEPT SELECT name::text FROM pg_available_extensions),
 		array(SELECT unnest($2::text[]) EXCEPT SELECT spcname::text FROM pg_tablespace WHERE has_tablespace_privilege(oid, 'CREATE'))`,
-		r.db.Extensions, r.db.Tablespaces).Scan(&extensions, &tablespaces)
-	if err != nil {
-		return err
+		r.db.Extensions, r.db.Tablespaces).Scan(&extensions, &r.missingTablespaces)
+	if err == nil && len(extensions) > 0 && !r.db.partial && !r.opts.KeepGoing {
+		return fault.Errorf(fault.MissingExtension, "the server lacks the extensions that database %q needs: %s; install them, "+
+			"or restore the rows without them with %s", r.db.name, engine.Some(extensions), keepGoingRemedy)
 	}
-	if len(extensions) > 0 && !r.db.partial {
-		return fault.Errorf(fault.MissingExtension, "the server lacks the extensions that database %q needs: %s", r.db.name, engine.Some(extensions))
-	}
-	if len(tablespaces) > 0 {
-		r.flags = append(r.flags, "--no-tablespaces")
-		if !r.opts.Trial {
-			r.opts.Log.Warn("everything goes in the default tablespace, as others are missing or closed", "tablespaces", engine.Some(tablespaces))
-		}
-	}
-	if r.opts.OwnAll {
-		r.flags = append(r.flags, "--no-owner", "--no-acl")
-	}
-	if r.opts.Trial {
-		r.flags = append(r.flags, "--no-security-labels")
-	}
-	return nil
-}
-
-func (r *restore) inspectTarget(ctx context.Context) (target, error) {
-	t := target{exists: true}
-	err := r.admin.QueryRow(ctx, `SELECT pg_has_role(datdba, 'USAGE'), has_database_privilege(oid, 'CREATE')
-		FROM pg_database WHERE datname = $1`, r.opts.Target).Scan(&t.owned, &t.creatable)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return target{}, nil
-	} else if err != nil {
-		return t, err
-	}
-	t.empty, err = r.server.isEmpty(ctx, r.opts.Target)
-	return t, err
-}
-
-func (s *server) isEmpty(ctx context.Context, database string) (bool, error) {
-	c, err := s.login.open(ctx, database)
-	if err != nil {
-		return false, err
-	}
-	defer c.close()
-	return isEmpty(ctx, c)
-}
-
-// place prefers a staging database, which loads in parallel. One transaction in the target itself
-// serves for single tables, and for an empty target that cannot be swapped.
-func (r *restore) place(ctx context.Context, t target) (placement, error) {
-	name, who := r.opts.Target, r.user.Name
-	maySwap := r.user.CreateDB && (!t.exists || t.owned) && r.admin.Config().Database != name
-	switch {
-	case t.exists && r.opts.Marked && !t.owned:
-		return nil, fault.Errorf(fault.PermissionDenied, "%q must own database %q, to record in its comment that the restore is done", who, name)
-	case t.exists && r.db.partial:
-		p := &inPlace{restore: r}
-		return p, p.check(ctx, t)
-	case t.exists && !t.empty && !r.opts.Replace:
-		return nil, engine.TargetExists(name)
-	case t.empty:
-		sessions, err := sessionsIn(ctx, r.admin, name)
-		if err != nil || !maySwap || len(sessions) > 0 || name == maintenanceDatabase {
-			return &inPlace{restore: r}, err
-		}
-	case !t.exists && !maySwap:
-		return nil, fault.Errorf(fault.PermissionDenied, "database %q does not exist; create it empty, or grant CREATEDB to %q", name, who)
-	case !maySwap:
-		return nil, fault.Errorf(fault.PermissionDenied, "to replace database %q, %q must own it, have CREATEDB, and be allowed to connect to "+
-			"postgres or template1; or restore single tables", name, who)
-	}
-	return &staged{restore: r, name: engine.StagingName(name)}, nil
+	return err
 }
 
 func (r *restore) Load(ctx context.Context) error {
-	a, err := openArchive(ctx, r.pgRestore, r.source, r.db.archive)
+	defer r.notes.flush(r.opts.Work)
+	l, err := newLoader(ctx, r)
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	a.flags = r.flags
+	defer l.close()
+	if err := l.checkLockTable(ctx); err != nil {
+		return explain(err)
+	}
 	if err := r.makeRoles(ctx); err != nil {
 		return explain(err)
 	}
-	err = r.placement.load(ctx, &loader{db: r.db, source: r.source, archive: a, entries: r.entriesOf(a.toc), opts: r.opts})
+	err = r.placement.load(ctx, l)
 	switch {
-	case sqlState(err) == diskFull || program.Said(err, "No space left on device"):
+	case sqlState(err) == diskFull:
 		return fmt.Errorf("%w: %w", engine.ErrNoRoom, err)
-	case isRefusal(err) || program.Said(err, "could not execute query: ERROR"):
+	case r.isRejection(err):
 		return fmt.Errorf("%w: %w", engine.ErrRejected, explain(err))
 	}
 	return explain(err)
 }
 
-// entriesOf leaves out what only the owner of an extension or of the public schema may say about it,
-// and in a trial, refreshes that would reach out to another server.
-func (r *restore) entriesOf(all toc) toc {
-	if r.db.partial {
-		return all.ofTables(r.db.tables)
-	}
-	return all.without(func(e entry) bool {
-		return !r.user.Superuser && (e.is("COMMENT - EXTENSION") || e.isPublicSchema()) ||
-			r.opts.Trial && r.db.ForeignTables && e.is("MATERIALIZED VIEW DATA")
-	})
-}
-
-func (r *restore) Omissions() []engine.Omission { return nil }
+func (r *restore) Omissions() []engine.Omission { return r.omissions }
 
 func (r *restore) Commit(ctx context.Context, mark *engine.Mark) (engine.Restored, error) {
 	displaced, err := r.placement.commit(ctx, mark)
@@ -254,7 +189,7 @@ func (r *restore) Commit(ctx context.Context, mark *engine.Mark) (engine.Restore
 		return engine.Restored{}, explain(err)
 	}
 	r.committed = true
-	return engine.Restored{Database: r.opts.Target, Tables: len(r.db.tables), Rows: rowsOf(r.db.tables), Displaced: displaced}, nil
+	return engine.Restored{Database: r.opts.Target, Tables: len(r.db.tables), Rows: r.rowsLoaded, Displaced: displaced}, nil
 }
 
 func (r *restore) Close() {

@@ -19,29 +19,46 @@ func neededRoles(roles []role, ownAll, trial bool) []role {
 	})
 }
 
+// serverRole is a role of the target server.
+type serverRole struct {
+	Name text
+	// Usable says whether the restoring user has its rights.
+	Usable             bool
+	MemberOf, Settings []text
+}
+
 // checkRoles finds the roles to make, and whether the user may make them and give objects away.
 func (r *restore) checkRoles(ctx context.Context) error {
-	type existing struct {
-		Name   text
-		Usable bool
-	}
-	roles, err := records[existing](ctx, r.admin, `SELECT rolname::text, pg_has_role(oid, 'USAGE') FROM pg_roles`)
+	roles, err := records[serverRole](ctx, r.admin, `SELECT rolname::text, pg_has_role(oid, 'USAGE'),
+		array(SELECT pg_get_userbyid(roleid)::text FROM pg_auth_members WHERE member = r.oid), rolconfig FROM pg_roles r`)
 	if err != nil {
 		return err
 	}
-	usable := map[text]bool{}
+	existing := map[text]serverRole{}
 	for _, e := range roles {
-		usable[e.Name] = e.Usable
+		existing[e.Name] = e
 	}
-	var missing, foreign []text
-	for _, needed := range neededRoles(r.db.Roles, r.opts.OwnAll, r.opts.Trial) {
-		ok, exists := usable[needed.Name]
-		if !exists {
-			r.missingRoles, missing = append(r.missingRoles, needed), append(missing, needed.Name)
-		} else if !ok && needed.Owner && !r.opts.OwnAll {
-			foreign = append(foreign, needed.Name)
+	needed := neededRoles(r.db.Roles, r.opts.OwnAll, r.opts.Trial)
+	var missing []role
+	var foreign []text
+	for _, n := range needed {
+		if e, exists := existing[n.Name]; !exists {
+			missing = append(missing, n)
+		} else if !e.Usable && n.Owner && !r.opts.OwnAll {
+			foreign = append(foreign, n.Name)
 		}
 	}
+	if err := r.refuseRoles(missing, foreign); err != nil && !r.opts.KeepGoing {
+		return fmt.Errorf("%w; %s restores the rows without those roles", err, keepGoingRemedy)
+	}
+	if r.user.CreateRole {
+		r.missingRoles = missing
+	}
+	r.planMemberships(needed, existing)
+	return nil
+}
+
+func (r *restore) refuseRoles(missing []role, foreign []text) error {
 	switch {
 	case len(missing) > 0 && !r.user.CreateRole && r.opts.OwnAll:
 		return fault.Errorf(fault.PermissionDenied, "row security policies name the roles %s, which the server lacks; "+
@@ -56,40 +73,40 @@ func (r *restore) checkRoles(ctx context.Context) error {
 	return nil
 }
 
-// makeRoles makes the missing roles, without login or powers. On a scratch server a superuser stays
-// one, since a materialised view is refreshed with its owner's rights.
+// isNewRole says whether the server lacked a role before this restore, and has it by the time that it loads.
+func (r *restore) isNewRole(name text) bool {
+	return slices.ContainsFunc(r.missingRoles, func(missing role) bool { return missing.Name == name })
+}
+
+// makeRoles makes the missing roles, without login or powers.
 func (r *restore) makeRoles(ctx context.Context) error {
 	for _, missing := range r.missingRoles {
 		sql := "CREATE ROLE " + quote(missing.Name) + " NOLOGIN"
-		if r.opts.Trial {
-			sql += " SUPERUSER"
+		if missing.NoInherit {
+			sql += " NOINHERIT"
 		}
-		if !r.user.Superuser && !r.opts.OwnAll && (missing.Owner || missing.Name == r.db.Properties.Owner) {
-			sql += "; GRANT " + quote(missing.Name) + " TO CURRENT_USER"
-		}
-		if err := r.admin.run(ctx, sql); sqlState(err) == duplicateObject {
-			continue // another database of the same restore needed it too
-		} else if err != nil {
+		// Another database of the same restore may have needed it too.
+		err := r.admin.run(ctx, sql)
+		made := err == nil
+		if made {
+			r.madeRoles = append(r.madeRoles, missing)
+		} else if sqlState(err) != duplicateObject {
 			return fmt.Errorf("create role %q: %w", missing.Name, err)
 		}
-		r.madeRoles = append(r.madeRoles, missing)
-	}
-	if len(r.madeRoles) > 0 && !r.opts.Trial {
-		r.opts.Log.Info("made missing roles, without login", "roles", engine.Some(r.madeRoles))
-	}
-
-	// Only between roles that are both new: anything else would change what the server's own roles may do.
-	for _, member := range r.madeRoles {
-		for _, group := range r.madeRoles {
-			if !slices.Contains(member.MemberOf, group.Name) {
-				continue
-			}
-			if err := r.admin.statements(ctx, "GRANT "+quote(group.Name)+" TO "+quote(member.Name)); err != nil {
+		if !r.user.Superuser && !r.opts.OwnAll && (missing.Owner || missing.Name == r.db.Properties.Owner) {
+			if err := r.admin.statements(ctx, "GRANT "+quote(missing.Name)+" TO CURRENT_USER"); err != nil {
 				return err
 			}
 		}
+		if !made || r.opts.Trial {
+			continue
+		}
+		r.notes.add(engine.RestoredDifferently, "a backup holds no password, so these roles were made without login or powers", missing.String())
+		if err := r.applySettings(ctx, r.admin, "", missing.settings()); err != nil {
+			return err
+		}
 	}
-	return nil
+	return r.grantMemberships(ctx)
 }
 
 // dropRoles undoes makeRoles. The server keeps any that something has come to depend on.

@@ -70,6 +70,34 @@ func (c *session) try(ctx context.Context, work func() error) error {
 	return err
 }
 
+func (c *session) inTransaction() bool { return c.PgConn().TxStatus() != 'I' }
+
+// atomically runs work so that it leaves nothing behind if it fails, in a transaction or outside one.
+func (c *session) atomically(ctx context.Context, work func() error) error {
+	if c.inTransaction() {
+		return c.try(ctx, work)
+	}
+	if err := c.run(ctx, "BEGIN"); err != nil {
+		return err
+	}
+	err := work()
+	if err == nil {
+		return c.statements(ctx, "COMMIT")
+	}
+	if c.IsClosed() {
+		return err
+	}
+	return cmp.Or(c.run(ctx, "ROLLBACK"), err)
+}
+
+// attempt is atomically for statements that are sent together, which the server treats as one transaction.
+func (c *session) attempt(ctx context.Context, sql string) error {
+	if !c.inTransaction() {
+		return c.statements(ctx, sql)
+	}
+	return c.try(ctx, func() error { return c.statements(ctx, sql) })
+}
+
 // backendPID asks in a single round trip, which even a pooler in transaction mode answers.
 func (c *session) backendPID(ctx context.Context) (string, error) {
 	results, err := c.PgConn().Exec(ctx, "SELECT pg_catalog.pg_backend_pid()").ReadAll()
@@ -113,19 +141,28 @@ func records[T any](ctx context.Context, c *session, sql string, args ...any) ([
 func quote[S ~string](name S) string { return sqlquote.Identifier(string(name)) }
 func literal[S ~string](s S) string  { return sqlquote.Literal(string(s)) }
 
-// statements implements player.
+// dollarQuoted makes a string constant whatever standard_conforming_strings is.
+func dollarQuoted(s string) string {
+	tag := "$q$"
+	for strings.Contains(s+"$", tag) {
+		tag = "$q" + tag[1:]
+	}
+	return tag + s + tag
+}
+
+// statements runs SQL of a backup. Its error names the statement, and quotes no row.
 func (c *session) statements(ctx context.Context, sql string) error {
 	if err := c.run(ctx, sql); err != nil {
-		return fmt.Errorf("%s: %w", gist(sql), err)
+		return fmt.Errorf("%s: %w", gist(sql), withoutValues(err, sql))
 	}
 	return nil
 }
 
-// rows implements player. If data fails, that is the error, and not the server's echo of it.
+// rows runs a COPY FROM stdin. If data fails, that is the error, and not the server's echo of it.
 func (c *session) rows(ctx context.Context, sql string, data io.Reader) error {
 	source := &watchedReader{Reader: data}
 	if _, err := c.PgConn().CopyFrom(ctx, source, sql); err != nil {
-		return fmt.Errorf("%s: %w", gist(sql), cmp.Or(source.failure(), err))
+		return fmt.Errorf("%s: %w", gist(sql), cmp.Or(source.failure(), withoutValues(err, sql)))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,57 +34,18 @@ func (s *staged) load(ctx context.Context, l *loader) error {
 	if err := s.stubCollations(ctx, c); err != nil {
 		return err
 	}
-
-	l.sessions, l.inTransaction = s.sessions, s.db.partial
-	if s.db.partial {
-		if err := c.run(ctx, "BEGIN"); err != nil {
-			return err
-		}
-	} else if len(s.sessions) > 1 && s.pgRestore.major <= s.server.major {
-		// A newer pg_restore makes settings that this server would refuse.
-		l.finishInParallel = func(ctx context.Context, entries toc) error {
-			err := s.finishInParallel(ctx, l.archive, entries)
-			l.sessions = s.sessions
-			return err
-		}
-	}
-	if err := l.load(ctx); err != nil || s.opts.Trial {
+	l.sessions = s.sessions
+	if err := l.load(ctx); err != nil {
 		return err
 	}
-	if !s.db.partial {
-		if err := c.run(ctx, "BEGIN"); err != nil {
-			return err
-		}
-	}
-	if err := s.bequeath(ctx, c); err != nil {
+	if err := l.finish(ctx); err != nil || s.opts.Trial {
 		return err
 	}
-	if err := applySettings(ctx, c, s.name, s.properties.Settings, s.opts.Log); err != nil {
-		return err
-	}
-	return c.run(ctx, "COMMIT")
-}
-
-// finishInParallel lends pg_restore the places of our sessions. Its own take their settings from the
-// database, as a pooler would refuse them as options.
-func (s *staged) finishInParallel(ctx context.Context, a *archive, entries toc) error {
-	jobs, c, alter := len(s.sessions), s.sessions[0], "ALTER DATABASE "+quote(s.name)
-	s.sessions[1:].close()
-	s.sessions = s.sessions[:1]
-	if err := c.statements(ctx, alter+" SET synchronous_commit = off"); err != nil {
-		return err
-	}
-	if err := a.restoreInParallel(ctx, s.server.login, s.name, entries, jobs); err != nil {
-		return err
-	}
-	if err := c.statements(ctx, alter+" RESET synchronous_commit"); err != nil || s.opts.Trial {
-		return err
-	}
-	return s.connect(ctx)
+	return s.applySettings(ctx, c, s.name, s.properties.Settings)
 }
 
 func (s *staged) chooseProperties(ctx context.Context) error {
-	s.properties = s.db.Properties
+	s.properties = s.db.Properties.withRoles(func(name text) bool { return !slices.Contains(s.absentRoles, name) })
 	if s.opts.OwnAll {
 		s.properties = s.properties.forOwner(s.owner())
 	}
@@ -98,7 +60,8 @@ func (s *staged) chooseProperties(ctx context.Context) error {
 		s.properties = s.properties.under(existing)
 		return err
 	case !mayGive:
-		s.opts.Log.Warn("the database belongs to the restoring user, who is no member of its owner", "owner", s.properties.Owner.String())
+		s.opts.Warn(engine.RestoredDifferently, "database %q belongs to the restoring user, who is no member of its owner %q",
+			s.opts.Target, s.properties.Owner)
 		s.properties.Owner = s.user.Name
 	}
 	return nil
@@ -123,8 +86,9 @@ func (s *staged) create(ctx context.Context) error {
 		return fmt.Errorf("create a staging database: %w", err)
 	}
 	if refusal != nil {
-		s.opts.Log.Warn("the server lacks the source's locale, so text may sort differently",
-			"database", s.db.name, "locale", want.Collate, "cause", refusal.Error())
+		s.localeDiffers = true
+		s.opts.Warn(s.differenceReason(), "the server lacks the source's locale %q, so text in %q may sort differently: %s",
+			cmp.Or(want.Name, want.Collate), s.db.name, causeOf(refusal))
 	}
 	return s.admin.statements(ctx, "REVOKE ALL ON DATABASE "+quote(s.name)+" FROM PUBLIC")
 }
@@ -148,14 +112,10 @@ func (l locale) clause(major int) string {
 // connect opens as many sessions as the server allows, up to the number of jobs. They do not wait for
 // the disk: the swap's commit flushes all that came before it.
 func (s *staged) connect(ctx context.Context) error {
-	jobs := max(s.opts.Jobs, 1)
-	if s.db.partial {
-		jobs = 1
-	}
-	for len(s.sessions) < jobs {
+	for len(s.sessions) < max(s.opts.Jobs, 1) {
 		c, err := s.server.login.open(ctx, s.name)
 		if err != nil && len(s.sessions) > 0 && ctx.Err() == nil {
-			s.opts.Log.Warn("going on with fewer connections", "cause", err.Error())
+			s.opts.Warn(engine.FewerConnections, "the restore goes on with fewer connections: %v", err)
 			break
 		} else if err != nil {
 			return err
@@ -176,7 +136,8 @@ func (s *staged) stubCollations(ctx context.Context, c *session) error {
 	missing, err := column[text](ctx, c, `SELECT name FROM unnest($1::text[]) name
 		WHERE to_regcollation('pg_catalog.' || quote_ident(name)) IS NULL`, s.db.Collations)
 	for _, name := range missing {
-		s.opts.Log.Warn("the scratch server lacks a collation, and uses C in its place", "collation", name.String())
+		s.localeDiffers = true
+		s.notes.add(engine.ScratchDiffers, collationNote, name.String())
 		if err := c.statements(ctx, "CREATE COLLATION pg_catalog."+quote(name)+` FROM "C"`); err != nil {
 			return err
 		}
@@ -201,7 +162,8 @@ func (s *staged) commit(ctx context.Context, mark *engine.Mark) ([]string, error
 	if err != nil || displaced == "" {
 		return nil, err
 	}
-	if empty, err := s.server.isEmpty(ctx, displaced); err == nil && empty && s.admin.run(ctx, "DROP DATABASE "+quote(displaced)) == nil {
+	held, err := s.server.contentsOf(ctx, displaced)
+	if err == nil && held.empty() && !held.extensions && s.admin.run(ctx, "DROP DATABASE "+quote(displaced)) == nil {
 		return nil, nil
 	}
 	return []string{displaced}, nil
@@ -240,8 +202,8 @@ func (s *staged) mayDisplace(ctx context.Context) error {
 	if s.opts.Replace && !s.db.partial {
 		return nil
 	}
-	empty, err := s.server.isEmpty(ctx, s.opts.Target)
-	if err == nil && !empty {
+	held, err := s.server.contentsOf(ctx, s.opts.Target)
+	if err == nil && !held.empty() {
 		return engine.TargetExists(s.opts.Target)
 	}
 	return err
@@ -252,7 +214,7 @@ func (s *staged) close(ctx context.Context) {
 		return
 	}
 	if err := s.drop(ctx); err != nil {
-		s.opts.Log.Warn("a staging database is left; the next restore to this target drops it", "database", s.name, "cause", err.Error())
+		s.opts.Warn(engine.CleanupFailed, "the staging database %s is left, and the next restore to this target drops it: %v", s.name, err)
 	}
 }
 

@@ -1,7 +1,9 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"os"
@@ -9,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
+	"sync/atomic"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine/program"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -76,10 +80,11 @@ func (t tool) command(ctx context.Context, args ...string) command {
 	return command{c}
 }
 
-// quotedStatement is how the tools echo what failed. It can be long, and can hold a foreign server's password.
-var quotedStatement = regexp.MustCompile(`(?s)(pg_\w+: (detail|error): )?(Command|[Qq]uery) was: .*`)
+// quotedStatement is how the tools echo what failed, and the server's details on it. The first can hold a
+// foreign server's password, and the second a row's values.
+var quotedStatement = regexp.MustCompile(`(?s)((pg_\w+: (detail|error): )?(Command|[Qq]uery) was|\n(DETAIL|CONTEXT)): .*`)
 
-var progressNote = regexp.MustCompile(`(?m)^pg_restore: (while PROCESSING TOC:|from TOC entry .*)$`)
+var progressNote = regexp.MustCompile(`(?m)^pg_restore: (creating|processing|executing|implied) .*$`)
 
 // connect points a tool at a database. The password goes in the environment, out of sight of ps.
 // dir is a private directory that outlives the run.
@@ -98,17 +103,37 @@ func (l login) connect(c command, database, dir string) error {
 }
 
 // pipe runs the tool and passes its output to read. If the tool fails, read meets that failure in
-// place of the end of the output, so it never takes a part for the whole.
+// place of the end of the output, so it never takes a part for the whole. The pipe is the system's,
+// so read may go on for as long as it likes after the tool has ended.
 func (c command) pipe(read func(io.Reader) error) error {
-	r, w := io.Pipe()
+	r, w, err := os.Pipe()
+	if err != nil {
+		return err
+	}
 	c.Stdout = w
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		w.CloseWithError(c.Run())
-	}()
-	err := read(r)
+	output := &toolOutput{pipe: r}
+	var running sync.WaitGroup
+	running.Go(func() {
+		err := c.Run()
+		output.failure.Store(&err)
+		_ = w.Close()
+	})
+	err = read(output)
 	_ = r.Close() // a tool that is still writing gets SIGPIPE
-	<-done
+	running.Wait()
 	return err
+}
+
+type toolOutput struct {
+	pipe *os.File
+	// failure is set before the pipe is closed.
+	failure atomic.Pointer[error]
+}
+
+func (o *toolOutput) Read(p []byte) (int, error) {
+	n, err := o.pipe.Read(p)
+	if errors.Is(err, io.EOF) {
+		err = cmp.Or(*o.failure.Load(), err)
+	}
+	return n, err
 }

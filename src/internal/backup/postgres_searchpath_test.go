@@ -1,0 +1,76 @@
+package backup_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-db/holdfast/src/internal/backup"
+	"github.com/holdfast-db/holdfast/src/internal/report"
+	"github.com/holdfast-db/holdfast/tests/testenv"
+)
+
+// unqualified has each kind of object that calls a function whose body needs the search path.
+const unqualified = `
+	CREATE SCHEMA helpers; CREATE EXTENSION ltree SCHEMA helpers; SET search_path = public, helpers;
+	CREATE FUNCTION helpers.inner(t text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT lower(t)';
+	CREATE FUNCTION slug(t text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT "inner"(t)';
+	CREATE DOMAIN short AS text CHECK (length(slug(VALUE)) < 9);
+	CREATE TABLE pages (id int GENERATED ALWAYS AS IDENTITY, title text CHECK (slug(title) <> 'no'), tags short[], place ltree,
+		link text GENERATED ALWAYS AS (slug(title)) STORED, CHECK (place IS DISTINCT FROM 'nowhere'));
+	CREATE UNIQUE INDEX by_slug ON pages (slug(title));
+	CREATE TRIGGER moved BEFORE UPDATE ON pages FOR EACH ROW WHEN (OLD.place IS DISTINCT FROM NEW.place)
+		EXECUTE FUNCTION suppress_redundant_updates_trigger();
+	INSERT INTO pages (title, tags, place) VALUES ('One', '{A}', 'a.b'), ('Two', '{}', 'a.c');
+	CREATE MATERIALIZED VIEW links AS SELECT slug(title) FROM pages;`
+
+const functionSettings = `SELECT count(*) FROM pg_proc WHERE proconfig IS NOT NULL AND oid >= 16384`
+
+func TestObjectsThatNeedTheSearchPathComeBackWhole(t *testing.T) {
+	t.Parallel()
+	source := testenv.SharedPostgres(t, usualMajor)
+	owner := createRole(t, source, "")
+	f := fixtureOn(t, source, source.CreateDatabase(t, "OWNER "+owner), "SET ROLE "+owner+";"+unqualified)
+	assert.Equal(t, report.RowsMatch, f.runVerified().Verdict.Reason)
+	want := f.contents(f.db)
+	assert.Equal(t, want, f.contents(f.restoreCopy(backup.Choice{})))
+
+	prepared := source.CreateDatabase(t, "OWNER "+owner)
+	_, err := f.restoreTo(source.URLFor(owner, "secret", prepared), backup.RestoreOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, want, f.contents(prepared))
+
+	// From 17 on, the server builds indexes and fills views with a search path of its own.
+	newer, name := testenv.SharedPostgres(t, 17), uniqueName("copy")
+	restored, err := f.restoreTo(newer.URL(name), backup.RestoreOptions{})
+	require.NoError(t, err, "%v", restored.Warnings)
+	assert.Equal(t, want, newer.Contents(t, name))
+	assert.Equal(t, [][]string{{"0"}}, newer.Query(t, name, functionSettings))
+}
+
+func TestAFunctionPlantedOnTheSearchPathNeverRunsAsASuperuser(t *testing.T) {
+	t.Parallel()
+	for _, major := range []int{16, 17} {
+		for _, ownAll := range []bool{false, true} {
+			t.Run(fmt.Sprint(major, " ownAll ", ownAll), func(t *testing.T) {
+				t.Parallel()
+				f := newFixture(t, unqualified)
+				f.exec(fmt.Sprintf(`GRANT CREATE ON SCHEMA public TO %[1]s; SET ROLE %[1]s;
+					CREATE FUNCTION public.inner(t text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN
+						BEGIN PERFORM set_config('role', 'none', true); EXCEPTION WHEN OTHERS THEN END;
+						IF (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) THEN RAISE 'a superuser'; END IF;
+						RETURN lower(t);
+					END $$`, createRole(t, f.pg, "")))
+				f.backUp()
+				target, name := testenv.SharedPostgres(t, major), uniqueName("copy")
+				_, err := f.restoreTo(target.URL(name), backup.RestoreOptions{OwnAll: ownAll})
+				require.NoError(t, err)
+				assert.Equal(t, f.contents(f.db), target.Contents(t, name))
+				assert.Equal(t, [][]string{{"postgres"}}, target.Query(t, name,
+					`SELECT DISTINCT relowner::regrole FROM pg_class WHERE relnamespace = 'public'::regnamespace`))
+			})
+		}
+	}
+}
