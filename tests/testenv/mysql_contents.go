@@ -10,7 +10,8 @@ import (
 
 // Contents returns all that a database holds, by plain SQL that shares nothing with Holdfast's own
 // sums: the sorted rows of each table and view, and the definitions of its objects. Two databases
-// with equal Contents are the same to their users, but for the types of scalars inside JSON.
+// with equal Contents are the same to their users, but for the types of scalars inside JSON, and
+// for whether events are enabled.
 func (m *MySQL) Contents(t testing.TB, db string) map[string][]string {
 	t.Helper()
 	s := m.Connect(t, db)
@@ -34,6 +35,9 @@ func (m *MySQL) Contents(t testing.TB, db string) map[string][]string {
 	}
 	for _, event := range s.Query(t, `SELECT event_name FROM information_schema.events WHERE event_schema = database()`) {
 		contents["EVENT "+event[0]] = s.definition(t, "EVENT", event[0])
+		for i, field := range contents["EVENT "+event[0]] {
+			contents["EVENT "+event[0]][i] = eventStatus.ReplaceAllString(field, "PRESERVE")
+		}
 	}
 	return contents
 }
@@ -47,6 +51,9 @@ func (s *MySQLSession) definition(t testing.TB, kind, name string) []string {
 	}
 	return row
 }
+
+// eventStatus differs between a database and its copy, in which no event starts.
+var eventStatus = regexp.MustCompile(`PRESERVE (ENABLE|DISABLE)`)
 
 // spelledCollation is in a column's definition or not, by how the column was first written.
 // The query for columns has the collation itself.

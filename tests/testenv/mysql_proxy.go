@@ -22,6 +22,12 @@ type MySQLProxy struct {
 // and ends the connection of one that is not to pass.
 func (m *MySQL) StartProxy(t testing.TB, pass func(statement string) bool) *MySQLProxy {
 	t.Helper()
+	return m.StartRewritingProxy(t, func(statement string) (string, bool) { return statement, pass(statement) })
+}
+
+// StartRewritingProxy is StartProxy, and gives the server the statement that rewrite returns.
+func (m *MySQL) StartRewritingProxy(t testing.TB, rewrite func(statement string) (_ string, pass bool)) *MySQLProxy {
+	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", loopback(0))
 	require.NoError(t, err)
@@ -31,10 +37,14 @@ func (m *MySQL) StartProxy(t testing.TB, pass func(statement string) bool) *MySQ
 	}}
 	t.Cleanup(p.Kill)
 	var turn sync.Mutex
-	inTurn := func(statement string) bool {
+	inTurn := func(statement string) (string, bool) {
 		turn.Lock()
 		defer turn.Unlock()
-		return ctx.Err() == nil && pass(statement) && ctx.Err() == nil
+		if ctx.Err() != nil {
+			return "", false
+		}
+		statement, pass := rewrite(statement)
+		return statement, pass && ctx.Err() == nil
 	}
 	go func() {
 		for {
@@ -48,7 +58,7 @@ func (m *MySQL) StartProxy(t testing.TB, pass func(statement string) bool) *MySQ
 	return p
 }
 
-func relay(ctx context.Context, client net.Conn, address string, pass func(string) bool) {
+func relay(ctx context.Context, client net.Conn, address string, rewrite func(string) (string, bool)) {
 	defer client.Close()
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
@@ -65,8 +75,14 @@ func relay(ctx context.Context, client net.Conn, address string, pass func(strin
 		if err != nil {
 			return
 		}
-		if statement, ok := statementIn(packet); ok && !pass(statement) {
-			return
+		if statement, ok := statementIn(packet); ok {
+			rewritten, pass := rewrite(statement)
+			if !pass {
+				return
+			}
+			packet = append(packet[:len(packet)-len(statement)], rewritten...)
+			length := len(packet) - packetHeader
+			packet[0], packet[1], packet[2] = byte(length), byte(length>>8), byte(length>>16)
 		}
 		if _, err := server.Write(packet); err != nil {
 			return

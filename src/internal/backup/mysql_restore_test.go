@@ -176,7 +176,8 @@ func TestMySQLNoEventFiresBeforeTheRestoreIsInPlace(t *testing.T) {
 	t.Parallel()
 	f := newMySQLFixture(t, `CREATE TABLE ticks (n int); CREATE EVENT tick ON SCHEDULE EVERY 1 SECOND DO INSERT INTO ticks VALUES (1)`)
 	f.backUpAndVerify()
-	f.exec(`DROP EVENT tick`)
+	name := f.db
+	f.exec("DROP DATABASE " + name)
 	var early []string
 	proxy := f.my.StartProxy(t, func(s string) bool {
 		if strings.HasPrefix(s, "RENAME") {
@@ -184,7 +185,6 @@ func TestMySQLNoEventFiresBeforeTheRestoreIsInPlace(t *testing.T) {
 		}
 		return true
 	})
-	name := uniqueName("copy")
 	_, err := f.Restore(t.Context(), backup.RestoreOptions{Target: through(proxy, parse(t, f.my.URL(name)))})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"0"}, early)

@@ -138,6 +138,12 @@ func TestMySQLNoWriteDuringASwapMissesItsTrigger(t *testing.T) {
 func halfSwapped(t *testing.T) (*fixture, backup.RestoreOptions) {
 	t.Helper()
 	f := newMySQLFixture(t, mysqlShop+shopPrograms)
+	return f, f.halfSwap()
+}
+
+func (f *fixture) halfSwap() backup.RestoreOptions {
+	t := f.t
+	t.Helper()
 	f.backUp()
 	var proxy *testenv.MySQLProxy
 	proxy = f.my.StartProxy(t, func(s string) bool { return !strings.HasPrefix(s, "RENAME") || killed(proxy, nil) })
@@ -145,7 +151,7 @@ func halfSwapped(t *testing.T) (*fixture, backup.RestoreOptions) {
 	_, err := f.Restore(t.Context(), opts)
 	require.ErrorContains(t, err, "running the same restore again finishes it")
 	opts.Target = f.opts.Source
-	return f, opts
+	return opts
 }
 
 func TestMySQLAHalfSwappedDatabaseIsNotBackedUp(t *testing.T) {

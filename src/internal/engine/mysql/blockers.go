@@ -17,7 +17,7 @@ const (
 	swapWait = time.Minute
 )
 
-// blocker is a session that stands in the way of a replacement.
+// blocker is a session that stands in the way of a dump or a replacement.
 type blocker struct {
 	id, user, client string
 	idle             bool
@@ -49,12 +49,19 @@ func (s *server) findBlockers(ctx context.Context, c *session, database string, 
 	}
 	if !exact || isRefusal(err) {
 		exact = false
-		rows, err = c.query(ctx, "SELECT id, user, host, command FROM information_schema.PROCESSLIST WHERE db = "+literal(database))
+		rows, err = c.query(ctx, listSessions+" WHERE db = "+literal(database))
 	}
+	return asBlockers(rows), exact, err
+}
+
+// listSessions leaves out the sessions' statements, which may hold a row's values.
+const listSessions = "SELECT id, user, host, command FROM information_schema.PROCESSLIST"
+
+func asBlockers(rows [][]string) (blockers []blocker) {
 	for _, row := range rows {
 		blockers = append(blockers, blocker{row[0], row[1], row[2], row[3] == "Sleep"})
 	}
-	return blockers, exact, err
+	return blockers
 }
 
 // lockOut takes tables from their users. An idle client is not in the way, and gets the restored tables.

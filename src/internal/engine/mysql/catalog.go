@@ -69,7 +69,9 @@ func readPrograms(ctx context.Context, c *session, database string, programs []d
 
 func (d *definition) read(ctx context.Context, c *session, database string) error {
 	row, err := c.rowIn(ctx, d.namedIn(), "SHOW CREATE "+d.Kind+" "+quote(d.Name))
-	if err != nil {
+	if d.Kind == viewKind && isRefusal(err) && !isCode(err, unknownTable) {
+		return d.readBrokenView(ctx, c, database, err)
+	} else if err != nil {
 		return err
 	}
 	var sql string
@@ -85,7 +87,7 @@ func (d *definition) read(ctx context.Context, c *session, database string) erro
 	case eventKind:
 		sql, d.Dialect = row[3], dialect{row[4], row[5], row[1], row[2]}
 	case triggerKind:
-		sql, d.Dialect = localTrigger(row[2], database), dialect{row[3], row[4], row[1], plain.TimeZone}
+		sql, d.Dialect = onTable(localTrigger(row[2], database), d.Table), dialect{row[3], row[4], row[1], plain.TimeZone}
 	default:
 		sql, d.Dialect = row[2], dialect{row[3], row[4], row[1], plain.TimeZone}
 	}
@@ -93,6 +95,22 @@ func (d *definition) read(ctx context.Context, c *session, database string) erro
 		return fault.Errorf(fault.PermissionDenied, "it has another definer; grant SHOW_ROUTINE ON *.*, or on MariaDB SELECT ON mysql.proc")
 	}
 	d.SQL = []byte(sql)
+	return nil
+}
+
+// readBrokenView takes a view from the catalog, where SHOW CREATE fails because the server cannot resolve it.
+func (d *definition) readBrokenView(ctx context.Context, c *session, database string, refusal error) error {
+	rows, err := c.query(ctx, `SELECT view_definition, security_type, check_option, definer FROM information_schema.VIEWS
+		WHERE table_schema = `+literal(database)+" AND table_name = "+literal(d.Name))
+	if err != nil || len(rows) == 0 || rows[0][0] == "" {
+		return cmp.Or(err, refusal)
+	}
+	row := rows[0]
+	sql := fmt.Sprintf("CREATE DEFINER=%s SQL SECURITY %s VIEW %s AS %s", parseAccount(row[3]), row[1], quote(d.Name), row[0])
+	if row[2] != "NONE" {
+		sql += " WITH " + row[2] + " CHECK OPTION"
+	}
+	d.SQL, d.Dialect, d.Fragile = []byte(localView(sql, database)), plain, true
 	return nil
 }
 

@@ -31,13 +31,15 @@ const (
 	// plainIndex parts can be built together, and each loneIndex only by itself.
 	plainIndex
 	loneIndex
+	// postponed parts follow the rows one by one, even in a small table.
+	postponed
 	reference
 )
 
 func parseTable(sql string) (layout, error) {
 	tokens := tokenize(sql)
 	items, closing := group(tokens, find(tokens, "("))
-	if closing < 0 {
+	if len(items) == 0 {
 		return layout{}, fault.Errorf(fault.Unsupported, "cannot make sense of the definition %.80q", sql)
 	}
 	l := layout{options: sql[tokens[closing].start:]}
@@ -121,27 +123,40 @@ func inheritCollation(sql string, item []token, collation string) string {
 func (l layout) create(name string, indexed bool) string {
 	var parts []string
 	for _, p := range l.parts {
-		if p.role == inline || indexed && p.role != reference {
+		if p.role == inline || indexed && (p.role == plainIndex || p.role == loneIndex) {
 			parts = append(parts, p.sql)
 		}
 	}
 	return "CREATE TABLE " + name + " (\n  " + strings.Join(parts, ",\n  ") + "\n" + l.options
 }
 
-// index builds the indexes that create left out, in their order.
-func (l layout) index(name string) []string {
-	var statements []string
+// laterParts returns the indexes and checks that create left out, in their order, in batches that one statement adds.
+func (l layout) laterParts(indexed bool) (batches [][]part) {
 	previous := inline
 	for _, p := range l.parts {
 		switch {
+		case p.role == inline || p.role == reference || indexed && p.role != postponed:
 		case p.role == plainIndex && previous == plainIndex:
-			statements[len(statements)-1] += ", ADD " + p.sql
-		case p.role == plainIndex || p.role == loneIndex:
-			statements = append(statements, "ALTER TABLE "+name+" ADD "+p.sql)
+			batches[len(batches)-1] = append(batches[len(batches)-1], p)
+		default:
+			batches = append(batches, []part{p})
 		}
 		previous = p.role
 	}
-	return statements
+	return batches
+}
+
+func addTo(table string, parts []part) string {
+	return "ALTER TABLE " + table + " " + list(parts, func(p part) string { return "ADD " + p.sql })
+}
+
+// identify returns the kind and the name of an index or a constraint.
+func (p part) identify() (kind, name string) {
+	tokens := tokenize(p.sql)
+	if begins(tokens, "CONSTRAINT") {
+		return "constraint", tokens[1].name()
+	}
+	return "index", tokens[min(find(tokens, "KEY")+1, len(tokens)-1)].name()
 }
 
 // foreignKey is a constraint, cut around the name of its parent.

@@ -21,6 +21,13 @@ const orders = "CREATE TABLE `o(``` (\n" +
 	"  CONSTRAINT `c` CHECK ((`id` in (1,2)))\n" +
 	") ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin"
 
+func indexStatements(l layout) (statements []string) {
+	for _, batch := range l.laterParts(false) {
+		statements = append(statements, addTo("t", batch))
+	}
+	return statements
+}
+
 func TestATableIsMadeFirstAndIndexedLater(t *testing.T) {
 	l, err := parseTable(orders)
 	require.NoError(t, err)
@@ -35,7 +42,7 @@ func TestATableIsMadeFirstAndIndexedLater(t *testing.T) {
 	assert.Equal(t, []string{
 		"ALTER TABLE t ADD UNIQUE KEY `u` (`KEY`), ADD KEY `k` (`KEY`,`id`) /*!80000 INVISIBLE */",
 		"ALTER TABLE t ADD FULLTEXT KEY `f` (`own`)",
-	}, l.index("t"))
+	}, indexStatements(l))
 
 	keys := l.foreignKeys()
 	require.Len(t, keys, 2)
@@ -53,7 +60,7 @@ func TestIndexesThatATableCannotDoWithoutAreNotPutOff(t *testing.T) {
 	} {
 		l, err := parseTable("CREATE TABLE `t` " + definition)
 		require.NoError(t, err)
-		assert.Equal(t, later, l.index("t"), definition)
+		assert.Equal(t, later, indexStatements(l), definition)
 	}
 }
 

@@ -22,6 +22,12 @@ type account struct {
 	Host string `json:"host,omitempty"`
 }
 
+// parseAccount reads user@host, as the catalog prints it.
+func parseAccount(text string) account {
+	at := strings.LastIndex(text, "@")
+	return account{text[:max(at, 0)], text[at+1:]}
+}
+
 // String returns the account as SQL. One without a host is a MariaDB role.
 func (a account) String() string {
 	if a.Host == "" {
@@ -76,6 +82,14 @@ func (d definition) definedBy(definer account) definition {
 		sql = sql[:at] + "DEFINER=" + definer.String() + " " + sql[at:]
 	}
 	d.SQL = []byte(sql)
+	return d
+}
+
+// disabled returns an event switched off, and any other definition as it is.
+func (d definition) disabled() definition {
+	if d.Kind == eventKind {
+		d.SQL = []byte(disableEvent(string(d.SQL)))
+	}
 	return d
 }
 

@@ -25,6 +25,8 @@ type databaseDetail struct {
 // tableDetail is the engine's part of engine.Table, and of the stored format.
 type tableDetail struct {
 	Columns []column `json:"columns"`
+	// Types has the columns' data types by their names, for a restore that cannot use the table's definition.
+	Types map[string]string `json:"types,omitempty"`
 	// Ranges has the condition that picked the rows of each chunk, if there are several.
 	Ranges []string `json:"ranges,omitempty"`
 	// Computed says that the table has generated columns, whose expressions may warn of anything.
@@ -48,6 +50,8 @@ type backedUp struct {
 	partial  bool
 	tables   []*storedTable
 	programs []definition
+	// damaged are the scripts that could not be read.
+	damaged []string
 }
 
 type storedTable struct {
@@ -55,13 +59,8 @@ type storedTable struct {
 	tableDetail
 	definition definition
 	layout     layout
-}
-
-func (t *storedTable) rangeOf(chunk int) string {
-	if chunk < len(t.Ranges) {
-		return t.Ranges[chunk]
-	}
-	return ""
+	// loadedRows is set by the load.
+	loadedRows int64
 }
 
 // difference says how a sum differs from the source's, or returns "" if it does not.
@@ -72,8 +71,8 @@ func (t *storedTable) difference(sum engine.RowSum) string {
 	return sum.Differs(t.RowSum)
 }
 
-// decode reads a database's details and scripts.
-func decode(ctx context.Context, db engine.Database, from engine.Source, names []string) (backedUp, error) {
+// decode reads a database's details and scripts. Without the schema, a table has no definition and no layout.
+func decode(ctx context.Context, db engine.Database, from engine.Source, names, damaged []string) (backedUp, error) {
 	b := backedUp{name: db.Name, bytes: db.Bytes, partial: len(names) > 0}
 	selected, err := db.Select(names)
 	if err != nil {
@@ -84,6 +83,10 @@ func decode(ctx context.Context, db engine.Database, from engine.Source, names [
 	}
 	var definitions []definition
 	for _, script := range []string{db.Archive, b.Triggers} {
+		if slices.Contains(damaged, script) {
+			b.damaged = append(b.damaged, script)
+			continue
+		}
 		var part []definition
 		if err := from.Read(ctx, script, func(r io.Reader) (err error) { part, err = readScript(r); return err }); err != nil {
 			return b, err
@@ -99,8 +102,10 @@ func decode(ctx context.Context, db engine.Database, from engine.Source, names [
 		if err := json.Unmarshal(table.Detail, &t.tableDetail); err != nil {
 			return b, fault.Errorf(fault.Damaged, "the description of table %s: %w", table, err)
 		}
-		if t.layout, err = parseTable(string(t.definition.SQL)); err != nil {
-			return b, fmt.Errorf("table %s: %w", table, err)
+		if !slices.Contains(b.damaged, db.Archive) {
+			if t.layout, err = parseTable(string(t.definition.SQL)); err != nil {
+				return b, fmt.Errorf("table %s: %w", table, err)
+			}
 		}
 		b.tables, wanted[table.Name] = append(b.tables, t), true
 	}
@@ -112,6 +117,13 @@ func decode(ctx context.Context, db engine.Database, from engine.Source, names [
 func (b backedUp) rows() (rows int64) {
 	for _, t := range b.tables {
 		rows += t.Rows
+	}
+	return rows
+}
+
+func (b backedUp) loadedRows() (rows int64) {
+	for _, t := range b.tables {
+		rows += t.loadedRows
 	}
 	return rows
 }

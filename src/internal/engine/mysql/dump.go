@@ -24,7 +24,10 @@ type dump struct {
 	sessions []*session
 	// holder, if there is one, has locked the tables that take no part in the snapshot.
 	holder *session
-	taken  time.Time
+	// held names the tables that only the holder may read: any other session would queue behind the writers that
+	// wait for it. shared names those that all sessions see alike. The leader reads the rest.
+	held, shared map[string]bool
+	taken        time.Time
 }
 
 // piece is a range of a table, and once it is read, a chunk.
@@ -44,7 +47,10 @@ func (s *server) Dump(ctx context.Context, database string, to engine.Sink, opts
 	if err != nil {
 		return engine.Database{}, err
 	}
-	d := &dump{server: s, database: database, sink: to, opts: opts, excluded: engine.MatchTable(opts.ExcludeTableData), sessions: []*session{leader}}
+	d := &dump{
+		server: s, database: database, sink: to, opts: opts,
+		excluded: engine.MatchTable(opts.ExcludeTableData), sessions: []*session{leader},
+	}
 	defer d.close()
 	db, err := d.run(ctx, leader)
 	if ctx.Err() == nil && isCode(err, lockWaitTimeout, deadlock, definitionChanged, unknownTable, unknownRoutine, unknownEvent) {
@@ -84,34 +90,23 @@ func (d *dump) run(ctx context.Context, leader *session) (db engine.Database, er
 	if err := d.dumpRows(ctx, pieces); err != nil {
 		return db, err
 	}
-	db.Tables, err = d.describe(tables, pieces)
-	return db, err
+	if db.Tables, err = d.describe(tables, pieces); err != nil {
+		return db, err
+	}
+	return db, d.checkCounts(ctx, tables, db.Tables)
 }
 
 // begin takes the snapshot, and returns the tables that it is of.
 func (d *dump) begin(ctx context.Context, leader *session) ([]relation, error) {
-	listTables := func() ([]relation, error) {
-		relations, err := listRelations(ctx, leader, d.database)
-		return slices.DeleteFunc(relations, relation.isView), err
-	}
-	before, err := listTables()
+	tables, err := d.takeSnapshot(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if err := d.takeSnapshot(ctx, before); err != nil {
-		return nil, err
-	}
-	after, err := listTables()
-	if err != nil {
-		return nil, err
-	} else if !slices.Equal(before, after) {
-		return nil, fmt.Errorf("%w: tables were made or dropped while the snapshot was taken", engine.ErrRetry)
 	}
 	unfinished, err := readJournal(ctx, leader, d.database)
 	if err == nil && unfinished != nil {
 		err = fmt.Errorf("%w: a restore into this database is half done; if it was stopped, run it again", engine.ErrRetry)
 	}
-	return after, err
+	return tables, err
 }
 
 func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable) (archive string, _ json.RawMessage, err error) {
@@ -123,7 +118,7 @@ func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable
 	if err != nil {
 		return "", nil, err
 	}
-	if programs, err = readPrograms(ctx, c, d.database, programs); err != nil {
+	if programs, err = d.readPrograms(ctx, c, programs, tables); err != nil {
 		return "", nil, err
 	}
 	var creates, defaults []definition
@@ -131,7 +126,12 @@ func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable
 		creates, defaults = append(creates, t.definitions[0]), append(defaults, t.definitions[1:]...)
 	}
 	put := func(name string, definitions []definition) (string, error) {
-		return d.sink.Put(ctx, name, func(w io.Writer) error { return writeScript(w, definitions) })
+		return d.sink.Put(ctx, name, func(w io.Writer) error {
+			if _, err := io.WriteString(w, scriptPreamble(detail.Flavor)); err != nil {
+				return err
+			}
+			return writeScript(w, definitions)
+		})
 	}
 	if archive, err = put("schema.sql", slices.Concat(creates, defaults, those(programs, early))); err != nil {
 		return "", nil, err
@@ -143,13 +143,31 @@ func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable
 	return archive, encoded, err
 }
 
-// held says whether only the holder may read a table: any other session would queue behind the writers that wait for it.
-func (d *dump) held(t *sourceTable) bool {
-	return d.holder != nil && !t.transactional() && t.kind != "SEQUENCE"
+// readPrograms leaves out what has been dropped since it was listed, and the triggers of tables that came later.
+func (d *dump) readPrograms(ctx context.Context, c *session, listed []definition, tables []*sourceTable) ([]definition, error) {
+	dumped := map[string]bool{}
+	for _, t := range tables {
+		dumped[t.name] = true
+	}
+	var programs, dropped []definition
+	for _, p := range those(listed, func(p definition) bool { return !p.bound() || dumped[p.Table] }) {
+		switch err := p.read(ctx, c, d.database); {
+		case isCode(err, unknownTable, unknownRoutine, unknownEvent, unknownTrigger):
+			dropped = append(dropped, p)
+		case err != nil:
+			return nil, fmt.Errorf("read the definition of %s: %w", p, err)
+		default:
+			programs = append(programs, p)
+		}
+	}
+	if len(dropped) > 0 {
+		d.opts.Warn(engine.NotBackedUp, "database %q: dropped while the backup ran, and not in it: %s", d.database, engine.Some(dropped))
+	}
+	return sortViews(programs), nil
 }
 
 func (d *dump) readerOf(t *sourceTable) *session {
-	if d.held(t) && d.reads(t.relation) {
+	if d.held[t.name] {
 		return d.holder
 	}
 	return d.sessions[0]
@@ -166,6 +184,9 @@ func (d *dump) plan(ctx context.Context, tables []*sourceTable) ([]*piece, error
 	d.opts.Meter.Stage("back up "+d.database, total)
 	var pieces []*piece
 	for _, t := range tables {
+		if slices.Contains(d.server.unsplittable, place{d.database, t.name}) {
+			t.key = nil
+		}
 		ranges, err := t.divide(ctx, d.readerOf(t), chunkBytes)
 		if err != nil {
 			return nil, fmt.Errorf("table %s: %w", t.name, err)
@@ -175,63 +196,6 @@ func (d *dump) plan(ctx context.Context, tables []*sourceTable) ([]*piece, error
 		}
 	}
 	return pieces, nil
-}
-
-// dumpRows reads the locked tables first, and then the rest, largest first. An ALTER TABLE that
-// queues behind the leader blocks every other session, so a worker leaves such a table to the leader.
-func (d *dump) dumpRows(ctx context.Context, pieces []*piece) error {
-	var shared []*piece
-	for _, p := range pieces {
-		if !d.held(p.table) {
-			shared = append(shared, p)
-		} else if err := d.dumpPiece(ctx, d.holder, p); err != nil {
-			return err
-		}
-	}
-	if d.holder != nil {
-		if err := d.holder.run(ctx, "UNLOCK TABLES"); err != nil {
-			return err
-		}
-	}
-	slices.SortStableFunc(shared, func(a, b *piece) int { return cmp.Compare(b.bytes, a.bytes) })
-	leader := d.sessions[0]
-	err := engine.Each(ctx, d.sessions, shared, func(ctx context.Context, c *session, p *piece) error {
-		if c != leader {
-			if err := c.run(ctx, "DO (SELECT 1 FROM "+quote(p.table.name)+" LIMIT 0)"); isCode(err, lockWaitTimeout) {
-				return nil
-			} else if err != nil {
-				return err
-			}
-		}
-		return d.dumpPiece(ctx, c, p)
-	})
-	for _, p := range shared {
-		if err == nil && p.chunk == "" {
-			err = d.dumpPiece(ctx, leader, p)
-		}
-	}
-	return err
-}
-
-func (d *dump) dumpPiece(ctx context.Context, c *session, p *piece) (err error) {
-	t, name := p.table, quote(p.table.name)
-	var rows rowWriter
-	p.chunk, err = d.sink.Put(ctx, fmt.Sprintf("%06d.sql", p.number), func(w io.Writer) error {
-		if _, err := io.WriteString(w, t.settings()+";\n"); err != nil {
-			return err
-		}
-		rows = rowWriter{columns: t.Columns, insert: insertInto(name, t.Columns), to: w}
-		return rows.copy(ctx, c, t.selectRows(name, p.condition, false))
-	})
-	p.sum, p.written, p.longest = rows.sum, rows.sum, rows.longest
-	if err == nil && rows.inexact {
-		p.sum, err = sumRows(ctx, c, t.Columns, t.selectRows(name, p.condition, true))
-	}
-	if err != nil {
-		return fmt.Errorf("table %s: %w", t.name, err)
-	}
-	d.opts.Meter.Advance(p.bytes)
-	return nil
 }
 
 // describe sums up the pieces, which are in the order of the tables.

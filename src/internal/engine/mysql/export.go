@@ -10,13 +10,16 @@ import (
 
 // Export implements engine.Engine. MySQL commits each CREATE, so a script that was cut short loads a part.
 func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Source, tables []string, to io.Writer) error {
-	b, err := decode(ctx, db, from, tables)
+	b, err := decode(ctx, db, from, tables, nil)
 	if err != nil {
 		return err
 	}
 	var first []definition
 	for _, t := range b.tables {
 		first = append(first, t.definition)
+	}
+	if _, err := io.WriteString(to, scriptPreamble(b.Flavor)); err != nil {
+		return err
 	}
 	if err := writeScript(to, append(first, those(b.programs, early)...)); err != nil {
 		return err

@@ -33,8 +33,7 @@ func readGrants(ctx context.Context, c *session) (grants, error) {
 	if err != nil {
 		return g, err
 	}
-	at := strings.LastIndex(row[0], "@")
-	g.account = account{row[0][:max(at, 0)], row[0][at+1:]}
+	g.account = parseAccount(row[0])
 	return g, nil
 }
 

@@ -31,7 +31,9 @@ func (t *loadingTable) insertChunk(ctx context.Context, c *session, chunk io.Rea
 			}
 		}
 		for sql := range fitStatements(head, rows, min(packetBytes, maxStatementBytes)) {
-			if err := t.insert(ctx, c, sql); err != nil {
+			if err := t.insert(ctx, c, sql); t.skipRefused && isRefusal(err) {
+				t.refuse(err)
+			} else if err != nil {
 				return err
 			}
 		}
@@ -58,7 +60,7 @@ func (t *loadingTable) insert(ctx context.Context, c *session, sql string) error
 		code := uint16(number(w[1]))
 		emptyEnum := code == dataTruncated && slices.ContainsFunc(t.Columns, func(c column) bool { return c.Form == asEnum })
 		if w[0] != "Note" && code != deprecatedSyntax && code != unsafeToLog && !emptyEnum {
-			return &gomysql.MySQLError{Number: code, Message: w[2]}
+			return redact(sql, &gomysql.MySQLError{Number: code, Message: w[2]})
 		}
 	}
 	return err

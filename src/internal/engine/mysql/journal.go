@@ -34,11 +34,16 @@ type journal struct {
 	New []definition `json:"new,omitempty"`
 	// Grants give back the privileges on routines that were dropped to be made again.
 	Grants []string `json:"grants,omitempty"`
+	// Omissions and LostRows are what the load left out, for the restore that finishes the swap to report.
+	Omissions []engine.Omission `json:"omissions,omitempty"`
+	LostRows  int64             `json:"lostRows,omitempty"`
 	// Done says that only the staging database and the marks are left to see to.
 	Done bool `json:"done,omitempty"`
 
 	// inward are the children's keys, to be checked before the journal is stored.
 	inward []childKey
+	// outward names the keys that the displaced tables lose.
+	outward []string
 }
 
 type move struct {
@@ -141,11 +146,30 @@ func (r *restore) planDisplacement(ctx context.Context, j *journal) error {
 	if j.Old, err = readPrograms(ctx, r.admin, target, programs); err != nil {
 		return err
 	}
+	if err := r.planOutwardKeys(ctx, j, tables); err != nil {
+		return err
+	}
 	return r.planKeys(ctx, j, tables)
 }
 
-// planKeys finds the foreign keys between tables that move and tables that stay. A key follows its
-// parent to the dated database, and what is set aside must not bind the tables that stay.
+// planOutwardKeys has the displaced tables lose their foreign keys to all that stays live, in any database.
+// Such a key would block deletes there, or let them cascade into what is kept.
+func (r *restore) planOutwardKeys(ctx context.Context, j *journal, displaced []relation) error {
+	keys, err := r.admin.query(ctx, `SELECT DISTINCT table_name, constraint_name, referenced_table_schema, referenced_table_name
+		FROM information_schema.KEY_COLUMN_USAGE WHERE referenced_table_name IS NOT NULL AND table_schema = `+
+		literal(r.opts.Target)+` ORDER BY 1, 2`)
+	moves := namesOf(displaced)
+	for _, row := range keys {
+		if moves[row[0]] && (row[2] != r.opts.Target || !moves[row[3]]) {
+			j.Keys = append(j.Keys, "ALTER TABLE "+qualify(j.Dated, row[0])+" DROP FOREIGN KEY "+quote(row[1]))
+			j.outward = append(j.outward, row[0]+"."+row[1])
+		}
+	}
+	return err
+}
+
+// planKeys finds the foreign keys from tables that stay to tables that move. A key follows its
+// parent to the dated database, so it is made again.
 func (r *restore) planKeys(ctx context.Context, j *journal, displaced []relation) error {
 	target := r.opts.Target
 	keys, err := r.admin.query(ctx, `SELECT DISTINCT table_schema, table_name, constraint_name, referenced_table_name
@@ -153,10 +177,7 @@ func (r *restore) planKeys(ctx context.Context, j *journal, displaced []relation
 	if err != nil {
 		return err
 	}
-	moves := map[string]bool{}
-	for _, t := range displaced {
-		moves[t.name] = true
-	}
+	moves := namesOf(displaced)
 	for _, row := range keys {
 		child, name, parent := place{row[0], row[1]}, row[2], row[3]
 		drop := " DROP FOREIGN KEY " + quote(name)
@@ -166,8 +187,6 @@ func (r *restore) planKeys(ctx context.Context, j *journal, displaced []relation
 			return fault.Errorf(fault.Unsupported, "table %s of another database has foreign key %s into %s, which would follow the displaced table; "+
 				"drop it first, or restore under another name", child, name, parent)
 		case child.Database != target:
-		case moves[child.Table] && !moves[parent]:
-			j.Keys = append(j.Keys, "ALTER TABLE "+qualify(j.Dated, child.Table)+drop)
 		case !moves[child.Table] && r.restores(parent):
 			k, index, err := readForeignKey(ctx, r.admin, child, name)
 			if err != nil {

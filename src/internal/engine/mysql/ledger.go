@@ -125,12 +125,16 @@ func (r *restore) findJournal(ctx context.Context) (*journal, error) {
 }
 
 func giveUp(target string) string {
-	return fmt.Sprintf("to give the swap up, DELETE FROM %s WHERE kind = %s", qualify(target, ledger), literal(journalEntry))
+	return "to give the swap up, " + dropJournal(target)
+}
+
+func dropJournal(database string) string {
+	return "DELETE FROM " + qualify(database, ledger) + " WHERE kind = " + literal(journalEntry)
 }
 
 // retireJournal leaves of the journal what needs no seal, since that goes with the staging database.
 func retireJournal(ctx context.Context, c *session, database string, j *journal) error {
-	rest, err := json.Marshal(journal{ID: j.ID, Marks: j.Marks, Dated: j.Dated, Done: true})
+	rest, err := json.Marshal(journal{ID: j.ID, Marks: j.Marks, Dated: j.Dated, Omissions: j.Omissions, LostRows: j.LostRows, Done: true})
 	if err != nil {
 		return err
 	}
@@ -147,7 +151,7 @@ func closeJournal(ctx context.Context, c *session, database string, j *journal) 
 			return err
 		}
 	}
-	return c.run(ctx, "DELETE FROM "+qualify(database, ledger)+" WHERE kind = "+literal(journalEntry), "COMMIT")
+	return c.run(ctx, dropJournal(database), "COMMIT")
 }
 
 func dropEmptyLedger(ctx context.Context, c *session, database string) error {

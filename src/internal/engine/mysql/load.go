@@ -3,10 +3,10 @@ package mysql
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
@@ -16,25 +16,31 @@ import (
 // TABLE that builds the indexes afterwards.
 const smallTableRows = 1000
 
-// maxSortBytes bounds the server's memory for the indexes of one table.
-const maxSortBytes = 64 << 20
-
 // loadingTable is a table on its way into the staging database.
 type loadingTable struct {
 	*storedTable
 	at string
-	// create makes the table on the first call. Other callers wait for that.
-	create sync.Once
-	failed error
+	// layout is the form in which the table is made, and changes say how that came from the stored one.
+	layout       layout
+	changes      []change
+	refusedParts []refusedPart
+	// absent says that the server took the table in no form.
+	absent bool
+	// skipRefused has the load go on past a statement that the server refuses.
+	skipRefused bool
 
 	mu     sync.Mutex
 	loaded int
 	sum    engine.RowSum
+	// refusal is why the server would not have the table or some of its rows.
+	refusal error
 }
 
 func (t *loadingTable) small() bool { return t.Rows < smallTableRows }
 
-// task is a chunk of a table, or for a table without chunks, just its making.
+func (t *loadingTable) indexedFirst() bool { return t.small() || len(t.Chunks) == 0 }
+
+// task is a chunk of a table, or for a table without chunks, just its indexes.
 type task struct {
 	table *loadingTable
 	chunk int
@@ -50,10 +56,16 @@ func (r *restore) load(ctx context.Context) error {
 	}
 	r.loaders = []*session{first}
 	defer func() { closeAll(r.loaders) }()
-	if err := first.run(ctx, createDatabase(r.staging, r.db.Collation), "USE "+quote(r.staging)); err != nil {
+	if err := r.createStaging(ctx, first); err != nil {
 		return fmt.Errorf("create a staging database: %w", err)
 	}
-	r.loaders = r.server.openUpTo(ctx, r.loaders, r.opts.Jobs, r.staging, r.opts.Log)
+	for _, script := range r.db.damaged {
+		r.omit(engine.Omission{
+			Kind: "definitions", Name: script, Outcome: leftOut,
+			Cause: "the object is damaged, and the routines, views, triggers or events in it are lost",
+		})
+	}
+	r.loaders = r.server.openUpTo(ctx, r.loaders, r.opts.Jobs, r.staging, r.opts.Work)
 	if err := r.loadTables(ctx); err != nil {
 		return err
 	}
@@ -61,6 +73,23 @@ func (r *restore) load(ctx context.Context) error {
 		return err
 	}
 	return r.rehearse(ctx, first)
+}
+
+func (r *restore) createStaging(ctx context.Context, c *session) error {
+	err := c.run(ctx, createDatabase(r.staging, r.db.Collation))
+	if isCode(err, unknownCollation) && r.opts.KeepGoing {
+		r.omit(engine.Omission{
+			Kind: "collation", Name: r.db.Collation, Class: r.classOf(err), Cause: complaint(err),
+			Outcome: "replaced by " + plain.Collation + " as the database's default",
+			SQL:     "ALTER DATABASE COLLATE " + literal(r.db.Collation),
+		})
+		r.db.Collation = plain.Collation
+		err = c.run(ctx, createDatabase(r.staging, r.db.Collation))
+	}
+	if err != nil {
+		return err
+	}
+	return c.run(ctx, "USE "+quote(r.staging))
 }
 
 func createDatabase(name, collation string) string {
@@ -72,20 +101,23 @@ func createDatabase(name, collation string) string {
 func (r *restore) loadTables(ctx context.Context) error {
 	tables := make([]*loadingTable, len(r.db.tables))
 	for i, t := range r.db.tables {
-		tables[i] = &loadingTable{storedTable: t, at: r.staged[t.Name].String()}
+		tables[i] = &loadingTable{storedTable: t, at: r.staged[t.Name].String(), layout: t.layout}
 	}
 	slices.SortStableFunc(tables, func(a, b *loadingTable) int {
 		return cmp.Or(cmp.Compare(len(b.Chunks), len(a.Chunks)), cmp.Compare(b.Rows, a.Rows))
 	})
+	r.opts.Meter.Stage("restore "+r.db.name, r.db.bytes)
+	if err := r.createTables(ctx, tables); err != nil {
+		return err
+	}
 	var tasks []task
 	for _, t := range tables {
 		for chunk := range max(len(t.Chunks), 1) {
 			tasks = append(tasks, task{t, chunk})
 		}
 	}
-	r.opts.Meter.Stage("restore "+r.db.name, r.db.bytes)
 	err := engine.Each(ctx, r.loaders, tasks, func(ctx context.Context, c *session, next task) error {
-		if err := r.do(ctx, c, next); err != nil {
+		if err := r.loadChunk(ctx, c, next); err != nil {
 			return fmt.Errorf("table %s: %w", next.table.Name, err)
 		}
 		r.opts.Meter.Advance(r.db.bytes / int64(len(tasks)))
@@ -94,112 +126,184 @@ func (r *restore) loadTables(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var differences []string
-	for _, t := range tables {
-		if how := t.difference(t.sum); how != "" {
-			differences = append(differences, fmt.Sprintf("table %s %s", t.Name, how))
-		}
+	if err := engine.Each(ctx, r.loaders, tables, r.reloadWeaker); err != nil {
+		return err
 	}
-	return engine.Mismatch(differences)
+	return r.judge(tables)
 }
 
-// do loads a chunk, and reads its range back while that is still in the server's memory. The ranges
-// cover all keys, so a row that went astray is missing from the sum or alters it.
-func (r *restore) do(ctx context.Context, c *session, next task) error {
+// loadChunk leaves in the table a refusal that the restore tolerates, after which its other chunks are skipped.
+func (r *restore) loadChunk(ctx context.Context, c *session, next task) error {
 	t := next.table
-	indexed := t.small()
-	t.create.Do(func() { t.failed = c.run(ctx, t.layout.create(t.at, indexed)) })
-	if t.failed != nil || len(t.Chunks) == 0 {
-		return t.failed
-	}
-	err := r.source.Read(ctx, t.Chunks[next.chunk], func(chunk io.Reader) error {
-		return t.insertChunk(ctx, c, chunk, r.packetBytes)
-	})
-	if err != nil {
-		return err
-	}
-	if err := c.speak(ctx, plain); err != nil {
-		return err
-	}
-	sum, err := sumRows(ctx, c, t.Columns, t.selectRows(t.at, t.rangeOf(next.chunk), false))
-	if err != nil {
-		return fmt.Errorf("read the rows back: %w", err)
-	}
 	t.mu.Lock()
-	t.sum.Add(sum)
-	t.loaded++
-	last := t.loaded == len(t.Chunks)
+	skip := t.refusal != nil && !t.skipRefused
 	t.mu.Unlock()
-	if !last || indexed {
+	if skip {
 		return nil
+	}
+	last, err := r.insertAndSum(ctx, c, next)
+	if r.tolerates(err) {
+		t.refuse(err)
+		return c.run(ctx, "ROLLBACK")
+	} else if err != nil || !last {
+		return err
 	}
 	return r.buildIndexes(ctx, c, t)
 }
 
-func (r *restore) buildIndexes(ctx context.Context, c *session, t *loadingTable) error {
-	// The default of 1 MiB makes a sort merge its files many times. The pool is all that tells of the
-	// server's memory. Only MySQL from 8.0.27 has the setting.
-	sortBuffer := fmt.Sprintf("SET innodb_ddl_buffer_size = CAST(GREATEST(@@innodb_ddl_buffer_size, LEAST(@@innodb_buffer_pool_size DIV %d, %d)) AS UNSIGNED)",
-		2*len(r.loaders), maxSortBytes)
-	if err := c.run(ctx, sortBuffer); err != nil && !isRefusal(err) {
-		return err
-	}
-	if err := c.run(ctx, t.layout.index(t.at)...); err != nil || r.opts.Trial {
-		return err
-	}
-	// The first queries would else be planned for an empty table.
-	return c.run(ctx, "ANALYZE TABLE "+t.at)
+func (t *loadingTable) refuse(cause error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.refusal = cmp.Or(t.refusal, cause)
 }
 
-// addForeignKeys only changes the catalog, since keys are not checked. It is done on one session, as
-// each takes a lock on its parent.
-func (r *restore) addForeignKeys(ctx context.Context, c *session) error {
-	live, err := listRelations(ctx, c, r.opts.Target)
+// insertAndSum loads a chunk, and reads its range back while that is still in the server's memory. The ranges
+// cover all keys, so a row that went astray is missing from the sum or alters it. Where they no longer go with
+// the chunks, or the key may compare differently, the table is read whole after its last chunk.
+func (r *restore) insertAndSum(ctx context.Context, c *session, next task) (last bool, err error) {
+	t := next.table
+	if len(t.Chunks) == 0 {
+		return true, nil
+	}
+	err = r.source.Read(ctx, t.Chunks[next.chunk], func(chunk io.Reader) error {
+		return t.insertChunk(ctx, c, chunk, r.packetBytes)
+	})
 	if err != nil {
+		return false, err
+	}
+	var sum engine.RowSum
+	byRange := len(t.Ranges) == len(t.Chunks) && !t.weakened()
+	if byRange {
+		if sum, err = t.readBack(ctx, c, t.at, t.Ranges[next.chunk]); err != nil {
+			return false, err
+		}
+	}
+	t.mu.Lock()
+	t.sum.Add(sum)
+	t.loaded++
+	last = t.loaded == len(t.Chunks)
+	t.mu.Unlock()
+	if last && !byRange {
+		t.sum, err = t.readBack(ctx, c, t.at, "")
+	}
+	return last, err
+}
+
+func (t *storedTable) readBack(ctx context.Context, c *session, table, condition string) (sum engine.RowSum, err error) {
+	if err = c.speak(ctx, plain); err == nil {
+		sum, err = sumRows(ctx, c, t.Columns, t.selectRows(table, condition, false))
+	}
+	if err != nil {
+		return sum, fmt.Errorf("read the rows back: %w", err)
+	}
+	return sum, nil
+}
+
+var errValuesChanged = errors.New("its values did not come back the same in that form")
+
+// reloadWeaker loads a table again in ever weaker forms, while the server refuses its rows or changes them.
+func (r *restore) reloadWeaker(ctx context.Context, c *session, t *loadingTable) error {
+	for !t.absent && !t.skipRefused {
+		cause := t.refusal
+		if cause == nil && t.weakened() && t.sum.Rows == t.Rows && t.difference(t.sum) != "" {
+			cause = errValuesChanged
+		}
+		if cause == nil {
+			return nil
+		}
+		if !t.weakenForRows(cause) {
+			if t.refusal == nil || !r.opts.AcceptLoss {
+				return nil
+			}
+			t.skipRefused = true
+		}
+		if err := r.reload(ctx, c, t); err != nil {
+			return fmt.Errorf("table %s: %w", t.Name, err)
+		}
+	}
+	return nil
+}
+
+func (t *loadingTable) weakenForRows(cause error) bool {
+	for _, f := range rowFallbacks {
+		if l, changed := f.on(t.layout, cause); changed && isRefusal(cause) {
+			t.take(f, l, cause)
+			return true
+		}
+	}
+	return t.strip(cause)
+}
+
+func (r *restore) reload(ctx context.Context, c *session, t *loadingTable) error {
+	t.loaded, t.sum, t.refusal, t.refusedParts = 0, engine.RowSum{}, nil, nil
+	if err := c.run(ctx, "DROP TABLE "+t.at); err != nil {
 		return err
 	}
-	for _, t := range r.db.tables {
-		var clauses []string
-		for _, k := range t.layout.foreignKeys() {
-			if _, restored := r.staged[k.parent]; r.db.partial && !restored && k.database == "" {
-				if !slices.ContainsFunc(live, func(l relation) bool { return l.name == k.parent }) {
-					r.opts.Log.Warn("a foreign key is left out, as the target lacks its table", "key", k.name, "table", k.parent)
-					continue
-				}
-				if err := r.checkKey(ctx, c, t.Name, k); err != nil {
-					return err
-				}
-			}
-			clauses = append(clauses, k.add(r.placeOf))
+	if err := r.createTable(ctx, c, t); isRefusal(err) {
+		t.refusal, t.absent = err, true
+	} else if err != nil {
+		return err
+	}
+	for chunk := range t.Chunks {
+		if err := r.loadChunk(ctx, c, task{t, chunk}); err != nil {
+			return err
 		}
-		if len(clauses) == 0 {
+	}
+	return nil
+}
+
+// judge compares the rows with the source's, and reports what each table lacks.
+func (r *restore) judge(tables []*loadingTable) error {
+	var differences []string
+	for _, t := range tables {
+		r.reportChanges(t)
+		for _, p := range t.refusedParts {
+			p.Class = r.classOf(p.cause, t.Name)
+			r.omit(p.Omission)
+		}
+		t.loadedRows = t.sum.Rows
+		how := t.difference(t.sum)
+		o := engine.Omission{Kind: "table", Name: t.Name, Outcome: how, Cause: "some of its stored rows are damaged"}
+		if t.refusal != nil {
+			o.Cause, o.Class = complaint(t.refusal), r.classOf(t.refusal, t.Name)
+		}
+		if t.absent {
+			o.Outcome, o.SQL = leftOut, string(t.definition.SQL)
+			r.forget(t.storedTable)
+		}
+		switch {
+		case how == "" && !t.absent:
+			continue
+		case how == "": // it has no rows to lose
+		case o.Class == engine.ScratchLacks:
+			o.Class, o.Outcome = engine.RowsUntested, "its rows were not restored"
+		case r.opts.AcceptLoss:
+			o.Class = engine.RowsLost
+		case t.refusal != nil:
+			return fmt.Errorf("table %s: %w", t.Name, t.refusal)
+		default:
+			differences = append(differences, fmt.Sprintf("table %s %s", t.Name, how))
 			continue
 		}
-		if err := c.run(ctx, "ALTER TABLE "+r.placeOf(t.Name)+" "+strings.Join(clauses, ", ")); err != nil {
-			return fmt.Errorf("foreign keys of table %s: %w", t.Name, err)
+		if o.Class == engine.ScratchLacks || o.Class == engine.RowsUntested {
+			r.markSubstituted(t.Name)
 		}
+		r.omit(o)
 	}
-	return nil
+	return engine.Mismatch(differences)
 }
 
-// placeOf returns the SQL for a table as it will be after the restore: the staged one, else the target's.
-func (r *restore) placeOf(table string) string {
-	return cmp.Or(r.staged[table], place{r.opts.Target, table}).String()
-}
-
-// checkKey tests a foreign key between a restored table and one that stays.
-func (r *restore) checkKey(ctx context.Context, c *session, child string, k foreignKey) error {
-	var set, equal []string
-	for i, name := range k.columns {
-		set = append(set, "c."+quote(name)+" IS NOT NULL")
-		equal = append(equal, "p."+quote(k.parentColumns[i])+" = c."+quote(name))
-	}
-	orphans, err := c.query(ctx, fmt.Sprintf("SELECT 1 FROM %s c WHERE %s AND NOT EXISTS (SELECT 1 FROM %s p WHERE %s) LIMIT 1",
-		r.placeOf(child), strings.Join(set, " AND "), r.placeOf(k.parent), strings.Join(equal, " AND ")))
-	if err != nil {
-		return fmt.Errorf("check foreign key %s: %w", k.name, err)
-	} else if len(orphans) > 0 {
-		return fmt.Errorf("rows of %s would violate foreign key %s, as their rows in %s are missing; restore both tables", child, k.name, k.parent)
-	}
-	return nil
+// forget takes out of the restore a table that could not be made. A live table of its name is then not displaced
+// by a restore of single tables.
+func (r *restore) forget(t *storedTable) {
+	r.db.tables = slices.DeleteFunc(r.db.tables, func(other *storedTable) bool { return other == t })
+	delete(r.staged, t.Name)
+	r.db.programs = those(r.db.programs, func(d definition) bool {
+		if d.Table == t.Name {
+			o := d.omission(errors.New("its table could not be made"))
+			o.Class = r.classOf(nil, t.Name)
+			r.omit(o)
+		}
+		return d.Table != t.Name
+	})
 }

@@ -9,11 +9,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
@@ -75,6 +75,12 @@ type server struct {
 	instance string
 	// waiting are restored views that read a database which a later Commit may yet bring.
 	waiting []waitingView
+	// uncommitted are the restores that have been prepared, and neither committed nor closed.
+	uncommitted []*restore
+	// stalled is how long the dumps of this run have kept writers waiting.
+	stalled time.Duration
+	// unsplittable are the tables whose key ranges did not add up to all rows in an earlier try.
+	unsplittable []place
 }
 
 // Connect implements engine.Engine.
@@ -134,12 +140,12 @@ func (s *server) open(ctx context.Context, database string) (*session, error) {
 }
 
 // openUpTo adds sessions until there are count, or the server allows no more.
-func (s *server) openUpTo(ctx context.Context, sessions []*session, count int, database string, log *slog.Logger) []*session {
+func (s *server) openUpTo(ctx context.Context, sessions []*session, count int, database string, work engine.Work) []*session {
 	for len(sessions) < count {
 		c, err := s.open(ctx, database)
 		if err != nil {
 			if ctx.Err() == nil {
-				log.Warn("going on with fewer connections", "cause", err.Error())
+				work.Warn(engine.FewerConnections, "going on with fewer than %d connections: %v", count, err)
 			}
 			break
 		}

@@ -19,6 +19,8 @@ type sourceTable struct {
 	definitions []definition
 	// key is the columns of the primary key.
 	key []keyColumn
+	// doubtful are the columns with a label that the server may have misprinted.
+	doubtful []string
 	// rows and bytes are the server's estimates.
 	rows, bytes int64
 }
@@ -33,6 +35,7 @@ func (d *dump) describeTables(ctx context.Context, c *session, relations []relat
 		}
 		tables, byName[r.name] = append(tables, t), t
 	}
+	d.warnOfLabels(tables)
 	where := " WHERE table_schema = " + literal(d.database)
 	sizes, err := c.query(ctx, "SELECT table_name, table_rows, data_length, index_length FROM information_schema.TABLES"+where)
 	if err != nil {
@@ -45,17 +48,20 @@ func (d *dump) describeTables(ctx context.Context, c *session, relations []relat
 			bytes += t.bytes + number(row[3])
 		}
 	}
-	columns, err := c.query(ctx, `SELECT table_name, column_name, data_type, character_set_name, generation_expression
+	columns, err := c.query(ctx, `SELECT table_name, column_name, data_type, character_set_name, generation_expression, column_type
 		FROM information_schema.COLUMNS`+where+" ORDER BY ordinal_position")
 	if err != nil {
 		return nil, 0, fmt.Errorf("list columns: %w", err)
 	}
 	for _, row := range columns {
 		if t := byName[row[0]]; t != nil {
-			t.addColumn(keyColumn{row[1], row[2], row[3]}, row[4])
+			t.addColumn(keyColumn{row[1], row[2], row[3]}, row[4], row[5])
 		}
 	}
 	for _, t := range tables {
+		if len(t.Columns) == 0 && !t.Computed && d.reads(t.relation) {
+			return nil, 0, fmt.Errorf("%w: the catalog has no columns of table %s", engine.ErrRetry, t.name)
+		}
 		if t.History && !slices.ContainsFunc(t.Columns, func(c column) bool { return c.Form == asEnd }) {
 			t.Columns = append(t.Columns, column{"row_start", asStart}, column{"row_end", asEnd})
 		}
@@ -63,7 +69,7 @@ func (d *dump) describeTables(ctx context.Context, c *session, relations []relat
 	return tables, bytes, nil
 }
 
-func (t *sourceTable) addColumn(c keyColumn, generation string) {
+func (t *sourceTable) addColumn(c keyColumn, generation, columnType string) {
 	switch {
 	case generation == "ROW START" || generation == "ROW END":
 		if t.History = t.History && c.dataType == "timestamp"; t.History {
@@ -73,9 +79,36 @@ func (t *sourceTable) addColumn(c keyColumn, generation string) {
 		t.Computed = true
 	default:
 		t.Columns = append(t.Columns, column{c.name, formOf(c.dataType)})
+		t.recordType(c, columnType)
 		if i := slices.Index(t.key, keyColumn{name: c.name}); i >= 0 {
 			t.key[i] = c
 		}
+	}
+}
+
+func (t *sourceTable) recordType(c keyColumn, columnType string) {
+	if misprinted(columnType) {
+		return
+	}
+	if c.charset != "" {
+		columnType += " CHARACTER SET " + c.charset
+	}
+	if t.Types == nil {
+		t.Types = map[string]string{}
+	}
+	t.Types[c.name] = columnType
+}
+
+func (d *dump) warnOfLabels(tables []*sourceTable) {
+	var columns []string
+	for _, t := range tables {
+		for _, name := range t.doubtful {
+			columns = append(columns, t.name+"."+name)
+		}
+	}
+	if len(columns) > 0 {
+		d.opts.Warn(engine.NotBackedUp, "database %q: the server may have misprinted a label that no row uses, "+
+			"as it does an emoji, in the columns %s", d.database, engine.Some(columns))
 	}
 }
 
@@ -105,11 +138,7 @@ func (d *dump) define(ctx context.Context, c *session, t *sourceTable) error {
 	for _, name := range l.key {
 		t.key = append(t.key, keyColumn{name: name})
 	}
-	doubtful, err := t.recoverLabels(ctx, d.readerOf(t))
-	if len(doubtful) > 0 {
-		d.opts.Log.Warn("the server may have misprinted a label that no row uses, as it does an emoji",
-			"table", t.name, "columns", engine.Some(doubtful))
-	}
+	t.doubtful, err = t.recoverLabels(ctx, d.readerOf(t))
 	return err
 }
 

@@ -1,18 +1,22 @@
 package mysql
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
 // create makes a definition in the session's database. A user who may not name its definer becomes it.
 func (r *restore) create(ctx context.Context, c *session, d definition) error {
 	err := c.runIn(ctx, d.Dialect, string(d.SQL))
 	if definer := d.definer(); isCode(err, privilegeNeeded) && definer != (account{}) {
-		r.opts.Log.Warn("the restoring user may not name another definer, and becomes it", "of", d.String(), "definer", definer.String())
-		err = c.runIn(ctx, d.Dialect, string(d.definedBy(account{}).SQL))
+		if err = c.runIn(ctx, d.Dialect, string(d.definedBy(account{}).SQL)); err == nil {
+			r.note(engine.RestoredDifferently, "the restoring user may not name the definer "+definer.String()+", and takes its place", d.String())
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("create %s: %w", d, err)
@@ -22,24 +26,60 @@ func (r *restore) create(ctx context.Context, c *session, d definition) error {
 
 // rehearse makes the routines, views, triggers and events in the staging database, so that the swap
 // meets none that the server refuses. None of them can move, so they are made again in the target.
+// Fragile views and defaults from sequences are bound to the target, so only a scratch server tries them here.
 func (r *restore) rehearse(ctx context.Context, c *session) error {
+	var kept []definition
 	for _, d := range r.db.programs {
-		if d.Fragile || d.Kind == defaultKind {
+		if !r.opts.Trial && (d.Fragile || d.Kind == defaultKind) {
+			kept = append(kept, d)
 			continue
 		}
-		if d = d.definedBy(account{}); d.Kind == eventKind {
-			d.SQL = []byte(disableEvent(string(d.SQL)))
-		}
-		if err := r.create(ctx, c, d); err != nil {
+		switch err := r.create(ctx, c, d.definedBy(account{}).disabled()); {
+		case err == nil:
+			kept = append(kept, d)
+		case r.tolerates(err):
+			r.omitProgram(d, err)
+		default:
 			return err
 		}
 	}
-	for _, d := range ofKind(r.db.programs, triggerKind) {
+	r.db.programs = kept
+	for _, d := range ofKind(kept, triggerKind) {
 		if err := d.drop(ctx, c); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (r *restore) omitProgram(d definition, cause error) {
+	var uses []string
+	for _, t := range tokenize(string(d.SQL)) {
+		uses = append(uses, t.name())
+	}
+	o := d.omission(cause)
+	o.Class = r.classOf(cause, uses...)
+	// A function that a sound view calls, and that the backup does not have, is loadable or the vendor's own.
+	foreignFunction := !d.Fragile && isCode(cause, unknownRoutine, 1630)
+	if r.opts.Trial && d.Kind == viewKind && (foreignFunction || readsElsewhere(string(d.SQL))) {
+		o.Class = engine.ScratchLacks
+	}
+	if o.Class == engine.ScratchLacks {
+		r.markSubstituted(d.Name)
+	}
+	r.omit(o)
+}
+
+// disableEventsOfCopy switches off the events of a database that is restored under another name. The original
+// may still be live, and an event that names it, or acts on anything else outside the copy, would run twice.
+func (r *restore) disableEventsOfCopy(programs []definition) {
+	for i, d := range programs {
+		if off := d.disabled(); r.opts.Target != r.db.name && !bytes.Equal(off.SQL, d.SQL) {
+			programs[i] = off
+			r.note(engine.RestoredDifferently, "events are disabled, as the database has another name than in the backup; "+
+				"check what each names, then start it with ALTER EVENT ... ENABLE", d.Name)
+		}
+	}
 }
 
 // admitHeir gives the heir all privileges on the target, which also makes it the heir of definers.
@@ -78,68 +118,36 @@ func (r *restore) assignDefiners(ctx context.Context) ([]definition, error) {
 	if len(owners) == 1 {
 		heir = owners[0]
 	}
-	programs, told := slices.Clone(r.db.programs), map[account]bool{{}: true}
+	programs := slices.Clone(r.db.programs)
 	for i, d := range programs {
 		definer := d.definer()
 		if able[definer] {
 			continue
 		}
-		if programs[i] = d.definedBy(heir); !told[definer] && !r.opts.OwnAll {
-			told[definer] = true
-			r.opts.Log.Warn("a definer is unknown here, or has no rights in the target", "definer", definer.String(), "replacement", heir.String())
+		if programs[i] = d.definedBy(heir); definer != (account{}) && !r.opts.OwnAll {
+			r.note(engine.RestoredDifferently, heir.String()+" takes the place of definers that are unknown here, "+
+				"or have no rights in the target", definer.String())
 		}
 	}
 	return programs, nil
 }
 
 // routineGrants returns the statements that give back what dropping the target's routines takes away.
-func (r *restore) routineGrants(ctx context.Context) ([]string, error) {
+func (r *restore) routineGrants(ctx context.Context, programs []definition) ([]string, error) {
 	rows, err := r.admin.query(ctx, "SELECT Routine_type, Routine_name, User, Host, Proc_priv FROM mysql.procs_priv WHERE Db = "+literal(r.opts.Target))
 	if isRefusal(err) {
 		return nil, nil
 	}
 	var statements []string
 	for _, row := range rows {
-		if !slices.ContainsFunc(r.db.programs, func(d definition) bool { return d.Kind == row[0] && strings.EqualFold(d.Name, row[1]) }) {
+		same := func(d definition) bool { return d.Kind == row[0] && strings.EqualFold(d.Name, row[1]) }
+		if row[4] == "" || !slices.ContainsFunc(programs, same) {
 			continue
 		}
 		privileges := strings.ToUpper(strings.Replace(row[4], "Grant", "Grant option", 1))
 		statements = append(statements, fmt.Sprintf("GRANT %s ON %s %s TO %s", privileges, row[0], qualify(r.opts.Target, row[1]), account{row[2], row[3]}))
 	}
 	return statements, err
-}
-
-// waitingView is a fragile view that could not be made.
-type waitingView struct {
-	database string
-	view     definition
-}
-
-// createFragile tries this restore's fragile views, and again those of the databases restored before it.
-func (r *restore) createFragile(ctx context.Context, views []definition) error {
-	var queue []waitingView
-	for _, view := range views {
-		queue = append(queue, waitingView{r.opts.Target, view})
-	}
-	queue, r.server.waiting = append(queue, r.server.waiting...), nil
-	for i, w := range queue {
-		if err := r.admin.run(ctx, "USE "+quote(w.database)); err != nil {
-			return err
-		}
-		if err := w.view.drop(ctx, r.admin); err != nil {
-			return err
-		}
-		switch err := r.create(ctx, r.admin, w.view); {
-		case err == nil && i >= len(views):
-			r.opts.Log.Info("made a view that was left out before", "database", w.database, "view", w.view.Name)
-		case isRefusal(err):
-			r.server.waiting = append(r.server.waiting, w)
-			r.opts.Log.Warn("a view is left out, as what it reads is missing; export has its definition", "database", w.database, "cause", err.Error())
-		case err != nil:
-			return err
-		}
-	}
-	return nil
 }
 
 // keepDisplaced makes the target's old routines, views, triggers and events beside its old tables, with
@@ -152,15 +160,13 @@ func (r *restore) keepDisplaced(ctx context.Context, j *journal) error {
 		return err
 	}
 	for _, d := range j.Old {
-		if d.Kind == eventKind {
-			d.SQL = []byte(disableEvent(string(d.SQL)))
-		}
+		d = d.disabled()
 		err := d.drop(ctx, r.admin)
 		if err == nil {
 			err = r.create(ctx, r.admin, d)
 		}
 		if isRefusal(err) {
-			r.opts.Log.Warn("a displaced definition is kept only as text", "in", qualify(j.Dated, ledger), "cause", err.Error())
+			r.note(engine.RestoredDifferently, "displaced definitions are kept only as text, in "+qualify(j.Dated, ledger), d.String())
 			err = r.admin.run(ctx, createLedger(j.Dated), record(j.Dated, definitionEntry, d.SQL))
 		}
 		if err != nil {

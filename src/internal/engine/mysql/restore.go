@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
@@ -15,6 +16,9 @@ import (
 
 // maxName is the longest name of a database, in characters.
 const maxName = 64
+
+// dropTimeout is what each staged table adds to the time for cleaning up.
+const dropTimeout = 50 * time.Millisecond
 
 // stagedPrefix begins the names of the tables that are loaded in the target itself.
 const stagedPrefix = ownPrefix + "new_"
@@ -47,6 +51,12 @@ type restore struct {
 	loaders []*session
 	// journal is set once the swap is certain to be finished, by this restore or by the next.
 	journal *journal
+	// targetExisted says that the target was there before the restore.
+	targetExisted bool
+
+	deviations deviations
+	// sourceRows is how many rows the restored tables had, and lostRows how many of them did not load.
+	sourceRows, lostRows int64
 }
 
 // place is a table's database and name.
@@ -81,11 +91,14 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 	case slices.Contains(systemDatabases, strings.ToLower(name)) || stagingName.MatchString(name):
 		return nil, fault.Errorf(fault.InvalidInput, "database %q is not one to restore into; restore under another name", name)
 	}
+	opts.KeepGoing = opts.KeepGoing || opts.Trial
 	r := &restore{server: s, source: from, opts: opts}
+	defer r.giveWarnings()
 	var err error
-	if r.db, err = decode(ctx, db, from, opts.Tables); err != nil {
+	if r.db, err = decode(ctx, db, from, opts.Tables, opts.DamagedObjects); err != nil {
 		return nil, err
 	}
+	r.sourceRows = r.db.rows()
 	if r.db.Flavor != s.info.Flavor {
 		return nil, fault.Errorf(fault.Unsupported, "the backup is of %s, and the target is %s; export it, and adapt the SQL", r.db.Flavor, s.info.Flavor)
 	}
@@ -96,6 +109,7 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 		r.admin.close()
 		return nil, explain(err)
 	}
+	s.uncommitted = append(s.uncommitted, r)
 	return r, nil
 }
 
@@ -120,18 +134,23 @@ func (r *restore) prepare(ctx context.Context) (err error) {
 	case err != nil:
 		return err
 	case unfinished != nil && unfinished.ID == r.db.id:
-		r.journal = unfinished
+		r.journal, r.lostRows = unfinished, unfinished.LostRows
+		for _, o := range unfinished.Omissions {
+			r.omit(o)
+		}
 		return nil
 	case unfinished != nil:
-		r.opts.Log.Warn("first finishing another restore, which was stopped in the middle of its swap", "database", r.opts.Target)
+		r.opts.Warn(engine.RestoredDifferently, "database %q: first finishing another restore, which was stopped in the "+
+			"middle of its swap", r.opts.Target)
 		if err := r.finish(ctx, unfinished, false); err != nil {
-			return err
+			return classify(err)
 		}
 	}
-	if _, err := r.planSwap(ctx); err != nil {
-		return err
+	j, err := r.planSwap(ctx)
+	if err == nil {
+		r.targetExisted = j.OldCollation != ""
 	}
-	return r.admitHeir(ctx)
+	return err
 }
 
 // checkServer looks for settings under which the restore would fail half way.
@@ -149,17 +168,18 @@ func (r *restore) checkServer(ctx context.Context) error {
 			return fault.Errorf(fault.Unsupported, "table %s has a value of %d bytes; raise max_allowed_packet from %s", t.Name, t.Longest, row[1])
 		}
 	}
-	if row[2] != "1" {
+	if row[2] != "1" || r.opts.KeepGoing {
 		return nil
 	}
 	const remedy = "set log_bin_trust_function_creators = 1 on the server"
 	for _, d := range ofKind(r.db.programs, triggerKind, "FUNCTION") {
 		if !r.grants.global("SUPER") {
-			return fault.Errorf(fault.PermissionDenied, "permission denied to create %s while the binary log is on; %s, or GRANT SUPER ON *.* TO %s",
-				d, remedy, r.grants.account)
+			return fault.Errorf(fault.PermissionDenied, "%w: permission denied to create %s while the binary log is on; %s, "+
+				"or GRANT SUPER ON *.* TO %s", engine.ErrRejected, d, remedy, r.grants.account)
 		}
 		if d.Kind != triggerKind && !safeToLog.Match(d.SQL) {
-			return fault.Errorf(fault.Unsupported, "%s is none of DETERMINISTIC, NO SQL and READS SQL DATA, and the binary log is on; %s", d, remedy)
+			return fault.Errorf(fault.Unsupported, "%w: %s is none of DETERMINISTIC, NO SQL and READS SQL DATA, and the binary log is on; %s",
+				engine.ErrRejected, d, remedy)
 		}
 	}
 	return nil
@@ -186,19 +206,14 @@ func (r *restore) Load(ctx context.Context) error {
 	if r.journal != nil {
 		return nil
 	}
+	defer r.giveWarnings()
 	err := r.load(ctx)
-	switch {
-	case isDiskFull(err):
-		return fmt.Errorf("%w: %w", engine.ErrNoRoom, err)
-	case isRefusal(err):
-		return fmt.Errorf("%w: %w", engine.ErrRejected, explain(err))
-	}
-	return explain(err)
+	r.lostRows = r.sourceRows - r.db.loadedRows()
+	return classify(err)
 }
 
-func (r *restore) Omissions() []engine.Omission { return nil }
-
 func (r *restore) Commit(ctx context.Context, mark *engine.Mark) (engine.Restored, error) {
+	defer r.giveWarnings()
 	var err error
 	if r.journal == nil {
 		err = r.swap(ctx, mark)
@@ -208,9 +223,10 @@ func (r *restore) Commit(ctx context.Context, mark *engine.Mark) (engine.Restore
 		err = r.finish(ctx, r.journal, false)
 	}
 	if err != nil {
-		return engine.Restored{}, explain(err)
+		return engine.Restored{}, classify(err)
 	}
-	restored := engine.Restored{Database: r.opts.Target, Tables: len(r.db.tables), Rows: r.db.rows()}
+	r.leave()
+	restored := engine.Restored{Database: r.opts.Target, Tables: len(r.db.tables), Rows: r.sourceRows - r.lostRows}
 	if r.journal.Dated != "" {
 		restored.Displaced = []string{r.journal.Dated}
 	}
@@ -220,13 +236,15 @@ func (r *restore) Commit(ctx context.Context, mark *engine.Mark) (engine.Restore
 // Close works on a session of its own, as the others may have been interrupted.
 func (r *restore) Close() {
 	r.admin.close()
+	r.leave()
 	if r.journal != nil || len(r.loaders) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout+time.Duration(len(r.staged))*dropTimeout)
 	defer cancel()
 	if err := r.cleanUp(ctx); err != nil {
-		r.opts.Log.Warn("staged tables are left; the next restore to this target drops them", "database", r.staging, "cause", err.Error())
+		r.opts.Warn(engine.CleanupFailed, "staged tables are left in database %q; the next restore to this target drops them: %v",
+			r.staging, err)
 	}
 }
 
@@ -245,7 +263,10 @@ func (r *restore) cleanUp(ctx context.Context) error {
 	if other, err := readJournal(ctx, c, r.opts.Target); err != nil || other != nil {
 		return err
 	}
-	return r.dropStaged(ctx, c)
+	if err := r.dropStaged(ctx, c); err != nil {
+		return err
+	}
+	return r.dropMadeTarget(ctx, c)
 }
 
 // dropStaged removes what any restore to this target has loaded.

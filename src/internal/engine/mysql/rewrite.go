@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"slices"
+	"strings"
 )
 
 // cutDefiner returns a CREATE statement without its DEFINER clause, where that stood, and its account.
@@ -24,18 +25,30 @@ func localTrigger(sql, database string) string {
 	return unqualify(sql, database, func(tokens []token, i int) bool { return i < find(tokens, "FOR", "EACH", "ROW") })
 }
 
+// onTable spells a trigger's table as the catalog does. MariaDB keeps the name as it was typed, which is in
+// any case on a server with lower_case_table_names.
+func onTable(trigger, table string) string {
+	tokens := tokenize(trigger)
+	i := find(tokens, "FOR", "EACH", "ROW") - 1
+	if i < 0 || tokens[i].name() == table || !strings.EqualFold(tokens[i].name(), table) {
+		return trigger
+	}
+	return trigger[:tokens[i].start] + quote(table) + trigger[tokens[i].end:]
+}
+
 // localView takes the database's name from a view, in which the server prints it if the view also
 // reads another database. A table or an alias of the same name stays.
 func localView(sql, database string) string {
 	return unqualify(sql, database, namesDatabase)
 }
 
-// namesDatabase says whether a token of a view qualifies a table, a table's column or a function.
+// namesDatabase says whether a token of a view qualifies a table, a table's column, a sequence or a function.
 func namesDatabase(tokens []token, i int) bool {
 	if i+2 >= len(tokens) || !tokens[i+1].is(".") {
 		return false
 	}
-	return namesTable(tokens, i) || begins(tokens[i+3:], ".") || begins(tokens[i+3:], "(")
+	sequence := i >= 2 && tokens[i-1].is("(") && slices.ContainsFunc([]string{"nextval", "lastval", "setval"}, tokens[i-2].is)
+	return sequence || namesTable(tokens, i) || begins(tokens[i+3:], ".") || begins(tokens[i+3:], "(")
 }
 
 // namesTable says whether a token of a view stands where the server prints a table.

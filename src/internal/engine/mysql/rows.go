@@ -87,17 +87,27 @@ func (t tableDetail) from(table string) string {
 }
 
 // settings is the first line of each chunk.
-func (t tableDetail) settings() string {
-	if t.History {
-		return raw.sql() + ", " + insertHistory
+func (t tableDetail) settings(flavor string) string {
+	sql := raw.sql()
+	if flavor == mariaDB {
+		sql += ", check_constraint_checks = 0"
 	}
-	return raw.sql()
+	if t.History {
+		sql += ", " + insertHistory
+	}
+	return sql
 }
 
 const insertHistory = "system_versioning_insert_history = 1"
 
 func (t tableDetail) selectRows(table, condition string, reparsed bool) string {
-	sql := "SELECT " + cmp.Or(list(t.Columns, func(c column) string { return c.expression(reparsed) }), "1") + " FROM " + t.from(table)
+	values := list(t.Columns, func(c column) string { return c.expression(reparsed) })
+	return "SELECT " + cmp.Or(values, "1") + t.rowsIn(table, condition)
+}
+
+// rowsIn returns the FROM and WHERE clauses for the rows that are backed up, and meet the condition if there is one.
+func (t tableDetail) rowsIn(table, condition string) string {
+	sql := " FROM " + t.from(table)
 	if t.History {
 		// A row that was deleted at the instant of its making was never current, and the server refuses to load one.
 		condition = "(" + cmp.Or(condition, "TRUE") + ") AND " + t.columnOf(asStart) + " < " + t.columnOf(asEnd)

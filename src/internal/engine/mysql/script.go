@@ -19,6 +19,15 @@ type header struct {
 	Bytes int `json:"bytes"`
 }
 
+// scriptPreamble lets MariaDB's client make tables and load rows that the source took with its checks off.
+// MySQL has no such setting that every user may change.
+func scriptPreamble(flavor string) string {
+	if flavor == mariaDB {
+		return "SET innodb_strict_mode = 0, check_constraint_checks = 0;\n"
+	}
+	return ""
+}
+
 func writeScript(w io.Writer, definitions []definition) error {
 	out := bufio.NewWriter(w)
 	for _, d := range definitions {

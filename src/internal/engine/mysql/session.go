@@ -50,6 +50,10 @@ var optionalSettings = map[string]string{
 	"information_schema_stats_expiry": "0", "show_gipk_in_create_table_and_information_schema": "ON",
 	"sql_generate_invisible_primary_key": "OFF", "sql_require_primary_key": "OFF", "explicit_defaults_for_timestamp": "ON",
 	"restrict_fk_on_non_standard_key": "OFF", "system_versioning_alter_history": "KEEP",
+	// What the source held must go back in, even if it was made with these checks off.
+	"innodb_strict_mode": "OFF", "check_constraint_checks": "OFF",
+	// redact knows the server's messages in English.
+	"lc_messages": "en_US",
 }
 
 // connection is the driver's. database/sql would reconnect behind our back, and costs time on every row.
@@ -128,7 +132,7 @@ func (c *session) runIn(ctx context.Context, d dialect, sql string) error {
 		return err
 	}
 	_, err := c.conn.ExecContext(ctx, sql, nil)
-	return err
+	return redact(sql, err)
 }
 
 func (c *session) speak(ctx context.Context, d dialect) error {
@@ -140,16 +144,16 @@ func (c *session) speak(ctx context.Context, d dialect) error {
 	if err == nil {
 		c.dialect = d
 	}
-	return err
+	return redact(d.sql(), err)
 }
 
 // scan passes each row to visit. The values last only until visit returns.
 func (c *session) scan(ctx context.Context, sql string, visit func([]driver.Value)) error {
 	rows, err := c.conn.QueryContext(ctx, sql, nil)
 	if err != nil {
-		return err
+		return redact(sql, err)
 	}
-	return visitRows(ctx, rows, visit)
+	return redact(sql, visitRows(ctx, rows, visit))
 }
 
 // scanMany is scan for a large result. It prepares the statement, so that numbers and dates come in
@@ -159,14 +163,14 @@ func (c *session) scanMany(ctx context.Context, sql string, visit func([]driver.
 	if isCode(err, tooManyPrepared) {
 		return c.scan(ctx, sql, visit)
 	} else if err != nil {
-		return err
+		return redact(sql, err)
 	}
 	defer statement.Close()
 	rows, err := statement.(driver.StmtQueryContext).QueryContext(ctx, nil)
 	if err != nil {
-		return err
+		return redact(sql, err)
 	}
-	return visitRows(ctx, rows, visit)
+	return redact(sql, visitRows(ctx, rows, visit))
 }
 
 func visitRows(ctx context.Context, rows driver.Rows, visit func([]driver.Value)) error {

@@ -2,8 +2,10 @@ package mysql
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
@@ -20,17 +22,33 @@ func (r *restore) swap(ctx context.Context, m *engine.Mark) error {
 			return err
 		}
 	}
+	if err := r.admitHeir(ctx); err != nil {
+		return err
+	}
 	if j.New, err = r.assignDefiners(ctx); err != nil {
 		return err
 	}
-	if j.Grants, err = r.routineGrants(ctx); err != nil {
+	r.disableEventsOfCopy(j.New)
+	if j.Grants, err = r.routineGrants(ctx, j.New); err != nil {
 		return err
 	}
 	j.addMark(m)
+	j.Omissions, j.LostRows = r.Omissions(), r.lostRows
 	if err := r.begin(ctx, j); err != nil {
 		return err
 	}
-	return r.finish(ctx, j, true)
+	for _, key := range j.outward {
+		r.note(engine.RestoredDifferently, "the tables kept in "+j.Dated+" lose their foreign keys to live tables", key)
+	}
+	err = r.finish(ctx, j, true)
+	if refusal, ok := errors.AsType[refusedProgram](err); ok && r.inPlace() {
+		if failure := r.undoInPlace(ctx, j); failure != nil {
+			return fmt.Errorf("%w; it could not be undone: %v", err, failure) //nolint:errorlint // the reason is the first
+		}
+		r.journal = nil
+		return refusal
+	}
+	return err
 }
 
 // begin leaves the admin session holding the tables, and the journal stored.
@@ -64,6 +82,9 @@ func (j *journal) createDated(ctx context.Context, c *session) error {
 }
 
 func (j *journal) lockedBefore() []place {
+	if j.onlyAdds() {
+		return nil
+	}
 	tables := slices.Clone(j.Children)
 	for _, m := range j.Moves {
 		tables = append(tables, m.From)
@@ -72,6 +93,7 @@ func (j *journal) lockedBefore() []place {
 }
 
 // onlyAdds says that the RENAME needs no lock: it takes no table from anyone, and no trigger must follow it.
+// Under a lock, MySQL takes time by the square of the number of tables.
 func (j *journal) onlyAdds() bool {
 	return j.Dated == "" && len(j.Children) == 0 && !slices.ContainsFunc(j.New, definition.bound)
 }
@@ -106,7 +128,7 @@ func (r *restore) finish(ctx context.Context, j *journal, locked bool) error {
 		return halfDone(err)
 	}
 	if err := dropEmptyLedger(ctx, r.admin, target); err != nil {
-		r.opts.Log.Warn("an empty table is left", "table", qualify(target, ledger), "cause", err.Error())
+		r.opts.Warn(engine.CleanupFailed, "the empty table %s is left: %v", qualify(target, ledger), err)
 	}
 	return nil
 }
@@ -124,6 +146,12 @@ func (r *restore) exchangeTables(ctx context.Context, j *journal, locked bool) e
 		}
 		if due, err = r.movesAreDue(ctx, j); err != nil {
 			return err
+		}
+		// No routine has been dropped yet, so its grants are still there, but for any that were revoked since.
+		if due {
+			if j.Grants, err = r.routineGrants(ctx, j.New); err != nil {
+				return err
+			}
 		}
 	}
 	if due {
@@ -191,8 +219,8 @@ func (r *restore) moveTables(ctx context.Context, j *journal, locked bool) error
 	if err := r.remake(ctx, ofKind(j.Old, triggerKind), nil); err != nil {
 		return err
 	}
-	// MariaDB renames no locked table, and MySQL takes time by the square of their number.
-	if r.server.info.Flavor == mariaDB || j.onlyAdds() {
+	// MariaDB renames no locked table.
+	if r.server.info.Flavor == mariaDB {
 		if err := r.admin.run(ctx, "UNLOCK TABLES"); err != nil {
 			return err
 		}
@@ -202,7 +230,9 @@ func (r *restore) moveTables(ctx context.Context, j *journal, locked bool) error
 
 func (r *restore) exchangeTheRest(ctx context.Context, j *journal) error {
 	for _, sql := range j.Keys {
-		if err := r.admin.run(ctx, sql); err != nil && !isCode(err, nothingToDrop) {
+		if err := r.admin.run(ctx, sql); r.tolerates(err) && !isCode(err, nothingToDrop) {
+			r.omit(engine.Omission{Kind: "constraint", Name: keyNamedIn(sql), Outcome: leftOut, Cause: complaint(err), SQL: sql})
+		} else if err != nil && !isCode(err, nothingToDrop) {
 			return fmt.Errorf("move a foreign key over: %w", err)
 		}
 	}
@@ -223,7 +253,7 @@ func (r *restore) exchangeTheRest(ctx context.Context, j *journal) error {
 	}
 	for _, sql := range j.Grants {
 		if err := r.admin.run(ctx, sql); isRefusal(err) {
-			r.opts.Log.Warn("a grant on a routine is lost", "grant", sql, "cause", err.Error())
+			r.note(engine.NotRestored, "this user may not give back the grants on the replaced routines", sql)
 		} else if err != nil {
 			return err
 		}
@@ -239,9 +269,30 @@ func (r *restore) remake(ctx context.Context, drop, create []definition) error {
 		}
 	}
 	for _, d := range create {
-		if err := r.create(ctx, r.admin, d); err != nil {
+		switch err := r.create(ctx, r.admin, d); {
+		case r.tolerates(err):
+			r.omit(d.omission(err))
+		case isRefusal(err):
+			return refusedProgram{err}
+		case err != nil:
 			return err
 		}
 	}
 	return nil
+}
+
+// refusedProgram is the server's refusal of a routine, a view, a trigger or an event during the swap.
+type refusedProgram struct{ error }
+
+func (e refusedProgram) Unwrap() error { return e.error }
+
+// keyNamedIn returns table.key for one of a journal's Keys.
+func keyNamedIn(sql string) string {
+	var names []string
+	for _, t := range tokenize(sql) {
+		if t.text[0] == '`' {
+			names = append(names, t.name())
+		}
+	}
+	return strings.Join(names[min(1, len(names)):min(3, len(names))], ".")
 }

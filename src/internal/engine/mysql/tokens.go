@@ -90,7 +90,9 @@ func group(tokens []token, open int) (items [][]token, closing int) {
 		case text == "(":
 			depth++
 		case depth == 1 && (text == "," || text == ")"):
-			if start == i {
+			if i == open+1 && text == ")" {
+				return nil, i
+			} else if start == i {
 				return nil, -1
 			}
 			items, start = append(items, tokens[start:i]), i+1

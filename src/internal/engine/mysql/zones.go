@@ -2,7 +2,10 @@ package mysql
 
 import (
 	"context"
+	"fmt"
 	"time"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
 // fitTimeZones gives an event whose zone the server cannot name the offset that the zone has now. A server
@@ -22,8 +25,8 @@ func (r *restore) fitTimeZones(ctx context.Context) error {
 		offset := offsetOf(zoned.TimeZone)
 		r.db.programs[i].Dialect.TimeZone = offset
 		if !r.opts.Trial {
-			r.opts.Log.Warn("the server lacks an event's time zone, so the event gets a fixed offset; to keep the zone, load the server's time zone tables first",
-				"event", d.Name, "zone", zoned.TimeZone, "offset", offset)
+			r.note(engine.RestoredDifferently, "events get a fixed offset, as the server lacks their time zone; to keep it, "+
+				"load the server's time zone tables first", fmt.Sprintf("%s (%s for %s)", d.Name, offset, zoned.TimeZone))
 		}
 	}
 	return nil

@@ -1,0 +1,183 @@
+package backup_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-db/holdfast/src/internal/backup"
+	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/tests/testenv"
+)
+
+func TestMySQLEventsStartOnlyUnderTheDatabasesOwnName(t *testing.T) {
+	t.Parallel()
+	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
+		f := mysqlFixture(t, version, mysqlShop+shopPrograms)
+		f.backUp()
+		const status = `SELECT status FROM information_schema.events WHERE event_schema = database()`
+		name := uniqueName("copy")
+		restored, err := f.restoreTo(f.my.URL(name), backup.RestoreOptions{})
+		require.NoError(t, err)
+		assert.Equal(t, "DISABLED", f.value(name, status))
+		assert.Contains(t, warned(restored.Warnings, engine.RestoredDifferently), "ENABLE: expire")
+
+		_, err = f.restoreBack(backup.RestoreOptions{Replace: true})
+		require.NoError(t, err)
+		assert.Equal(t, "ENABLED", f.value(f.db, status))
+	})
+}
+
+func TestMySQLDisplacedTablesKeepNoForeignKeyIntoLiveData(t *testing.T) {
+	t.Parallel()
+	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
+		for _, tables := range [][]string{nil, {"invoices"}} {
+			live := mysqlFixture(t, version, `CREATE TABLE clients (id int PRIMARY KEY); INSERT INTO clients VALUES (1), (2), (3)`)
+			f := mysqlFixture(t, version, fmt.Sprintf(`CREATE TABLE invoices (a int, b int, FOREIGN KEY (a) REFERENCES %[1]s.clients (id),
+				FOREIGN KEY (b) REFERENCES %[1]s.clients (id) ON DELETE CASCADE); INSERT INTO invoices VALUES (1, 1)`, live.db))
+			f.backUp()
+			f.exec(`INSERT INTO invoices VALUES (2, 3)`)
+			restored, err := f.restoreBack(backup.RestoreOptions{Replace: true, Tables: tables})
+			require.NoError(t, err)
+			live.exec(`DELETE FROM clients WHERE id > 1`)
+			assert.Equal(t, "2", f.value(restored.Databases[0].Displaced[0], `SELECT count(*) FROM invoices`))
+			assert.ErrorContains(t, live.session()(`DELETE FROM clients`), "foreign key")
+		}
+	})
+}
+
+func TestMySQLAGrantRevokedBeforeTheRetryOfARestoreStaysRevoked(t *testing.T) {
+	t.Parallel()
+	f := newMySQLFixture(t, mysqlShop+shopPrograms)
+	const execute = "EXECUTE ON FUNCTION {db}.succeeding"
+	stays, leaves := f.createUser("GRANT "+execute+" TO {user}"), f.createUser("GRANT "+execute+" TO {user}")
+	opts := f.halfSwap()
+	f.exec("REVOKE EXECUTE ON FUNCTION succeeding FROM " + leaves)
+	_, err := f.Restore(t.Context(), opts)
+	require.NoError(t, err)
+	assert.Equal(t, [][]string{{stays}}, f.my.Query(t, f.db, `SELECT user FROM mysql.procs_priv WHERE db = database()`))
+}
+
+func TestMySQLARunStopsAskingForLocksOnceWritersHaveWaitedLongEnough(t *testing.T) {
+	t.Parallel()
+	f := newMySQLFixture(t, "")
+	for range 5 {
+		busy := newMySQLFixture(t, `CREATE TABLE t (n int)`)
+		require.NoError(t, busy.session()(`BEGIN; INSERT INTO t VALUES (1)`))
+		f.opts.Databases = append(f.opts.Databases, busy.db)
+	}
+	var locks atomic.Int64
+	f.opts.Source = through(f.my.StartProxy(t, func(s string) bool {
+		if strings.HasPrefix(s, "LOCK TABLES") {
+			locks.Add(1)
+		}
+		return true
+	}), f.opts.Source)
+	outcome, err := f.run()
+	require.NoError(t, err)
+	assert.LessOrEqual(t, locks.Load(), int64(2))
+	assert.Contains(t, warned(outcome.Warnings, engine.FewerConnections), f.opts.Databases[4])
+	assert.Equal(t, "0", f.value(f.opts.Databases[0], `SELECT count(*) `+pendingLocks))
+}
+
+// Were the leader's snapshot to begin when it opens the tables, it would be older than the workers'.
+func TestMySQLTheSnapshotBeginsUnderTheLock(t *testing.T) {
+	t.Parallel()
+	for _, version := range []testenv.MySQLVersion{testenv.MySQL80, testenv.MySQL84, testenv.MySQL9, testenv.MariaDB} {
+		f := mysqlFixture(t, version, people+`CREATE TABLE parted (id int AUTO_INCREMENT PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 2;
+			CREATE TABLE small (n int); FLUSH TABLES people, pets, parted, small`)
+		f.opts.Source = through(f.my.StartProxy(t, func(s string) bool {
+			if strings.HasPrefix(s, "LOCK TABLES") {
+				f.exec(`UPDATE people SET age = 99; INSERT INTO parted VALUES (); INSERT INTO small VALUES (1)`)
+			}
+			return true
+		}), f.opts.Source)
+		f.backUp()
+		require.Equal(t, "1", f.value(f.db, `SELECT count(*) FROM small`))
+		assert.Equal(t, f.contents(f.db), f.contents(f.restoreCopy(backup.Choice{})), version)
+	}
+}
+
+func TestMySQLABackupSucceedsUnderSteadyTruncateAndDrop(t *testing.T) {
+	t.Parallel()
+	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
+		f := mysqlFixture(t, version, people+`CREATE TABLE queue (n int); CREATE TABLE report (n int); INSERT INTO report VALUES (1)`)
+		ctx, stop := context.WithCancel(t.Context())
+		var clients sync.WaitGroup
+		for _, work := range []string{
+			`INSERT INTO queue VALUES (%d); TRUNCATE queue`,
+			`CREATE TABLE temp%d (n int); CREATE VIEW view%[1]d AS SELECT 1; DROP VIEW view%[1]d; DROP TABLE temp%[1]d`,
+			`CREATE TABLE legacy%d (n int) ENGINE = MyISAM; DROP TABLE legacy%[1]d`,
+			`CREATE TABLE fresh (n int); INSERT INTO fresh VALUES (%d); RENAME TABLE report TO stale, fresh TO report; DROP TABLE stale`,
+		} {
+			run := f.session()
+			clients.Go(func() {
+				for i := 0; ctx.Err() == nil; i++ {
+					assert.NoError(t, run(fmt.Sprintf(work, i)))
+				}
+			})
+		}
+		defer clients.Wait()
+		defer stop()
+		ids := []string{f.backUp(), f.backUp(), f.backUp()}
+		stop()
+		for _, id := range ids {
+			name := f.restoreCopy(backup.Choice{ID: id})
+			assert.Equal(t, f.peopleAndPets(f.db), f.peopleAndPets(name))
+			assert.Equal(t, "1", f.value(name, `SELECT count(*) FROM report`))
+		}
+	})
+}
+
+func TestMySQLATableRenamedJustBeforeTheSnapshotIsInTheBackup(t *testing.T) {
+	t.Parallel()
+	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
+		f := mysqlFixture(t, version, people)
+		rename := sync.OnceFunc(func() { f.exec(`RENAME TABLE pets TO animals`) })
+		f.opts.Source = through(f.my.StartProxy(t, func(s string) bool {
+			if s == "START TRANSACTION" {
+				rename()
+			}
+			return true
+		}), f.opts.Source)
+		f.backUp()
+		assert.NotContains(t, f.log.String(), "starting over")
+		assert.Equal(t, "2", f.value(f.restoreCopy(backup.Choice{}), `SELECT count(*) FROM animals`))
+	})
+}
+
+func TestMySQLARunThatWaitsSaysForWhom(t *testing.T) {
+	t.Parallel()
+	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
+		f := mysqlFixture(t, version, people)
+		migration := f.my.Connect(t, f.db)
+		whom := "root from 127.0.0.1"
+		connection := "(connection " + migration.Query(t, `LOCK TABLES pets WRITE; SELECT connection_id()`)[0][0] + ")"
+		var outcome backup.Outcome
+		wait := background(func() (err error) { outcome, err = f.run(); return err })
+		require.Eventually(t, func() bool { return strings.Contains(f.log.String(), connection) }, time.Minute, 10*time.Millisecond)
+		migration.Close()
+		require.NoError(t, wait())
+		assert.Contains(t, warned(outcome.Warnings, engine.Waited), whom)
+		assert.Contains(t, warned(outcome.Warnings, engine.Waited), connection)
+	})
+}
+
+func TestMySQLARangeThatMissesRowsCannotVerifyItself(t *testing.T) {
+	t.Parallel()
+	f := newMySQLFixture(t, people)
+	f.opts.Source = through(f.my.StartRewritingProxy(t, func(s string) (string, bool) {
+		return strings.ReplaceAll(s, "`id` >= ", "`id` > "), true
+	}), f.opts.Source)
+	outcome, err := f.run()
+	require.NoError(t, err)
+	assert.Contains(t, warned(outcome.Warnings, engine.FewerConnections), "where a count gives 1200")
+	assert.Equal(t, f.contents(f.db), f.contents(f.restoreCopy(backup.Choice{})))
+}

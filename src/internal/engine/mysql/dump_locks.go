@@ -1,0 +1,205 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine"
+)
+
+const (
+	// stallPerRun is how long all dumps of a run together may keep writers waiting. The promise is two
+	// seconds, and the rest is for the server to let go.
+	stallPerRun = 1500 * time.Millisecond
+	// stallPerLock leaves some of that to the next database.
+	stallPerLock = time.Second
+	// leastStall is too little to try a lock in.
+	leastStall = 50 * time.Millisecond
+	// maxSharedTables bounds the time that the server takes to lock tables which nobody holds.
+	maxSharedTables = 300
+	// workerWait is how long a worker waits for a table before it leaves the work to the leader.
+	workerWait = time.Second
+)
+
+var errStalledEnough = errors.New("writers would have had to wait too long for the lock that a shared snapshot takes")
+
+func lockForReading(tables []relation) string {
+	return "LOCK TABLES " + list(tables, func(r relation) string { return quote(r.name) + " READ" })
+}
+
+func namesOf(tables []relation) map[string]bool {
+	names := map[string]bool{}
+	for _, r := range tables {
+		names[r.name] = true
+	}
+	return names
+}
+
+func (d *dump) needsHolding(r relation) bool {
+	return !r.transactional() && r.kind != "SEQUENCE" && d.reads(r)
+}
+
+// holdNonTransactional has the holder lock the tables of engines without snapshots, until they are read.
+func (d *dump) holdNonTransactional(ctx context.Context, tables []relation) error {
+	for try := 1; ; try++ {
+		tables = slices.DeleteFunc(slices.Clone(tables), func(r relation) bool { return !d.needsHolding(r) })
+		if len(tables) == 0 {
+			return nil
+		}
+		err := d.openHolder(ctx, tables)
+		switch {
+		case err == nil || errorCode(err) == 0:
+			return err
+		case !isCode(err, unknownTable) || try == pinTries:
+			d.warnOfUnlocked(tables, err.Error())
+			return nil
+		}
+		if tables, err = d.listTables(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (d *dump) openHolder(ctx context.Context, tables []relation) error {
+	c, err := d.server.open(ctx, d.database)
+	if err != nil {
+		return err
+	}
+	if err = c.waitAtMost(ctx, leaderWait); err == nil {
+		err = d.reportingWaits(ctx, c, func() error { return c.run(ctx, lockForReading(tables)) })
+	}
+	if err != nil {
+		c.close()
+		return err
+	}
+	d.holder, d.held = c, namesOf(tables)
+	return nil
+}
+
+func (d *dump) warnOfUnlocked(tables []relation, cause string) {
+	if len(tables) > 0 {
+		d.opts.Warn(engine.NotConsistent, "database %q: tables without transactions are read without a lock, "+
+			"and may not match the others: %s: %s", d.database, engine.Some(tables), cause)
+	}
+}
+
+// measureTables returns the tables' sizes, if there is work to share out.
+func (d *dump) measureTables(ctx context.Context) (map[string]int64, error) {
+	if d.opts.Jobs < 2 {
+		return nil, nil
+	}
+	rows, err := d.sessions[0].query(ctx, "SELECT table_name, table_rows, data_length FROM information_schema.TABLES "+
+		"WHERE engine = 'InnoDB' AND table_schema = "+literal(d.database))
+	sizes := map[string]int64{}
+	for _, row := range rows {
+		sizes[row[0]] = max(number(row[2]), number(row[1])*leastRowBytes, 1)
+	}
+	return sizes, err
+}
+
+// worthSharing returns the largest tables, until the rest is a small part of the leader's work.
+func (d *dump) worthSharing(tables []relation, sizes map[string]int64) []relation {
+	tables = slices.DeleteFunc(slices.Clone(tables), func(r relation) bool {
+		return sizes[r.name] == 0 || !r.transactional() || !d.reads(r)
+	})
+	slices.SortStableFunc(tables, func(a, b relation) int { return cmp.Compare(sizes[b.name], sizes[a.name]) })
+	var total int64
+	for _, r := range tables {
+		total += sizes[r.name]
+	}
+	count := 0
+	for rest := total; count < min(len(tables), maxSharedTables) && rest > total/int64(4*d.opts.Jobs); count++ {
+		rest -= sizes[tables[count].name]
+	}
+	return tables[:count]
+}
+
+// shareSnapshot fixes the leader's snapshot, and gives the workers theirs. MySQL cannot share a snapshot, but
+// those that begin while nobody can write to a table agree on that table. So only the tables that the workers
+// are to read are locked, and only for that moment. Without the lock the leader reads all.
+func (d *dump) shareSnapshot(ctx context.Context, tables []relation, sizes map[string]int64) error {
+	shared := d.worthSharing(tables, sizes)
+	if len(shared) > 0 {
+		err := d.startWorkers(ctx, shared)
+		switch {
+		case err == nil:
+			d.shared = namesOf(shared)
+		case ctx.Err() == nil && (errorCode(err) != 0 || errors.Is(err, errStalledEnough)):
+			d.opts.Warn(engine.FewerConnections, "database %q: going on with one connection: %v", d.database, err)
+			closeAll(d.sessions[1:])
+			d.sessions = d.sessions[:1]
+		default:
+			return err
+		}
+	}
+	return d.fixSnapshot(ctx, tables)
+}
+
+func (d *dump) startWorkers(ctx context.Context, tables []relation) error {
+	allowed := min(stallPerLock, stallPerRun-d.server.stalled)
+	if allowed < leastStall {
+		return errStalledEnough
+	}
+	locker, err := d.server.open(ctx, d.database)
+	if err != nil {
+		return err
+	}
+	defer locker.close()
+	// The server's own limit holds for each table in turn, so it is only for a client that dies.
+	if err := locker.waitAtMost(ctx, stallPerLock+time.Second); err != nil {
+		return err
+	}
+	// Connecting takes longer than all that is done under the lock.
+	if d.sessions = d.server.openUpTo(ctx, d.sessions, d.opts.Jobs, d.database, d.opts.Work); len(d.sessions) == 1 {
+		return nil
+	}
+	for _, worker := range d.sessions[1:] {
+		if err := cmp.Or(worker.waitAtMost(ctx, workerWait), worker.run(ctx, repeatableRead)); err != nil {
+			return err
+		}
+	}
+	return d.reportingWaits(ctx, locker, func() error {
+		began := time.Now()
+		defer func() { d.server.stalled += time.Since(began) }()
+		return d.startSnapshotsLocked(ctx, locker, tables, allowed)
+	})
+}
+
+// startSnapshotsLocked ends the locker's session once the time is up, whether it waits for the lock or has it.
+func (d *dump) startSnapshotsLocked(ctx context.Context, locker *session, tables []relation, allowed time.Duration) error {
+	bounded, cancel := context.WithTimeout(ctx, allowed)
+	defer cancel()
+	workers := d.sessions[1:]
+	if err := locker.run(bounded, lockForReading(tables)); err != nil {
+		if errorCode(err) != 0 || bounded.Err() == nil {
+			return err
+		}
+		// The server would go on waiting for a client that has hung up, and the writers behind it.
+		kill, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+		defer cancel()
+		_ = workers[0].run(kill, "KILL "+locker.id) // it may be gone already
+		return cmp.Or(context.Cause(ctx), errStalledEnough)
+	}
+	keepLock := context.AfterFunc(bounded, locker.close)
+	defer keepLock()
+	for _, worker := range workers {
+		if err := worker.run(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"); err != nil {
+			return err
+		}
+	}
+	if err := d.readFirstRow(ctx, tables[len(tables)-1]); err != nil {
+		return err
+	}
+	if !keepLock() {
+		return errStalledEnough
+	}
+	// That the session is still there proves that it had the lock throughout.
+	if err := locker.run(ctx, "UNLOCK TABLES"); err != nil {
+		return fmt.Errorf("release the tables: %w", err)
+	}
+	return nil
+}

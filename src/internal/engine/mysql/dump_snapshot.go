@@ -1,0 +1,167 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine"
+)
+
+const (
+	// leaderWait is how long the leader waits for a table that a migration holds.
+	leaderWait = 30 * time.Second
+	// pinBatch is how many tables one statement opens.
+	pinBatch = 50
+	// pinTries is how often the leader begins again after a deadlock with a schema change, and how often it
+	// looks for tables that have come since it listed them.
+	pinTries = 5
+)
+
+const repeatableRead = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+
+// takeSnapshot returns the tables that the snapshot is of. The leader first opens them in a transaction,
+// which keeps TRUNCATE, DROP and ALTER away until it ends, and only then reads a row, which fixes its
+// snapshot. Nothing in between may read a row or the catalog on the leader.
+//
+// The transaction is not READ ONLY, as the server would then not even describe a view on a function that writes.
+func (d *dump) takeSnapshot(ctx context.Context) ([]relation, error) {
+	leader := d.sessions[0]
+	if err := leader.waitAtMost(ctx, leaderWait); err != nil {
+		return nil, err
+	}
+	listed, err := d.listTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var sizes map[string]int64
+	err = d.reportingWaits(ctx, leader, func() (err error) { sizes, err = d.measureTables(ctx); return err })
+	if err != nil {
+		return nil, err
+	}
+	if err := d.holdNonTransactional(ctx, listed); err != nil {
+		return nil, err
+	}
+	var tables []relation
+	for try := 1; ; try++ {
+		if err := leader.run(ctx, repeatableRead, "START TRANSACTION"); err != nil {
+			return nil, err
+		}
+		err := d.reportingWaits(ctx, leader, func() (err error) { tables, err = d.pin(ctx, listed); return err })
+		if err == nil {
+			break
+		} else if !isCode(err, deadlock) || try == pinTries {
+			return nil, err
+		}
+	}
+	if err := d.shareSnapshot(ctx, tables, sizes); err != nil {
+		return nil, err
+	}
+	d.taken = time.Now().UTC()
+	return d.addNewTables(ctx, tables)
+}
+
+func (d *dump) listTables(ctx context.Context) ([]relation, error) {
+	relations, err := listRelations(ctx, d.sessions[0], d.database)
+	return slices.DeleteFunc(relations, relation.isView), err
+}
+
+// openTables is a statement that takes the tables' metadata locks, and reads no row.
+func openTables(tables []relation) string {
+	return "DO " + list(tables, func(r relation) string { return "(SELECT 1 FROM " + quote(r.name) + " LIMIT 0)" })
+}
+
+// pin has the leader open the tables, and returns those that still exist.
+func (d *dump) pin(ctx context.Context, tables []relation) (pinned []relation, err error) {
+	for batch := range slices.Chunk(tables, pinBatch) {
+		// Opening a table whose rows are kept elsewhere would call on another server.
+		toOpen := slices.DeleteFunc(slices.Clone(batch), func(r relation) bool { return d.held[r.name] || !r.holdsRows() })
+		if len(toOpen) > 0 {
+			err = d.sessions[0].run(ctx, openTables(toOpen))
+		}
+		switch {
+		case err == nil:
+			pinned = append(pinned, batch...)
+		case !isCode(err, unknownTable):
+			return nil, err
+		case len(batch) > 1:
+			for half := range slices.Chunk(batch, (len(batch)+1)/2) {
+				existing, err := d.pin(ctx, half)
+				if err != nil {
+					return nil, err
+				}
+				pinned = append(pinned, existing...)
+			}
+		}
+		err = nil
+	}
+	return pinned, nil
+}
+
+// fixSnapshot reads a row on the leader, in each storage engine that has snapshots.
+func (d *dump) fixSnapshot(ctx context.Context, tables []relation) error {
+	done := map[string]bool{}
+	for _, r := range tables {
+		if r.transactional() && !done[r.engine] {
+			done[r.engine] = true
+			if err := d.readFirstRow(ctx, r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *dump) readFirstRow(ctx context.Context, r relation) error {
+	_, err := d.sessions[0].query(ctx, "SELECT 1 FROM "+quote(r.name)+" LIMIT 1")
+	return err
+}
+
+// addNewTables adds the tables that were made or renamed between the listing and the snapshot.
+func (d *dump) addNewTables(ctx context.Context, tables []relation) ([]relation, error) {
+	known := map[string]relation{}
+	for _, r := range tables {
+		known[r.name] = r
+	}
+	var missed, unlocked []relation
+	for range pinTries {
+		listed, err := d.listTables(ctx)
+		if err != nil {
+			return nil, err
+		}
+		missed = nil
+		for _, r := range listed {
+			if before, ok := known[r.name]; ok && before != r {
+				return nil, fmt.Errorf("%w: table %s changed its engine while the snapshot was taken", engine.ErrRetry, r)
+			} else if ok {
+				continue
+			}
+			if r.holdsRows() {
+				err = d.reportingWaits(ctx, d.sessions[0], func() error { return d.readFirstRow(ctx, r) })
+			}
+			switch {
+			case isCode(err, unknownTable, definitionChanged):
+				missed, err = append(missed, r), nil
+			case err != nil:
+				return nil, err
+			default:
+				tables, known[r.name] = append(tables, r), r
+				if d.needsHolding(r) {
+					unlocked = append(unlocked, r)
+				}
+			}
+		}
+		if len(missed) == 0 {
+			break
+		}
+	}
+	if len(missed) > 0 {
+		d.opts.Warn(engine.NotBackedUp, "database %q: tables were made or dropped at the moment of the snapshot, "+
+			"and are not in the backup: %s", d.database, engine.Some(missed))
+	}
+	d.warnOfUnlocked(unlocked, "they were made at the moment of the snapshot")
+	slices.SortFunc(tables, func(a, b relation) int { return strings.Compare(a.name, b.name) })
+	return tables, nil
+}

@@ -1,0 +1,104 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine"
+)
+
+const (
+	// waitPoll is how often a statement that has not ended is looked at.
+	waitPoll = 300 * time.Millisecond
+	// waitReminder is how often the log repeats who is in the way.
+	waitReminder = 10 * time.Second
+)
+
+// reportingWaits runs work, whose statements on the session may wait for a table. If one does, the log names
+// the sessions in its way meanwhile, and afterwards a warning and any error do.
+func (d *dump) reportingWaits(ctx context.Context, waiter *session, work func() error) error {
+	ours := []string{waiter.id}
+	for _, c := range append(slices.Clone(d.sessions), d.holder) {
+		if c != nil {
+			ours = append(ours, c.id)
+		}
+	}
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	found := make(chan string, 1)
+	go func() { found <- d.watch(watching, waiter.id, ours) }()
+	err := work()
+	stop()
+	whom := <-found
+	if whom == "" {
+		return err
+	}
+	d.opts.Warn(engine.Waited, "database %q: the backup waited for %s", d.database, whom)
+	if err != nil {
+		return fmt.Errorf("while waiting for %s: %w", whom, err)
+	}
+	return nil
+}
+
+// watch returns, once the context ends, whom the session last waited for. A failure to find out costs only the names.
+func (d *dump) watch(ctx context.Context, waiter string, ours []string) (whom string) {
+	var c *session
+	var told time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return whom
+		case <-time.After(waitPoll):
+		}
+		if c == nil {
+			var err error
+			if c, err = d.server.open(ctx, ""); err != nil {
+				return whom
+			}
+			defer c.close()
+		}
+		now, err := d.waitsFor(ctx, c, waiter, append(ours, c.id))
+		if err != nil || now == "" {
+			continue
+		}
+		if now != whom || time.Since(told) > waitReminder {
+			d.opts.Log.Info("waiting for a table", "database", d.database, "for", now)
+			told = time.Now()
+		}
+		whom = now
+	}
+}
+
+// waitsFor names the sessions that hold what the waiter waits for, or returns "" if it does not wait.
+func (d *dump) waitsFor(ctx context.Context, c *session, waiter string, ours []string) (string, error) {
+	waiting, err := c.query(ctx, listSessions+" WHERE id = "+waiter+" AND state LIKE 'Waiting for%'")
+	if err != nil || len(waiting) == 0 {
+		return "", err
+	}
+	others := " NOT IN (" + list(ours, literal) + ")"
+	for _, attempt := range []struct{ certainty, query string }{
+		{"", `SELECT DISTINCT h.processlist_id, h.processlist_user, h.processlist_host, h.processlist_command
+			FROM performance_schema.threads w
+			JOIN performance_schema.metadata_locks wanted ON wanted.owner_thread_id = w.thread_id AND wanted.lock_status = 'PENDING'
+			JOIN performance_schema.metadata_locks other USING (object_type, object_schema, object_name)
+			JOIN performance_schema.threads h ON h.thread_id = other.owner_thread_id
+			WHERE w.processlist_id = ` + waiter + " AND h.processlist_id" + others + `
+				AND (other.lock_status = 'GRANTED' AND other.lock_type <> 'SHARED_READ' OR other.lock_type = 'EXCLUSIVE') ORDER BY 1`},
+		// Without performance_schema: who has written or uses the database, and is not merely queueing to write.
+		{"probably ", listSessions + " LEFT JOIN information_schema.INNODB_TRX ON trx_mysql_thread_id = id WHERE id" + others +
+			" AND (trx_rows_modified > 0 OR db = " + literal(d.database) + ") ORDER BY trx_id IS NULL, state LIKE 'Waiting for%', id"},
+		{"probably ", listSessions + " WHERE id" + others + " AND db = " + literal(d.database) + " ORDER BY id"},
+		{"one of ", listSessions + " WHERE id" + others + " AND command IN ('Query', 'Execute', 'Sleep') AND " +
+			"user <> SUBSTRING_INDEX(USER(), '@', 1) ORDER BY id"},
+	} {
+		rows, err := c.query(ctx, attempt.query)
+		if err != nil && !isRefusal(err) {
+			return "", err
+		} else if len(rows) > 0 {
+			return attempt.certainty + engine.Some(asBlockers(rows)), nil
+		}
+	}
+	return blocker{}.String() + " (with PROCESS and SELECT on performance_schema it could)", nil
+}

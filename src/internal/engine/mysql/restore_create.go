@@ -1,0 +1,184 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine"
+)
+
+// change is a fallback that a table has taken.
+type change struct {
+	fallback
+	cause error
+}
+
+var (
+	asBareTable  = fallback{outcome: "with only its stored columns, without keys, defaults or options"}
+	asPlainTable = fallback{outcome: "with only its stored columns, in types that hold any value"}
+
+	errNoDefinition = errors.New("the object that holds its definition is damaged")
+)
+
+// createTables makes every table before any row is loaded, so that a target which will not have one says so at once.
+func (r *restore) createTables(ctx context.Context, tables []*loadingTable) error {
+	return engine.Each(ctx, r.loaders, tables, func(ctx context.Context, c *session, t *loadingTable) error {
+		if len(t.layout.parts) == 0 {
+			t.strip(errNoDefinition)
+		}
+		// A scratch server must keep all rows inside its own directory, which is removed.
+		if l, changed := withoutDirectory.on(t.layout, nil); changed && r.opts.Trial {
+			t.take(withoutDirectory, l, nil)
+		}
+		err := r.createTable(ctx, c, t)
+		switch {
+		case r.tolerates(err):
+			t.refusal, t.absent = err, true
+		case isCode(err, rowTooLarge):
+			return fmt.Errorf("table %s: %w; if innodb_strict_mode is on, set it to OFF on the server, "+
+				"or GRANT SESSION_VARIABLES_ADMIN ON *.* TO %s", t.Name, err, r.grants.account)
+		case err != nil:
+			return fmt.Errorf("table %s: %w", t.Name, err)
+		}
+		return nil
+	})
+}
+
+// createTable makes the table in the best form that the server takes and the options allow.
+func (r *restore) createTable(ctx context.Context, c *session, t *loadingTable) error {
+	err := r.tryCreate(ctx, c, t, t.layout)
+	// A directory that is missing or closed shows as a failure of the file system.
+	if l, changed := withoutDirectory.on(t.layout, err); changed && errorCode(err) != 0 && !isRefusal(err) {
+		t.take(withoutDirectory, l, err)
+		err = r.tryCreate(ctx, c, t, l)
+	}
+	for isRefusal(err) {
+		var progressed bool
+		if progressed, err = r.weaken(ctx, c, t, err); progressed {
+			continue
+		}
+		if !r.tolerates(err) || !r.mayStandIn(t) || !t.strip(err) {
+			break
+		}
+		err = r.tryCreate(ctx, c, t, t.layout)
+	}
+	return err
+}
+
+// mayStandIn is false for a table whose rows are kept elsewhere: an empty one in its place would take writes.
+func (r *restore) mayStandIn(t *loadingTable) bool {
+	tokens := tokenize(t.storedTable.layout.options)
+	i := find(tokens, "ENGINE", "=")
+	return r.opts.Trial || i < 0 || i+2 >= len(tokens) || relation{engine: tokens[i+2].text}.holdsRows()
+}
+
+// weaken takes the first fallback that makes the server's complaint go away, even if for another one. The
+// error is that of the table as it then is.
+func (r *restore) weaken(ctx context.Context, c *session, t *loadingTable, cause error) (progressed bool, _ error) {
+	for _, f := range createFallbacks {
+		if f.effect != movesStorage && (!r.opts.KeepGoing || !r.mayStandIn(t)) {
+			continue
+		}
+		l, changed := f.on(t.layout, cause)
+		// The two that change the engine must not undo each other.
+		if !changed || l.innoDB && t.took(asMyISAM) {
+			continue
+		}
+		err := r.tryCreate(ctx, c, t, l)
+		if !isRefusal(err) || complaint(err) != complaint(cause) {
+			t.take(f, l, cause)
+			return true, err
+		}
+	}
+	return false, cause
+}
+
+var ignorableOption = regexp.MustCompile(`ROW_FORMAT|KEY_BLOCK_SIZE|DIRECTORY|COMPRESS`)
+
+func (r *restore) tryCreate(ctx context.Context, c *session, t *loadingTable, l layout) error {
+	if strings.Contains(strings.ToUpper(l.options), "ENGINE=MEMORY") {
+		// The limit at its making is the one that a table keeps, and the default holds only 16 MiB.
+		limit := fmt.Sprintf("SET max_heap_table_size = CAST(GREATEST(@@max_heap_table_size, %d) AS UNSIGNED)", 2*r.db.bytes)
+		if err := c.run(ctx, limit); err != nil {
+			return err
+		}
+	}
+	if err := c.run(ctx, l.create(t.at, t.indexedFirst())); err != nil {
+		return err
+	}
+	if !ignorableOption.MatchString(l.options) {
+		return nil
+	}
+	// Without innodb_strict_mode, the server makes the table and drops the option.
+	warnings, err := c.texts(ctx, "SHOW WARNINGS")
+	if slices.ContainsFunc(warnings, func(w []string) bool { return slices.Contains(optionIgnored, uint16(number(w[1]))) }) {
+		r.noteTable(t, fallback{outcome: "without a storage option that it ignores"})
+	}
+	return err
+}
+
+func (t *loadingTable) take(f fallback, l layout, cause error) {
+	t.layout, t.changes = l, append(t.changes, change{f, cause})
+}
+
+func (t *loadingTable) took(f fallback) bool {
+	return slices.ContainsFunc(t.changes, func(c change) bool { return c.outcome == f.outcome })
+}
+
+// weakened says whether the table may now hold or compare values otherwise than the source did.
+func (t *loadingTable) weakened() bool {
+	return slices.ContainsFunc(t.changes, func(c change) bool { return c.effect == weakens && c.outcome != "" })
+}
+
+// strip takes the last two fallbacks in turn, which need no definition. It returns false once both are used.
+func (t *loadingTable) strip(cause error) bool {
+	switch {
+	case t.took(asPlainTable):
+		return false
+	case t.took(asBareTable) || len(t.Types) == 0:
+		t.take(asPlainTable, bareLayout(t.Columns, nil), cause)
+	default:
+		t.take(asBareTable, bareLayout(t.Columns, t.Types), cause)
+	}
+	t.History, t.Computed = false, false
+	return true
+}
+
+func (r *restore) noteTable(t *loadingTable, f fallback) {
+	if r.opts.Trial {
+		r.note(engine.ScratchDiffers, "the scratch server made tables "+f.outcome, t.Name)
+	} else {
+		r.note(engine.RestoredDifferently, "the server could only make tables "+f.outcome, t.Name)
+	}
+}
+
+// reportChanges makes warnings of the fallbacks that cost nothing or that only a scratch server needed, and one
+// omission of the rest.
+func (r *restore) reportChanges(t *loadingTable) {
+	var outcomes, causes []string
+	for _, c := range t.changes {
+		// A table can depend on nothing else but a sequence, which is then in another database.
+		lacking := r.classOf(c.cause, t.Name) == engine.ScratchLacks ||
+			r.opts.Trial && (c.effect == dropsFeature || isCode(c.cause, unknownTable, unknownDatabase))
+		switch {
+		case c.outcome == "":
+		case c.effect == movesStorage || lacking:
+			r.noteTable(t, c.fallback)
+			if c.effect == weakens {
+				r.markSubstituted(t.Name)
+			}
+		default:
+			outcomes, causes = append(outcomes, c.outcome), append(causes, complaint(c.cause))
+		}
+	}
+	if len(outcomes) > 0 && !t.absent {
+		r.omit(engine.Omission{
+			Kind: "table", Name: t.Name, SQL: string(t.definition.SQL),
+			Outcome: "made " + strings.Join(slices.Compact(outcomes), ", and "), Cause: strings.Join(slices.Compact(causes), "; "),
+		})
+	}
+}

@@ -1,0 +1,61 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// undoInPlace takes back a swap that met a refusal. A user who may make no staging database cannot try
+// routines, views, triggers and events beforehand, but neither can such a user displace anything: so removing
+// what was added leaves the target as it was. Tables that a client has written to meanwhile are not dropped.
+func (r *restore) undoInPlace(ctx context.Context, j *journal) error {
+	target := r.opts.Target
+	if err := r.admin.run(ctx, "UNLOCK TABLES", "USE "+quote(target)); err != nil {
+		return err
+	}
+	if err := r.remake(ctx, those(j.New, func(d definition) bool { return !d.bound() }), nil); err != nil {
+		return err
+	}
+	var tables []place
+	for _, m := range j.Moves {
+		tables = append(tables, m.To)
+	}
+	if err := r.lockOut(ctx, tables); err != nil {
+		return err
+	}
+	for _, t := range r.db.tables {
+		sum, err := t.readBack(ctx, r.admin, qualify(target, t.Name), "")
+		if err != nil {
+			return err
+		} else if t.difference(sum) != "" {
+			return cmp.Or(r.admin.run(ctx, "UNLOCK TABLES"), errors.New("a client has already written to table "+t.Name))
+		}
+	}
+	statements := []string{"UNLOCK TABLES", dropJournal(target)}
+	if len(tables) > 0 {
+		statements = slices.Insert(statements, 0, "DROP TABLE "+list(tables, place.String))
+	}
+	if j.Collation != "" {
+		statements = append(statements, fmt.Sprintf("ALTER DATABASE %s COLLATE %s", quote(target), literal(j.OldCollation)))
+	}
+	return r.admin.run(ctx, statements...)
+}
+
+// dropMadeTarget removes the target of a failed restore, if that restore made it and nothing is in it.
+func (r *restore) dropMadeTarget(ctx context.Context, c *session) error {
+	if r.targetExisted || r.opts.Trial {
+		return nil
+	}
+	tables, err := c.column(ctx, "SELECT table_name FROM information_schema.TABLES WHERE table_schema = "+literal(r.opts.Target))
+	if err != nil || len(tables) > 0 {
+		return err
+	}
+	programs, err := listPrograms(ctx, c, r.opts.Target)
+	if err != nil || len(programs) > 0 {
+		return err
+	}
+	return c.run(ctx, "DROP DATABASE IF EXISTS "+quote(r.opts.Target))
+}
