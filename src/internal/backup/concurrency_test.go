@@ -82,17 +82,18 @@ func TestSchemasThatSwapNamesMidwayDoNotSwapRows(t *testing.T) {
 func TestAnAlterQueuedBehindTheBackupDoesNotHangIt(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, smallShop)
+	want := f.contents(f.db)
 	migration := f.session()
 	var migrated func() error
-	// Queued before pg_dump and the workers have their locks, which is the worst moment.
+	// Queued before pg_dump has started and the workers have their locks, which is the worst moment.
 	f.Work.Meter = onStage{prefix: "back up", do: sync.OnceFunc(func() {
 		migrated = background(func() error { return migration(`ALTER TABLE orders ADD paid boolean DEFAULT true`) })
 		f.await(`SELECT count(*) > 0 FROM pg_locks WHERE NOT granted AND relation = 'orders'::regclass`)
 	})}
 	f.backUp()
 	require.NoError(t, migrated())
-	assert.Contains(t, f.log.String(), "a table stayed locked")
-	assert.Equal(t, f.contents(f.db), f.contents(f.restoreCopy(backup.Choice{})))
+	assert.NotContains(t, f.log.String(), "starting over")
+	assert.Equal(t, want, f.contents(f.restoreCopy(backup.Choice{})))
 }
 
 func TestAnAlterQueuedOncePgDumpIsDoneCostsNoRetry(t *testing.T) {
@@ -180,7 +181,7 @@ func TestAStandbyIsBackedUpAsItsPrimary(t *testing.T) {
 	f.opts.Source = standby.opts.Source
 
 	f.backUpAndVerify()
-	assert.Regexp(t, `table=public.cache cause="a standby cannot read an unlogged table"`, f.log.String())
+	assert.Regexp(t, `public.cache, as a standby cannot read an unlogged table.*reason=NotBackedUp`, f.log.String())
 	catalog := f.catalog()
 	assert.Equal(t, catalog[1].Source.Identity, catalog[0].Source.Identity)
 	want := f.contents(f.db)

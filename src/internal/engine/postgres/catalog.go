@@ -12,6 +12,12 @@ const userSchema = `n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'`
 const notInExtension = `NOT EXISTS (
 	SELECT FROM pg_depend e WHERE e.classid = 'pg_class'::regclass AND e.objid = c.oid AND e.deptype = 'e')`
 
+// extensionConfiguration holds for a row c of pg_class whose data pg_dump takes although an extension owns it.
+const extensionConfiguration = `c.oid IN (SELECT unnest(extconfig) FROM pg_extension)`
+
+// mayRead holds for rows c of pg_class and n of pg_namespace if the user may read the relation.
+const mayRead = `(has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'))`
+
 // relation is an ordinary or partitioned table, or a partition.
 type relation struct {
 	OID    uint32

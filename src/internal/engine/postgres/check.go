@@ -28,9 +28,7 @@ var obstacles = []obstacle{
 		fault.PermissionDenied,
 		"permission denied for %s; grant pg_read_all_data to %q",
 		`SELECT n.nspname || '.' || c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-			WHERE c.relkind IN ('r', 'p', 'S') AND ` + userSchema + `
-				AND (` + notInExtension + ` OR c.oid IN (SELECT unnest(extconfig) FROM pg_extension))
-				AND NOT (has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'))`,
+			WHERE c.relkind IN ('r', 'p', 'S') AND ` + userSchema + ` AND ` + notInExtension + ` AND NOT ` + mayRead,
 	},
 	{
 		fault.PermissionDenied,
@@ -78,5 +76,10 @@ func (s *server) CheckDump(ctx context.Context, database string, opts engine.Dum
 			return fault.Errorf(o.reason, o.message, engine.Some(found), s.login.config.User)
 		}
 	}
+	configuration, err := listConfigurationTables(ctx, c, opts.ExcludeTableData, s.standby)
+	if err != nil {
+		return explain(err)
+	}
+	configuration.warn(opts.Work, database, s.login.config.User)
 	return nil
 }

@@ -6,10 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,37 +17,42 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-// dump is one try at dumping one database.
+// dump is one try at dumping one database. The leader is the session that holds the snapshot and the locks.
+// pg_dump runs in it, while workers read the rows on sessions of their own.
 type dump struct {
 	server   *server
 	database string
 	sink     engine.Sink
 	opts     engine.DumpOptions
 
-	pgDump   tool
-	leader   *session
-	snapshot snapshot
-	detail   databaseDetail
-	tables   []*sourceTable
-	batches  []batch
+	pgDump tool
+	leader *session
+	// nextHandOver is the earliest time at which a new leader is tried.
+	nextHandOver time.Time
+
+	snapshot      *snapshot
+	detail        databaseDetail
+	relations     []relation
+	tables        []*sourceTable
+	configuration configurationTables
+	// exclusions are the patterns of the relations whose rows pg_dump must not take.
+	exclusions []string
+	batches    []batch
+	queue      *readQueue
 
 	mu sync.Mutex
 	// results parallels tables.
 	results []engine.Table
-	// handedOver are the batches that a worker could not lock.
-	handedOver []int
+	// copied are the rows in each relation's chunks, and counted those that a second query found in a split one.
+	copied, counted map[string]int64
 }
 
 func (s *server) Dump(ctx context.Context, database string, to engine.Sink, opts engine.DumpOptions) (engine.Database, error) {
-	d := &dump{server: s, database: database, sink: to, opts: opts}
-	var err error
-	if d.pgDump, err = s.engine.find(ctx, "pg_dump", s.major); err != nil {
+	d, err := s.newDump(ctx, database, to, opts)
+	if err != nil {
 		return engine.Database{}, err
 	}
-	if d.leader, err = s.login.open(ctx, database); err != nil {
-		return engine.Database{}, err
-	}
-	defer d.leader.close()
+	defer d.close()
 	db, err := d.run(ctx)
 	if err != nil {
 		return engine.Database{}, d.explain(ctx, err)
@@ -56,47 +60,54 @@ func (s *server) Dump(ctx context.Context, database string, to engine.Sink, opts
 	return db, nil
 }
 
+func (s *server) newDump(ctx context.Context, database string, to engine.Sink, opts engine.DumpOptions) (*dump, error) {
+	d := &dump{server: s, database: database, sink: to, opts: opts, copied: map[string]int64{}, counted: map[string]int64{}}
+	var err error
+	if d.pgDump, err = s.engine.find(ctx, "pg_dump", s.major); err != nil {
+		return nil, err
+	}
+	d.leader, err = s.login.open(ctx, database)
+	return d, err
+}
+
+func (d *dump) close() { d.leader.close() }
+
 func (d *dump) run(ctx context.Context) (engine.Database, error) {
 	db := engine.Database{Name: d.database}
-	exclusions, err := d.plan(ctx)
-	if err != nil {
-		return db, err
-	}
+	var err error
 	if db.Bytes, err = value[int64](ctx, d.leader, "SELECT pg_database_size(current_database())"); err != nil {
 		return db, err
 	}
-
-	// Workers wait until pg_dump has its connection and its locks: they can do without either, and it cannot.
-	underWay := make(chan struct{})
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		db.Archive, err = d.dumpArchive(groupCtx, exclusions, sync.OnceFunc(func() { close(underWay) }))
-		return err
-	})
-	group.Go(func() error { return d.dumpRows(groupCtx, underWay) })
-	if err := group.Wait(); err != nil {
+	if err := d.observeWaits(ctx, func() error { return d.plan(ctx) }); err != nil {
 		return db, err
 	}
-	if err := d.snapshot.checkNames(ctx, d.leader); err != nil {
+	if db.Archive, err = d.store(ctx); err != nil {
 		return db, err
 	}
+	d.warnOfOmittedRows()
 	return d.describe(db)
 }
 
-// plan takes the snapshot, divides the tables into batches, and says what pg_dump must leave out.
-func (d *dump) plan(ctx context.Context) ([]string, error) {
+// plan takes the snapshot, divides the tables into batches, and finds what pg_dump must leave out.
+func (d *dump) plan(ctx context.Context) error {
 	var err error
 	if d.snapshot, err = takeSnapshot(ctx, d.leader); err != nil {
-		return nil, err
+		return err
 	}
 	if d.detail, err = describeDatabase(ctx, d.leader, d.database); err != nil {
-		return nil, err
+		return err
 	}
 	d.detail.DumpMajor = d.pgDump.major
-	d.tables = groupTables(d.snapshot.relations, d.opts.ExcludeTableData, d.server.standby)
+	if d.relations, err = listRelations(ctx, d.leader); err != nil {
+		return fmt.Errorf("list tables: %w", err)
+	}
+	if d.configuration, err = listConfigurationTables(ctx, d.leader, d.opts.ExcludeTableData, d.server.standby); err != nil {
+		return err
+	}
+	d.tables = groupTables(d.relations, d.opts.ExcludeTableData, d.server.standby)
 	d.results = make([]engine.Table, len(d.tables))
-	if err := describeTables(ctx, d.leader, d.tables, d.snapshot.relations, d.detail.Locale.Encoding); err != nil {
-		return nil, err
+	if err := describeTables(ctx, d.leader, d.tables, d.relations, d.detail.Locale.Encoding); err != nil {
+		return err
 	}
 
 	var read []relation
@@ -105,7 +116,7 @@ func (d *dump) plan(ctx context.Context) ([]string, error) {
 	}
 	sizes, err := measure(ctx, d.leader, oidsOf(read))
 	if err != nil {
-		return nil, fmt.Errorf("measure tables: %w", err)
+		return fmt.Errorf("measure tables: %w", err)
 	}
 	var total int64
 	for _, size := range sizes {
@@ -119,126 +130,68 @@ func (d *dump) plan(ctx context.Context) ([]string, error) {
 		}
 	}
 	d.opts.Meter.Stage("back up "+d.database, largestFirst(pieces))
-	exclusions := excludeFromArchive(d.tables, sizes, d.pgDump.exclusionBudget())
+	d.exclusions = append(excludeFromArchive(d.tables, sizes, d.pgDump.exclusionBudget()), d.configuration.exclusions()...)
 	packSmallTables(pieces)
 	d.batches = batchesOf(pieces, func(p piece) bool { return p.detail.Packed || p.detail.InArchive })
-	return exclusions, nil
+	return nil
 }
 
-// dumpRows shares the batches between the leader and the workers. The leader then takes those that a
-// worker could not lock: it holds the locks already, so nothing can queue ahead of it.
-func (d *dump) dumpRows(ctx context.Context, workersMayStart <-chan struct{}) error {
-	queue := make(chan int, len(d.batches))
-	for i := range d.batches {
-		queue <- i
-	}
-	close(queue)
-
+// store writes the archive and the chunks, and returns the archive's name.
+func (d *dump) store(ctx context.Context) (archive string, err error) {
+	d.queue = newReadQueue(planTasks(d.batches))
 	group, groupCtx := errgroup.WithContext(ctx)
-	for range min(d.opts.Jobs, len(d.batches)) - 1 {
+	var workers sync.WaitGroup
+	startWorker := func() {
+		workers.Add(1)
 		group.Go(func() error {
-			select {
-			case <-workersMayStart:
-				return d.work(groupCtx, queue)
-			case <-groupCtx.Done():
-				return context.Cause(groupCtx)
-			}
+			defer workers.Done()
+			return d.work(groupCtx)
 		})
 	}
+	for range min(d.opts.Jobs, len(d.batches)) - 1 {
+		startWorker()
+	}
+	var leaderErr error
 	group.Go(func() error {
-		for i := range queue {
-			if err := d.dumpBatch(groupCtx, d.leader, i); err != nil {
-				return err
-			}
+		leaderErr = d.observeWaits(groupCtx, func() (err error) {
+			archive, err = d.dumpArchive(groupCtx)
+			return err
+		})
+		if leaderErr != nil {
+			return leaderErr
 		}
-		return nil
+		startWorker() // in place of the connection that observed the waits
+		workersDone := make(chan struct{})
+		go func() {
+			workers.Wait()
+			close(workersDone)
+		}()
+		leaderErr = d.lead(groupCtx, workersDone)
+		return leaderErr
 	})
 	if err := group.Wait(); err != nil {
-		return err
-	}
-	for _, i := range d.handedOver {
-		if err := d.dumpBatch(ctx, d.leader, i); err != nil {
-			return err
+		if ctx.Err() != nil {
+			// All sessions fail at once, and only the leader can say for whom it was waiting.
+			return "", cmp.Or(leaderErr, err)
 		}
+		return "", err
 	}
-	return nil
+	return archive, d.compareCounts()
 }
 
-// work never waits for a lock. An ALTER TABLE that queues behind the leader's lock would block it,
-// while the leader waits for the worker, and the server would see no deadlock.
-func (d *dump) work(ctx context.Context, queue <-chan int) error {
-	if len(queue) == 0 {
-		return nil
-	}
-	c, err := d.server.login.open(ctx, d.database)
-	if err == nil {
-		defer c.close()
-		err = d.snapshot.join(ctx, c)
-	}
-	if err != nil {
-		if ctx.Err() == nil {
-			d.opts.Log.Warn("going on with one connection fewer", "cause", err.Error())
-		}
-		return nil
-	}
-	for i := range queue {
-		err := c.try(ctx, func() error {
-			if err := c.run(ctx, lockAtOnce(d.batches[i])); err != nil {
-				return err
-			}
-			return d.dumpBatch(ctx, c, i)
-		})
-		if sqlState(err) == lockNotAvailable {
-			d.mu.Lock()
-			d.handedOver = append(d.handedOver, i)
-			d.mu.Unlock()
-		} else if err != nil {
-			return err
+// warnOfOmittedRows names what is missing although the user did not exclude it.
+func (d *dump) warnOfOmittedRows() {
+	d.configuration.warn(d.opts.Work, d.database, d.server.login.config.User)
+	unlogged := slices.Clone(d.configuration.unlogged)
+	for _, t := range d.tables {
+		if slices.Contains(t.omissions, unloggedOnStandby) {
+			unlogged = append(unlogged, t.relationName)
 		}
 	}
-	return nil
-}
-
-func lockAtOnce(b batch) string {
-	names := make([]string, len(b))
-	for i, p := range b {
-		names[i] = "ONLY " + p.relation
+	if len(unlogged) > 0 {
+		d.opts.Warn(engine.NotBackedUp, "the backup of %q leaves out rows of %s, as %s; back up the primary, or list "+
+			"them in excludeTableData", d.database, engine.Some(unlogged), unloggedOnStandby)
 	}
-	return "LOCK TABLE " + strings.Join(names, ", ") + " IN ACCESS SHARE MODE NOWAIT"
-}
-
-func (d *dump) dumpBatch(ctx context.Context, c *session, index int) error {
-	b := d.batches[index]
-	var sums []engine.RowSum
-	write := func(w io.Writer) error {
-		_, err := io.WriteString(w, chunkSettings(d.detail.Locale.Encoding))
-		if err == nil {
-			sums, err = readRows(ctx, c, b, w)
-		}
-		return err
-	}
-	var chunk string
-	var err error
-	if slices.ContainsFunc(b, func(p piece) bool { return !p.detail.InArchive }) {
-		chunk, err = d.sink.Put(ctx, fmt.Sprintf("%06d.copy", index+1), write)
-	} else {
-		err = write(io.Discard)
-	}
-	if err != nil {
-		return err
-	}
-
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for i, p := range b {
-		result := &d.results[p.table]
-		result.Add(sums[i])
-		if !p.detail.InArchive {
-			result.Chunks = append(result.Chunks, chunk)
-		}
-	}
-	d.opts.Meter.Advance(b.bytes())
-	return nil
 }
 
 func (d *dump) describe(db engine.Database) (engine.Database, error) {
@@ -251,15 +204,22 @@ func (d *dump) describe(db engine.Database) (engine.Database, error) {
 			return db, err
 		}
 	}
-	for _, r := range d.snapshot.relations {
+	unlisted := slices.Clone(d.configuration.tables)
+	for _, r := range d.relations {
 		if r.Parent != 0 {
-			db.Unlisted = append(db.Unlisted, engine.Table{Schema: r.Schema.String(), Name: r.Name.String()})
+			unlisted = append(unlisted, r.name())
 		}
+	}
+	for _, name := range unlisted {
+		db.Unlisted = append(db.Unlisted, engine.Table{Schema: name.Schema.String(), Name: name.Name.String()})
 	}
 	db.Time, db.Tables = d.snapshot.taken, d.results
 	db.Detail, err = json.Marshal(d.detail)
 	return db, err
 }
+
+// droppedMeanwhile is what pg_dump says when something that no lock protects, such as a view, has gone.
+var droppedMeanwhile = []string{"cache lookup failed", "could not open relation", "does not exist", "appears to be empty"}
 
 // explain marks the failures that other work on the server causes, and that another try may avoid.
 func (d *dump) explain(ctx context.Context, err error) error {
@@ -273,12 +233,11 @@ func (d *dump) explain(ctx context.Context, err error) error {
 		// When recovery ends the leader's session, the others see only that the snapshot is gone.
 		return fmt.Errorf("%w: %w; on a standby the usual cause is a conflict with recovery: "+
 			"set hot_standby_feedback, raise max_standby_streaming_delay, or back up the primary", engine.ErrRetry, err)
-	case state == deadlockDetected, program.Said(err, "statement timeout"), program.Said(err, "deadlock detected"):
+	case state == deadlockDetected, program.Said(err, "deadlock detected"):
 		return fmt.Errorf("%w: a table stayed locked, as by a migration: %w", engine.ErrRetry, err)
-	case state == serializationFailure, state == undefinedTable, program.Said(err, "cache lookup failed"):
+	case slices.Contains([]string{serializationFailure, undefinedTable, invalidSchemaName}, state),
+		slices.ContainsFunc(droppedMeanwhile, func(words string) bool { return program.Said(err, words) }):
 		return fmt.Errorf("%w: %w", engine.ErrRetry, err)
-	case program.Said(err, "snapshot"):
-		return fmt.Errorf("%w: %w; all connections must reach the same server, so do not use an address that balances over several", engine.ErrRetry, err)
 	case program.Said(err, "permission denied"):
 		return fault.With(fault.PermissionDenied, err)
 	}

@@ -9,13 +9,13 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
-func (s *server) Lock(ctx context.Context, name string, _ engine.Work) (engine.Lock, error) {
+func (s *server) Lock(ctx context.Context, name string, work engine.Work) (engine.Lock, error) {
 	c, err := s.login.open(ctx, s.home)
 	if err != nil {
 		return engine.Lock{}, err
 	}
 	key := lockKey("backup " + name)
-	if err := c.lock(ctx, key); err != nil {
+	if err := c.lockRun(ctx, key, work); err != nil {
 		c.close()
 		return engine.Lock{}, err
 	}
@@ -27,6 +27,31 @@ func (s *server) Lock(ctx context.Context, name string, _ engine.Work) (engine.L
 	}
 	scope := xxh3.HashString(fmt.Sprintln(s.info.Identity, instance, s.home, key))
 	return engine.Lock{Scope: fmt.Sprintf("%016x", scope), Ping: c.Ping, Release: c.close}, nil
+}
+
+// lockRun takes the lock of a run, and says who has it if that takes a wait.
+func (c *session) lockRun(ctx context.Context, key int64, work engine.Work) error {
+	taken, err := value[bool](ctx, c, `SELECT pg_try_advisory_lock($1)`, key)
+	if taken || err != nil {
+		return explain(err)
+	}
+	holders, err := records[lockHolder](ctx, c, `
+		SELECT `+lockHolderColumns+` FROM pg_locks JOIN pg_stat_activity USING (pid)
+		WHERE locktype = 'advisory' AND granted AND datname = current_database()
+			AND (classid::int8 << 32 | objid::int8, objsubid) = ($1, 1)`, key)
+	if err != nil {
+		return explain(err)
+	}
+	if len(holders) == 0 {
+		return c.lock(ctx, key)
+	}
+	wait := "the lock of another run, held by " + engine.Some(holders)
+	work.Log.Warn("waiting for " + wait)
+	if err := c.lock(ctx, key); err != nil {
+		return fmt.Errorf("waited for %s: %w", wait, err)
+	}
+	work.Warn(engine.Waited, "the run had to wait for %s", wait)
+	return nil
 }
 
 func lockKey(name string) int64 {

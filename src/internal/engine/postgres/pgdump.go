@@ -3,11 +3,9 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -100,44 +98,38 @@ func anyOf(names []string) string {
 	return pattern + "(" + strings.Join(branches, "|") + ")"
 }
 
-// dumpArchive stores pg_dump's archive, and calls underWay when the first of it arrives. Subscriptions
-// stay out: they hold a password, and a copy of one would compete for the original's replication slot.
-func (d *dump) dumpArchive(ctx context.Context, exclusions []string, underWay func()) (string, error) {
-	dir, err := os.MkdirTemp("", "holdfast-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(dir)
-
-	args := []string{
-		"--format=custom", "--compress=0", "--no-subscriptions", "--snapshot=" + d.snapshot.id,
-		"--encoding=" + d.detail.Locale.Encoding, fmt.Sprintf("--lock-wait-timeout=%d", lockWait.Milliseconds()),
+// dumpArchive stores pg_dump's archive, which it takes in the leader's session. Subscriptions stay out: they
+// hold a password, and a copy of one would compete for the original's replication slot.
+func (d *dump) dumpArchive(ctx context.Context) (string, error) {
+	args := []string{"--format=custom", "--compress=0", "--no-subscriptions", "--encoding=" + d.detail.Locale.Encoding}
+	if len(d.configuration.filtered) > 0 {
+		// This hides no row of an ordinary table: Holdfast reads all of those too, with row security off.
+		args = append(args, "--enable-row-security")
 	}
 	var filter strings.Builder
 	if d.pgDump.major >= filterMajor {
 		args = append(args, "--filter=-")
 		escape := strings.NewReplacer(`\`, `\\`, "\n", `\n`)
-		for _, pattern := range exclusions {
+		for _, pattern := range d.exclusions {
 			filter.WriteString("exclude table_data " + escape.Replace(pattern) + "\n")
 		}
 	} else {
-		for _, pattern := range exclusions {
+		for _, pattern := range d.exclusions {
 			args = append(args, "--exclude-table-data="+pattern)
 		}
 	}
-	return d.sink.Put(ctx, "schema.dump", func(w io.Writer) error {
+	name, err := d.sink.Put(ctx, "schema.dump", func(w io.Writer) error {
 		cmd := d.pgDump.command(ctx, args...)
-		if err := d.server.login.connect(cmd, d.database, dir); err != nil {
-			return err
-		}
 		cmd.Stdin = strings.NewReader(filter.String())
-		return cmd.pipe(func(archive io.Reader) error {
-			if _, err := io.CopyN(w, archive, 1); err != nil {
+		return runInSession(ctx, d.leader, cmd, func() error {
+			return cmd.pipe(func(archive io.Reader) error {
+				_, err := io.Copy(w, archive)
 				return err
-			}
-			underWay()
-			_, err := io.Copy(w, archive)
-			return err
+			})
 		})
 	})
+	if err != nil {
+		return "", err
+	}
+	return name, d.snapshot.checkAllUnchanged(ctx, d.leader)
 }

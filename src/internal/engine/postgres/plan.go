@@ -10,6 +10,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
+const unloggedOnStandby = "a standby cannot read an unlogged table"
+
 // sourceTable is a table to dump.
 type sourceTable struct {
 	tableDetail
@@ -45,7 +47,7 @@ func groupTables(relations []relation, exclude []string, standby bool) []*source
 		case left:
 			t.omit(r, "its data is excluded")
 		case r.Unlogged && standby:
-			t.omit(r, "a standby cannot read an unlogged table")
+			t.omit(r, unloggedOnStandby)
 		default:
 			t.read = append(t.read, r)
 		}

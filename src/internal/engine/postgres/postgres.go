@@ -8,7 +8,6 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -89,49 +88,4 @@ func (s *server) CheckTools(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// providerDatabases belong to the operators of managed servers.
-var providerDatabases = []string{
-	"rdsadmin", "cloudsqladmin", "alloydbadmin", "alloydbmetadata", "azure_maintenance", "azure_sys", "_aiven", "_dodb",
-}
-
-func (s *server) Databases(ctx context.Context, names []string, _ engine.Work) ([]engine.Size, error) {
-	c, err := s.login.open(ctx, s.home)
-	if err != nil {
-		return nil, err
-	}
-	defer c.close()
-	if len(names) == 0 {
-		if names, err = s.discover(ctx, c); err != nil {
-			return nil, explain(err)
-		}
-	}
-	sizes := make([]engine.Size, len(names))
-	for i, name := range names {
-		sizes[i].Name = name
-		if err := c.QueryRow(ctx, `SELECT pg_database_size($1::name)`, name).Scan(&sizes[i].Bytes); err != nil {
-			return nil, explain(err)
-		}
-	}
-	return sizes, nil
-}
-
-// discover lists the users' databases. The one named postgres counts if something is kept in it.
-// It comes last, as the sessions that restore the others would stand in the way of replacing it.
-func (s *server) discover(ctx context.Context, c *session) ([]string, error) {
-	names, err := column[string](ctx, c, `SELECT datname::text FROM pg_database
-		WHERE datallowconn AND NOT datistemplate AND datconnlimit <> -2 AND datname <> ALL ($1) AND datname !~ $2
-		ORDER BY datname`, append([]string{maintenanceDatabase}, providerDatabases...), engine.StagingPattern)
-	if err != nil || s.home != maintenanceDatabase {
-		return names, err
-	}
-	empty, err := isEmpty(ctx, c)
-	if err != nil {
-		return nil, fmt.Errorf("look into database %q: %w", maintenanceDatabase, err)
-	}
-	if !empty || len(names) == 0 {
-		names = append(names, maintenanceDatabase)
-	}
-	return names, nil
 }

@@ -2,88 +2,154 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
 const (
-	// lockWait is how long pg_dump waits behind a schema change. That change is in turn waiting for the
-	// leader, and holds up the application meanwhile, so it is short. The leader itself waits as long
-	// as the run may last: the server sees any deadlock that it is part of.
-	lockWait = 10 * time.Second
-	// workerLockWait is for the locks that LOCK TABLE does not take, such as those on indexes.
-	workerLockWait = time.Second
-
 	beginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+	// snapshotTries is how often a snapshot is taken while tables come and go faster than they can be locked.
+	snapshotTries = 25
 )
 
 // snapshot is one view of a database, kept alive by the leader's transaction.
 type snapshot struct {
-	id        string
-	taken     time.Time
-	relations []relation
+	taken time.Time
+	// tables are those that the leader locked, by their names in SQL.
+	tables map[string]tableFile
+
+	// mu guards id, which changes with the leader.
+	mu sync.RWMutex
+	id string
 }
 
-// takeSnapshot locks every table before the snapshot is taken. TRUNCATE and table rewrites ignore
-// snapshots: done between the snapshot and the lock, they would read as an empty table.
-func takeSnapshot(ctx context.Context, leader *session) (snapshot, error) {
-	before, err := listRelations(ctx, leader)
-	if err != nil {
-		return snapshot{}, fmt.Errorf("list tables: %w", err)
-	}
-	begin := beginSnapshot
-	if len(before) > 0 {
-		names := make([]string, len(before))
-		for i, r := range before {
-			names[i] = "ONLY " + r.name().sql()
-		}
-		begin += "LOCK TABLE " + strings.Join(names, ", ") + " IN ACCESS SHARE MODE"
-	}
-	if err := leader.run(ctx, begin); err != nil {
-		if state := sqlState(err); state == undefinedTable || state == invalidSchemaName {
-			return snapshot{}, fmt.Errorf("%w: %w", engine.ErrRetry, err)
-		}
-		return snapshot{}, fmt.Errorf("lock tables: %w", err)
-	}
+// tableFile says which table had a name in the snapshot, and which file held its rows.
+type tableFile struct {
+	Schema, Name  text
+	OID, Filenode uint32
+	// Locked says that the session held a lock on the table when it was listed.
+	Locked bool
+}
 
-	var s snapshot
-	if s.id, err = value[string](ctx, leader, "SELECT pg_export_snapshot()"); err != nil {
-		return s, fmt.Errorf("export a snapshot: %w", err)
+func (t tableFile) sql() string { return relationName{t.Schema, t.Name}.sql() }
+
+// listTableFiles lists the tables that Holdfast or pg_dump reads or describes. It locks none of them.
+func listTableFiles(ctx context.Context, c *session) ([]tableFile, error) {
+	tables, err := records[tableFile](ctx, c, `
+		SELECT n.nspname::text, c.relname::text, c.oid, c.relfilenode,
+			c.oid IN (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation')
+		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE c.relkind IN ('r', 'p')
+			AND (`+userSchema+` AND `+notInExtension+` OR `+extensionConfiguration+` AND `+mayRead+`)
+		ORDER BY 1, 2`)
+	if err != nil {
+		return nil, fmt.Errorf("list tables: %w", err)
+	}
+	return tables, nil
+}
+
+// takeSnapshot leaves the leader in a transaction that holds a lock on every table of its snapshot.
+func takeSnapshot(ctx context.Context, leader *session) (*snapshot, error) {
+	locker := &tableLocker{session: leader}
+	for tries := 0; ; {
+		s, err := trySnapshot(ctx, leader, locker)
+		if errors.Is(err, engine.ErrRetry) {
+			tries++
+		} else if !errors.Is(err, errTableBusy) {
+			return s, err
+		}
+		if tries == snapshotTries {
+			return nil, err
+		}
+		if err := leader.run(ctx, "ROLLBACK"); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// trySnapshot locks the tables before it takes the snapshot. TRUNCATE and table rewrites ignore
+// snapshots: done between the snapshot and the lock, they would read as an empty table. A table that
+// was made meanwhile can only be locked afterwards, and must then be found unchanged.
+func trySnapshot(ctx context.Context, leader *session, locker *tableLocker) (*snapshot, error) {
+	tables, err := listTableFiles(ctx, leader)
+	if err != nil {
+		return nil, err
+	}
+	if err := locker.begin(ctx, unlockedNames(tables)); err != nil {
+		return nil, err
+	}
+	s := &snapshot{tables: map[string]tableFile{}}
+	if err := s.export(ctx, leader); err != nil {
+		return nil, err
 	}
 	s.taken = time.Now().UTC()
-	if s.relations, err = listRelations(ctx, leader); err != nil {
-		return s, fmt.Errorf("list tables: %w", err)
+	if tables, err = listTableFiles(ctx, leader); err != nil {
+		return nil, err
 	}
-	if !slices.Equal(before, s.relations) {
-		return s, fmt.Errorf("%w: tables were made, dropped or renamed while they were being locked", engine.ErrRetry)
+	if err := locker.finish(ctx, unlockedNames(tables)); err != nil {
+		return nil, err
 	}
-	return s, s.checkNames(ctx, leader)
+	for _, t := range tables {
+		s.tables[t.sql()] = t
+	}
+	return s, s.checkAllUnchanged(ctx, leader)
 }
 
-// join puts a worker's session on the snapshot.
-func (s snapshot) join(ctx context.Context, c *session) error {
-	return c.run(ctx, beginSnapshot+fmt.Sprintf("SET TRANSACTION SNAPSHOT %s; SET LOCAL lock_timeout = %d",
-		literal(s.id), workerLockWait.Milliseconds()))
+func unlockedNames(tables []tableFile) (names []string) {
+	for _, t := range tables {
+		if !t.Locked {
+			names = append(names, t.sql())
+		}
+	}
+	return names
 }
 
-// checkNames makes sure that each name still means the table that it meant in the snapshot. Names
-// are resolved outside the snapshot, and no lock on a table keeps its schema from being renamed.
-func (s snapshot) checkNames(ctx context.Context, leader *session) error {
-	names := make([]string, len(s.relations))
-	for i, r := range s.relations {
-		names[i] = r.name().sql()
+// export makes the session the one through which others join. Once it returns, the one before may end.
+func (s *snapshot) export(ctx context.Context, c *session) error {
+	id, err := value[string](ctx, c, "SELECT pg_export_snapshot()")
+	if err != nil {
+		return fmt.Errorf("export a snapshot: %w", err)
 	}
-	moved, err := column[text](ctx, leader, `SELECT name FROM unnest($1::text[], $2::oid[]) t (name, oid)
-		WHERE to_regclass(name)::oid IS DISTINCT FROM oid`, names, oidsOf(s.relations))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.id = id
+	return nil
+}
+
+// join puts another session on the snapshot.
+func (s *snapshot) join(ctx context.Context, c *session) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return c.run(ctx, beginSnapshot+"SET TRANSACTION SNAPSHOT "+literal(s.id))
+}
+
+func (s *snapshot) checkAllUnchanged(ctx context.Context, c *session) error {
+	return s.checkUnchanged(ctx, c, slices.Collect(maps.Keys(s.tables)))
+}
+
+// checkUnchanged makes sure that each name still means the table and the file that it meant in the snapshot.
+// Names are resolved outside the snapshot, and no lock on a table keeps its schema from being renamed.
+func (s *snapshot) checkUnchanged(ctx context.Context, c *session, names []string) error {
+	oids, filenodes := make([]uint32, len(names)), make([]uint32, len(names))
+	for i, name := range names {
+		oids[i], filenodes[i] = s.tables[name].OID, s.tables[name].Filenode
+	}
+	changed, err := column[text](ctx, c, `
+		SELECT name FROM unnest($1::text[], $2::oid[], $3::oid[]) t (name, oid, filenode)
+		WHERE to_regclass(name)::oid IS DISTINCT FROM oid OR coalesce(pg_relation_filenode(oid), 0) <> filenode
+		ORDER BY 1`, names, oids, filenodes)
 	if err != nil {
 		return err
 	}
-	if len(moved) > 0 {
-		return fmt.Errorf("%w: %s changed names during the backup", engine.ErrRetry, engine.Some(moved))
+	if len(changed) > 0 {
+		return fmt.Errorf("%w: %s changed names during the backup, or were dropped or truncated before they could be locked",
+			engine.ErrRetry, engine.Some(changed))
 	}
 	return nil
 }

@@ -22,6 +22,11 @@ func NewTempDir(purpose string) (*TempDir, error) {
 	return newTempDir(os.TempDir(), "holdfast-"+purpose)
 }
 
+// NewSocketDir makes a directory whose path is short enough for a Unix socket.
+func NewSocketDir() (*TempDir, error) {
+	return newTempDir(tempDir(fallbackSocketParent, maxSocketParent), "hf")
+}
+
 // The name has the maker's uid, as root gives its scratch directories to another user.
 var tempDirName = regexp.MustCompile(fmt.Sprintf(`^(hf|holdfast-[a-z]+)-u%d-\d+$`, os.Geteuid()))
 
