@@ -24,9 +24,17 @@ const unqualified = `
 	CREATE TRIGGER moved BEFORE UPDATE ON pages FOR EACH ROW WHEN (OLD.place IS DISTINCT FROM NEW.place)
 		EXECUTE FUNCTION suppress_redundant_updates_trigger();
 	INSERT INTO pages (title, tags, place) VALUES ('One', '{A}', 'a.b'), ('Two', '{}', 'a.c');
+	ALTER TABLE pages ADD PRIMARY KEY (id), ADD parent int REFERENCES pages;
 	CREATE MATERIALIZED VIEW links AS SELECT slug(title) FROM pages;`
 
-const functionSettings = `SELECT count(*) FROM pg_proc WHERE proconfig IS NOT NULL AND oid >= 16384`
+// pagesOf stands in for Contents, whose empty search path cannot even plan a query on the table.
+func pagesOf(t *testing.T, pg *testenv.Postgres, db string) [][]string {
+	return pg.Query(t, db, `SET search_path = public, helpers;
+		SELECT p::text FROM pages p UNION ALL TABLE links UNION ALL SELECT indexdef FROM pg_indexes WHERE tablename = 'pages'
+		UNION ALL SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE connamespace = 'public'::regnamespace
+		UNION ALL SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE NOT tgisinternal
+		UNION ALL SELECT proconfig::text FROM pg_proc WHERE proconfig IS NOT NULL AND oid >= 16384 ORDER BY 1`)
+}
 
 func TestObjectsThatNeedTheSearchPathComeBackWhole(t *testing.T) {
 	t.Parallel()
@@ -34,20 +42,19 @@ func TestObjectsThatNeedTheSearchPathComeBackWhole(t *testing.T) {
 	owner := createRole(t, source, "")
 	f := fixtureOn(t, source, source.CreateDatabase(t, "OWNER "+owner), "SET ROLE "+owner+";"+unqualified)
 	assert.Equal(t, report.RowsMatch, f.runVerified().Verdict.Reason)
-	want := f.contents(f.db)
-	assert.Equal(t, want, f.contents(f.restoreCopy(backup.Choice{})))
+	want := pagesOf(t, f.pg, f.db)
+	assert.Equal(t, want, pagesOf(t, source, f.restoreCopy(backup.Choice{})))
 
 	prepared := source.CreateDatabase(t, "OWNER "+owner)
 	_, err := f.restoreTo(source.URLFor(owner, "secret", prepared), backup.RestoreOptions{})
 	require.NoError(t, err)
-	assert.Equal(t, want, f.contents(prepared))
+	assert.Equal(t, want, pagesOf(t, source, prepared))
 
 	// From 17 on, the server builds indexes and fills views with a search path of its own.
 	newer, name := testenv.SharedPostgres(t, 17), uniqueName("copy")
 	restored, err := f.restoreTo(newer.URL(name), backup.RestoreOptions{})
 	require.NoError(t, err, "%v", restored.Warnings)
-	assert.Equal(t, want, newer.Contents(t, name))
-	assert.Equal(t, [][]string{{"0"}}, newer.Query(t, name, functionSettings))
+	assert.Equal(t, want, pagesOf(t, newer, name))
 }
 
 func TestAFunctionPlantedOnTheSearchPathNeverRunsAsASuperuser(t *testing.T) {
@@ -67,7 +74,7 @@ func TestAFunctionPlantedOnTheSearchPathNeverRunsAsASuperuser(t *testing.T) {
 				target, name := testenv.SharedPostgres(t, major), uniqueName("copy")
 				_, err := f.restoreTo(target.URL(name), backup.RestoreOptions{OwnAll: ownAll})
 				require.NoError(t, err)
-				assert.Equal(t, f.contents(f.db), target.Contents(t, name))
+				assert.Equal(t, pagesOf(t, f.pg, f.db), pagesOf(t, target, name))
 				assert.Equal(t, [][]string{{"postgres"}}, target.Query(t, name,
 					`SELECT DISTINCT relowner::regrole FROM pg_class WHERE relnamespace = 'public'::regnamespace`))
 			})

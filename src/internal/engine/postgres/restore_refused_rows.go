@@ -232,7 +232,7 @@ func (r *refusedTable) liftDomainChecks(ctx context.Context, name string) (bool,
 			SELECT reltype FROM pg_class WHERE oid = $1::text::regclass
 			UNION SELECT part FROM types JOIN pg_type t USING (oid), LATERAL (
 				SELECT typbasetype UNION SELECT typelem UNION SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid) parts (part)),
-		checks AS (SELECT oid FROM pg_constraint WHERE contypid IN (TABLE types) AND contypid <> 0 AND $2 IN ('', conname))`, r.table.sql(), name)
+		checks AS (SELECT oid FROM pg_constraint WHERE contypid IN (TABLE types) AND contypid <> 0 AND $2::text IN ('', conname::text))`, r.table.sql(), name)
 }
 
 func (r *refusedTable) lift(ctx context.Context, with string, args ...any) (bool, error) {

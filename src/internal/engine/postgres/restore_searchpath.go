@@ -53,7 +53,7 @@ func (l *loader) asRunner(p searchPathPlan, sql string) string {
 func (l *loader) executeWithSearchPath(ctx context.Context, e entry, sql string) error {
 	c := l.sessions[0]
 	first := c.attempt(ctx, e.WithStorage(sql))
-	if !isUndefined(first) || e.IsAttribute() || e.Is("FK CONSTRAINT", "EXTENSION") {
+	if !isUndefined(first) || e.IsAttribute() || e.Is("EXTENSION") {
 		return first
 	}
 	plan, err := l.planSearchPath(ctx, e, sql)
@@ -77,6 +77,12 @@ func callsFunctions(e entry) bool {
 }
 
 func (l *loader) planSearchPath(ctx context.Context, e entry, sql string) (plan searchPathPlan, err error) {
+	// A function with a setting is not inlined, so the server does not look into it until it calls it.
+	if e.Is("FK CONSTRAINT") {
+		plan.path = "pg_catalog"
+		err = l.setOnFunctions(ctx, &plan, plan.path, inIndex)
+		return plan, err
+	}
 	if plan.path, err = l.searchPathFor(ctx, e); err != nil {
 		return plan, err
 	}
@@ -86,8 +92,8 @@ func (l *loader) planSearchPath(ctx context.Context, e entry, sql string) (plan 
 	}
 	switch {
 	case e.Is("TABLE"):
-		// A function with a setting is not inlined, so the server does not look into it before there are rows.
-		return plan, l.setOnFunctions(ctx, &plan, "pg_catalog", `strpos($1, proname) > 0`, mentioned)
+		err = l.setOnFunctions(ctx, &plan, "pg_catalog", `strpos($1, proname) > 0`, mentioned)
+		return plan, err
 	case !callsFunctions(e):
 		return plan, nil
 	}
@@ -95,8 +101,9 @@ func (l *loader) planSearchPath(ctx context.Context, e entry, sql string) (plan 
 		return plan, err
 	}
 	// A function with a search path of its own passes it on to those that it calls.
-	return plan, l.setOnFunctions(ctx, &plan, plan.path, `strpos($1, proname) > 0 AND NOT ($2 AND `+runsAsSuperuser+`)`,
+	err = l.setOnFunctions(ctx, &plan, plan.path, `(strpos($1, proname) > 0 OR `+inIndex+`) AND NOT ($2 AND `+runsAsSuperuser+`)`,
 		mentioned, plan.runner != "")
+	return plan, err
 }
 
 // searchPathFor guesses the path of the source's sessions: the settings that the backup has, the usual
@@ -118,7 +125,13 @@ func (l *loader) searchPathFor(ctx context.Context, e entry) (string, error) {
 		configured, e.Owner, e.Schema, callsFunctions(e))
 }
 
-const runsAsSuperuser = `prosecdef AND proowner IN (SELECT oid FROM pg_roles WHERE rolsuper)`
+// Conditions on a row p of pg_proc.
+const (
+	runsAsSuperuser = `prosecdef AND proowner IN (SELECT oid FROM pg_roles WHERE rolsuper)`
+	// inIndex holds for the functions that the planner inlines whenever it plans a query on their table.
+	inIndex = `p.oid IN (SELECT refobjid FROM pg_depend
+		WHERE refclassid = 'pg_proc'::regclass AND classid IN ('pg_class'::regclass, 'pg_statistic_ext'::regclass))`
+)
 
 // setOnFunctions gives a search path, for the length of the plan, to the functions that fit the condition and have none.
 func (l *loader) setOnFunctions(ctx context.Context, plan *searchPathPlan, path, condition string, args ...any) error {
