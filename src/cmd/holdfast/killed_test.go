@@ -65,8 +65,10 @@ func TestAKilledRestoreLeavesTheTargetAndIsClearedByTheNext(t *testing.T) {
 	live := s.pg.Contents(t, s.db)
 	args := []string{"restore", "--from", repo, "--target", s.pg.URL(s.db), "--replace"}
 
+	temporary := t.TempDir()
+	s.env = append(s.env, "TMPDIR="+temporary)
 	cmd := s.command(args...)
-	cmd.Env = append(cmd.Environ(), "PGOPTIONS=-c test.nap=600", "TMPDIR="+t.TempDir())
+	cmd.Env = append(cmd.Environ(), "PGOPTIONS=-c test.nap=600")
 	s.signalWhen(cmd, `SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event = 'PgSleep'`, syscall.SIGKILL)
 	assert.Equal(t, live, s.pg.Contents(t, s.db))
 	staging := s.pg.Query(t, "postgres", `SELECT datname FROM pg_database d WHERE datname ~ '^holdfast_restore_'
@@ -75,4 +77,7 @@ func TestAKilledRestoreLeavesTheTargetAndIsClearedByTheNext(t *testing.T) {
 
 	s.run(args...)
 	assert.Equal(t, [][]string{{"1200"}}, s.pg.Query(t, s.db, `SELECT count(*) FROM orders`))
+	left, err := os.ReadDir(temporary)
+	require.NoError(t, err)
+	assert.Empty(t, left, "the killed restore's archive is gone")
 }

@@ -45,6 +45,9 @@ func TestOnlyARepositoryWithNoTraceOfABackupIsEmpty(t *testing.T) {
 	assert.Equal(t, fault.NoBackup, reason(backup.Choice{Before: time.Now()}))
 	assert.Equal(t, fault.NoBackup, reason(backup.Choice{ID: "20260102T030405Z-a1b2c3"}))
 
-	require.NoError(t, os.Remove(filepath.Join(f.dir, f.backUp(), "manifest.json")))
+	id := f.backUp()
+	require.NoError(t, os.Remove(filepath.Join(f.dir, id, "manifest.json")))
+	assert.Equal(t, fault.Damaged, reason(backup.Choice{}))
+	require.NoError(t, os.Remove(filepath.Join(f.dir, id, "verdict.json")))
 	assert.Equal(t, fault.NoBackup, reason(backup.Choice{}))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -109,7 +110,58 @@ func TestTwoServersInOneRepositoryLeaveEachOtherAlone(t *testing.T) {
 	outcome, err := a.run()
 	require.NoError(t, err)
 	assert.Empty(t, outcome.Warnings)
-	assert.Equal(t, []string{outcome.Manifest.ID}, a.ids(), "a silent server's history has passed on")
+	require.Len(t, a.ids(), 2, "the two have taken turns")
+
+	retired := a.catalog()[1].Source.Identity
+	decisions, err := a.Prune(t.Context(), a.opts.Policy, true, retired)
+	require.NoError(t, err)
+	assert.False(t, decisions[1].Keep)
+	a.opts.Adopt = []string{"typo"}
+	a.requireWarning(report.NotAdopted, retired)
+	require.Len(t, a.ids(), 2, "a dry run adopts nothing")
+
+	a.opts.Adopt, a.opts.Policy.Count = []string{retired}, 5
+	a.backUp()
+	a.opts.Adopt, a.opts.Policy.Count = nil, 1
+	assert.Equal(t, []string{a.backUp()}, a.ids(), "an adoption lasts")
+
+	a.opts.Adopt = []string{retired}
+	b.backUp()
+	a.backUp()
+	assert.Len(t, a.ids(), 2, "a setting that was left behind takes nothing of a server that writes again")
+}
+
+func TestABackupThatHasLostItsManifestIsReportedAndNotSwept(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, smallShop)
+	f.opts.Policy.Count = 1
+	id := f.backUp()
+	path := filepath.Join(f.dir, id, "manifest.json")
+	manifest := readFile(t, path)
+	require.NoError(t, os.Remove(path))
+
+	f.requireWarning(report.UnreadableBackup, id+" cannot be read: its manifest.json is missing")
+	require.NoError(t, f.Repository.Sweep(t.Context(), "", time.Now().AddDate(1, 0, 0)))
+
+	require.NoError(t, os.WriteFile(path, append([]byte("\ufeff"), manifest...), 0o600))
+	assert.Equal(t, f.contents(f.db), f.contents(f.restoreCopy(backup.Choice{ID: id})))
+}
+
+func TestDroppingWhatARestoreSetAsideIsNoShrink(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, smallShop)
+	f.backUp()
+	var displaced []string
+	for range 2 {
+		restored, err := f.restoreBack(backup.RestoreOptions{Replace: true, Tables: []string{"orders"}})
+		require.NoError(t, err)
+		displaced = append(displaced, restored.Databases[0].Displaced...)
+	}
+	f.backUp()
+	require.EqualValues(t, 1520, f.catalog()[0].Rows, "the copies are backed up")
+	f.exec(`DROP SCHEMA ` + strings.Join(displaced, ", ") + ` CASCADE`)
+	f.opts.Policy.Count = 1
+	assert.Equal(t, []string{f.backUp()}, f.ids())
 }
 
 func TestBackupsThatFailForYearsLeaveTheLastGoodOnes(t *testing.T) {
@@ -170,5 +222,11 @@ func TestAnotherRunIsSweptOnlyOnceItHasExpired(t *testing.T) {
 	assert.DirExists(t, filepath.Join(f.dir, other.ID()))
 	require.NoError(t, f.Repository.Sweep(t.Context(), "", time.Now().Add(8*time.Hour)))
 	assert.NoDirExists(t, filepath.Join(f.dir, other.ID()))
+
+	unstarted := filepath.Join(f.dir, "20200101T000000Z-000000")
+	require.NoError(t, os.Mkdir(unstarted, 0o750))
+	require.NoError(t, os.WriteFile(filepath.Join(unstarted, "started.json.ABC.partial"), nil, 0o600))
+	require.NoError(t, f.Repository.Sweep(t.Context(), "", time.Now()))
+	assert.NoDirExists(t, unstarted)
 	assert.Len(t, f.ids(), 1)
 }

@@ -147,7 +147,7 @@ func (s Service) explainNoBackup(ctx context.Context, opts RestoreOptions, cause
 	case empty:
 		return fault.With(fault.RepositoryEmpty, cause)
 	}
-	return fmt.Errorf("%w, but has the folder of one that is unfinished or has lost its manifest", cause)
+	return fmt.Errorf("%w, but has the folder of one that is unfinished", cause)
 }
 
 func marksOf(ctx context.Context, server engine.Server, key string) ([]engine.Mark, error) {

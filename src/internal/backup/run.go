@@ -216,7 +216,6 @@ func (r *run) fill(ctx context.Context, w *repository.Writer, lock engine.Lock) 
 	}
 	r.warnOfUnmatchedPatterns(databases)
 	r.warnOfOmittedRows(databases)
-	r.warnOfUnusedExclusions(databases)
 	// Without the lock, another run may have taken ours for dead and swept it.
 	if err := lock.Check(ctx); err != nil {
 		return err
@@ -230,15 +229,6 @@ func (r *run) fill(ctx context.Context, w *repository.Writer, lock engine.Lock) 
 	r.Manifest = &m
 	r.Work.Log.Info("committed", "backup", m.ID, "rows", m.Rows, "bytes", m.Bytes)
 	return nil
-}
-
-func (r *run) warnOfUnmatchedPatterns(databases []engine.Database) {
-	for _, pattern := range r.ExcludeTableData {
-		if !slices.ContainsFunc(databases, func(db engine.Database) bool { return db.HasTable(pattern) }) {
-			r.Work.Warn(engine.PatternUnmatched,
-				"the excludeTableData pattern %q matches no table, so it excluded nothing; correct or remove it", pattern)
-		}
-	}
 }
 
 func (r *run) dump(ctx context.Context, name string, sink repository.Sink) (engine.Database, error) {

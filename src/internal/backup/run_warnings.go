@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,28 +28,13 @@ func (r *run) warnOfOmittedRows(databases []engine.Database) {
 	}
 }
 
-// warnOfUnusedExclusions names the patterns that exclude no table of any database.
-func (r *run) warnOfUnusedExclusions(databases []engine.Database) {
-	excluded := engine.MatchTable(r.ExcludeTableData)
-	// A backup does not name partitions. So where one was excluded, any pattern may have done it.
-	if hasTable(databases, func(schema string, t engine.Table) bool {
-		return slices.Contains(t.OmissionCauses(), engine.Excluded) && !excluded(schema, t.Name)
-	}) {
-		return
-	}
+func (r *run) warnOfUnmatchedPatterns(databases []engine.Database) {
 	for _, pattern := range r.ExcludeTableData {
-		matches := engine.MatchTable([]string{pattern})
-		if !hasTable(databases, func(schema string, t engine.Table) bool { return matches(schema, t.Name) }) {
-			r.Work.Warn(report.UnusedPattern, "the pattern %q of tables to exclude matches none; correct or remove it", pattern)
+		if !slices.ContainsFunc(databases, func(db engine.Database) bool { return db.HasTable(pattern) }) {
+			r.Work.Warn(engine.PatternUnmatched,
+				"the excludeTableData pattern %q matches no table, so it excluded nothing; correct or remove it", pattern)
 		}
 	}
-}
-
-// hasTable tests each table. One without a schema is qualified by its database.
-func hasTable(databases []engine.Database, test func(schema string, t engine.Table) bool) bool {
-	return slices.ContainsFunc(databases, func(db engine.Database) bool {
-		return slices.ContainsFunc(db.Tables, func(t engine.Table) bool { return test(cmp.Or(t.Schema, db.Name), t) })
-	})
 }
 
 // warnNotRemoved reports old data that could not be removed, which fails no backup.
