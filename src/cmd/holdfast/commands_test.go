@@ -215,7 +215,7 @@ func TestChecksumsDoNotCallABackupGoodThatFailedItsRestore(t *testing.T) {
 
 	r := s.try("verify", "--from", repo, "--mode", "checksum")
 
-	assert.Equal(t, "Backup "+id+".\nIts checksums match, but it is still not good.\n", r.stdout)
+	assert.Contains(t, r.stdout, "Backup "+id+".\nIts checksums match, but it is still not good.\nWarning (Mismatch)")
 	assert.Contains(t, r.stderr, "rows differ")
 }
 
