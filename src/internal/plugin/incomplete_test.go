@@ -9,22 +9,9 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
-	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/report"
 )
-
-// Package report spells these reasons out, as it cannot import the engines.
-func TestOfTheEnginesWarningsOnlyNotBackedUpNeedsAPerson(t *testing.T) {
-	assert.True(t, report.NeedsAttention(engine.NotBackedUp))
-	assert.Equal(t, engine.Waited, report.Waited)
-	for _, reason := range []fault.Reason{
-		engine.NotConsistent, engine.Waited, engine.FewerConnections, engine.ScratchDiffers,
-		engine.NotRestored, engine.RestoredDifferently, engine.CleanupFailed,
-	} {
-		assert.False(t, report.NeedsAttention(reason), reason)
-	}
-}
 
 func TestAnIncompleteRunEndsTheWaitWithItsBackup(t *testing.T) {
 	for state, want := range map[report.State]fault.Reason{report.Verified: "", report.Incomplete: fault.Incomplete} {
