@@ -57,6 +57,9 @@ func (s Service) open(ctx context.Context, choice Choice) (*repository.Reader, [
 		return nil, nil, err
 	}
 	databases, err := reader.Describe(ctx)
+	if fault.Of(err) == fault.Damaged {
+		err = fmt.Errorf("%w; Holdfast needs that object, so use another backup, or restore by hand as docs/format.md describes", err)
+	}
 	return reader, databases, err
 }
 
