@@ -69,7 +69,7 @@ func (f *fixture) requireRejected(url, name string) error {
 	restored, err := f.restoreTo(url, backup.RestoreOptions{})
 	require.ErrorIs(f.t, err, engine.ErrRejected)
 	assert.Empty(f.t, warned(restored.Warnings, engine.CleanupFailed))
-	assert.Empty(f.t, f.databases(name))
+	assert.Empty(f.t, f.databases(name), "%v", err)
 	assert.Empty(f.t, f.databases(engine.StagingName(name)))
 	return err
 }
@@ -295,4 +295,21 @@ func TestMySQLAFailureOfTheServerIsNeverAnOmission(t *testing.T) {
 		require.NotErrorIs(t, err, engine.ErrRejected, moment)
 		assert.Empty(t, f.databases(name), moment)
 	}
+}
+
+func TestMySQLAViewThatTheServerWillNotShowIsTakenFromTheCatalog(t *testing.T) {
+	t.Parallel()
+	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
+		f := mysqlFixture(t, version, people+`CREATE VIEW young AS SELECT age FROM people WHERE age < 20 WITH CHECK OPTION`)
+		f.opts.Source = through(f.my.StartRewritingProxy(t, func(s string) (string, bool) {
+			if strings.HasPrefix(s, "SHOW CREATE VIEW") {
+				s = "SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 1267, MESSAGE_TEXT = 'Illegal mix of collations'"
+			}
+			return s, true
+		}), f.opts.Source)
+		f.backUp()
+		want := rowsOf(f.contents(f.db), "young")
+		f.exec("DROP DATABASE " + f.db)
+		assert.Equal(t, want, rowsOf(f.contents(f.restoreCopy(backup.Choice{})), "young"))
+	})
 }

@@ -31,21 +31,23 @@ const (
 )
 
 var (
-	withoutDirectory  = fallback{"without DATA DIRECTORY", movesStorage, nil, cuttingOptions("DATA DIRECTORY", "INDEX DIRECTORY")}
-	withDynamicRows   = fallback{"in the default row format", movesStorage, nil, cuttingOptions("ROW_FORMAT", "KEY_BLOCK_SIZE")}
+	withoutDirectory  = movingStorage("without DATA DIRECTORY", "DATA DIRECTORY", "INDEX DIRECTORY")
+	withDynamicRows   = movingStorage("in the default row format", "ROW_FORMAT", "KEY_BLOCK_SIZE")
 	withoutPartitions = fallback{"without partitions", weakens, nil, cutPartitions}
 	withLateIndexes   = fallback{"", weakens, nil, postponeIndexes}
 	withoutGenerated  = fallback{"without a generated column", weakens, nil, cutGeneratedColumns}
 	withoutPrimaryKey = fallback{"with a plain index for its primary key", weakens, []uint16{duplicateEntry}, demotePrimaryKey}
-	asMyISAM          = fallback{"as a MyISAM table", weakens, []uint16{rowTooLarge, tooManyColumns, badCounter}, usingEngine("MyISAM")}
+	asMyISAM          = fallback{"as a MyISAM table", weakens, beyondInnoDB, usingEngine("MyISAM")}
+
+	beyondInnoDB = []uint16{rowTooLarge, tooManyColumns, badCounter}
 )
 
 // createFallbacks are tried against a refused CREATE TABLE, those that lose least first.
 var createFallbacks = []fallback{
 	withoutDirectory,
-	{"in the default tablespace", movesStorage, nil, cuttingOptions("TABLESPACE")},
+	movingStorage("in the default tablespace", "TABLESPACE"),
 	withDynamicRows,
-	{"without compression", movesStorage, nil, cuttingOptions("COMPRESSION", "PAGE_COMPRESSED", "PAGE_COMPRESSION_LEVEL")},
+	movingStorage("without compression", "COMPRESSION", "PAGE_COMPRESSED", "PAGE_COMPRESSION_LEVEL"),
 	{"without encryption", dropsFeature, nil, cuttingOptions("ENCRYPTION", "ENCRYPTED", "ENCRYPTION_KEY_ID")},
 	{"with a binary collation", weakens, []uint16{unknownCollation}, replaceCollation},
 	{"without its SRID", weakens, []uint16{unknownSRID}, changingColumns(cutSRID)},
@@ -68,6 +70,10 @@ var rowFallbacks = []fallback{
 	withLateIndexes,
 	withoutPrimaryKey,
 	withoutGenerated,
+}
+
+func movingStorage(outcome string, options ...string) fallback {
+	return fallback{outcome: outcome, effect: movesStorage, apply: cuttingOptions(options...)}
 }
 
 func (f fallback) against(causes ...uint16) fallback {
@@ -241,7 +247,8 @@ func changingColumns(change func(sql string) string) func(layout, string) layout
 		for i, p := range l.parts {
 			if p.isColumn() && change(p.sql) != p.sql {
 				all = append(all, i)
-				if name := tokenize(p.sql)[0].name(); strings.Contains(complaint, "'"+name+"'") || strings.Contains(complaint, quote(name)) {
+				name := tokenize(p.sql)[0].name()
+				if strings.Contains(complaint, "'"+name+"'") || strings.Contains(complaint, quote(name)) {
 					named = append(named, i)
 				}
 			}

@@ -161,7 +161,8 @@ func (d *dump) readPrograms(ctx context.Context, c *session, listed []definition
 		}
 	}
 	if len(dropped) > 0 {
-		d.opts.Warn(engine.NotBackedUp, "database %q: dropped while the backup ran, and not in it: %s", d.database, engine.Some(dropped))
+		d.opts.Warn(engine.NotBackedUp, "database %q: dropped while the backup ran, and not in it: %s",
+			d.database, engine.Some(dropped))
 	}
 	return sortViews(programs), nil
 }

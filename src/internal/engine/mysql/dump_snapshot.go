@@ -138,7 +138,7 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) ([]relation,
 			} else if ok {
 				continue
 			}
-			if r.holdsRows() {
+			if r.holdsRows() && !d.held[r.name] {
 				err = d.reportingWaits(ctx, d.sessions[0], func() error { return d.readFirstRow(ctx, r) })
 			}
 			switch {
@@ -148,7 +148,7 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) ([]relation,
 				return nil, err
 			default:
 				tables, known[r.name] = append(tables, r), r
-				if d.needsHolding(r) {
+				if d.needsHolding(r) && !d.held[r.name] {
 					unlocked = append(unlocked, r)
 				}
 			}

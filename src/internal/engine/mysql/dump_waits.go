@@ -81,14 +81,17 @@ func (d *dump) waitsFor(ctx context.Context, c *session, waiter string, ours []s
 	for _, attempt := range []struct{ certainty, query string }{
 		{"", `SELECT DISTINCT h.processlist_id, h.processlist_user, h.processlist_host, h.processlist_command
 			FROM performance_schema.threads w
-			JOIN performance_schema.metadata_locks wanted ON wanted.owner_thread_id = w.thread_id AND wanted.lock_status = 'PENDING'
+			JOIN performance_schema.metadata_locks wanted ON wanted.owner_thread_id = w.thread_id
+				AND wanted.lock_status = 'PENDING'
 			JOIN performance_schema.metadata_locks other USING (object_type, object_schema, object_name)
 			JOIN performance_schema.threads h ON h.thread_id = other.owner_thread_id
 			WHERE w.processlist_id = ` + waiter + " AND h.processlist_id" + others + `
-				AND (other.lock_status = 'GRANTED' AND other.lock_type <> 'SHARED_READ' OR other.lock_type = 'EXCLUSIVE') ORDER BY 1`},
+				AND (other.lock_status = 'GRANTED' AND other.lock_type <> 'SHARED_READ' OR other.lock_type = 'EXCLUSIVE')
+			ORDER BY 1`},
 		// Without performance_schema: who has written or uses the database, and is not merely queueing to write.
 		{"probably ", listSessions + " LEFT JOIN information_schema.INNODB_TRX ON trx_mysql_thread_id = id WHERE id" + others +
-			" AND (trx_rows_modified > 0 OR db = " + literal(d.database) + ") ORDER BY trx_id IS NULL, state LIKE 'Waiting for%', id"},
+			" AND (trx_rows_modified > 0 OR db = " + literal(d.database) + ")" +
+			" ORDER BY trx_id IS NULL, state LIKE 'Waiting for%', id"},
 		{"probably ", listSessions + " WHERE id" + others + " AND db = " + literal(d.database) + " ORDER BY id"},
 		{"one of ", listSessions + " WHERE id" + others + " AND command IN ('Query', 'Execute', 'Sleep') AND " +
 			"user <> SUBSTRING_INDEX(USER(), '@', 1) ORDER BY id"},

@@ -30,7 +30,8 @@ func TestNoErrorKeepsARowsValue(t *testing.T) {
 
 func TestNoDefinitionIsShownWithItsPassword(t *testing.T) {
 	for _, sql := range []string{
-		"CONNECTION='mysql://u:se@cret@host/d/t'", `COMMENT='user "u", password "secret"'`, "OPTION_LIST='user=u,password=secret,port=1'",
+		"CONNECTION='mysql://u:se@cret@host/d/t'", `COMMENT='user "u", password "secret"'`,
+		"OPTION_LIST='user=u,password=secret,port=1'",
 		"CONNECTION='DSN=d;PWD=secret'", "CREATE USER u IDENTIFIED BY 'it''s secret'", "SOURCE_PASSWORD = 'secret'",
 	} {
 		assert.NotContains(t, withoutPasswords(sql), "cret")

@@ -51,8 +51,8 @@ type restore struct {
 	loaders []*session
 	// journal is set once the swap is certain to be finished, by this restore or by the next.
 	journal *journal
-	// targetExisted says that the target was there before the restore.
-	targetExisted bool
+	// makesTarget says that the target was not there until this restore needed it.
+	makesTarget bool
 
 	deviations deviations
 	// sourceRows is how many rows the restored tables had, and lostRows how many of them did not load.
@@ -148,7 +148,7 @@ func (r *restore) prepare(ctx context.Context) (err error) {
 	}
 	j, err := r.planSwap(ctx)
 	if err == nil {
-		r.targetExisted = j.OldCollation != ""
+		r.makesTarget = r.inPlace() && j.OldCollation == ""
 	}
 	return err
 }
@@ -178,8 +178,8 @@ func (r *restore) checkServer(ctx context.Context) error {
 				"or GRANT SUPER ON *.* TO %s", engine.ErrRejected, d, remedy, r.grants.account)
 		}
 		if d.Kind != triggerKind && !safeToLog.Match(d.SQL) {
-			return fault.Errorf(fault.Unsupported, "%w: %s is none of DETERMINISTIC, NO SQL and READS SQL DATA, and the binary log is on; %s",
-				engine.ErrRejected, d, remedy)
+			return fault.Errorf(fault.Unsupported, "%w: %s is none of DETERMINISTIC, NO SQL and READS SQL DATA, "+
+				"and the binary log is on; %s", engine.ErrRejected, d, remedy)
 		}
 	}
 	return nil

@@ -85,7 +85,8 @@ func (r *restore) addForeignKeys(ctx context.Context, c *session) error {
 		for _, k := range t.layout.foreignKeys() {
 			if r.db.partial && !r.restores(k.parent) && k.database == "" {
 				if !liveNames[k.parent] {
-					r.note(engine.NotRestored, "foreign keys are left out, as the target lacks the tables that they refer to", t.Name+"."+k.name)
+					r.note(engine.NotRestored, "foreign keys are left out, as the target lacks the tables that they refer to",
+						t.Name+"."+k.name)
 					continue
 				}
 				if err := r.checkKey(ctx, c, t.Name, k); err != nil {

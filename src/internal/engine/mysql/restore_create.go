@@ -178,7 +178,8 @@ func (r *restore) reportChanges(t *loadingTable) {
 	if len(outcomes) > 0 && !t.absent {
 		r.omit(engine.Omission{
 			Kind: "table", Name: t.Name, SQL: string(t.definition.SQL),
-			Outcome: "made " + strings.Join(slices.Compact(outcomes), ", and "), Cause: strings.Join(slices.Compact(causes), "; "),
+			Outcome: "made " + strings.Join(slices.Compact(outcomes), ", and "),
+			Cause:   strings.Join(slices.Compact(causes), "; "),
 		})
 	}
 }

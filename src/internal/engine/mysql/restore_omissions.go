@@ -103,7 +103,9 @@ func (d definition) omission(cause error) engine.Omission {
 	if d.Kind == triggerKind {
 		name = d.Table + "." + d.Name
 	}
-	return engine.Omission{Kind: strings.ToLower(d.Kind), Name: name, Outcome: leftOut, Cause: complaint(cause), SQL: string(d.SQL)}
+	return engine.Omission{
+		Kind: strings.ToLower(d.Kind), Name: name, Outcome: leftOut, Cause: complaint(cause), SQL: string(d.SQL),
+	}
 }
 
 // classify marks an error that lies with what the backup holds, or with the server's disk.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // undoInPlace takes back a swap that met a refusal. A user who may make no staging database cannot try
@@ -34,10 +33,11 @@ func (r *restore) undoInPlace(ctx context.Context, j *journal) error {
 			return cmp.Or(r.admin.run(ctx, "UNLOCK TABLES"), errors.New("a client has already written to table "+t.Name))
 		}
 	}
-	statements := []string{"UNLOCK TABLES", dropJournal(target)}
-	if len(tables) > 0 {
-		statements = slices.Insert(statements, 0, "DROP TABLE "+list(tables, place.String))
+	var statements []string
+	for _, table := range tables { // MySQL fails to drop a locked parent and its child in one statement
+		statements = append(statements, "DROP TABLE "+table.String())
 	}
+	statements = append(statements, "UNLOCK TABLES", dropJournal(target))
 	if j.Collation != "" {
 		statements = append(statements, fmt.Sprintf("ALTER DATABASE %s COLLATE %s", quote(target), literal(j.OldCollation)))
 	}
@@ -46,7 +46,7 @@ func (r *restore) undoInPlace(ctx context.Context, j *journal) error {
 
 // dropMadeTarget removes the target of a failed restore, if that restore made it and nothing is in it.
 func (r *restore) dropMadeTarget(ctx context.Context, c *session) error {
-	if r.targetExisted || r.opts.Trial {
+	if !r.makesTarget {
 		return nil
 	}
 	tables, err := c.column(ctx, "SELECT table_name FROM information_schema.TABLES WHERE table_schema = "+literal(r.opts.Target))

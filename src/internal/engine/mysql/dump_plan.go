@@ -48,8 +48,8 @@ func (d *dump) describeTables(ctx context.Context, c *session, relations []relat
 			bytes += t.bytes + number(row[3])
 		}
 	}
-	columns, err := c.query(ctx, `SELECT table_name, column_name, data_type, character_set_name, generation_expression, column_type
-		FROM information_schema.COLUMNS`+where+" ORDER BY ordinal_position")
+	columns, err := c.query(ctx, `SELECT table_name, column_name, data_type, character_set_name, generation_expression,
+		column_type FROM information_schema.COLUMNS`+where+" ORDER BY ordinal_position")
 	if err != nil {
 		return nil, 0, fmt.Errorf("list columns: %w", err)
 	}

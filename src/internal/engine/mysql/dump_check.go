@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
@@ -37,9 +38,11 @@ func (s *server) CheckDump(ctx context.Context, database string, _ engine.DumpOp
 		return explain(err)
 	}
 	programs, err := listPrograms(ctx, c, database)
-	if err == nil {
-		// Only a routine can be listed and yet be unreadable.
-		_, err = readPrograms(ctx, c, database, those(programs, definition.isRoutine))
+	// Only a routine can be listed and yet be unreadable. One that has been dropped since is no obstacle.
+	for _, routine := range those(programs, definition.isRoutine) {
+		if err := routine.read(ctx, c, database); err != nil && !isCode(err, unknownRoutine) {
+			return explain(fmt.Errorf("read the definition of %s: %w", routine, err))
+		}
 	}
 	return explain(err)
 }

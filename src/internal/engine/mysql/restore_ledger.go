@@ -134,7 +134,9 @@ func dropJournal(database string) string {
 
 // retireJournal leaves of the journal what needs no seal, since that goes with the staging database.
 func retireJournal(ctx context.Context, c *session, database string, j *journal) error {
-	rest, err := json.Marshal(journal{ID: j.ID, Marks: j.Marks, Dated: j.Dated, Omissions: j.Omissions, LostRows: j.LostRows, Done: true})
+	rest, err := json.Marshal(journal{
+		ID: j.ID, Marks: j.Marks, Dated: j.Dated, Omissions: j.Omissions, LostRows: j.LostRows, Done: true,
+	})
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,8 @@ func (r *restore) create(ctx context.Context, c *session, d definition) error {
 	err := c.runIn(ctx, d.Dialect, string(d.SQL))
 	if definer := d.definer(); isCode(err, privilegeNeeded) && definer != (account{}) {
 		if err = c.runIn(ctx, d.Dialect, string(d.definedBy(account{}).SQL)); err == nil {
-			r.note(engine.RestoredDifferently, "the restoring user may not name the definer "+definer.String()+", and takes its place", d.String())
+			r.note(engine.RestoredDifferently,
+				"the restoring user may not name the definer "+definer.String()+", and takes its place", d.String())
 		}
 	}
 	if err != nil {
@@ -166,7 +167,8 @@ func (r *restore) keepDisplaced(ctx context.Context, j *journal) error {
 			err = r.create(ctx, r.admin, d)
 		}
 		if isRefusal(err) {
-			r.note(engine.RestoredDifferently, "displaced definitions are kept only as text, in "+qualify(j.Dated, ledger), d.String())
+			r.note(engine.RestoredDifferently,
+				"displaced definitions are kept only as text, in "+qualify(j.Dated, ledger), d.String())
 			err = r.admin.run(ctx, createLedger(j.Dated), record(j.Dated, definitionEntry, d.SQL))
 		}
 		if err != nil {

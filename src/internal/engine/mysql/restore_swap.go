@@ -54,6 +54,7 @@ func (r *restore) swap(ctx context.Context, m *engine.Mark) error {
 // begin leaves the admin session holding the tables, and the journal stored.
 func (r *restore) begin(ctx context.Context, j *journal) error {
 	target := r.opts.Target
+	r.makesTarget = r.makesTarget || j.OldCollation == ""
 	c, err := r.server.open(ctx, "")
 	if err != nil {
 		return err
