@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +21,7 @@ import (
 )
 
 // omitting is an engine whose restores say that they left out what a test wants.
+// It rejects a target whose name says so.
 type omitting struct {
 	engine.Engine
 	omissions *[]engine.Omission
@@ -41,6 +43,9 @@ func (o omitting) Connect(ctx context.Context, at endpoint.Endpoint) (engine.Ser
 }
 
 func (o omittingServer) PrepareRestore(ctx context.Context, db engine.Database, from engine.Source, opts engine.RestoreOptions) (engine.Restore, error) {
+	if strings.HasPrefix(opts.Target, "rejected") {
+		return nil, engine.ErrRejected
+	}
 	restore, err := o.Server.PrepareRestore(ctx, db, from, opts)
 	return omittingRestore{restore, o.omissions}, err
 }
@@ -128,9 +133,9 @@ func TestAcceptingLossBringsBackAllThatIsSound(t *testing.T) {
 	t.Parallel()
 	onEachEngine(t, func(t *testing.T, e dialect) {
 		f := e.newShop(t)
-		hopeless := f.server.CreateDatabase(t)
-		f.server.Exec(t, hopeless, e.loneTable)
-		f.opts.Databases = []string{f.db, hopeless}
+		schemaless := f.server.CreateDatabase(t)
+		f.server.Exec(t, schemaless, e.loneTable)
+		f.opts.Databases = []string{f.db, schemaless}
 		id := f.backUp()
 		chunks := f.chunks(id, "orders")
 		require.NoError(t, os.Remove(chunks[0]))
@@ -141,7 +146,7 @@ func TestAcceptingLossBringsBackAllThatIsSound(t *testing.T) {
 
 		target := uniqueName("copy")
 		opts := backup.RestoreOptions{Choice: backup.Choice{ID: id}, KeepGoing: true,
-			Databases: []backup.Rename{{Name: hopeless, As: target + "_2"}, {Name: f.db, As: target}}}
+			Databases: []backup.Rename{{Name: schemaless, As: target + "_2"}, {Name: f.db, As: target}}}
 		_, err = f.restoreTo(f.server.URL(f.db), opts)
 		requireFault(t, err, fault.Damaged, "nothing was changed")
 		require.Empty(t, f.databases(target))
@@ -157,9 +162,33 @@ func TestAcceptingLossBringsBackAllThatIsSound(t *testing.T) {
 			}
 		}
 		assert.Regexp(t, "^"+e.orders+": .*"+filepath.Base(chunks[0])+" is missing.*"+filepath.Base(chunks[1]), lost[f.db])
-		assert.Contains(t, lost, hopeless)
+		assert.True(t, slices.ContainsFunc(restored.Omissions, func(o engine.Omission) bool { return o.Database == schemaless }))
 		assert.Contains(t, reasonsOf(restored.Warnings), fault.Damaged)
 	})
+}
+
+func TestADatabaseThatCannotBeRestoredKeepsNoOtherBack(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, smallShop)
+	other := f.pg.CreateDatabase(t)
+	f.opts.Databases = []string{f.db, other}
+	f.Engines = backup.Engines{endpoint.Postgres: omitting{f.Engines[endpoint.Postgres], new([]engine.Omission)}}
+	target := uniqueName("copy")
+	opts := backup.RestoreOptions{Choice: backup.Choice{ID: f.backUp()}, KeepGoing: true, AcceptLoss: true, Key: target,
+		Databases: []backup.Rename{{Name: other, As: "rejected"}}}
+	_, err := f.restoreTo(f.pg.URL(f.db), opts)
+	require.ErrorIs(t, err, engine.ErrRejected, "with nothing restored, the restore has failed")
+
+	opts.Databases = slices.Insert(opts.Databases, 0, backup.Rename{Name: f.db, As: target})
+	restored, err := f.restoreTo(f.pg.URL(f.db), opts)
+	require.NoError(t, err)
+	assert.Equal(t, "500", f.value(target, `SELECT count(*) FROM orders`))
+	require.Len(t, restored.Omissions, 1)
+	assert.Equal(t, "database "+other, restored.Omissions[0].String())
+
+	restored, err = f.restoreTo(f.pg.URL(f.db), opts)
+	require.NoError(t, err)
+	assert.True(t, restored.Already)
 }
 
 func TestChecksumsDoNotClearAnObjectThatCannotBeDecoded(t *testing.T) {

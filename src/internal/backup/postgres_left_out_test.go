@@ -38,8 +38,8 @@ func TestABackupOfAServerNamesTheDatabasesThatItLeavesOut(t *testing.T) {
 	assert.ErrorContains(t, err, "no database that this user can back up")
 }
 
-// scheduler is an extension with the traits of pg_cron.
-const scheduler = `
+// schedulerExtension is an extension with the traits of pg_cron.
+const schedulerExtension = `
 	CREATE TABLE job (id serial, username text DEFAULT current_user);
 	ALTER TABLE job ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON job USING (username = current_user);
 	CREATE TABLE history (n int); CREATE TABLE secret (n int); CREATE TABLE setting (n int);

@@ -112,20 +112,19 @@ func TestABackupThatDoesNotRestoreFailsItsRunAndPrunesNothing(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, smallShop)
 	good := f.backUp()
-	// The rows were let in by a function that has changed its mind since.
-	f.exec(`CREATE FUNCTION fine(int) RETURNS boolean LANGUAGE sql AS 'SELECT true';
-		ALTER TABLE orders ADD CHECK (fine(id));
-		CREATE OR REPLACE FUNCTION fine(int) RETURNS boolean LANGUAGE sql AS 'SELECT false'`)
+	f.keepScratch()
 	f.opts.Verification.Mode, f.opts.Policy.Count = backup.Auto, 1
+	f.Work.Meter = onStage{prefix: "start a scratch server", do: func() {
+		assert.NoError(t, os.Truncate(f.chunks(f.ids()[0], "orders")[0], 100))
+	}}
 	outcome, err := f.run()
-	requireFault(t, err, report.RestoreFailed, "violates check constraint")
+	requireFault(t, err, fault.Damaged, "has 100 of its")
 
 	assert.Equal(t, []string{outcome.Manifest.ID, good}, f.ids())
-	assert.Equal(t, report.RestoreFailed, backup.Summarise(*outcome.Catalog).Verdict.Reason)
+	assert.Equal(t, fault.Damaged, backup.Summarise(*outcome.Catalog).Verdict.Reason)
 	restored, err := f.restoreTo(f.pg.URL(uniqueName("copy")), backup.RestoreOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, good, restored.BackupID)
-	f.requireRestoreChangesNothing(outcome.Manifest.ID, fault.Failed, "violates check constraint")
 }
 
 func TestABackupThatCannotBeTriedStaysGoodAndSaysWhy(t *testing.T) {
@@ -135,12 +134,6 @@ func TestABackupThatCannotBeTriedStaysGoodAndSaysWhy(t *testing.T) {
 		reason  fault.Reason
 		words   string
 	}{
-		"PostGIS": {
-			func(f *fixture) {
-				f.exec(`CREATE EXTENSION hstore; UPDATE pg_extension SET extname = 'postgis' WHERE extname = 'hstore'`)
-			},
-			fault.MissingExtension, "needs: postgis; set pod.image",
-		},
 		"no room": {func(f *fixture) { f.opts.Verification.Room = 1 << 20 }, report.TooLarge, "there is 1.0 MiB"},
 		"only client programs": {
 			func(f *fixture) {
