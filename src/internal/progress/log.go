@@ -34,8 +34,9 @@ func (l *Log) Stage(name string, total int64) {
 func (l *Log) Advance(units int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	ended := l.done >= l.total // an estimate can overshoot
 	l.done += units
-	if units == 0 || l.total == 0 || (l.done < l.total && time.Since(l.logged) < l.interval) {
+	if units == 0 || ended || (l.done < l.total && time.Since(l.logged) < l.interval) {
 		return
 	}
 	l.logged = time.Now()
