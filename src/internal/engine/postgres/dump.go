@@ -204,7 +204,7 @@ func (d *dump) describe(db engine.Database) (engine.Database, error) {
 			return db, err
 		}
 	}
-	unlisted := slices.Clone(d.configuration.tables)
+	unlisted := slices.Clone(d.configuration.excludable)
 	for _, r := range d.relations {
 		if r.Parent != 0 {
 			unlisted = append(unlisted, r.name())

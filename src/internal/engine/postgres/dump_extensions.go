@@ -12,7 +12,7 @@ import (
 // cron.job. pg_dump takes those. On a managed server they belong to the provider, and nobody can give the
 // backup's user more rights on them, so what that user cannot read is left out and does not fail the backup.
 type configurationTables struct {
-	tables []relationName
+	excludable []relationName
 	// excluded fit a pattern of the user's. The user may not read denied, and no standby can read unlogged.
 	excluded, denied, unlogged []relationName
 	// filtered are those of which row security may show the user only some rows.
@@ -36,11 +36,13 @@ func listConfigurationTables(ctx context.Context, c *session, exclude []string, 
 	isExcluded := engine.MatchTable(exclude)
 	for _, r := range relations {
 		name := relationName{r.Schema, r.Name}
-		if r.Table {
-			t.tables = append(t.tables, name)
+		// A pattern never costs a sequence its value, but it ends the warning about one that cannot be read.
+		excludable := r.Table || !r.Readable
+		if excludable {
+			t.excludable = append(t.excludable, name)
 		}
 		switch {
-		case r.Table && isExcluded(r.Schema.String(), r.Name.String()):
+		case excludable && isExcluded(r.Schema.String(), r.Name.String()):
 			t.excluded = append(t.excluded, name)
 		case !r.Readable:
 			t.denied = append(t.denied, name)
@@ -64,7 +66,8 @@ func (t configurationTables) exclusions() (patterns []string) {
 func (t configurationTables) warn(work engine.Work, database, user string) {
 	if len(t.denied) > 0 {
 		work.Warn(engine.NotBackedUp, "the backup of %q leaves out the data of %s, which an extension owns and "+
-			"the user may not read; to include it, grant pg_read_all_data to %q", database, engine.Some(t.denied), user)
+			"the user may not read; grant pg_read_all_data to %q, or list it in excludeTableData",
+			database, engine.Some(t.denied), user)
 	}
 	if len(t.filtered) > 0 {
 		work.Warn(engine.NotBackedUp, "the backup of %q has only those rows of %s that the extension's row security "+
