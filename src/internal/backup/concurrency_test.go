@@ -181,7 +181,7 @@ func TestAStandbyIsBackedUpAsItsPrimary(t *testing.T) {
 	f.opts.Source = standby.opts.Source
 
 	f.backUpAndVerify()
-	assert.Regexp(t, `public.cache, as a standby cannot read an unlogged table.*reason=NotBackedUp`, f.log.String())
+	assert.Regexp(t, `public.cache were left out: a standby cannot read an unlogged table.*reason=NotBackedUp`, f.log.String())
 	catalog := f.catalog()
 	assert.Equal(t, catalog[1].Source.Identity, catalog[0].Source.Identity)
 	want := f.contents(f.db)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/report"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -90,6 +91,6 @@ func TestAPatternThatExcludesNothingIsNamed(t *testing.T) {
 		}
 		outcome, err := f.run()
 		require.NoError(t, err)
-		assert.Regexp(t, `^[^\n]*"audit_\*" matches no table[^\n]*$`, warningsOf(outcome, engine.PatternUnmatched))
+		assert.Regexp(t, `^[^\n]*"audit_\*" matches no table[^\n]*$`, warningsOf(outcome, report.UnusedPattern))
 	})
 }

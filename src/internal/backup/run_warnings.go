@@ -31,7 +31,7 @@ func (r *run) warnOfOmittedRows(databases []engine.Database) {
 func (r *run) warnOfUnmatchedPatterns(databases []engine.Database) {
 	for _, pattern := range r.ExcludeTableData {
 		if !slices.ContainsFunc(databases, func(db engine.Database) bool { return db.HasTable(pattern) }) {
-			r.Work.Warn(engine.PatternUnmatched,
+			r.Work.Warn(report.UnusedPattern,
 				"the excludeTableData pattern %q matches no table, so it excluded nothing; correct or remove it", pattern)
 		}
 	}

@@ -18,8 +18,6 @@ const (
 	Waited fault.Reason = "Waited"
 	// FewerConnections says that the work was slower than it could have been.
 	FewerConnections fault.Reason = "FewerConnections"
-	// PatternUnmatched names a pattern of excludeTableData that fits no table.
-	PatternUnmatched fault.Reason = "PatternUnmatched"
 	// ScratchDiffers names what the scratch server lacks, and what was done in its place.
 	ScratchDiffers fault.Reason = "ScratchDiffers"
 	// NotRestored names something that a restore skips even without KeepGoing.

@@ -14,7 +14,7 @@ var informational = []fault.Reason{
 	UnusedPattern, UnverifiedBackup,
 	// These are package engine's, which the operator must not import.
 	Waited, "FewerConnections", "ScratchDiffers", "NotConsistent", "NotRestored", "RestoredDifferently", "CleanupFailed",
-	"PatternUnmatched", "SettingTooLow",
+	"SettingTooLow",
 }
 
 // NeedsAttention reports whether a warning needs a person. One of an unknown reason does.

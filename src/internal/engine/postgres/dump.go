@@ -84,7 +84,7 @@ func (d *dump) run(ctx context.Context) (engine.Database, error) {
 	if db.Archive, err = d.store(ctx); err != nil {
 		return db, err
 	}
-	d.warnOfOmittedRows()
+	d.configuration.warn(d.opts.Work, d.database, d.server.login.config.User)
 	return d.describe(db)
 }
 
@@ -177,21 +177,6 @@ func (d *dump) store(ctx context.Context) (archive string, err error) {
 		return "", err
 	}
 	return archive, d.compareCounts()
-}
-
-// warnOfOmittedRows names what is missing although the user did not exclude it.
-func (d *dump) warnOfOmittedRows() {
-	d.configuration.warn(d.opts.Work, d.database, d.server.login.config.User)
-	unlogged := slices.Clone(d.configuration.unlogged)
-	for _, t := range d.tables {
-		if slices.Contains(t.omissions, unloggedOnStandby) {
-			unlogged = append(unlogged, t.relationName)
-		}
-	}
-	if len(unlogged) > 0 {
-		d.opts.Warn(engine.NotBackedUp, "the backup of %q leaves out rows of %s, as %s; back up the primary, or list "+
-			"them in excludeTableData", d.database, engine.Some(unlogged), unloggedOnStandby)
-	}
 }
 
 func (d *dump) describe(db engine.Database) (engine.Database, error) {

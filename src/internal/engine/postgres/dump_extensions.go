@@ -69,6 +69,10 @@ func (t configurationTables) warn(work engine.Work, database, user string) {
 			"the user may not read; grant pg_read_all_data to %q, or list it in excludeTableData",
 			database, engine.Some(t.denied), user)
 	}
+	if len(t.unlogged) > 0 {
+		work.Warn(engine.NotBackedUp, "the backup of %q leaves out the data of %s: %s",
+			database, engine.Some(t.unlogged), unloggedOnStandby)
+	}
 	if len(t.filtered) > 0 {
 		work.Warn(engine.NotBackedUp, "the backup of %q has only those rows of %s that the extension's row security "+
 			"shows to the user; to include all, run ALTER ROLE %q BYPASSRLS", database, engine.Some(t.filtered), user)
