@@ -56,7 +56,7 @@ func TestWhatAnExtensionHidesFromTheUserIsLeftOutAndNamed(t *testing.T) {
 	defer os.RemoveAll(share)
 	require.NoError(t, os.Chmod(share, 0o755))
 	require.NoError(t, os.Mkdir(filepath.Join(share, "extension"), 0o755))
-	for name, content := range map[string]string{"scheduler.control": "default_version = '1'", "scheduler--1.sql": scheduler} {
+	for name, content := range map[string]string{"scheduler.control": "default_version = '1'", "scheduler--1.sql": schedulerExtension} {
 		require.NoError(t, os.WriteFile(filepath.Join(share, "extension", name), []byte(content), 0o644))
 	}
 	pg := testenv.StartPostgres(t, 18, testenv.WithSetting("extension_control_path", share+":$system"))
