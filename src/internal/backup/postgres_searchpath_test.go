@@ -24,6 +24,7 @@ const unqualified = `
 	CREATE TRIGGER moved BEFORE UPDATE ON pages FOR EACH ROW WHEN (OLD.place IS DISTINCT FROM NEW.place)
 		EXECUTE FUNCTION suppress_redundant_updates_trigger();
 	INSERT INTO pages (title, tags, place) VALUES ('One', '{A}', 'a.b'), ('Two', '{}', 'a.c');
+	INSERT INTO pages (title) SELECT g FROM generate_series(1, 1000) g; -- enough to be split
 	ALTER TABLE pages ADD PRIMARY KEY (id), ADD parent int REFERENCES pages;
 	CREATE MATERIALIZED VIEW links AS SELECT slug(title) FROM pages;`
 

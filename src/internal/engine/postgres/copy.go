@@ -15,12 +15,20 @@ func (t tableDetail) selectFrom(relation string, pages pageRange) string {
 			columns[i] += "::" + c.Cast
 		}
 	}
-	whole := relation == t.sql() && pages == pageRange{}
+	whole := pages == pageRange{}
 	if whole && len(columns) > 0 && !slices.ContainsFunc(t.Columns, func(c tableColumn) bool { return c.Cast != "" }) {
 		// This form needs no planning, which opens every index. It too leaves out child tables.
 		return fmt.Sprintf("COPY %s (%s) TO STDOUT%s", relation, strings.Join(columns, ", "), copyFormat(t.Binary))
 	}
 	return fmt.Sprintf("COPY (SELECT %s FROM ONLY %s%s) TO STDOUT%s", strings.Join(columns, ", "), relation, pages.where(), copyFormat(t.Binary))
+}
+
+// readUncast has every column read as its own type.
+func (t *tableDetail) readUncast() {
+	t.Columns = slices.Clone(t.Columns)
+	for i := range t.Columns {
+		t.Columns[i].Cast = ""
+	}
 }
 
 // copyInto returns the COPY that loads the table.

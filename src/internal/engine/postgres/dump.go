@@ -123,10 +123,17 @@ func (d *dump) plan(ctx context.Context) error {
 		total += size.Bytes
 	}
 	chunkBytes := cmp.Or(d.opts.ChunkBytes, engine.ChunkSize(total, d.opts.Jobs))
+	unplannable, err := findUnplannable(ctx, d.leader, read)
+	if err != nil {
+		return err
+	}
 	var pieces []piece
 	for i, t := range d.tables {
 		for _, r := range t.read {
-			pieces = append(pieces, split(i, &t.tableDetail, r.name().sql(), sizes[r.OID], r.Heap, chunkBytes)...)
+			if unplannable[r.OID] {
+				t.readUncast()
+			}
+			pieces = append(pieces, split(i, &t.tableDetail, r.name().sql(), sizes[r.OID], r.Heap && !unplannable[r.OID], chunkBytes)...)
 		}
 	}
 	d.opts.Meter.Stage("back up "+d.database, largestFirst(pieces))

@@ -88,7 +88,7 @@ func (l *loader) adapt(e *entry) {
 	}
 	if name := dumparchive.Unquote(e.Tablespace); slices.Contains(l.missingTablespaces, text(name)) {
 		e.Tablespace = ""
-		l.notes.add(l.differenceReason(), "the default tablespace stands in for those that are missing or closed", name)
+		l.notes.add(l.reason(engine.RestoredDifferently), "the default tablespace stands in for those that are missing or closed", name)
 	}
 	switch {
 	case len(e.Statements) == 0:

@@ -40,9 +40,7 @@ func (l *loader) create(ctx context.Context, e entry) error {
 		switch {
 		case !l.isRejection(err):
 		case l.concernsServerObject(e):
-			l.notes.add(engine.NotRestored, "the target's extensions or system objects differ from the source's, or are another user's, "+
-				"so the restore skips what the backup says about", describeAttribute(e))
-			err = nil
+			err = l.skipOnServerObject(ctx, e, sql)
 		case dumparchive.NewOwner(sql) != "":
 			err = l.recoverOwner(ctx, e, sql, err)
 		case i > 0 || e.IsAttribute() || e.Is("DEFAULT ACL"):
@@ -77,13 +75,24 @@ func (l *loader) concernsServerObject(e entry) bool {
 	})
 }
 
+// skipOnServerObject warns of a statement that is skipped, unless it is the comment that an extension has anyway.
+func (l *loader) skipOnServerObject(ctx context.Context, e entry, sql string) error {
+	needless, err := value[bool](ctx, l.sessions[0], `SELECT $1 IN (
+		SELECT format('COMMENT ON EXTENSION %I IS %L;', extname, obj_description(oid, 'pg_extension')) FROM pg_extension)`, sql)
+	if !needless {
+		l.notes.add(l.reason(engine.NotRestored), "these are skipped, as their system object or extension is "+
+			"another user's, or differs from the source's", describeAttribute(e))
+	}
+	return err
+}
+
 // recoverOwner deals with an object that could not be given to its owner.
 func (l *loader) recoverOwner(ctx context.Context, e entry, sql string, cause error) error {
 	owner := dumparchive.NewOwner(sql)
 	switch {
 	case sqlState(cause) != insufficientPrivilege:
 	case e.Is("EVENT TRIGGER", "FOREIGN DATA WRAPPER", "PUBLICATION") && l.user.Superuser:
-		l.notes.add(l.differenceReason(), "their owner is no superuser on this server, so the restoring user owns", describe(e))
+		l.notes.add(l.reason(engine.RestoredDifferently), "their owner is no superuser on this server, so the restoring user owns", describe(e))
 		return nil
 	case e.Schema != "":
 		// Only a superuser may give an object to a role that may not create in its schema.

@@ -86,7 +86,7 @@ func (r *restore) grantMemberships(ctx context.Context) error {
 				err = r.admin.statements(ctx, sql)
 			}
 			if !possible || isRefusal(err) {
-				r.notes.add(engine.NotRestored, "this server or user cannot give these memberships as they were", sql)
+				r.notes.add(r.reason(engine.NotRestored), "this server or user cannot give these memberships as they were", sql)
 			} else if err != nil {
 				return err
 			}

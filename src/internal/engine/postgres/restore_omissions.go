@@ -123,12 +123,12 @@ func nameOf(e entry) string {
 	return text(name).String()
 }
 
-// differenceReason is the reason of a warning about something that is made otherwise than on the source.
-func (r *restore) differenceReason() fault.Reason {
+// reason returns the reason of a warning, which on a scratch server is always that it differs.
+func (r *restore) reason(onTarget fault.Reason) fault.Reason {
 	if r.opts.Trial {
 		return engine.ScratchDiffers
 	}
-	return engine.RestoredDifferently
+	return onTarget
 }
 
 // notes gathers warnings that differ only in a name, so that a thousand tables give one warning.

@@ -148,10 +148,8 @@ func (l *loader) entryOf(t backedUpTable) entry {
 
 // plainAs returns the table as it is loaded into, and read from, a plain table of that name.
 func (t backedUpTable) plainAs(name relationName) backedUpTable {
-	t.relationName, t.Columns = name, slices.Clone(t.Columns)
-	for i := range t.Columns {
-		t.Columns[i].Cast = ""
-	}
+	t.relationName = name
+	t.readUncast()
 	return t
 }
 

@@ -87,7 +87,7 @@ func (s *staged) create(ctx context.Context) error {
 	}
 	if refusal != nil {
 		s.localeDiffers = true
-		s.opts.Warn(s.differenceReason(), "the server lacks the source's locale %q, so text in %q may sort differently: %s",
+		s.opts.Warn(s.reason(engine.RestoredDifferently), "the server lacks the source's locale %q, so text in %q may sort differently: %s",
 			cmp.Or(want.Name, want.Collate), s.db.name, causeOf(refusal))
 	}
 	return s.admin.statements(ctx, "REVOKE ALL ON DATABASE "+quote(s.name)+" FROM PUBLIC")
