@@ -61,7 +61,7 @@ func TestMySQLBalancesAddUpAfterConcurrentTransfers(t *testing.T) {
 			ids := []string{f.backUp(), f.backUp(), f.backUp()}
 			stop()
 			if c.severalConnections {
-				assert.GreaterOrEqual(t, snapshots.Load(), int64(len(ids)*f.Work.Jobs))
+				assert.GreaterOrEqual(t, snapshots.Load(), int64(len(ids)*(f.Work.Jobs-1)), "each worker has one")
 			}
 			for _, id := range ids {
 				assert.Equal(t, [][]string{{"10000000", "1", "5000"}}, f.my.Query(t, f.restoreCopy(backup.Choice{ID: id}), `SELECT c + s, s - 5000000 = moved, n

@@ -181,3 +181,32 @@ func TestMySQLARangeThatMissesRowsCannotVerifyItself(t *testing.T) {
 	assert.Contains(t, warned(outcome.Warnings, engine.FewerConnections), "where a count gives 1200")
 	assert.Equal(t, f.contents(f.db), f.contents(f.restoreCopy(backup.Choice{})))
 }
+
+// MariaDB makes tables many times faster than MySQL.
+func TestMySQLOfManyTablesOnlySomeAreLockedAndAllComeBack(t *testing.T) {
+	t.Parallel()
+	const tables = 400
+	var sql strings.Builder
+	for n := range tables {
+		fmt.Fprintf(&sql, "CREATE TABLE t%d (id int PRIMARY KEY) SELECT %[1]d AS id;", n)
+	}
+	f := mysqlFixture(t, testenv.MariaDB, sql.String())
+	var locked atomic.Int64
+	f.opts.Source = through(f.my.StartProxy(t, func(s string) bool {
+		if strings.HasPrefix(s, "LOCK TABLES") {
+			locked.Add(int64(strings.Count(s, " READ")))
+		}
+		return true
+	}), f.opts.Source)
+	f.backUp()
+	assert.LessOrEqual(t, locked.Load(), int64(300))
+
+	name := uniqueName("copy")
+	_, err := f.restoreTo(f.my.URLFor(f.createUser("GRANT ALL ON "+name+".* TO {user}"), "secret", name), backup.RestoreOptions{})
+	require.NoError(t, err)
+	var selects []string
+	for n := range tables {
+		selects = append(selects, fmt.Sprintf("SELECT id FROM t%d WHERE id = %[1]d", n))
+	}
+	assert.Len(t, f.my.Query(t, name, strings.Join(selects, " UNION ALL ")), tables)
+}
