@@ -19,16 +19,16 @@ type damageLog struct {
 	reader *repository.Reader
 
 	mu    sync.Mutex
-	found map[string]repository.Damage
+	found map[string]repository.DamageError
 }
 
 func newDamageLog(reader *repository.Reader) *damageLog {
-	return &damageLog{reader: reader, found: map[string]repository.Damage{}}
+	return &damageLog{reader: reader, found: map[string]repository.DamageError{}}
 }
 
 func (d *damageLog) Read(ctx context.Context, name string, read func(io.Reader) error) error {
 	err := d.reader.Read(ctx, name, read)
-	if damage, ok := errors.AsType[repository.Damage](err); ok {
+	if damage, ok := errors.AsType[repository.DamageError](err); ok {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		d.found[damage.Object] = damage
@@ -102,7 +102,7 @@ func (d *damageLog) explain(db engine.Database, omissions []engine.Omission) []e
 }
 
 func (d *damageLog) warn(work engine.Work) {
-	var all []repository.Damage
+	var all []repository.DamageError
 	for _, name := range d.objects() {
 		all = append(all, d.found[name])
 	}

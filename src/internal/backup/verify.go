@@ -120,7 +120,7 @@ func (s Service) failedFinding(ctx context.Context, reader *repository.Reader, m
 	if f.Reason != fault.Damaged && f.Reason != fault.Mismatch {
 		f.Reason = report.RestoreFailed
 	}
-	if damage, ok := errors.AsType[repository.Damage](failure); ok {
+	if damage, ok := errors.AsType[repository.DamageError](failure); ok {
 		f.Summary = damage.Error()
 	}
 	if f.Reason == fault.Damaged && method == repository.ByRestore {

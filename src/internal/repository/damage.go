@@ -14,17 +14,17 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/progress"
 )
 
-// Damage is the error for an object that is not as it was stored. Its text names no table.
-type Damage struct {
+// DamageError is the error for an object that is not as it was stored. Its text names no table.
+type DamageError struct {
 	Backup, Object string
 	// How continues a sentence that begins with the object's name.
 	How string
 }
 
-func (d Damage) Error() string { return fmt.Sprintf("object %s/%s %s", d.Backup, d.Object, d.How) }
+func (d DamageError) Error() string { return fmt.Sprintf("object %s/%s %s", d.Backup, d.Object, d.How) }
 
 func (r *Reader) damaged(name, how string) error {
-	return fault.With(fault.Damaged, Damage{r.ID, name, how})
+	return fault.With(fault.Damaged, DamageError{r.ID, name, how})
 }
 
 // missing tells an object that is lost from one that went with its backup. A removal takes the manifest first.
@@ -47,9 +47,9 @@ func (r *Reader) CheckObjects(ctx context.Context, jobs int, meter progress.Mete
 }
 
 // FindDamage decodes the objects that are wanted, and returns all that are damaged.
-func (r *Reader) FindDamage(ctx context.Context, wanted func(string) bool, jobs int, meter progress.Meter) ([]Damage, error) {
+func (r *Reader) FindDamage(ctx context.Context, wanted func(string) bool, jobs int, meter progress.Meter) ([]DamageError, error) {
 	objects := slices.DeleteFunc(slices.Clone(r.Objects), func(o Object) bool { return !wanted(o.Name) })
-	found := make([]Damage, len(objects))
+	found := make([]DamageError, len(objects))
 	err := r.eachObject(ctx, objects, jobs, meter, func(ctx context.Context, i int) error {
 		err := r.Read(ctx, objects[i].Name, readNothing)
 		if errors.As(err, &found[i]) {
@@ -57,7 +57,7 @@ func (r *Reader) FindDamage(ctx context.Context, wanted func(string) bool, jobs 
 		}
 		return err
 	})
-	return slices.DeleteFunc(found, func(d Damage) bool { return d == Damage{} }), err
+	return slices.DeleteFunc(found, func(d DamageError) bool { return d == DamageError{} }), err
 }
 
 func (r *Reader) eachObject(ctx context.Context, objects []Object, jobs int, meter progress.Meter,

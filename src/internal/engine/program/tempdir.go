@@ -86,7 +86,7 @@ func sweep(parent string) error {
 func removeIfAbandoned(path string) error {
 	dir, err := openTempDir(path)
 	if err != nil {
-		return nil //nolint:nilerr // it is gone, no directory, or another user's
+		return nil // it is gone, no directory, or another user's
 	}
 	defer dir.lock.Close()
 	if dir.isOurs() && dir.tryLock() == nil {
