@@ -15,8 +15,7 @@ const (
 	leaderWait = 30 * time.Second
 	// pinBatch is how many tables one statement opens.
 	pinBatch = 50
-	// pinTries is how often the leader begins again after a deadlock with a schema change, and how often it
-	// looks for tables that have come since it listed them.
+	// pinTries is how often the leader begins again after a schema change has got in between.
 	pinTries = 5
 )
 
@@ -44,20 +43,38 @@ func (d *dump) takeSnapshot(ctx context.Context) ([]relation, error) {
 	if err := d.holdNonTransactional(ctx, listed); err != nil {
 		return nil, err
 	}
-	var tables []relation
+	// A missed table may be an old one that a RENAME was replacing while the tables were listed. The next try
+	// opens it before the snapshot.
 	for try := 1; ; try++ {
-		if err := leader.run(ctx, repeatableRead, "START TRANSACTION"); err != nil {
-			return nil, err
+		tables, missed, err := d.trySnapshot(ctx, listed, sizes)
+		switch {
+		case try < pinTries && (len(missed) > 0 || isCode(err, deadlock)):
+			listed = slices.Concat(tables, missed, listed)
+			slices.SortStableFunc(listed, byName)
+			listed = slices.CompactFunc(listed, func(a, b relation) bool { return a.name == b.name })
+			closeAll(d.sessions[1:])
+			d.sessions, d.shared = d.sessions[:1], nil
+			continue
+		case len(missed) > 0:
+			d.opts.Warn(engine.NotBackedUp, "database %q: tables were made or dropped at the moment of the snapshot, "+
+				"and are not in the backup: %s", d.database, engine.Some(missed))
 		}
-		err := d.reportingWaits(ctx, leader, func() (err error) { tables, err = d.pin(ctx, listed); return err })
-		if err == nil {
-			break
-		} else if !isCode(err, deadlock) || try == pinTries {
-			return nil, err
-		}
+		return tables, err
+	}
+}
+
+func byName(a, b relation) int { return strings.Compare(a.name, b.name) }
+
+func (d *dump) trySnapshot(ctx context.Context, listed []relation, sizes map[string]int64) (tables, missed []relation, err error) {
+	leader := d.sessions[0]
+	if err := leader.run(ctx, repeatableRead, "START TRANSACTION"); err != nil {
+		return nil, nil, err
+	}
+	if err := d.reportingWaits(ctx, leader, func() (err error) { tables, err = d.pin(ctx, listed); return err }); err != nil {
+		return nil, nil, err
 	}
 	if err := d.shareSnapshot(ctx, tables, sizes); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	d.taken = time.Now().UTC()
 	return d.addNewTables(ctx, tables)
@@ -119,22 +136,27 @@ func (d *dump) readFirstRow(ctx context.Context, r relation) error {
 	return err
 }
 
-// addNewTables adds the tables that were made or renamed between the listing and the snapshot.
-func (d *dump) addNewTables(ctx context.Context, tables []relation) ([]relation, error) {
+// addNewTables adds the tables that were made or renamed between the listing and the snapshot, and returns
+// as missed those that the snapshot cannot read. MariaDB's listing can overlook a table that is being renamed,
+// so there it takes several.
+func (d *dump) addNewTables(ctx context.Context, tables []relation) (_, missed []relation, _ error) {
 	known := map[string]relation{}
 	for _, r := range tables {
 		known[r.name] = r
 	}
-	var missed, unlocked []relation
-	for range pinTries {
+	listings := 1
+	if d.server.info.Flavor == mariaDB {
+		listings = 3
+	}
+	var unlocked []relation
+	for range listings {
 		listed, err := d.listTables(ctx)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		missed = nil
 		for _, r := range listed {
 			if before, ok := known[r.name]; ok && before != r {
-				return nil, fmt.Errorf("%w: table %s changed its engine while the snapshot was taken", engine.ErrRetry, r)
+				return nil, nil, fmt.Errorf("%w: table %s changed its engine while the snapshot was taken", engine.ErrRetry, r)
 			} else if ok {
 				continue
 			}
@@ -145,7 +167,7 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) ([]relation,
 			case isCode(err, unknownTable, definitionChanged):
 				missed, err = append(missed, r), nil
 			case err != nil:
-				return nil, err
+				return nil, nil, err
 			default:
 				tables, known[r.name] = append(tables, r), r
 				if d.needsHolding(r) && !d.held[r.name] {
@@ -153,15 +175,10 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) ([]relation,
 				}
 			}
 		}
-		if len(missed) == 0 {
-			break
-		}
 	}
-	if len(missed) > 0 {
-		d.opts.Warn(engine.NotBackedUp, "database %q: tables were made or dropped at the moment of the snapshot, "+
-			"and are not in the backup: %s", d.database, engine.Some(missed))
-	}
+	missed = slices.DeleteFunc(missed, func(r relation) bool { return known[r.name] == r })
+	slices.SortFunc(missed, byName)
 	d.warnOfUnlocked(unlocked, "they were made at the moment of the snapshot")
-	slices.SortFunc(tables, func(a, b relation) int { return strings.Compare(a.name, b.name) })
-	return tables, nil
+	slices.SortFunc(tables, byName)
+	return tables, slices.Compact(missed), nil
 }
