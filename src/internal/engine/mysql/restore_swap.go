@@ -41,7 +41,7 @@ func (r *restore) swap(ctx context.Context, m *engine.Mark) error {
 		r.note(engine.RestoredDifferently, "the tables kept in "+j.Dated+" lose their foreign keys to live tables", key)
 	}
 	err = r.finish(ctx, j, true)
-	if refusal, ok := errors.AsType[refusedProgram](err); ok && r.inPlace() {
+	if refusal, ok := errors.AsType[refusedProgramError](err); ok && r.inPlace() {
 		if failure := r.undoInPlace(ctx, j); failure != nil {
 			return fmt.Errorf("%w; it could not be undone: %v", err, failure) //nolint:errorlint // the reason is the first
 		}
@@ -274,7 +274,7 @@ func (r *restore) remake(ctx context.Context, drop, create []definition) error {
 		case r.tolerates(err):
 			r.omit(d.omission(err))
 		case isRefusal(err):
-			return refusedProgram{err}
+			return refusedProgramError{err}
 		case err != nil:
 			return err
 		}
@@ -282,10 +282,10 @@ func (r *restore) remake(ctx context.Context, drop, create []definition) error {
 	return nil
 }
 
-// refusedProgram is the server's refusal of a routine, a view, a trigger or an event during the swap.
-type refusedProgram struct{ error }
+// refusedProgramError is the server's refusal of a routine, a view, a trigger or an event during the swap.
+type refusedProgramError struct{ error }
 
-func (e refusedProgram) Unwrap() error { return e.error }
+func (e refusedProgramError) Unwrap() error { return e.error }
 
 // keyNamedIn returns table.key for one of a journal's Keys.
 func keyNamedIn(sql string) string {
