@@ -47,7 +47,7 @@ linters:
             - "**/src/internal/controller/**"
             - "**/src/internal/fault/**"
             - "**/src/internal/job/**"
-            - "**/src/internal/report/**"
+            - "**/src/internal/job/report/**"
           deny:
             - {pkg: database/sql, desc: &no-data "only Jobs connect to a database or a store"}
             - {pkg: github.com/jackc, desc: *no-data}

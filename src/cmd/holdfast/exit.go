@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/plugin"
-	"github.com/holdfast-db/holdfast/src/internal/report"
 )
 
 // exitCodes are a promise to scripts: a code keeps its meaning.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
-	"github.com/holdfast-db/holdfast/src/internal/report"
+	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 // warnOfOmittedRows gives one warning for each cause, other than the user's own wish.

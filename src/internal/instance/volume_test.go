@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/holdfast-db/holdfast/src/internal/controller/database/failover"
+	"github.com/holdfast-db/holdfast/src/internal/failover"
 )
 
 func fillWith(content string, result error) func(string) error {

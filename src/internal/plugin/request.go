@@ -14,7 +14,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/report"
+	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 // Run is a backup that was asked for.

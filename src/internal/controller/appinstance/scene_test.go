@@ -21,7 +21,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/databasebackup"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs/jobstest"
-	"github.com/holdfast-db/holdfast/src/internal/report"
+	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 func TestMain(m *testing.M) {

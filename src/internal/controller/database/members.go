@@ -10,8 +10,8 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
-	"github.com/holdfast-db/holdfast/src/internal/controller/database/failover"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/failover"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/holdfast-db/holdfast/src/internal/controller"
-	"github.com/holdfast-db/holdfast/src/internal/controller/database/failover"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
+	"github.com/holdfast-db/holdfast/src/internal/failover"
 )
 
 // doubtfulTimeouts is how many polls in a row may run out of time before the status tells of it.

@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
-	"github.com/holdfast-db/holdfast/src/internal/report"
+	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 func deleteBackups(b *v1alpha1.DatabaseBackup) { b.Spec.DeletionPolicy = v1alpha1.DeletionDelete }

@@ -7,7 +7,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/report"
+	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 // warningsAfter returns the warnings of a Job that left a report, and the earlier ones that it could not judge.

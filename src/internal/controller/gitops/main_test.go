@@ -25,7 +25,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/databasebackup"
 	"github.com/holdfast-db/holdfast/src/internal/controller/databaserestore"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
-	"github.com/holdfast-db/holdfast/src/internal/report"
+	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/controller/database/failover"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
+	"github.com/holdfast-db/holdfast/src/internal/failover"
 )
 
 // Command is the agent: `holdfast instance`, as PID 1 of the stock image.

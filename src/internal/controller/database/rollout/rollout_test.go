@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/holdfast-db/holdfast/src/internal/controller/database/failover"
 	"github.com/holdfast-db/holdfast/src/internal/controller/freshbackup"
+	"github.com/holdfast-db/holdfast/src/internal/failover"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 

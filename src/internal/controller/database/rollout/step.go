@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/src/internal/controller/database/failover"
+	"github.com/holdfast-db/holdfast/src/internal/failover"
 )
 
 // Step returns the state and the record as they should be next. They must be stored in one write.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/src/internal/controller/database/failover"
 	"github.com/holdfast-db/holdfast/src/internal/controller/freshbackup"
+	"github.com/holdfast-db/holdfast/src/internal/failover"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 

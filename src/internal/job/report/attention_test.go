@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/report"
+	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 // A new reason that is not listed as informational would make resources Degraded, and page their owners. This package
