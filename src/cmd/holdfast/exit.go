@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/plugin"
 )
 
@@ -23,7 +22,7 @@ var exitCodes = []struct {
 	}},
 	{4, "the store failed", []fault.Reason{fault.StoreFailed}},
 	{5, "the backup is damaged, does not restore, or has other rows than its source", []fault.Reason{
-		fault.Damaged, fault.Mismatch, report.RestoreFailed,
+		fault.Damaged, fault.Mismatch, fault.RestoreFailed,
 	}},
 	{6, "there is no such backup", []fault.Reason{fault.NoBackup}},
 	{7, "a backup must be named", []fault.Reason{fault.Ambiguous}},

@@ -64,7 +64,7 @@ func (c *jobCommand) reported(do task) func(context.Context) error {
 			err = fault.Errorf(fault.Interrupted, "the pod was told to stop: %w", err)
 		}
 		if err != nil {
-			r.Failure = &report.Problem{Reason: fault.Of(err), Message: err.Error()}
+			r.Failure = &fault.Problem{Reason: fault.Of(err), Message: err.Error()}
 		}
 		r.Finished = time.Now().UTC()
 		return errors.Join(err, writeReport(c.reportPath, r, spec.ReportLimit))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
@@ -22,7 +23,7 @@ func (c *jobCommand) purge(ctx context.Context, spec job.Spec, r *report.Report)
 		}
 		r.Repository = summarise(left, spec.Repository)
 		if len(left) > 0 {
-			r.Warnings = []report.Problem{{Reason: report.LeftBehind, Message: fmt.Sprintf(
+			r.Warnings = []fault.Problem{{Reason: fault.LeftBehind, Message: fmt.Sprintf(
 				"%d backups in %s were left, up to %s, as they are another server's or cannot be read", len(left), spec.Repository.URL, left[0].ID)}}
 			logWarnings(c.out, r.Warnings)
 		}

@@ -44,14 +44,8 @@ func (c *jobCommand) restore(ctx context.Context, spec job.Spec, r *report.Repor
 
 func restoreOptions(spec job.Spec) (backup.RestoreOptions, error) {
 	want := spec.Restore
-	opts := backup.RestoreOptions{
-		Choice: backup.Choice{ID: spec.BackupID, Before: want.Before}, Key: want.Key, Tables: want.Tables, KeepNames: want.KeepNames,
-		Replace: want.Replace, Disconnect: want.Disconnect, Patience: want.Patience, OwnAll: want.OwnAll, Heir: want.Heir,
-		KeepGoing: want.KeepGoing || want.AcceptLoss, AcceptLoss: want.AcceptLoss,
-	}
-	for _, d := range want.Databases {
-		opts.Databases = append(opts.Databases, backup.Rename(d))
-	}
+	opts := backup.RestoreOptions{Choice: backup.Choice{ID: spec.BackupID, Before: want.Before}, Options: want.Options}
+	opts.KeepGoing = want.KeepGoing || want.AcceptLoss
 	var err error
 	if want.Identities != nil {
 		if opts.Identities, err = readIdentities(*want.Identities); err != nil {
@@ -63,7 +57,7 @@ func restoreOptions(spec job.Spec) (backup.RestoreOptions, error) {
 }
 
 // readIdentities takes every private key in a Secret, which may hold the public ones beside them.
-func readIdentities(secret job.Mount) (repository.Identities, error) {
+func readIdentities(secret endpoint.Mount) (repository.Identities, error) {
 	values, err := endpoint.ReadMount(secret)
 	if err != nil {
 		return nil, err
@@ -87,7 +81,7 @@ func recordRestore(r *report.Report, restored backup.Restored) {
 	r.Server, r.BackupID = reportedServer(restored.Server), restored.BackupID
 	r.Warnings = restored.Warnings
 	if len(restored.Omissions) > 0 {
-		r.Warnings = append([]report.Problem{{Reason: fault.Incomplete, Message: describeOmissions(restored)}}, r.Warnings...)
+		r.Warnings = append([]fault.Problem{{Reason: fault.Incomplete, Message: describeOmissions(restored)}}, r.Warnings...)
 	}
 	r.Restore = &report.Restore{Already: restored.Already, BackupTime: restored.BackupTime}
 	for _, d := range restored.Databases {

@@ -13,26 +13,28 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
 // mount writes a Secret as a directory.
-func mount(t *testing.T, name string, values map[string]string) *job.Mount {
+func mount(t *testing.T, name string, values map[string]string) *endpoint.Mount {
 	t.Helper()
 	dir := t.TempDir()
 	for key, value := range values {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, key), []byte(value), 0o600))
 	}
-	return &job.Mount{Kind: "Secret", Name: name, Dir: dir}
+	return &endpoint.Mount{Kind: "Secret", Name: name, Dir: dir}
 }
 
 func (s *shell) spec() job.Spec {
 	engine, _, _ := strings.Cut(s.server.URL(s.db), ":")
 	return job.Spec{
-		Connection: job.Connection{Engine: engine, Secret: mount(s.t, "orders-app", map[string]string{"uri": s.server.URL(s.db) + "\n"})},
+		Connection: endpoint.Connection{Engine: engine, Secret: mount(s.t, "orders-app", map[string]string{"uri": s.server.URL(s.db) + "\n"})},
 		Repository: job.Repository{URL: filepath.Join(s.t.TempDir(), "shop", "orders")},
 		Backup:     job.Backup{Verify: "checksum", Retention: 1},
 	}
@@ -93,11 +95,11 @@ func verifyInTheScratchContainer(t *testing.T, s *shell, major string) {
 	assert.Equal(t, ran.BackupID, b.ID)
 	assert.Equal(t, report.Verified, b.State)
 	assert.Equal(t, b.Time, ran.Repository.LastVerified)
-	assert.Equal(t, report.RowsMatch, ran.Repository.Verdict.Reason)
+	assert.Equal(t, fault.RowsMatch, ran.Repository.Verdict.Reason)
 
 	spec.Backup.ScratchBytes = 1 << 20
 	ran = s.job(job.CommandBackup, spec, "--scratch-socket-dir", shared)
-	assert.Equal(t, report.TooLarge, ran.Repository.Verdict.Reason)
+	assert.Equal(t, fault.TooLarge, ran.Repository.Verdict.Reason)
 	assert.Contains(t, ran.Repository.Verdict.Message, "spec.verify.scratchSize")
 	assert.Equal(t, b.Time, ran.Repository.LastVerified)
 
@@ -140,7 +142,7 @@ func TestARestoreIsPlannedDoneAndThenFoundDone(t *testing.T) {
 	spec.Backup.Recipients = []string{key.Recipient().String()}
 	id := s.job(job.CommandBackup, spec).BackupID
 
-	spec.Restore = job.Restore{Key: "shop/" + s.db + "@1", Replace: true}
+	spec.Restore = job.Restore{Options: restorespec.Options{Key: "shop/" + s.db + "@1", Replace: true}}
 	assert.Equal(t, fault.KeyMissing, s.job(job.CommandPlanRestore, spec).Failure.Reason)
 	spec.Restore.Identities = mount(t, "keys", map[string]string{"public": key.Recipient().String()})
 	assert.Contains(t, s.job(job.CommandPlanRestore, spec).Failure.Message, `Secret "keys" has no age private key: public: it holds a public key`)
@@ -165,14 +167,14 @@ func TestPinListAndPurgeNeedNoDatabase(t *testing.T) {
 	s := newShell(t)
 	spec := s.spec()
 	ran := s.job(job.CommandBackup, spec)
-	spec.Connection, spec.BackupID = job.Connection{}, ran.BackupID
+	spec.Connection, spec.BackupID = endpoint.Connection{}, ran.BackupID
 
 	assert.True(t, s.job(job.CommandPin, spec).Repository.Backups[0].Pinned)
 	assert.False(t, s.job(job.CommandUnpin, spec).Repository.Backups[0].Pinned)
 	assert.Len(t, s.job(job.CommandList, spec).Repository.Backups, 1)
 
 	spec.Server = "another server"
-	assert.Equal(t, report.LeftBehind, s.job(job.CommandPurge, spec).Warnings[0].Reason)
+	assert.Equal(t, fault.LeftBehind, s.job(job.CommandPurge, spec).Warnings[0].Reason)
 	spec.Server = ran.Server.Identity
 	assert.Empty(t, s.job(job.CommandPurge, spec).Warnings)
 	assert.Empty(t, s.ids(spec.Repository.URL))

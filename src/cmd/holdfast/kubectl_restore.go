@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/plugin"
 )
@@ -95,7 +94,7 @@ func (c *pluginRestore) run(ctx context.Context, cluster *plugin.Cluster, args [
 func (c *pluginRestore) await(ctx context.Context, cluster *plugin.Cluster, r *v1alpha1.DatabaseRestore) (*v1alpha1.DatabaseRestore, error) {
 	follow, limit := cluster.AwaitRestore, c.waiting.timeout
 	if !c.waiting.wait {
-		if !c.what.replace || r.Spec.From.BackupID != "" {
+		if !c.what.Replace || r.Spec.From.BackupID != "" {
 			return r, nil
 		}
 		follow, limit = cluster.AwaitChoice, choicePatience
@@ -120,8 +119,8 @@ func (c *pluginRestore) spec() (spec v1alpha1.DatabaseRestoreSpec, err error) {
 	if !choice.Before.IsZero() {
 		spec.From.Before = new(metav1.NewTime(choice.Before))
 	}
-	var opts backup.RestoreOptions
-	if err := c.what.read(&opts); err != nil {
+	opts, err := c.what.options()
+	if err != nil {
 		return spec, err
 	}
 	for _, d := range opts.Databases {
@@ -152,7 +151,7 @@ func (c *pluginRestore) checkSecretNames() error {
 }
 
 func (c *pluginRestore) printManifest(m plugin.Manifest) error {
-	if from := m.Spec.From; c.what.replace && from.BackupID == "" && from.Before == nil {
+	if from := m.Spec.From; c.what.Replace && from.BackupID == "" && from.Before == nil {
 		c.out.log.Warn("this replaces the target with whichever backup is the newest when it is applied; give --backup to fix one")
 	}
 	if c.format.json {

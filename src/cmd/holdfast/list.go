@@ -37,7 +37,7 @@ type listedBackup struct {
 	// Omissions are what its verification left out. An encrypted backup shows them only to its key.
 	Omissions []engine.Omission `json:"omissions,omitempty"`
 	// Warnings are those of the run that has just taken it.
-	Warnings []report.Problem `json:"warnings,omitempty"`
+	Warnings []fault.Problem `json:"warnings,omitempty"`
 }
 
 func listed(b repository.Backup) listedBackup {
@@ -151,7 +151,7 @@ func (b listedBackup) notes() []string {
 	note(b.Hold != nil, "held")
 	note(b.Error != "", "unreadable")
 	if v := b.Verification; v != nil {
-		note(v.Reason != report.RowsMatch && b.State != report.Incomplete, string(v.Reason))
+		note(v.Reason != fault.RowsMatch && b.State != report.Incomplete, string(v.Reason))
 	}
 	return notes
 }

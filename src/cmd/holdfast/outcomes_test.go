@@ -12,7 +12,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
 // failingView cannot be refreshed on any server.
@@ -53,7 +53,7 @@ func TestARestoreJobThatKeepsGoingSucceedsWithAWarning(t *testing.T) {
 	s.pg.Exec(t, s.db, failingView)
 	spec := s.spec()
 	s.backUp(spec.Repository.URL)
-	spec.Restore = job.Restore{Key: "once", Databases: []job.Rename{{Name: s.db, As: s.db + "_copy"}}}
+	spec.Restore = job.Restore{Options: restorespec.Options{Key: "once", Databases: []restorespec.Rename{{Name: s.db, As: s.db + "_copy"}}}}
 	assert.Contains(t, s.job(job.CommandRestore, spec).Failure.Message, "onError: Continue")
 
 	spec.Restore.KeepGoing = true
@@ -83,8 +83,8 @@ func TestARunsWarningsAreInItsJSON(t *testing.T) {
 	s, repo := newShell(t), t.TempDir()
 	s.backUp(repo)
 	taken := decode[struct {
-		Warnings []report.Problem `json:"warnings"`
+		Warnings []fault.Problem `json:"warnings"`
 	}](t, s.run("backup", "--source", s.pg.URL(s.db), "--to", repo, "--verify", "checksum", "--exclude-table-data", "orders", "-o", "json"))
 	require.Len(t, taken.Warnings, 1, "rows that were excluded on request are none")
-	assert.Equal(t, report.Shrunk, taken.Warnings[0].Reason)
+	assert.Equal(t, fault.Shrunk, taken.Warnings[0].Reason)
 }

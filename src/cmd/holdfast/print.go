@@ -9,7 +9,6 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 // The command and the plugin tell the same results in the same words.
@@ -21,7 +20,7 @@ func printBackup(out *console, id string, rows, bytes int64) {
 // printVerdict is for a good backup.
 func printVerdict(out *console, reason fault.Reason, message string) {
 	switch reason {
-	case report.RowsMatch:
+	case fault.RowsMatch:
 		out.printf("Verified: %s.\n", cmp.Or(message, "it was restored, and its rows matched"))
 	case fault.Incomplete:
 		out.printf("Good, but incomplete: %s.\n", message)
@@ -44,7 +43,7 @@ func printOmissions(out *console, omissions []engine.Omission) {
 	}
 }
 
-func printWarnings(out *console, warnings []report.Problem) {
+func printWarnings(out *console, warnings []fault.Problem) {
 	for _, w := range warnings {
 		out.printf("Warning (%s): %s.\n", w.Reason, w.Message)
 	}
@@ -58,7 +57,7 @@ func printDisplaced(out *console, names []string) {
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
-func logWarnings(out *console, warnings []report.Problem) {
+func logWarnings(out *console, warnings []fault.Problem) {
 	for _, w := range warnings {
 		out.log.Warn(w.Message, "reason", string(w.Reason))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
 // defaultPatience is how long a restore waits for the sessions in the way of a replacement.
@@ -27,42 +28,41 @@ type restoreCommand struct {
 
 // restoreFlags say what to restore and how, for the command and for the plugin alike.
 type restoreFlags struct {
-	databases, tables   []string
-	replace, disconnect bool
-	keepGoing           bool
-	ownership           string
+	restorespec.Options
+	databases []string
+	ownership string
 }
 
 func (f *restoreFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.databases, "database", nil, "restore this database, as `OLD[=NEW]`; may be repeated (default: all)")
-	flags.StringArrayVar(&f.tables, "table", nil, "restore only this `table`, and leave the rest of the target alone; may be repeated")
-	flags.BoolVar(&f.replace, "replace", false, "set aside what exists, under a dated name")
-	flags.BoolVar(&f.disconnect, "disconnect", false, "end the sessions that stand in the way of --replace")
-	flags.BoolVar(&f.keepGoing, "keep-going", false, "leave out what the server rejects, list it, and exit with 17; with --backup, also what is damaged")
+	flags.StringArrayVar(&f.Tables, "table", nil, "restore only this `table`, and leave the rest of the target alone; may be repeated")
+	flags.BoolVar(&f.Replace, "replace", false, "set aside what exists, under a dated name")
+	flags.BoolVar(&f.Disconnect, "disconnect", false, "end the sessions that stand in the way of --replace")
+	flags.BoolVar(&f.KeepGoing, "keep-going", false, "leave out what the server rejects, list it, and exit with 17; with --backup, also what is damaged")
 	flags.StringVar(&f.ownership, "ownership", "preserve", "preserve: keep owners and grants, and make missing roles without login; target: give all to the restoring user")
 	complete(cmd, "ownership", "preserve", "target")
 }
 
-func (f *restoreFlags) read(opts *backup.RestoreOptions) error {
+func (f *restoreFlags) options() (restorespec.Options, error) {
+	opts := f.Options
 	for _, d := range f.databases {
 		name, as, renamed := strings.Cut(d, "=")
 		if name == "" || renamed && as == "" {
-			return fault.Errorf(fault.InvalidInput, "--database %q is not OLD or OLD=NEW", d)
+			return opts, fault.Errorf(fault.InvalidInput, "--database %q is not OLD or OLD=NEW", d)
 		}
-		opts.Databases = append(opts.Databases, backup.Rename{Name: name, As: as})
+		opts.Databases = append(opts.Databases, restorespec.Rename{Name: name, As: as})
 	}
-	opts.Tables, opts.Replace, opts.Disconnect, opts.KeepGoing = f.tables, f.replace, f.disconnect, f.keepGoing
 	opts.OwnAll = strings.EqualFold(f.ownership, "target")
 	switch {
 	case !opts.OwnAll && !strings.EqualFold(f.ownership, "preserve"):
-		return fault.Errorf(fault.InvalidInput, "--ownership %q is neither preserve nor target", f.ownership)
-	case f.disconnect && !f.replace:
-		return fault.Errorf(fault.InvalidInput, "--disconnect needs --replace")
-	case len(f.tables) > 0 && len(f.databases) > 1:
-		return fault.Errorf(fault.InvalidInput, "tables come from one database; give --database at most once")
+		return opts, fault.Errorf(fault.InvalidInput, "--ownership %q is neither preserve nor target", f.ownership)
+	case f.Disconnect && !f.Replace:
+		return opts, fault.Errorf(fault.InvalidInput, "--disconnect needs --replace")
+	case len(f.Tables) > 0 && len(f.databases) > 1:
+		return opts, fault.Errorf(fault.InvalidInput, "tables come from one database; give --database at most once")
 	}
-	return nil
+	return opts, nil
 }
 
 func newRestore(out *console) *cobra.Command {
@@ -82,8 +82,8 @@ func newRestore(out *console) *cobra.Command {
 	c.which.addBefore(cmd)
 	c.format.add(cmd)
 	c.what.add(cmd)
-	c.opts.Patience = defaultPatience
-	cmd.Flags().Var((*span)(&c.opts.Patience), "wait", "how long to wait for the sessions in the way of --replace to end")
+	c.what.Patience = defaultPatience
+	cmd.Flags().Var((*span)(&c.what.Patience), "wait", "how long to wait for the sessions in the way of --replace to end")
 	cmd.Flags().Var((*span)(&c.timeout), "timeout", "give up after this long")
 	return cmd
 }
@@ -109,7 +109,7 @@ func (c *restoreCommand) run(ctx context.Context, _ []string) error {
 }
 
 func (c *restoreCommand) readOptions() (err error) {
-	if err := c.what.read(&c.opts); err != nil {
+	if c.opts.Options, err = c.what.options(); err != nil {
 		return err
 	}
 	if c.opts.Choice, err = c.which.choice(); err != nil {

@@ -9,7 +9,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -66,14 +65,14 @@ func addIgnoreObject(cmd *cobra.Command, patterns *[]string) {
 type verification struct {
 	*repository.Verdict
 	Omissions []engine.Omission `json:"omissions,omitempty"`
-	Warnings  []report.Problem  `json:"warnings,omitempty"`
+	Warnings  []fault.Problem   `json:"warnings,omitempty"`
 }
 
 // printVerification tells of a verification that passed. That need not make the backup good, as checksums
 // do not undo what a restore has found.
 func printVerification(out *console, v backup.Verified, stored repository.Backup, format format) error {
 	if earlier := stored.Verdict; earlier != nil && !stored.Good() {
-		stillBad := []report.Problem{{
+		stillBad := []fault.Problem{{
 			Reason: earlier.Reason, Message: "this backup has failed a restore, and only one that passes makes it good: " + earlier.Message,
 		}}
 		logWarnings(out, stillBad)

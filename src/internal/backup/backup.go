@@ -12,7 +12,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/program"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -41,7 +40,7 @@ func (s Service) begin() Service {
 		s.Work.Warnings = &engine.Warnings{}
 	}
 	if err := program.SweepTempDirs(); err != nil {
-		s.Work.Warn(engine.CleanupFailed, "a killed run's temporary files could not be removed: %s", firstOf(err))
+		s.Work.Warn(fault.CleanupFailed, "a killed run's temporary files could not be removed: %s", firstOf(err))
 	}
 	return s
 }
@@ -75,7 +74,7 @@ func (s Service) choose(ctx context.Context, choice Choice) (repository.Backup, 
 	}
 	b, err := s.Repository.Find(ctx, choice.ID)
 	if err == nil && !b.Good() {
-		s.Work.Warn(report.UnverifiedBackup, "backup %s has not passed verification", b.ID)
+		s.Work.Warn(fault.UnverifiedBackup, "backup %s has not passed verification", b.ID)
 	}
 	return b, err
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/progress"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 	"github.com/holdfast-db/holdfast/src/internal/store"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
@@ -36,6 +37,8 @@ func TestMain(m *testing.M) {
 	defer stopKeptScratch()
 	testenv.Main(m)
 }
+
+type options = restorespec.Options
 
 // usualMajor is the version for tests that are not about versions.
 const usualMajor = 16

@@ -13,7 +13,6 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
@@ -38,7 +37,7 @@ func TestTheBackupBeforeAShrinkIsHeldUntilUnpinned(t *testing.T) {
 
 	f.exec(`DELETE FROM orders WHERE id > 109`)
 	for range 2 {
-		f.requireWarning(report.Shrunk, "shrank from 260 to 129 rows")
+		f.requireWarning(fault.Shrunk, "shrank from 260 to 129 rows")
 		assert.Contains(t, f.ids(), full)
 	}
 	_, err := f.restoreTo(f.pg.URL(uniqueName("copy")), backup.RestoreOptions{})
@@ -73,7 +72,7 @@ func TestAnEmptySuccessorDoesNotPruneItsPredecessor(t *testing.T) {
 
 	rebuilt := testenv.SharedPostgres(t, 15)
 	f.opts.Source, f.opts.Policy.Count = parse(t, rebuilt.URL(rebuilt.CreateDatabase(t))), 1
-	f.requireWarning(report.Shrunk, "from 520 to 0 rows")
+	f.requireWarning(fault.Shrunk, "from 520 to 0 rows")
 	assert.Contains(t, f.ids(), lost)
 }
 
@@ -91,7 +90,7 @@ func TestTwoServersInOneRepositoryLeaveEachOtherAlone(t *testing.T) {
 	a.backUp()
 	b.backUp()
 	for _, f := range []*fixture{a, b, b, a} {
-		f.requireWarning(report.SharedRepository, "more than one server is writing")
+		f.requireWarning(fault.SharedRepository, "more than one server is writing")
 		catalog := f.catalog()
 		require.Len(t, catalog, 2)
 		assert.NotEqual(t, catalog[0].Source.Identity, catalog[1].Source.Identity)
@@ -117,7 +116,7 @@ func TestTwoServersInOneRepositoryLeaveEachOtherAlone(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, decisions[1].Keep)
 	a.opts.Adopt = []string{"typo"}
-	a.requireWarning(report.NotAdopted, retired)
+	a.requireWarning(fault.NotAdopted, retired)
 	require.Len(t, a.ids(), 2, "a dry run adopts nothing")
 
 	a.opts.Adopt, a.opts.Policy.Count = []string{retired}, 5
@@ -140,7 +139,7 @@ func TestABackupThatHasLostItsManifestIsReportedAndNotSwept(t *testing.T) {
 	manifest := readFile(t, path)
 	require.NoError(t, os.Remove(path))
 
-	f.requireWarning(report.UnreadableBackup, id+" cannot be read: its manifest.json is missing")
+	f.requireWarning(fault.UnreadableBackup, id+" cannot be read: its manifest.json is missing")
 	require.NoError(t, f.Repository.Sweep(t.Context(), "", time.Now().AddDate(1, 0, 0)))
 
 	require.NoError(t, os.WriteFile(path, append([]byte("\ufeff"), manifest...), 0o600))
@@ -153,7 +152,7 @@ func TestDroppingWhatARestoreSetAsideIsNoShrink(t *testing.T) {
 	f.backUp()
 	var displaced []string
 	for range 2 {
-		restored, err := f.restoreBack(backup.RestoreOptions{Replace: true, Tables: []string{"orders"}})
+		restored, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, Tables: []string{"orders"}}})
 		require.NoError(t, err)
 		displaced = append(displaced, restored.Databases[0].Displaced...)
 	}
@@ -194,7 +193,7 @@ func TestWhatIsNotRecognisedIsNeverRemoved(t *testing.T) {
 	requireFault(t, err, fault.Unsupported, future, "upgrade Holdfast")
 
 	f.opts.Policy.Count = 1
-	f.requireWarning(report.UnreadableBackup, future)
+	f.requireWarning(fault.UnreadableBackup, future)
 	assert.Contains(t, f.ids(), future)
 	assert.NotContains(t, f.ids(), annotated)
 	assert.Len(t, f.ids(), 2)

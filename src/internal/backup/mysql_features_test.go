@@ -10,7 +10,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -44,8 +44,8 @@ func TestMySQLWhatOnlyTheScratchServerLacksLeavesABackupComplete(t *testing.T) {
 					INSERT INTO places VALUES (st_geomfromtext('POINT(1 2)', 4326), 'here')`)
 			}
 			verified := f.verifyOnScratch(f.backUpPretending("schema", c.pretend...))
-			assert.Equal(t, report.RowsMatch, verified.Verdict.Reason)
-			assert.NotEmpty(t, warned(verified.Warnings, engine.ScratchDiffers)+strings.Join(omitted(verified.Omissions), ""))
+			assert.Equal(t, fault.RowsMatch, verified.Verdict.Reason)
+			assert.NotEmpty(t, warned(verified.Warnings, fault.ScratchDiffers)+strings.Join(omitted(verified.Omissions), ""))
 			for _, o := range verified.Omissions {
 				assert.Equal(t, engine.ScratchLacks, o.Class, "%#v", o)
 			}
@@ -54,11 +54,11 @@ func TestMySQLWhatOnlyTheScratchServerLacksLeavesABackupComplete(t *testing.T) {
 			if !c.harmless {
 				_ = f.requireRejected(f.my.URL(copied), copied)
 			}
-			restored, err := f.restoreTo(f.my.URL(copied), backup.RestoreOptions{KeepGoing: !c.harmless})
+			restored, err := f.restoreTo(f.my.URL(copied), backup.RestoreOptions{Options: options{KeepGoing: !c.harmless}})
 			require.NoError(t, err)
 			assert.Equal(t, c.harmless, len(restored.Omissions) == 0)
 			if c.harmless {
-				assert.Contains(t, warned(restored.Warnings, engine.RestoredDifferently), "people")
+				assert.Contains(t, warned(restored.Warnings, fault.RestoredDifferently), "people")
 			}
 			assert.NotContains(t, fmt.Sprint(omitted(restored.Omissions)), "only its stored columns")
 			assert.Equal(t, f.peopleAndPets(f.db), f.peopleAndPets(copied))
@@ -70,8 +70,8 @@ func TestMySQLATableOnAnotherServerIsLeftOutWithoutItsPassword(t *testing.T) {
 	t.Parallel()
 	f := newMySQLFixture(t, people+`CREATE TABLE remote (n int) ENGINE = BLACKHOLE `+strings.ReplaceAll(room, "-", "+"))
 	id := f.backUpPretending("schema", strings.ReplaceAll(room, "-", "+"), "ENGINE=FEDERATED CONNECTION='mysql://u:hunter2@127.0.0.1:1/d/t'")
-	assert.Equal(t, report.RowsMatch, f.verifyOnScratch(id).Verdict.Reason)
-	restored, err := f.restoreTo(f.my.URL(uniqueName("copy")), backup.RestoreOptions{KeepGoing: true})
+	assert.Equal(t, fault.RowsMatch, f.verifyOnScratch(id).Verdict.Reason)
+	restored, err := f.restoreTo(f.my.URL(uniqueName("copy")), backup.RestoreOptions{Options: options{KeepGoing: true}})
 	require.NoError(t, err)
 	require.Equal(t, []string{"Rejected table remote: left out"}, omitted(restored.Omissions))
 	assert.Contains(t, restored.Omissions[0].SQL, "mysql://u:***@127.0.0.1:1/d/t")
@@ -117,7 +117,7 @@ func TestMySQLWhatTheSourceTookWithItsChecksOffRestoresOnADefaultServer(t *testi
 				_, err := f.Restore(t.Context(), backup.RestoreOptions{Target: through(proxy, owner)})
 				require.ErrorContains(t, err, c.setting)
 			}
-			_, err := f.Restore(t.Context(), backup.RestoreOptions{Target: owner, KeepGoing: c.setting != ""})
+			_, err := f.Restore(t.Context(), backup.RestoreOptions{Target: owner, Options: options{KeepGoing: c.setting != ""}})
 			require.NoError(t, err)
 			assert.Equal(t, want, rowsOf(f.contents(copied), "wide"))
 		})

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
-	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -27,9 +27,9 @@ func TestMySQLEventsStartOnlyUnderTheDatabasesOwnName(t *testing.T) {
 		restored, err := f.restoreTo(f.my.URL(name), backup.RestoreOptions{})
 		require.NoError(t, err)
 		assert.Equal(t, "DISABLED", f.value(name, status))
-		assert.Contains(t, warned(restored.Warnings, engine.RestoredDifferently), "ENABLE: expire")
+		assert.Contains(t, warned(restored.Warnings, fault.RestoredDifferently), "ENABLE: expire")
 
-		_, err = f.restoreBack(backup.RestoreOptions{Replace: true})
+		_, err = f.restoreBack(backup.RestoreOptions{Options: options{Replace: true}})
 		require.NoError(t, err)
 		assert.Equal(t, "ENABLED", f.value(f.db, status))
 	})
@@ -44,7 +44,7 @@ func TestMySQLDisplacedTablesKeepNoForeignKeyIntoLiveData(t *testing.T) {
 				FOREIGN KEY (b) REFERENCES %[1]s.clients (id) ON DELETE CASCADE); INSERT INTO invoices VALUES (1, 1)`, live.db))
 			f.backUp()
 			f.exec(`INSERT INTO invoices VALUES (2, 3)`)
-			restored, err := f.restoreBack(backup.RestoreOptions{Replace: true, Tables: tables})
+			restored, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, Tables: tables}})
 			require.NoError(t, err)
 			live.exec(`DELETE FROM clients WHERE id > 1`)
 			assert.Equal(t, "2", f.value(restored.Databases[0].Displaced[0], `SELECT count(*) FROM invoices`))
@@ -83,7 +83,7 @@ func TestMySQLARunStopsAskingForLocksOnceWritersHaveWaitedLongEnough(t *testing.
 	outcome, err := f.run()
 	require.NoError(t, err)
 	assert.LessOrEqual(t, locks.Load(), int64(2))
-	assert.Contains(t, warned(outcome.Warnings, engine.FewerConnections), f.opts.Databases[4])
+	assert.Contains(t, warned(outcome.Warnings, fault.FewerConnections), f.opts.Databases[4])
 	assert.Equal(t, "0", f.value(f.opts.Databases[0], `SELECT count(*) `+pendingLocks))
 }
 
@@ -165,8 +165,8 @@ func TestMySQLARunThatWaitsSaysForWhom(t *testing.T) {
 		require.Eventually(t, func() bool { return strings.Contains(f.log.String(), connection) }, time.Minute, 10*time.Millisecond)
 		migration.Close()
 		require.NoError(t, wait())
-		assert.Contains(t, warned(outcome.Warnings, engine.Waited), whom)
-		assert.Contains(t, warned(outcome.Warnings, engine.Waited), connection)
+		assert.Contains(t, warned(outcome.Warnings, fault.Waited), whom)
+		assert.Contains(t, warned(outcome.Warnings, fault.Waited), connection)
 	})
 }
 
@@ -178,7 +178,7 @@ func TestMySQLARangeThatMissesRowsCannotVerifyItself(t *testing.T) {
 	}), f.opts.Source)
 	outcome, err := f.run()
 	require.NoError(t, err)
-	assert.Contains(t, warned(outcome.Warnings, engine.FewerConnections), "where a count gives 1200")
+	assert.Contains(t, warned(outcome.Warnings, fault.FewerConnections), "where a count gives 1200")
 	assert.Equal(t, f.contents(f.db), f.contents(f.restoreCopy(backup.Choice{})))
 }
 

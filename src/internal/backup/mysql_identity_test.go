@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
@@ -66,7 +66,7 @@ func TestMySQLServersAtOneAddressAreOneOnlyAfterAFailover(t *testing.T) {
 			ofEast = backUp(east)
 			require.Equal(t, []string{ofEast, ofWest}, f.ids())
 		}
-		f.requireWarning(report.SharedRepository, "more than one server")
+		f.requireWarning(fault.SharedRepository, "more than one server")
 
 		outcome, err := f.Check(t.Context(), f.opts, false)
 		require.NoError(t, err)

@@ -14,6 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -68,7 +69,7 @@ func (f *fixture) requireRejected(url, name string) error {
 	f.t.Helper()
 	restored, err := f.restoreTo(url, backup.RestoreOptions{})
 	require.ErrorIs(f.t, err, engine.ErrRejected)
-	assert.Empty(f.t, warned(restored.Warnings, engine.CleanupFailed))
+	assert.Empty(f.t, warned(restored.Warnings, fault.CleanupFailed))
 	assert.Empty(f.t, f.databases(name), "%v", err)
 	assert.Empty(f.t, f.databases(engine.StagingName(name)))
 	return err
@@ -139,7 +140,7 @@ func TestMySQLEveryRowComesBackWhateverTheServerRejects(t *testing.T) {
 
 				copied := uniqueName("copy")
 				refusal := f.requireRejected(f.my.URL(copied), copied)
-				restored, err := f.restoreTo(f.my.URL(copied), backup.RestoreOptions{KeepGoing: true})
+				restored, err := f.restoreTo(f.my.URL(copied), backup.RestoreOptions{Options: options{KeepGoing: true}})
 				require.NoError(t, err)
 				assert.Equal(t, f.peopleAndPets(f.db), f.peopleAndPets(copied))
 				assert.EqualValues(t, 1202, restored.Databases[0].Rows)
@@ -168,7 +169,7 @@ func TestMySQLAnOwnersRestoreThatMeetsARejectionChangesNothing(t *testing.T) {
 		require.ErrorIs(t, err, engine.ErrRejected)
 		assert.Equal(t, empty, f.contents(name))
 
-		restored, err := f.restoreTo(url, backup.RestoreOptions{KeepGoing: true})
+		restored, err := f.restoreTo(url, backup.RestoreOptions{Options: options{KeepGoing: true}})
 		require.NoError(t, err)
 		assert.Equal(t, []string{"Rejected view ages: left out"}, omitted(restored.Omissions))
 		assert.Equal(t, f.peopleAndPets(f.db), f.peopleAndPets(name))
@@ -189,7 +190,7 @@ func TestMySQLAnUndoneRestoreDropsNoRowThatAClientWrote(t *testing.T) {
 	})
 	_, err := f.Restore(t.Context(), backup.RestoreOptions{Target: through(proxy, target)})
 	require.ErrorContains(t, err, "already written to table people")
-	restored, err := f.Restore(t.Context(), backup.RestoreOptions{Target: target, KeepGoing: true})
+	restored, err := f.Restore(t.Context(), backup.RestoreOptions{Target: target, Options: options{KeepGoing: true}})
 	require.NoError(t, err)
 	assert.Len(t, restored.Omissions, 1)
 	assert.Equal(t, "1201", f.value(name, `SELECT count(*) FROM people`))
@@ -202,7 +203,7 @@ func TestMySQLTriggersThatTheUserMayNotMakeCostNoRow(t *testing.T) {
 	name := uniqueName("copy")
 	url := f.my.URLFor(f.createUser("GRANT ALL ON "+name+".* TO {user}"), "secret", name)
 	assert.ErrorContains(t, f.requireRejected(url, name), "log_bin_trust_function_creators")
-	restored, err := f.restoreTo(url, backup.RestoreOptions{KeepGoing: true})
+	restored, err := f.restoreTo(url, backup.RestoreOptions{Options: options{KeepGoing: true}})
 	require.NoError(t, err)
 	assert.Contains(t, omitted(restored.Omissions), "Rejected trigger orders.stamp: left out")
 	assert.Equal(t, rowsOf(f.contents(f.db), "orders", "customers"), rowsOf(f.contents(name), "orders", "customers"))
@@ -220,7 +221,7 @@ func TestMySQLAViewOnADroppedTableMakesABackupIncompleteAndStopsNoRestore(t *tes
 		restored, err := f.restoreTo(f.my.URL(uniqueName("copy")), backup.RestoreOptions{})
 		require.NoError(t, err)
 		assert.Empty(t, restored.Omissions)
-		assert.Contains(t, warned(restored.Warnings, engine.NotRestored), ".broken;")
+		assert.Contains(t, warned(restored.Warnings, fault.NotRestored), ".broken;")
 	})
 }
 
@@ -231,7 +232,7 @@ func TestMySQLAViewOnADatabaseThatIsRestoredLaterIsNotReported(t *testing.T) {
 	f.opts.Databases = []string{f.db, later.db}
 	f.backUp()
 	f.exec("DROP DATABASE " + later.db + "; DROP DATABASE " + f.db)
-	restored, err := f.restoreTo(f.my.URL(""), backup.RestoreOptions{KeepGoing: true, Databases: []backup.Rename{{Name: f.db}, {Name: later.db}}})
+	restored, err := f.restoreTo(f.my.URL(""), backup.RestoreOptions{Options: options{KeepGoing: true, Databases: []restorespec.Rename{{Name: f.db}, {Name: later.db}}}})
 	require.NoError(t, err)
 	assert.Empty(t, restored.Omissions)
 	assert.Empty(t, restored.Warnings)
@@ -247,7 +248,7 @@ func TestMySQLADamagedBackupGivesBackEverySoundChunk(t *testing.T) {
 		require.Greater(t, len(chunks), 2)
 		require.NoError(t, os.Remove(chunks[1]))
 		name := uniqueName("copy")
-		restored, err := f.restoreTo(f.my.URL(name), backup.RestoreOptions{Choice: backup.Choice{ID: id}, KeepGoing: true, AcceptLoss: true})
+		restored, err := f.restoreTo(f.my.URL(name), backup.RestoreOptions{Choice: backup.Choice{ID: id}, Options: options{KeepGoing: true, AcceptLoss: true}})
 		require.NoError(t, err)
 		require.Len(t, restored.Omissions, 1)
 		assert.Contains(t, omitted(restored.Omissions)[0], "RowsLost table people: has ")
@@ -265,7 +266,7 @@ func TestMySQLRowsComeBackWithoutTheSchema(t *testing.T) {
 		id := f.backUp()
 		require.NoError(t, os.Remove(filepath.Join(f.dir, id, "1-schema.sql.zst")))
 		name := uniqueName("copy")
-		restored, err := f.restoreTo(f.my.URL(name), backup.RestoreOptions{Choice: backup.Choice{ID: id}, KeepGoing: true, AcceptLoss: true})
+		restored, err := f.restoreTo(f.my.URL(name), backup.RestoreOptions{Choice: backup.Choice{ID: id}, Options: options{KeepGoing: true, AcceptLoss: true}})
 		require.NoError(t, err)
 		assert.NotContains(t, fmt.Sprint(omitted(restored.Omissions)), engine.RowsLost)
 		assert.Equal(t, f.catalog()[0].Rows, restored.Databases[0].Rows)
@@ -290,7 +291,7 @@ func TestMySQLAFailureOfTheServerIsNeverAnOmission(t *testing.T) {
 			return s, true
 		})
 		name := uniqueName("copy")
-		_, err := f.Restore(t.Context(), backup.RestoreOptions{Target: through(proxy, parse(t, f.my.URL(name))), KeepGoing: true})
+		_, err := f.Restore(t.Context(), backup.RestoreOptions{Target: through(proxy, parse(t, f.my.URL(name))), Options: options{KeepGoing: true}})
 		require.Error(t, err, moment)
 		require.NotErrorIs(t, err, engine.ErrRejected, moment)
 		assert.Empty(t, f.databases(name), moment)

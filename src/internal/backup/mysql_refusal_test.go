@@ -11,7 +11,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -69,12 +68,12 @@ func TestMySQLTheOwnerOfOneDatabaseBacksItUpAndRestoresIt(t *testing.T) {
 		want := f.contents(f.db)
 		url := f.my.URLFor(owner, "secret", f.db)
 
-		_, err := f.restoreTo(url, backup.RestoreOptions{Replace: true})
+		_, err := f.restoreTo(url, backup.RestoreOptions{Options: options{Replace: true}})
 		requireFault(t, err, fault.PermissionDenied, "GRANT")
 		assert.Equal(t, want, f.contents(f.db))
 
 		f.exec(`DROP TABLE orders`)
-		_, err = f.restoreTo(url, backup.RestoreOptions{Tables: []string{"orders"}})
+		_, err = f.restoreTo(url, backup.RestoreOptions{Options: options{Tables: []string{"orders"}}})
 		require.NoError(t, err)
 		assert.Equal(t, want, f.contents(f.db))
 
@@ -110,7 +109,7 @@ func TestMySQLProgramsRestoreWithoutSUPER(t *testing.T) {
 		}
 	}
 	for _, replace := range []bool{false, true} {
-		_, err = f.restoreTo(url, backup.RestoreOptions{OwnAll: replace, Replace: replace})
+		_, err = f.restoreTo(url, backup.RestoreOptions{Options: options{OwnAll: replace, Replace: replace}})
 		require.NoError(t, err)
 		assert.Contains(t, f.log.String(), "definer")
 		assert.Equal(t, want, my.Contents(t, "shop"))
@@ -216,6 +215,6 @@ func TestMySQLAndMariaDBAreNotTakenForEachOther(t *testing.T) {
 		f.backUp()
 		b := f.catalog()[0]
 		assert.True(t, b.Good(), version)
-		assert.Equal(t, report.ChecksumOnly, b.Verdict.Reason, "%s is not tried on %s", version, other)
+		assert.Equal(t, fault.ChecksumOnly, b.Verdict.Reason, "%s is not tried on %s", version, other)
 	}
 }

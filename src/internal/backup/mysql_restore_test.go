@@ -38,7 +38,7 @@ func TestMySQLReplaceGivesExactlyTheBackupAndKeepsWhatItDisplaces(t *testing.T) 
 
 		_, err := f.restoreBack(backup.RestoreOptions{})
 		requireFault(t, err, fault.TargetExists, "exists and is not empty")
-		restored, err := f.restoreBack(backup.RestoreOptions{Replace: true})
+		restored, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true}})
 		require.NoError(t, err)
 		assert.Equal(t, backedUp, f.contents(f.db))
 		assert.Equal(t, grants, f.my.Query(t, "", "SHOW GRANTS FOR "+app))
@@ -69,7 +69,7 @@ func TestMySQLReplaceWaitsForSessionsAndNamesThemOrEndsThem(t *testing.T) {
 				require.NoError(t, client(`BEGIN; SELECT * FROM orders`))
 				require.NoError(t, elsewhere(`BEGIN; SELECT * FROM orders`))
 
-				opts := backup.RestoreOptions{Replace: true, Tables: tables}
+				opts := backup.RestoreOptions{Options: options{Replace: true, Tables: tables}}
 				_, err := f.restoreBack(opts)
 				requireFault(t, err, fault.TargetInUse, "root from 127.0.0.1")
 				require.NoError(t, client(`SELECT 1`))
@@ -94,13 +94,13 @@ func TestMySQLReplaceGoesOnWhenTheLastTransactionEnds(t *testing.T) {
 	want := f.contents(f.db)
 	client := f.session()
 	require.NoError(t, client(`BEGIN; INSERT INTO customers (name) VALUES ('last')`))
-	_, plan, err := f.PlanRestore(t.Context(), backup.RestoreOptions{Target: f.opts.Source, Replace: true})
+	_, plan, err := f.PlanRestore(t.Context(), backup.RestoreOptions{Target: f.opts.Source, Options: options{Replace: true}})
 	require.NoError(t, err)
 	assert.Contains(t, plan.Blocked, "is in use by root from 127.0.0.1")
 
 	var restored backup.Restored
 	wait := background(func() (err error) {
-		restored, err = f.restoreBack(backup.RestoreOptions{Replace: true, Patience: time.Minute})
+		restored, err = f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, Patience: time.Minute}})
 		return err
 	})
 	require.Eventually(t, func() bool { return strings.Contains(f.log.String(), "waiting for sessions to end") }, time.Minute, 10*time.Millisecond)
@@ -116,7 +116,7 @@ func TestMySQLReplaceIsRefusedWhenAnotherDatabaseRefersToTheTarget(t *testing.T)
 	f.backUp()
 	other := newMySQLFixture(t, `CREATE TABLE invoices (o int, FOREIGN KEY (o) REFERENCES `+f.db+`.orders (id))`)
 	live, invoices := f.contents(f.db), f.contents(other.db)
-	_, err := f.restoreBack(backup.RestoreOptions{Replace: true})
+	_, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true}})
 	require.ErrorContains(t, err, "`"+other.db+"`.`invoices`")
 	assert.ErrorContains(t, err, "foreign key")
 	assert.Equal(t, live, f.contents(f.db))
@@ -157,7 +157,7 @@ func TestMySQLARestoreThatFailsOrIsStoppedLeavesTheTargetAsItWas(t *testing.T) {
 
 	// A trigger is made only during the swap, which is too late to find that it cannot be.
 	f.forge(filepath.Join(f.dir, id, "1-triggers.sql.zst"), "SET NEW.note", "SET NEW.nope")
-	_, err = f.restoreBack(backup.RestoreOptions{Replace: true})
+	_, err = f.restoreBack(backup.RestoreOptions{Options: options{Replace: true}})
 	require.ErrorContains(t, err, "nope")
 	assert.Equal(t, live, f.contents(f.db))
 	assert.Equal(t, []string{f.db}, f.databases(f.db))
@@ -200,7 +200,7 @@ func TestMySQLSingleTablesComeBackAndTheRestIsLeftAlone(t *testing.T) {
 		f.backUp()
 		f.exec(`INSERT INTO customers (name) VALUES ('newer'); CREATE TABLE newer (n int); DROP PROCEDURE count_orders`)
 		want := f.contents(f.db)
-		opts := backup.RestoreOptions{Tables: []string{"orders"}}
+		opts := backup.RestoreOptions{Options: options{Tables: []string{"orders"}}}
 
 		f.exec(`SET foreign_key_checks = 0; DROP TABLE orders`)
 		restored, err := f.restoreBack(opts)
@@ -238,7 +238,7 @@ func TestMySQLATableThatNoLongerFitsItsNeighboursIsRefused(t *testing.T) {
 		f.backUp()
 		f.exec(sql)
 		before := f.contents(f.db)
-		_, err := f.restoreBack(backup.RestoreOptions{Tables: []string{"orders"}, Replace: true})
+		_, err := f.restoreBack(backup.RestoreOptions{Options: options{Tables: []string{"orders"}, Replace: true}})
 		assert.ErrorContains(t, err, "orders", sql)
 		assert.Equal(t, before, f.contents(f.db), sql)
 	}
@@ -249,7 +249,7 @@ func TestMySQLTheMarkOfARestoreIsNotBackedUp(t *testing.T) {
 	f := newMySQLFixture(t, mysqlShop)
 	want := f.contents(f.db)
 	f.backUp()
-	_, err := f.restoreBack(backup.RestoreOptions{Replace: true, Key: uniqueName("shop/marked")})
+	_, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, Key: uniqueName("shop/marked")}})
 	require.NoError(t, err)
 	f.backUp()
 	assert.Equal(t, want, f.contents(f.restoreCopy(backup.Choice{})))

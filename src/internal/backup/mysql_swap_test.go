@@ -81,9 +81,7 @@ func TestMySQLARestoreThatEndsAtAnyStepOfItsSwapIsFinishedByTheRetry(t *testing.
 				if !c.absent {
 					f.exec(fmt.Sprintf("CREATE DATABASE %[1]s; USE %[1]s;", target) + shop + change)
 				}
-				opts := backup.RestoreOptions{
-					Target: parse(t, f.my.URL(target)), Tables: c.tables, Replace: !c.absent, Key: "shop/" + target, Patience: time.Minute,
-				}
+				opts := backup.RestoreOptions{Target: parse(t, f.my.URL(target)), Options: options{Tables: c.tables, Replace: !c.absent, Key: "shop/" + target, Patience: time.Minute}}
 				victim, err := f.restoreUntil(opts, nth, c.end)
 				if victim == "" {
 					require.NoError(t, err)
@@ -124,7 +122,7 @@ func TestMySQLNoWriteDuringASwapMissesItsTrigger(t *testing.T) {
 		}
 		return true
 	})
-	restored, err := f.Restore(t.Context(), backup.RestoreOptions{Target: through(proxy, f.opts.Source), Replace: true})
+	restored, err := f.Restore(t.Context(), backup.RestoreOptions{Target: through(proxy, f.opts.Source), Options: options{Replace: true}})
 	require.NoError(t, err)
 	require.NotEmpty(t, writes)
 	for _, done := range writes {
@@ -147,7 +145,7 @@ func (f *fixture) halfSwap() backup.RestoreOptions {
 	f.backUp()
 	var proxy *testenv.MySQLProxy
 	proxy = f.my.StartProxy(t, func(s string) bool { return !strings.HasPrefix(s, "RENAME") || killed(proxy, nil) })
-	opts := backup.RestoreOptions{Target: through(proxy, f.opts.Source), Replace: true, Key: "shop/" + f.db}
+	opts := backup.RestoreOptions{Target: through(proxy, f.opts.Source), Options: options{Replace: true, Key: "shop/" + f.db}}
 	_, err := f.Restore(t.Context(), opts)
 	require.ErrorContains(t, err, "running the same restore again finishes it")
 	opts.Target = f.opts.Source
@@ -172,7 +170,7 @@ func TestMySQLAJournalThatTheApplicationWroteIsNotCarriedOut(t *testing.T) {
 	assert.Empty(t, f.databases(f.db+"_planted"))
 
 	f.exec(`UPDATE _holdfast_restores SET entry = 'not JSON'`)
-	_, err := f.restoreTo(f.my.URL(uniqueName("copy")), backup.RestoreOptions{Key: uniqueName("shop/other")})
+	_, err := f.restoreTo(f.my.URL(uniqueName("copy")), backup.RestoreOptions{Options: options{Key: uniqueName("shop/other")}})
 	assert.NoError(t, err, "nor does it stop a restore into another database")
 	f.exec("DROP DATABASE " + f.db)
 }

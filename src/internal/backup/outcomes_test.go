@@ -18,6 +18,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
 // omitting is an engine whose restores say that they left out what a test wants.
@@ -52,7 +53,7 @@ func (o omittingServer) PrepareRestore(ctx context.Context, db engine.Database, 
 
 func (o omittingRestore) Omissions() []engine.Omission { return *o.omissions }
 
-func reasonsOf(warnings []report.Problem) (reasons []fault.Reason) {
+func reasonsOf(warnings []fault.Problem) (reasons []fault.Reason) {
 	for _, w := range warnings {
 		reasons = append(reasons, w.Reason)
 	}
@@ -84,8 +85,8 @@ func TestWhatTheScratchServerLeavesOutDecidesTheVerdict(t *testing.T) {
 		words     string
 		warnings  []fault.Reason
 	}{
-		{[]engine.Omission{lacking}, nil, report.Verified, "restore RowsMatch", "all 520 rows", []fault.Reason{engine.ScratchDiffers}},
-		{[]engine.Omission{view}, []string{"typo"}, report.Incomplete, "restore Incomplete", view.Name, []fault.Reason{report.UnusedPattern}},
+		{[]engine.Omission{lacking}, nil, report.Verified, "restore RowsMatch", "all 520 rows", []fault.Reason{fault.ScratchDiffers}},
+		{[]engine.Omission{view}, []string{"typo"}, report.Incomplete, "restore Incomplete", view.Name, []fault.Reason{fault.UnusedPattern}},
 		{[]engine.Omission{view}, []string{"*_view"}, report.Verified, "restore RowsMatch", "ignored 1 object", nil},
 		{[]engine.Omission{one}, nil, report.Checksummed, "restore MissingExtension", one.Name + "; set pod.image", nil},
 		{[]engine.Omission{one, other}, nil, report.Checksummed, "checksum MissingExtension", other.Name, nil},
@@ -145,8 +146,7 @@ func TestAcceptingLossBringsBackAllThatIsSound(t *testing.T) {
 		require.NoError(t, os.Remove(schemas[0]))
 
 		target := uniqueName("copy")
-		opts := backup.RestoreOptions{Choice: backup.Choice{ID: id}, KeepGoing: true,
-			Databases: []backup.Rename{{Name: schemaless, As: target + "_2"}, {Name: f.db, As: target}}}
+		opts := backup.RestoreOptions{Choice: backup.Choice{ID: id}, Options: options{KeepGoing: true, Databases: []restorespec.Rename{{Name: schemaless, As: target + "_2"}, {Name: f.db, As: target}}}}
 		_, err = f.restoreTo(f.server.URL(f.db), opts)
 		requireFault(t, err, fault.Damaged, "nothing was changed")
 		require.Empty(t, f.databases(target))
@@ -174,12 +174,11 @@ func TestADatabaseThatCannotBeRestoredKeepsNoOtherBack(t *testing.T) {
 	f.opts.Databases = []string{f.db, other}
 	f.Engines = backup.Engines{endpoint.Postgres: omitting{f.Engines[endpoint.Postgres], new([]engine.Omission)}}
 	target := uniqueName("copy")
-	opts := backup.RestoreOptions{Choice: backup.Choice{ID: f.backUp()}, KeepGoing: true, AcceptLoss: true, Key: target,
-		Databases: []backup.Rename{{Name: other, As: "rejected"}}}
+	opts := backup.RestoreOptions{Choice: backup.Choice{ID: f.backUp()}, Options: options{KeepGoing: true, AcceptLoss: true, Key: target, Databases: []restorespec.Rename{{Name: other, As: "rejected"}}}}
 	_, err := f.restoreTo(f.pg.URL(f.db), opts)
 	require.ErrorIs(t, err, engine.ErrRejected, "with nothing restored, the restore has failed")
 
-	opts.Databases = slices.Insert(opts.Databases, 0, backup.Rename{Name: f.db, As: target})
+	opts.Databases = slices.Insert(opts.Databases, 0, restorespec.Rename{Name: f.db, As: target})
 	restored, err := f.restoreTo(f.pg.URL(f.db), opts)
 	require.NoError(t, err)
 	assert.Equal(t, "500", f.value(target, `SELECT count(*) FROM orders`))
@@ -213,7 +212,7 @@ func TestABackupThatIsPrunedDuringItsRestoreIsGone(t *testing.T) {
 			assert.NoError(t, err)
 		}}
 		target := uniqueName("copy")
-		_, err := f.restoreTo(f.server.URL(target), backup.RestoreOptions{Choice: backup.Choice{ID: old}, KeepGoing: true, AcceptLoss: true})
+		_, err := f.restoreTo(f.server.URL(target), backup.RestoreOptions{Choice: backup.Choice{ID: old}, Options: options{KeepGoing: true, AcceptLoss: true}})
 		requireFault(t, err, fault.NoBackup, old+" is gone")
 		assert.Empty(t, f.databases(target))
 	})

@@ -38,7 +38,7 @@ func newOwnedShop(t *testing.T, major int) ownedShop {
 }
 
 func (s ownedShop) restoreAs(user, db string, ownAll bool) error {
-	_, err := s.restoreTo(s.pg.URLFor(user, "secret", db), backup.RestoreOptions{OwnAll: ownAll})
+	_, err := s.restoreTo(s.pg.URLFor(user, "secret", db), backup.RestoreOptions{Options: options{OwnAll: ownAll}})
 	return err
 }
 
@@ -90,11 +90,11 @@ func TestPrivilegesAreCheckedBeforeAnythingIsLoaded(t *testing.T) {
 		opts     backup.RestoreOptions
 		words    string
 	}{
-		{plain, uniqueName("copy"), backup.RestoreOptions{OwnAll: true}, "grant CREATEDB"},
+		{plain, uniqueName("copy"), backup.RestoreOptions{Options: options{OwnAll: true}}, "grant CREATEDB"},
 		{creator, uniqueName("copy"), backup.RestoreOptions{}, "objects in the backup belong to postgres"},
-		{creator, f.db, backup.RestoreOptions{OwnAll: true, Replace: true}, "must own it"},
-		{creator, f.db, backup.RestoreOptions{OwnAll: true, Replace: true, Tables: []string{"orders"}}, "must own table public.orders"},
-		{creator, f.pg.CreateDatabase(t), backup.RestoreOptions{OwnAll: true, Key: "shop/x"}, "must own database"},
+		{creator, f.db, backup.RestoreOptions{Options: options{OwnAll: true, Replace: true}}, "must own it"},
+		{creator, f.db, backup.RestoreOptions{Options: options{OwnAll: true, Replace: true, Tables: []string{"orders"}}}, "must own table public.orders"},
+		{creator, f.pg.CreateDatabase(t), backup.RestoreOptions{Options: options{OwnAll: true, Key: "shop/x"}}, "must own database"},
 	} {
 		_, err := f.restoreTo(f.pg.URLFor(c.user, "secret", c.db), c.opts)
 		requireFault(t, err, fault.PermissionDenied, c.words)
@@ -111,7 +111,7 @@ func TestAPolicyGetsItsRoleWhateverTheOwnership(t *testing.T) {
 	f.exec(`DROP POLICY own ON orders; DROP ROLE ` + tenant)
 
 	name := uniqueName("copy")
-	_, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{OwnAll: true})
+	_, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{Options: options{OwnAll: true}})
 	require.NoError(t, err)
 	assert.Equal(t, want, f.contents(name))
 }

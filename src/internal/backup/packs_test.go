@@ -38,7 +38,7 @@ func TestSmallTablesShareAChunk(t *testing.T) {
 	assert.Equal(t, want, f.contents(exported))
 
 	single := f.pg.CreateDatabase(t)
-	_, err := f.restoreTo(f.pg.URL(single), backup.RestoreOptions{Tables: []string{"small7"}})
+	_, err := f.restoreTo(f.pg.URL(single), backup.RestoreOptions{Options: options{Tables: []string{"small7"}}})
 	require.NoError(t, err)
 	assert.Equal(t, want["rows of public.small7"], f.contents(single)["rows of public.small7"])
 	assert.Equal(t, "1", f.value(single, `SELECT count(*) FROM pg_tables WHERE schemaname = 'public'`))

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
-	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
@@ -165,7 +164,7 @@ func TestARunThatWaitsSaysForWhom(t *testing.T) {
 			f.awaitLog(logged)
 			require.NoError(t, migration.Exec(t.Context(), `COMMIT`).Close())
 			require.NoError(t, done())
-			assert.Contains(t, warningsOf(outcome, engine.Waited), wait)
+			assert.Contains(t, warningsOf(outcome, fault.Waited), wait)
 			assert.NotContains(t, f.log.String(), "a-value")
 		})
 	}

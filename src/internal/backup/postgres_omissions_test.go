@@ -13,7 +13,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -86,11 +85,11 @@ func TestRejectedObjectsCostNoRowAndQuoteNone(t *testing.T) {
 	owner := createRole(t, f.pg, "")
 	prepared := f.pg.CreateDatabase(t, "OWNER "+owner)
 	for db, url := range map[string]string{f.db + "_copy": f.pg.URL(f.db + "_copy"), prepared: f.pg.URLFor(owner, "secret", prepared)} {
-		_, err := f.restoreTo(url, backup.RestoreOptions{OwnAll: true})
+		_, err := f.restoreTo(url, backup.RestoreOptions{Options: options{OwnAll: true}})
 		require.ErrorIs(t, err, engine.ErrRejected)
 		assert.NotContains(t, err.Error(), "s3cret")
 
-		restored, err := f.restoreTo(url, backup.RestoreOptions{OwnAll: true, KeepGoing: true})
+		restored, err := f.restoreTo(url, backup.RestoreOptions{Options: options{OwnAll: true, KeepGoing: true}})
 		require.NoError(t, err)
 		assert.Equal(t, want, outcomesOf(restored.Omissions))
 		assert.NotContains(t, fmt.Sprintf("%#v", restored), "s3cret")
@@ -110,7 +109,7 @@ func TestRowsThatTheirTableRefusesComeBackBesideIt(t *testing.T) {
 	id := f.backUp()
 	f.forge(filepath.Join(f.dir, id, "1-schema.dump.zst"), "FOR VALUES IN (1)", "FOR VALUES IN (2)")
 	name := uniqueName("copy")
-	restored, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{KeepGoing: true})
+	restored, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{Options: options{KeepGoing: true}})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"table public.ranged": "left empty, with its rows in public.ranged_rows, in columns of plain types"},
 		outcomesOf(restored.Omissions))
@@ -130,7 +129,7 @@ func TestWhatOnlyTheScratchServerLacksLeavesABackupVerified(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, cloudShop)
 	outcome := f.runVerified()
-	assert.Equal(t, report.RowsMatch, outcome.Verdict.Reason)
+	assert.Equal(t, fault.RowsMatch, outcome.Verdict.Reason)
 	assert.Equal(t, map[string]string{
 		"extension cloud_ids": "left out", "view public.fresh": "left out", "view public.fresher": "left out",
 		"table public.tickets": "made without the expression of column id",
@@ -145,7 +144,7 @@ func TestWhatOnlyTheScratchServerLacksLeavesABackupVerified(t *testing.T) {
 	name := uniqueName("copy")
 	_, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{})
 	requireFault(t, err, fault.MissingExtension, "cloud_ids", "--keep-going")
-	restored, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{KeepGoing: true})
+	restored, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{Options: options{KeepGoing: true}})
 	require.NoError(t, err)
 	assert.Equal(t, "made without the type of column m, which is text", outcomesOf(restored.Omissions)["table public.maps"])
 	assert.Equal(t, f.contents(f.db)["rows of public.maps"], f.contents(name)["rows of public.maps"])
@@ -159,7 +158,7 @@ func TestGrantsOnAProvidersSystemObjectsAreOnlyAWarning(t *testing.T) {
 		UPDATE pg_proc SET proname = 'azure_reload' WHERE proname = 'pg_reload_conf';
 		CREATE FUNCTION of_older_version() RETURNS int LANGUAGE sql AS 'SELECT 1';
 		ALTER EXTENSION citext ADD FUNCTION of_older_version; GRANT EXECUTE ON FUNCTION of_older_version TO pg_monitor`)
-	assert.Equal(t, report.RowsMatch, f.runVerified().Verdict.Reason)
+	assert.Equal(t, fault.RowsMatch, f.runVerified().Verdict.Reason)
 	restored, err := f.restoreTo(f.pg.URL(uniqueName("copy")), backup.RestoreOptions{})
 	require.NoError(t, err)
 	assert.Contains(t, fmt.Sprint(restored.Warnings), "azure_reload()")
@@ -172,7 +171,7 @@ func TestTheRowsComeBackWithoutTheArchive(t *testing.T) {
 		CREATE TABLE s.moods (m mood); CREATE TABLE s.nets (n inet[]); INSERT INTO s.moods VALUES ('ok'); INSERT INTO s.nets VALUES ('{::1}')`)
 	id, name := f.backUp(), uniqueName("copy")
 	require.NoError(t, os.Remove(filepath.Join(f.dir, id, "1-schema.dump.zst")))
-	restored, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{Choice: backup.Choice{ID: id}, KeepGoing: true, AcceptLoss: true})
+	restored, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{Choice: backup.Choice{ID: id}, Options: options{KeepGoing: true, AcceptLoss: true}})
 	require.NoError(t, err)
 	require.Len(t, restored.Omissions, 1)
 	assert.Contains(t, restored.Omissions[0].Cause, "1-schema.dump.zst")
@@ -194,7 +193,7 @@ func TestASingleTableKeepsGoingPastForeignKeysInBothDirections(t *testing.T) {
 	f.backUp()
 	f.exec(`DELETE FROM orders WHERE customer = 3; DELETE FROM customers WHERE id = 3; INSERT INTO orders VALUES (999, 1);
 		CREATE TABLE items (o int CONSTRAINT of_order REFERENCES orders); INSERT INTO items VALUES (999)`)
-	restored, err := f.restoreBack(backup.RestoreOptions{Tables: []string{"orders"}, Replace: true, KeepGoing: true})
+	restored, err := f.restoreBack(backup.RestoreOptions{Options: options{Tables: []string{"orders"}, Replace: true, KeepGoing: true}})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{
 		"constraint public.orders.orders_customer_fkey": "added NOT VALID", "constraint public.items.of_order": "added NOT VALID",

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -42,7 +42,7 @@ func TestObjectsThatNeedTheSearchPathComeBackWhole(t *testing.T) {
 	source := testenv.SharedPostgres(t, usualMajor)
 	owner := createRole(t, source, "")
 	f := fixtureOn(t, source, source.CreateDatabase(t, "OWNER "+owner), "SET ROLE "+owner+";"+unqualified)
-	assert.Equal(t, report.RowsMatch, f.runVerified().Verdict.Reason)
+	assert.Equal(t, fault.RowsMatch, f.runVerified().Verdict.Reason)
 	want := pagesOf(t, f.pg, f.db)
 	assert.Equal(t, want, pagesOf(t, source, f.restoreCopy(backup.Choice{})))
 
@@ -73,7 +73,7 @@ func TestAFunctionPlantedOnTheSearchPathNeverRunsAsASuperuser(t *testing.T) {
 					END $$`, createRole(t, f.pg, "")))
 				f.backUp()
 				target, name := testenv.SharedPostgres(t, major), uniqueName("copy")
-				_, err := f.restoreTo(target.URL(name), backup.RestoreOptions{OwnAll: ownAll})
+				_, err := f.restoreTo(target.URL(name), backup.RestoreOptions{Options: options{OwnAll: ownAll}})
 				require.NoError(t, err)
 				assert.Equal(t, pagesOf(t, f.pg, f.db), pagesOf(t, target, name))
 				assert.Equal(t, [][]string{{"postgres"}}, target.Query(t, name,

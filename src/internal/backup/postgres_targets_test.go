@@ -40,7 +40,7 @@ func TestMoreObjectsThanOneTransactionCanLock(t *testing.T) {
 	// The plain owner cannot make a staging database. A restore that fails leaves nothing, though it has committed.
 	db := target.CreateDatabase(t, "OWNER app")
 	asOwner := func() (backup.Restored, error) {
-		return f.restoreTo(target.URLFor("app", "secret", db), backup.RestoreOptions{OwnAll: true})
+		return f.restoreTo(target.URLFor("app", "secret", db), backup.RestoreOptions{Options: options{OwnAll: true}})
 	}
 	hangUp := func() {
 		target.Exec(t, "postgres", `SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE usename = 'app'`)
@@ -78,7 +78,7 @@ func TestATargetWithTooFewLocksIsToldBeforeAnythingIsLoaded(t *testing.T) {
 	requireFault(t, err, fault.Unsupported, "public.days", "raise max_locks_per_transaction from 10", "--keep-going")
 
 	f.Work.Meter = meter
-	_, err = f.restoreTo(target.URL("copy"), backup.RestoreOptions{KeepGoing: true})
+	_, err = f.restoreTo(target.URL("copy"), backup.RestoreOptions{Options: options{KeepGoing: true}})
 	require.NoError(t, err)
 	assert.Equal(t, [][]string{{"420"}}, target.Query(t, "copy", `TABLE day420`))
 }
@@ -93,7 +93,7 @@ func TestTheBackupsEventTriggersDoNotFire(t *testing.T) {
 	f.backUp()
 	for _, heir := range []string{"", createRole(t, f.pg, "")} {
 		name := uniqueName("copy")
-		_, err := f.restoreTo(f.pg.URLFor(createRole(t, f.pg, "SUPERUSER"), "secret", name), backup.RestoreOptions{Heir: heir})
+		_, err := f.restoreTo(f.pg.URLFor(createRole(t, f.pg, "SUPERUSER"), "secret", name), backup.RestoreOptions{Options: options{Heir: heir}})
 		require.NoError(t, err)
 		f.requireSameRows(name, "public.changes", "public.total")
 		assert.Equal(t, "1", f.value(name, `CREATE SCHEMA later; SELECT count(*) FROM changes WHERE tag = 'CREATE SCHEMA'`))
@@ -124,7 +124,7 @@ func TestAnExtensionThatTheTargetHasIsUsedAndKeepsItsRows(t *testing.T) {
 	const ownRows = `INSERT INTO tools.jobs VALUES ('both'), ('target')`
 	_, err = restoreOver(ownRows, backup.RestoreOptions{})
 	requireFault(t, err, fault.TargetExists, "tools.jobs", "--keep-going")
-	db, err = restoreOver(ownRows, backup.RestoreOptions{KeepGoing: true})
+	db, err = restoreOver(ownRows, backup.RestoreOptions{Options: options{KeepGoing: true}})
 	require.NoError(t, err)
 	assert.Equal(t, "both source target", f.value(db, `SELECT string_agg(name, ' ' ORDER BY name) FROM tools.jobs`))
 }
@@ -170,7 +170,7 @@ func TestAManagedServersAdminGetsAllRowsAndIsToldTheRest(t *testing.T) {
 	_, err := f.restoreTo(url, backup.RestoreOptions{})
 	require.ErrorIs(t, err, engine.ErrRejected)
 
-	restored, err := f.restoreTo(url, backup.RestoreOptions{KeepGoing: true})
+	restored, err := f.restoreTo(url, backup.RestoreOptions{Options: options{KeepGoing: true}})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"extension pg_buffercache": "left out", "publication feed": "left out"}, outcomesOf(restored.Omissions))
 	f.requireSameRows(name, "public.orders", "public.total")
@@ -186,7 +186,7 @@ func TestDefaultPrivilegesBringNoRevokedGrantBack(t *testing.T) {
 	f.backUp()
 	const defaults = `SELECT defaclobjtype, defaclnamespace, array(SELECT unnest(defaclacl)::text ORDER BY 1) FROM pg_default_acl ORDER BY 1`
 	before := f.pg.Query(t, f.db, defaults)
-	_, err := f.restoreBack(backup.RestoreOptions{Tables: []string{"orders"}, Replace: true})
+	_, err := f.restoreBack(backup.RestoreOptions{Options: options{Tables: []string{"orders"}, Replace: true}})
 	require.NoError(t, err)
 	assert.Equal(t, "f", f.value(f.db,
 		`SELECT has_table_privilege('pg_monitor', 'orders', 'SELECT') OR has_sequence_privilege('pg_monitor', 'orders_id_seq', 'USAGE')`))
@@ -201,11 +201,11 @@ func TestARestoreThatWouldStopASubscriberIsRefused(t *testing.T) {
 	f.backUp()
 	f.exec(`SELECT pg_create_logical_replication_slot('mirror', 'pgoutput')`)
 	f.exec(`DROP TABLE orders`)
-	_, err := f.restoreBack(backup.RestoreOptions{Tables: []string{"orders"}})
+	_, err := f.restoreBack(backup.RestoreOptions{Options: options{Tables: []string{"orders"}}})
 	requireFault(t, err, fault.Unsupported, "feed", "mirror")
-	_, err = f.restoreBack(backup.RestoreOptions{Replace: true})
+	_, err = f.restoreBack(backup.RestoreOptions{Options: options{Replace: true}})
 	requireFault(t, err, fault.Unsupported, "mirror")
-	_, err = f.restoreBack(backup.RestoreOptions{Tables: []string{"notes"}, Replace: true})
+	_, err = f.restoreBack(backup.RestoreOptions{Options: options{Tables: []string{"notes"}, Replace: true}})
 	require.NoError(t, err, "a table that is not published")
 }
 
@@ -214,9 +214,9 @@ func TestAChildTableIsNotRestoredWithoutItsParent(t *testing.T) {
 	f := newFixture(t, `CREATE TABLE vehicles (id int); CREATE TABLE trucks () INHERITS (vehicles); INSERT INTO trucks VALUES (1)`)
 	f.backUp()
 	name := uniqueName("side")
-	_, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{Tables: []string{"trucks"}})
+	_, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{Options: options{Tables: []string{"trucks"}}})
 	requireFault(t, err, fault.InvalidInput, "public.trucks inherits from public.vehicles")
-	_, err = f.restoreTo(f.pg.URL(name), backup.RestoreOptions{Tables: []string{"trucks", "vehicles"}})
+	_, err = f.restoreTo(f.pg.URL(name), backup.RestoreOptions{Options: options{Tables: []string{"trucks", "vehicles"}}})
 	require.NoError(t, err)
 	assert.Equal(t, f.contents(f.db), f.contents(name))
 }

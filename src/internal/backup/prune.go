@@ -6,7 +6,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -80,7 +80,7 @@ func (r *run) adoptAfterRun(ctx context.Context, c repository.Catalog) (reposito
 			continue
 		}
 		if adoptions, err = adoptions.With(c, server); err != nil {
-			r.Work.Warn(report.NotAdopted, "%v", err)
+			r.Work.Warn(fault.NotAdopted, "%v", err)
 		}
 	}
 	if maps.Equal(adoptions, stored) {

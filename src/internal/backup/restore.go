@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
 // Choice picks a backup: by ID, else the newest good one, from no later than Before if that is set.
@@ -20,30 +21,11 @@ type Choice struct {
 	Identities repository.Identities
 }
 
-// Rename picks a database of the backup, and if As is set, gives it another name.
-type Rename struct {
-	Name, As string
-}
-
 // RestoreOptions describe a restore.
 type RestoreOptions struct {
 	Choice
 	Target endpoint.Endpoint
-	// Databases default to all. Unless KeepNames is set, the only database of a backup goes into the
-	// target's database, if it names one.
-	Databases []Rename
-	KeepNames bool
-	// Tables, Replace, Disconnect, Patience and OwnAll are as in engine.RestoreOptions.
-	Tables              []string
-	Replace, Disconnect bool
-	Patience            time.Duration
-	OwnAll              bool
-	// KeepGoing and AcceptLoss are as in engine.RestoreOptions.
-	KeepGoing, AcceptLoss bool
-	// Heir is as in engine.RestoreOptions. With one, a repository that holds nothing is fault.RepositoryEmpty.
-	Heir string
-	// Key, if set, is recorded on the target. A restore that finds its key there changes nothing.
-	Key string
+	restorespec.Options
 }
 
 // Restored is the outcome of a restore. After a failure it lists the databases that were put in place.
@@ -168,7 +150,7 @@ func (o RestoreOptions) moves(databases []engine.Database) ([]move, error) {
 	wanted := o.Databases
 	if len(wanted) == 0 {
 		for _, d := range databases {
-			wanted = append(wanted, Rename{Name: d.Name})
+			wanted = append(wanted, restorespec.Rename{Name: d.Name})
 		}
 	}
 	if len(o.Tables) > 0 && len(wanted) > 1 {
@@ -193,9 +175,5 @@ func (o RestoreOptions) moves(databases []engine.Database) ([]move, error) {
 }
 
 func (o RestoreOptions) of(m move, work engine.Work) engine.RestoreOptions {
-	return engine.RestoreOptions{
-		Work: work, Target: m.target, Tables: o.Tables, Replace: o.Replace,
-		Disconnect: o.Disconnect, Patience: o.Patience, OwnAll: o.OwnAll, Heir: o.Heir, Marked: o.Key != "",
-		KeepGoing: o.KeepGoing, AcceptLoss: o.AcceptLoss,
-	}
+	return engine.RestoreOptions{Work: work, Target: m.target, Options: o.Options}
 }

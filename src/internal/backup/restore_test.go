@@ -16,6 +16,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -60,7 +61,7 @@ func TestReplaceGivesExactlyTheBackupAndKeepsWhatItDisplaces(t *testing.T) {
 
 	_, err := f.restoreBack(backup.RestoreOptions{})
 	requireFault(t, err, fault.TargetExists, "exists and is not empty")
-	restored, err := f.restoreBack(backup.RestoreOptions{Replace: true, Patience: time.Minute})
+	restored, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, Patience: time.Minute}})
 	require.NoError(t, err)
 
 	assert.Equal(t, backedUp, f.contents(f.db))
@@ -84,7 +85,7 @@ func TestReplaceWaitsForSessionsAndNamesThemOrEndsThem(t *testing.T) {
 			client := f.session()
 			require.NoError(t, client(`SET application_name = 'checkout'; BEGIN; TABLE orders`))
 
-			opts := backup.RestoreOptions{Replace: true, Tables: tables}
+			opts := backup.RestoreOptions{Options: options{Replace: true, Tables: tables}}
 			_, err := f.restoreBack(opts)
 			requireFault(t, err, fault.TargetInUse, `postgres from 127.0.0.1`, `application "checkout"`)
 			require.NoError(t, client(`SELECT 1`))
@@ -118,7 +119,7 @@ func TestReplaceGoesOnWhenTheLastSessionEnds(t *testing.T) {
 	f.backUp()
 	client := f.pg.Connect(t, f.db)
 	wait := background(func() error {
-		_, err := f.restoreBack(backup.RestoreOptions{Replace: true, Patience: time.Minute})
+		_, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, Patience: time.Minute}})
 		return err
 	})
 	require.Eventually(t, func() bool { return strings.Contains(f.log.String(), "waiting for sessions to end") }, time.Minute, 10*time.Millisecond)
@@ -172,14 +173,14 @@ func TestNoDatabaseIsPutInPlaceUntilAllHaveLoaded(t *testing.T) {
 	second := fixtureOn(t, f.pg, f.pg.CreateDatabase(t), smallShop)
 	f.opts.Databases = []string{f.db, second.db}
 	id := f.backUp()
-	renames := []backup.Rename{{Name: f.db, As: f.db + "_a"}, {Name: second.db, As: f.db + "_b"}}
+	renames := []restorespec.Rename{{Name: f.db, As: f.db + "_a"}, {Name: second.db, As: f.db + "_b"}}
 	copies := func() string {
 		return f.value("postgres", `SELECT count(*) FROM pg_database WHERE starts_with(datname, '`+f.db+`_')`)
 	}
 
 	chunk := filepath.Join(f.dir, id, "2-000001.copy.zst")
 	require.NoError(t, os.Rename(chunk, chunk+".away"))
-	_, err := f.restoreTo(f.pg.URL("postgres"), backup.RestoreOptions{Databases: renames})
+	_, err := f.restoreTo(f.pg.URL("postgres"), backup.RestoreOptions{Options: options{Databases: renames}})
 	requireFault(t, err, fault.Damaged)
 	assert.Equal(t, "0", copies())
 	require.NoError(t, os.Rename(chunk+".away", chunk))
@@ -187,7 +188,7 @@ func TestNoDatabaseIsPutInPlaceUntilAllHaveLoaded(t *testing.T) {
 	// A restore that ends between two swaps is finished by its retry, from the same backup.
 	f.pg.Exec(t, "postgres", "CREATE DATABASE "+f.db+"_b TEMPLATE "+second.db)
 	client := f.pg.Connect(t, f.db+"_b")
-	opts := backup.RestoreOptions{Databases: renames, Replace: true, Key: uniqueName("shop/both")}
+	opts := backup.RestoreOptions{Options: options{Databases: renames, Replace: true, Key: uniqueName("shop/both")}}
 	restored, err := f.restoreTo(f.pg.URL("postgres"), opts)
 	requireFault(t, err, fault.TargetInUse)
 	require.Len(t, restored.Databases, 1)
@@ -206,8 +207,8 @@ func TestAFinishedRestoreThatComesAgainChangesNothing(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, e dialect) {
 		f := e.newShop(t)
 		id := f.backUp()
-		table := backup.RestoreOptions{Replace: true, Tables: []string{"orders"}, Key: uniqueName("shop/table"), Patience: time.Minute}
-		whole := backup.RestoreOptions{Replace: true, Key: uniqueName("shop/whole"), Patience: time.Minute}
+		table := backup.RestoreOptions{Options: options{Replace: true, Tables: []string{"orders"}, Key: uniqueName("shop/table"), Patience: time.Minute}}
+		whole := backup.RestoreOptions{Options: options{Replace: true, Key: uniqueName("shop/whole"), Patience: time.Minute}}
 		for _, opts := range []backup.RestoreOptions{table, whole} {
 			restored, err := f.restoreBack(opts)
 			require.NoError(t, err)

@@ -206,7 +206,7 @@ func TestWithoutADatabaseAllButTheSystemsAreTaken(t *testing.T) {
 
 	target := testenv.StartPostgres(t, usualMajor)
 	for _, replace := range []bool{false, true} {
-		restored, err := f.restoreTo(target.URL("postgres"), backup.RestoreOptions{Replace: replace})
+		restored, err := f.restoreTo(target.URL("postgres"), backup.RestoreOptions{Options: options{Replace: replace}})
 		require.NoError(t, err)
 		require.Len(t, restored.Databases, 3)
 		assert.Equal(t, f.contents("one"), target.Contents(t, "one"))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -55,7 +55,7 @@ type Outcome struct {
 	Pruned    []string
 	// Catalog is nil if it was not read; else it is the catalog as the work left it.
 	Catalog  *repository.Catalog
-	Warnings []report.Problem
+	Warnings []fault.Problem
 }
 
 // run is the state of one run or check.
@@ -200,7 +200,7 @@ func (r *run) write(ctx context.Context, lock engine.Lock) (repository.Identitie
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 		defer cancel()
 		if err := w.Abandon(cleanup); err != nil {
-			r.Work.Warn(engine.CleanupFailed, "the next run will sweep what this one wrote in %s: %v", w.ID(), err)
+			r.Work.Warn(fault.CleanupFailed, "the next run will sweep what this one wrote in %s: %v", w.ID(), err)
 		}
 	}
 	return w.RunKey(), err

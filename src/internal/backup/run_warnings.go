@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // warnOfOmittedRows gives one warning for each cause, other than the user's own wish.
@@ -23,7 +23,7 @@ func (r *run) warnOfOmittedRows(databases []engine.Database) {
 		if cause == engine.Excluded {
 			r.Work.Log.Info("rows were left out on request", "tables", engine.UpTo(mostNames, tables[cause]))
 		} else {
-			r.Work.Warn(engine.NotBackedUp, "rows of %s were left out: %s", engine.UpTo(mostNames, tables[cause]), cause)
+			r.Work.Warn(fault.NotBackedUp, "rows of %s were left out: %s", engine.UpTo(mostNames, tables[cause]), cause)
 		}
 	}
 }
@@ -31,7 +31,7 @@ func (r *run) warnOfOmittedRows(databases []engine.Database) {
 func (r *run) warnOfUnmatchedPatterns(databases []engine.Database) {
 	for _, pattern := range r.ExcludeTableData {
 		if !slices.ContainsFunc(databases, func(db engine.Database) bool { return db.HasTable(pattern) }) {
-			r.Work.Warn(report.UnusedPattern,
+			r.Work.Warn(fault.UnusedPattern,
 				"the excludeTableData pattern %q matches no table, so it excluded nothing; correct or remove it", pattern)
 		}
 	}
@@ -39,7 +39,7 @@ func (r *run) warnOfUnmatchedPatterns(databases []engine.Database) {
 
 // warnNotRemoved reports old data that could not be removed, which fails no backup.
 func (r *run) warnNotRemoved(err error) {
-	r.Work.Warn(report.PruneFailed, "old data could not be removed: %s", firstOf(err))
+	r.Work.Warn(fault.PruneFailed, "old data could not be removed: %s", firstOf(err))
 }
 
 // firstOf gives the first of several joined errors, which usually have one cause.

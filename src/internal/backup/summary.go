@@ -9,19 +9,19 @@ import (
 )
 
 // Concerns returns what in a catalog needs a person.
-func Concerns(c repository.Catalog) []report.Problem {
-	var problems []report.Problem
+func Concerns(c repository.Catalog) []fault.Problem {
+	var problems []fault.Problem
 	if b, ok := c.Newest(func(b repository.Backup) bool { return b.Hold != nil }); ok {
-		problems = append(problems, report.Problem{Reason: report.Shrunk, Message: fmt.Sprintf(
+		problems = append(problems, fault.Problem{Reason: fault.Shrunk, Message: fmt.Sprintf(
 			"%s; backup %s is held until you unpin it, and until then a restore must name its backup", b.Hold, b.ID)})
 	}
 	if rivals := c.Rivals(); len(rivals) > 0 {
-		problems = append(problems, report.Problem{Reason: report.SharedRepository, Message: fmt.Sprintf(
+		problems = append(problems, fault.Problem{Reason: fault.SharedRepository, Message: fmt.Sprintf(
 			"%s; neither prunes the other's backups, and a restore must name its backup; give each its own destination", rivals)})
 	}
 	for _, b := range c {
 		if b.Refused != nil {
-			problems = append(problems, report.Problem{Reason: report.UnreadableBackup, Message: fmt.Sprintf(
+			problems = append(problems, fault.Problem{Reason: fault.UnreadableBackup, Message: fmt.Sprintf(
 				"%v; it is never pruned, so repair or remove its folder", b.Refusal())})
 		}
 	}

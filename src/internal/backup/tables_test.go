@@ -24,9 +24,7 @@ func TestADroppedTableComesBackAndTheRestIsLeftAlone(t *testing.T) {
 
 		// The domain goes too, as it would with a migration that is rolled back.
 		f.exec(`DROP TABLE shaped, ranged, hashed, custom, guarded, child, "Odd.Schema"."a*"; DROP DOMAIN positive`)
-		restored, err := f.restoreBack(backup.RestoreOptions{
-			Tables: []string{"shaped", "public.ranged", "hashed", "custom", "guarded", "child", `"Odd.Schema"."a*"`},
-		})
+		restored, err := f.restoreBack(backup.RestoreOptions{Options: options{Tables: []string{"shaped", "public.ranged", "hashed", "custom", "guarded", "child", `"Odd.Schema"."a*"`}}})
 		require.NoError(t, err)
 		assert.Equal(t, want, f.contents(f.db))
 		assert.Empty(t, restored.Databases[0].Displaced)
@@ -55,9 +53,9 @@ func TestAReplacedTableTakesOverItsViewsAndForeignKeys(t *testing.T) {
 	want := f.contents(f.db)
 	f.exec(`UPDATE orders SET note = 'overwritten'; ALTER TABLE orders ADD paid boolean`)
 
-	_, err := f.restoreBack(backup.RestoreOptions{Tables: []string{"orders"}})
+	_, err := f.restoreBack(backup.RestoreOptions{Options: options{Tables: []string{"orders"}}})
 	requireFault(t, err, fault.TargetExists, "already has public.orders")
-	restored, err := f.restoreBack(backup.RestoreOptions{Tables: []string{"orders"}, Replace: true})
+	restored, err := f.restoreBack(backup.RestoreOptions{Options: options{Tables: []string{"orders"}, Replace: true}})
 	require.NoError(t, err)
 
 	require.Len(t, restored.Databases[0].Displaced, 1)
@@ -77,7 +75,7 @@ func TestPartitionedAndInheritingTablesAreReplacedWhole(t *testing.T) {
 	f.backUp()
 	want := f.contents(f.db)
 	f.exec(`DELETE FROM ranged WHERE k = 1; UPDATE child SET b = 0; INSERT INTO hen VALUES (5, NULL)`)
-	restored, err := f.restoreBack(backup.RestoreOptions{Tables: []string{"ranged", "child", "hen", "egg"}, Replace: true})
+	restored, err := f.restoreBack(backup.RestoreOptions{Options: options{Tables: []string{"ranged", "child", "hen", "egg"}, Replace: true}})
 	require.NoError(t, err)
 	assert.Equal(t, want, besides(f.contents(f.db), restored.Databases[0].Displaced[0]))
 	assert.Equal(t, "2", f.value(f.db, `SELECT count(*) FROM parent`), "the old child has left its parent")
@@ -100,7 +98,7 @@ func TestATableThatCannotBeReplacedCleanlyIsRefused(t *testing.T) {
 		f.backUp()
 		f.exec(sql)
 		before := f.contents(f.db)
-		_, err := f.restoreBack(backup.RestoreOptions{Tables: []string{"orders"}, Replace: true})
+		_, err := f.restoreBack(backup.RestoreOptions{Options: options{Tables: []string{"orders"}, Replace: true}})
 		assert.ErrorContains(t, err, words, sql)
 		assert.Equal(t, before, f.contents(f.db), sql)
 	}
@@ -112,7 +110,7 @@ func TestATableCanBeLookedAtInADatabaseOfItsOwn(t *testing.T) {
 		ALTER TABLE orders SET SCHEMA sales; ALTER TABLE sales.orders ADD state sales.state DEFAULT 'open'`)
 	f.backUp()
 	name := uniqueName("side")
-	_, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{Tables: []string{"orders"}})
+	_, err := f.restoreTo(f.pg.URL(name), backup.RestoreOptions{Options: options{Tables: []string{"orders"}}})
 	require.NoError(t, err)
 	assert.Equal(t, f.contents(f.db)["rows of sales.orders"], f.contents(name)["rows of sales.orders"])
 	assert.NotContains(t, f.contents(name), "rows of public.customers")
@@ -125,7 +123,7 @@ func TestATableWhoseRowsWereExcludedDoesNotReplaceOneThatHasThem(t *testing.T) {
 		f := e.newShop(t)
 		f.opts.ExcludeTableData = []string{"orders"}
 		f.backUp()
-		_, err := f.restoreBack(backup.RestoreOptions{Tables: []string{"orders"}, Replace: true})
+		_, err := f.restoreBack(backup.RestoreOptions{Options: options{Tables: []string{"orders"}, Replace: true}})
 		requireFault(t, err, fault.InvalidInput, "has no rows of table "+e.orders)
 	})
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -53,7 +52,7 @@ type Verified struct {
 	Verdict *repository.Verdict
 	// Omissions are all that the scratch server left out, also those that the user ignores.
 	Omissions []engine.Omission
-	Warnings  []report.Problem
+	Warnings  []fault.Problem
 }
 
 // Verify verifies the named backup, or with no ID the newest, and stores the verdict.
@@ -118,7 +117,7 @@ func (s Service) failedFinding(ctx context.Context, reader *repository.Reader, m
 		Summary: "run `holdfast verify` for the cause, which may name tables and is not stored beside an encrypted backup",
 	}
 	if f.Reason != fault.Damaged && f.Reason != fault.Mismatch {
-		f.Reason = report.RestoreFailed
+		f.Reason = fault.RestoreFailed
 	}
 	if damage, ok := errors.AsType[repository.DamageError](failure); ok {
 		f.Summary = damage.Error()
@@ -133,7 +132,7 @@ func (s Service) failedFinding(ctx context.Context, reader *repository.Reader, m
 func (s Service) examine(ctx context.Context, reader *repository.Reader, how Verification) (repository.Finding, error) {
 	const checksummed = "every object was read back and matched its checksum; no restore was tried"
 	f := repository.Finding{
-		Verdict: repository.Verdict{Method: repository.ByChecksum, Reason: report.ChecksumOnly, Message: checksummed},
+		Verdict: repository.Verdict{Method: repository.ByChecksum, Reason: fault.ChecksumOnly, Message: checksummed},
 		Summary: checksummed,
 	}
 	if how.Mode != ByChecksum {
@@ -158,10 +157,10 @@ func (how Verification) excuse(err error) (reason fault.Reason, remedy string) {
 	case cause == fault.MissingExtension:
 		return fault.MissingExtension, how.ExtensionRemedy
 	case how.Mode != Auto:
-	case errors.Is(err, engine.ErrNoRoom) || cause == report.TooLarge:
-		return report.TooLarge, how.RoomRemedy
+	case errors.Is(err, engine.ErrNoRoom) || cause == fault.TooLarge:
+		return fault.TooLarge, how.RoomRemedy
 	case cause == fault.ToolMissing || cause == fault.ToolTooOld:
-		return report.ChecksumOnly, "a restore test needs the server's own program"
+		return fault.ChecksumOnly, "a restore test needs the server's own program"
 	}
 	return "", ""
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -44,16 +43,16 @@ func (how Verification) Rejected(omissions []engine.Omission) []engine.Omission 
 func (s Service) judgeOmissions(ctx context.Context, reader *repository.Reader, how Verification, all []engine.Omission) (repository.Finding, error) {
 	for _, pattern := range how.IgnoreObjects {
 		if !slices.ContainsFunc(all, func(o engine.Omission) bool { return o.Matches(pattern) }) {
-			s.Work.Warn(report.UnusedPattern, "the pattern %q of objects to ignore matches none that was left out; correct or remove it", pattern)
+			s.Work.Warn(fault.UnusedPattern, "the pattern %q of objects to ignore matches none that was left out; correct or remove it", pattern)
 		}
 	}
 	o, several := how.classify(all), len(reader.Databases) > 1
 	if len(o.lacking) > 0 {
-		s.Work.Warn(engine.ScratchDiffers, "the restore test left out what only the scratch server cannot make: %s",
+		s.Work.Warn(fault.ScratchDiffers, "the restore test left out what only the scratch server cannot make: %s",
 			NameOmissions(o.lacking, several))
 	}
 	f := repository.Finding{Omissions: all, Verdict: repository.Verdict{
-		Method: repository.ByRestore, Reason: report.RowsMatch, UntestedTables: len(o.untested),
+		Method: repository.ByRestore, Reason: fault.RowsMatch, UntestedTables: len(o.untested),
 		Message: o.describe(reader.Rows, how, func(list []engine.Omission) string { return ": " + NameOmissions(list, several) }),
 	}}
 	f.Summary = o.describe(reader.Rows, how, func([]engine.Omission) string { return " (`holdfast list --identity` has the names)" })

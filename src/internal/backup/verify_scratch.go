@@ -9,17 +9,16 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
 // restoreOnScratch restores one database at a time, so the scratch server needs room for the largest.
 // It returns what the server left out.
 func (s Service) restoreOnScratch(ctx context.Context, reader *repository.Reader, how Verification) ([]engine.Omission, error) {
 	for _, d := range reader.Databases {
-		if need := job.ScratchBytesFor(d.SourceBytes); how.Mode == Auto && how.Room > 0 && need > how.Room {
-			return nil, fault.Errorf(report.TooLarge, "database %q needs about %s of scratch space, and there is %s",
+		if need := restorespec.ScratchBytesFor(d.SourceBytes); how.Mode == Auto && how.Room > 0 && need > how.Room {
+			return nil, fault.Errorf(fault.TooLarge, "database %q needs about %s of scratch space, and there is %s",
 				d.Name, humanize.IBytes(uint64(need)), humanize.IBytes(uint64(how.Room)))
 		}
 	}
@@ -61,7 +60,7 @@ func blameMemory(err error) error {
 }
 
 func (s Service) loadOnScratch(ctx context.Context, server engine.Server, db engine.Database, from engine.Source) ([]engine.Omission, error) {
-	opts := engine.RestoreOptions{Work: s.Work, Target: "holdfast_trial", Trial: true, KeepGoing: true}
+	opts := engine.RestoreOptions{Work: s.Work, Target: "holdfast_trial", Trial: true, Options: restorespec.Options{KeepGoing: true}}
 	restore, err := server.PrepareRestore(ctx, db, from, opts)
 	if err != nil {
 		return nil, err

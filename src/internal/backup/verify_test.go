@@ -13,7 +13,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/backup/scratch"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
@@ -31,7 +30,7 @@ func (f *fixture) requireRestoreChangesNothing(id string, reason fault.Reason, w
 	f.exec(`INSERT INTO customers (name) VALUES ('newer than the backup')`)
 	before := f.contents(f.db)
 	for _, tables := range [][]string{nil, {"orders"}} {
-		_, err := f.restoreBack(backup.RestoreOptions{Choice: backup.Choice{ID: id}, Replace: true, Tables: tables})
+		_, err := f.restoreBack(backup.RestoreOptions{Choice: backup.Choice{ID: id}, Options: options{Replace: true, Tables: tables}})
 		requireFault(f.t, err, reason, words...)
 		assert.Equal(f.t, before, f.contents(f.db))
 	}
@@ -134,7 +133,7 @@ func TestABackupThatCannotBeTriedStaysGoodAndSaysWhy(t *testing.T) {
 		reason  fault.Reason
 		words   string
 	}{
-		"no room": {func(f *fixture) { f.opts.Verification.Room = 1 << 20 }, report.TooLarge, "there is 1.0 MiB"},
+		"no room": {func(f *fixture) { f.opts.Verification.Room = 1 << 20 }, fault.TooLarge, "there is 1.0 MiB"},
 		"only client programs": {
 			func(f *fixture) {
 				dir := f.t.TempDir()
@@ -143,7 +142,7 @@ func TestABackupThatCannotBeTriedStaysGoodAndSaysWhy(t *testing.T) {
 				}
 				f.useTools(dir)
 			},
-			report.ChecksumOnly, "initdb is not on PATH",
+			fault.ChecksumOnly, "initdb is not on PATH",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 // maxWarnings is how many warnings a status lists.
@@ -14,7 +13,7 @@ const maxWarnings = 20
 
 // NeedsAttention reports whether a warning needs a person.
 func NeedsAttention(warning v1alpha1.Problem) bool {
-	return report.NeedsAttention(fault.Reason(warning.Reason))
+	return fault.NeedsAttention(fault.Reason(warning.Reason))
 }
 
 // LimitWarnings returns warnings as a status lists them: each once, and those that need a person first.

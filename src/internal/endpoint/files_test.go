@@ -9,18 +9,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
 func TestAFileOverTheLimitIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "password")
 	require.NoError(t, os.WriteFile(path, make([]byte, MaxFileBytes), 0o600))
-	_, err := ReadMount(job.Mount{Dir: dir})
+	_, err := ReadMount(Mount{Dir: dir})
 	require.NoError(t, err)
 
 	require.NoError(t, os.Truncate(path, MaxFileBytes+1))
-	_, err = ReadMount(job.Mount{Dir: dir})
+	_, err = ReadMount(Mount{Dir: dir})
 	assert.Equal(t, fault.SecretInvalid, fault.Of(err))
 	require.ErrorContains(t, err, "limit of 1.0 MiB")
 	for _, endless := range []string{path, "/dev/zero"} {

@@ -11,12 +11,11 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
 // ReadMount returns the keys of a mounted Secret or ConfigMap, with their values untrimmed.
 // One that is absent or empty is SecretMissing; one that lacks the mount's Key is SecretInvalid.
-func ReadMount(mount job.Mount) (map[string]string, error) {
+func ReadMount(mount Mount) (map[string]string, error) {
 	values, err := ReadFiles(mount.Dir)
 	if err != nil {
 		return nil, fault.Errorf(fault.SecretInvalid, "read %s: %w", describe(mount), err)
@@ -65,12 +64,12 @@ func readFiles(dir string) (map[string]string, error) {
 	return values, nil
 }
 
-func describe(mount job.Mount) string {
+func describe(mount Mount) string {
 	return cmp.Or(mount.Kind, "Secret") + ` "` + mount.Name + `"`
 }
 
 // missingKey lists the names of the keys, and never a value.
-func missingKey(mount job.Mount, values map[string]string, wanted, remedy string) error {
+func missingKey(mount Mount, values map[string]string, wanted, remedy string) error {
 	if remedy != "" {
 		remedy = "; " + remedy
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
 func TestMySQLURLsAreReadAsPeopleHaveThem(t *testing.T) {
@@ -77,10 +76,10 @@ func TestMySQLSecretsAreReadAsTheirMakersWriteThem(t *testing.T) {
 	t.Parallel()
 	bitnami := keys{"mysql-root-password": "super", "mysql-password": "pw", "mysql-replication-password": "other"}
 	percona := keys{"root": "super", "xtrabackup": "pw", "monitor": "other"}
-	as := func(user string) job.Connection { return job.Connection{Host: "db", Username: user} }
+	as := func(user string) endpoint.Connection { return endpoint.Connection{Host: "db", Username: user} }
 	for name, c := range map[string]struct {
 		secret     keys
-		connection job.Connection
+		connection endpoint.Connection
 		want       endpoint.Endpoint
 	}{
 		"Bitnami's root":                {bitnami, as("root"), login("db", 0, "root", "super", "")},
@@ -108,7 +107,7 @@ func TestMySQLSecretsAreReadAsTheirMakersWriteThem(t *testing.T) {
 func TestAURLOfTheOtherEngineIsRefused(t *testing.T) {
 	t.Parallel()
 	for engine, other := range map[string]string{endpoint.MySQL: endpoint.Postgres, endpoint.Postgres: endpoint.MySQL} {
-		_, err := endpoint.Resolve(job.Connection{Engine: engine, Secret: mount(t, keys{"uri": other + "://app:hunter2@db/shop"})})
+		_, err := endpoint.Resolve(endpoint.Connection{Engine: engine, Secret: mount(t, keys{"uri": other + "://app:hunter2@db/shop"})})
 		require.ErrorContains(t, err, "a URL of "+other+", and the engine is "+engine+"; correct connection.engine")
 		assert.Equal(t, fault.SecretInvalid, fault.Of(err))
 		assert.NotContains(t, err.Error(), "hunter2")

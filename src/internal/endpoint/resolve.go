@@ -11,13 +11,12 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
 // Resolve reads a connection's mounted Secrets. A literal beats a key, and a key beats the uri.
 // The result has a host and a user, and a password unless there is a client certificate, a uri
 // without one, or no Secret.
-func Resolve(c job.Connection) (Endpoint, error) {
+func Resolve(c Connection) (Endpoint, error) {
 	if c.Engine = cmp.Or(c.Engine, Postgres); c.Engine != Postgres && c.Engine != MySQL {
 		return Endpoint{}, fault.Errorf(fault.Unsupported, "the engine %q is not supported; use %s or %s", c.Engine, Postgres, MySQL)
 	}
@@ -46,13 +45,13 @@ func Resolve(c job.Connection) (Endpoint, error) {
 
 // secret is a connection's Secret. Its values are nil if the connection has none.
 type secret struct {
-	mount  job.Mount
+	mount  Mount
 	values map[string]string
 	// keys holds the key that gives each field, or "" if none does.
-	keys job.Keys
+	keys Keys
 }
 
-func readSecret(c job.Connection) (secret, error) {
+func readSecret(c Connection) (secret, error) {
 	if c.Secret == nil {
 		return secret{}, nil
 	}
@@ -67,7 +66,7 @@ func readSecret(c job.Connection) (secret, error) {
 		}
 	}
 	usual := usualKeysOf(c.Engine)
-	s.keys = job.Keys{
+	s.keys = Keys{
 		Host:     cmp.Or(c.Keys.Host, s.first(usual.host)),
 		Port:     cmp.Or(c.Keys.Port, s.first(usual.port)),
 		Username: cmp.Or(c.Keys.Username, s.first(usual.username)),
@@ -106,7 +105,7 @@ func (s secret) uri(engine string) (Endpoint, error) {
 }
 
 // endpoint returns what the Secret says, leaving out what a literal will replace.
-func (s secret) endpoint(c job.Connection) (Endpoint, error) {
+func (s secret) endpoint(c Connection) (Endpoint, error) {
 	e, err := s.uri(c.Engine)
 	if err != nil {
 		return Endpoint{}, err
@@ -130,7 +129,7 @@ func (s secret) invalid(key string, err error) error {
 	return fault.Errorf(fault.SecretInvalid, "key %s of %s is invalid: %w", key, describe(s.mount), err)
 }
 
-func (e *Endpoint) setLiterals(c job.Connection) error {
+func (e *Endpoint) setLiterals(c Connection) error {
 	e.User = cmp.Or(strings.TrimSpace(c.Username), e.User)
 	e.Database = cmp.Or(strings.TrimSpace(c.Database), e.Database)
 	e.TLS.Mode = cmp.Or(c.TLSMode, e.TLS.Mode)
@@ -146,7 +145,7 @@ func (e *Endpoint) setLiterals(c job.Connection) error {
 }
 
 // checkComplete refuses what would otherwise fall back on a pod's defaults: its own socket and user.
-func (s secret) checkComplete(c job.Connection, e Endpoint) error {
+func (s secret) checkComplete(c Connection, e Endpoint) error {
 	var field, remedy string
 	switch {
 	case len(e.Hosts) == 0 || e.Hosts[0].Name == "":
@@ -164,7 +163,7 @@ func (s secret) checkComplete(c job.Connection, e Endpoint) error {
 	return missingKey(s.mount, s.values, field, remedy)
 }
 
-func (t *TLS) setCA(ca *job.Mount) error {
+func (t *TLS) setCA(ca *Mount) error {
 	if ca == nil {
 		return nil
 	}
@@ -183,7 +182,7 @@ func (t *TLS) setCA(ca *job.Mount) error {
 	return nil
 }
 
-func (t *TLS) setClientCert(mount *job.Mount) error {
+func (t *TLS) setClientCert(mount *Mount) error {
 	if mount == nil {
 		return nil
 	}

@@ -10,14 +10,13 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
 type keys = map[string]string
 
 // mount lays a Secret out as the kubelet does.
-func mount(t *testing.T, values keys) *job.Mount {
+func mount(t *testing.T, values keys) *endpoint.Mount {
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "..2026_01_01"), 0o700))
 	require.NoError(t, os.Symlink("..2026_01_01", filepath.Join(dir, "..data")))
@@ -25,7 +24,7 @@ func mount(t *testing.T, values keys) *job.Mount {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "..data", key), []byte(value), 0o600))
 		require.NoError(t, os.Symlink(filepath.Join("..data", key), filepath.Join(dir, key)))
 	}
-	return &job.Mount{Kind: "Secret", Name: "orders-app", Dir: dir}
+	return &endpoint.Mount{Kind: "Secret", Name: "orders-app", Dir: dir}
 }
 
 func login(host string, port int, user, password, database string) endpoint.Endpoint {
@@ -37,7 +36,7 @@ func TestSecretsAreReadAsTheirMakersWriteThem(t *testing.T) {
 	bitnami := keys{"postgres-password": "super", "password": "pw", "replication-password": "other"}
 	for name, c := range map[string]struct {
 		secret     keys
-		connection job.Connection
+		connection endpoint.Connection
 		want       endpoint.Endpoint
 	}{
 		"CloudNativePG": {secret: keys{
@@ -55,11 +54,11 @@ func TestSecretsAreReadAsTheirMakersWriteThem(t *testing.T) {
 			"pgbouncer-host": "orders-pgbouncer.shop.svc", "pgbouncer-port": "6432",
 		}, want: login("orders-primary.shop.svc", 5432, "app", "p/@?;", "orders")},
 		"Zalando": {
-			keys{"username": "postgres", "password": "pw"}, job.Connection{Host: "acid-orders"},
+			keys{"username": "postgres", "password": "pw"}, endpoint.Connection{Host: "acid-orders"},
 			login("acid-orders", 0, "postgres", "pw", ""),
 		},
-		"Bitnami's superuser": {bitnami, job.Connection{Host: "db", Username: "postgres"}, login("db", 0, "postgres", "super", "")},
-		"Bitnami's user":      {bitnami, job.Connection{Host: "db", Username: "app"}, login("db", 0, "app", "pw", "")},
+		"Bitnami's superuser": {bitnami, endpoint.Connection{Host: "db", Username: "postgres"}, login("db", 0, "postgres", "super", "")},
+		"Bitnami's user":      {bitnami, endpoint.Connection{Host: "db", Username: "app"}, login("db", 0, "app", "pw", "")},
 		"Bitnami's service binding": {secret: keys{
 			"provider": "bitnami", "type": "postgresql", "host": "db", "port": "5432", "username": "app", "password": "p/%",
 			"database": "orders", "uri": "postgresql://app:p/%@db:5432/orders",
@@ -83,14 +82,14 @@ func TestSecretsAreReadAsTheirMakersWriteThem(t *testing.T) {
 		},
 		"a literal beats a key": {
 			keys{"host": "bad host", "port": "none", "username": "u", "password": "pw", "dbname": "d"},
-			job.Connection{Host: "::1", Port: 6, Username: "app", Database: "orders"}, login("::1", 6, "app", "pw", "orders"),
+			endpoint.Connection{Host: "::1", Port: 6, Username: "app", Database: "orders"}, login("::1", 6, "app", "pw", "orders"),
 		},
 		"a literal host keeps the key's port": {
-			keys{"host": "rw", "port": "5", "username": "app", "password": "pw"}, job.Connection{Host: "ro"}, login("ro", 5, "app", "pw", ""),
+			keys{"host": "rw", "port": "5", "username": "app", "password": "pw"}, endpoint.Connection{Host: "ro"}, login("ro", 5, "app", "pw", ""),
 		},
 		"named keys": {
 			keys{"H": "db", "P": "5", "U": "app", "W": "pw", "D": "orders", "password": "other"},
-			job.Connection{Keys: job.Keys{Host: "H", Port: "P", Username: "U", Password: "W", Database: "D"}},
+			endpoint.Connection{Keys: endpoint.Keys{Host: "H", Port: "P", Username: "U", Password: "W", Database: "D"}},
 			login("db", 5, "app", "pw", "orders"),
 		},
 	} {
@@ -106,12 +105,12 @@ func TestSecretsAreReadAsTheirMakersWriteThem(t *testing.T) {
 func TestAFaultySecretIsNamedWithItsKeysAndNoValue(t *testing.T) {
 	t.Parallel()
 	whole := keys{"host": "db", "user": "app", "password": "hunter2"}
-	for want, c := range map[string]job.Connection{
+	for want, c := range map[string]endpoint.Connection{
 		`Secret "orders-app" has no host (its keys: password, user); set connection.host`: {Secret: mount(t, keys{"user": "app", "password": "hunter2"})},
 
 		"has no username (its keys: host, password)":   {Secret: mount(t, keys{"host": "db", "password": "hunter2"})},
 		"has no password (its keys: host, pass, user)": {Secret: mount(t, keys{"host": "db", "user": "app", "pass": "hunter2"})},
-		"has no key PW (its keys: host, password":      {Secret: mount(t, whole), Keys: job.Keys{Password: "PW"}},
+		"has no key PW (its keys: host, password":      {Secret: mount(t, whole), Keys: endpoint.Keys{Password: "PW"}},
 		`key port of Secret "orders-app" is invalid`:   {Secret: mount(t, keys{"port": "hunter2"})},
 		`key host of Secret "orders-app" is invalid`:   {Secret: mount(t, keys{"host": "postgres://app:hunter2@db"})},
 		`key uri of Secret "orders-app" is invalid`:    {Secret: mount(t, keys{"uri": "postgres://app:hunter2/@db"})},
@@ -129,8 +128,8 @@ func TestAFaultySecretIsNamedWithItsKeysAndNoValue(t *testing.T) {
 
 func TestAnAbsentMountIsNamed(t *testing.T) {
 	t.Parallel()
-	ca := &job.Mount{Kind: "ConfigMap", Name: "roots", Dir: t.TempDir()}
-	for want, c := range map[string]job.Connection{
+	ca := &endpoint.Mount{Kind: "ConfigMap", Name: "roots", Dir: t.TempDir()}
+	for want, c := range map[string]endpoint.Connection{
 		`Secret "orders-app" does not exist`: {Secret: mount(t, nil)},
 		`ConfigMap "roots" does not exist`:   {Host: "db", Username: "app", CA: ca},
 	} {
@@ -142,7 +141,7 @@ func TestAnAbsentMountIsNamed(t *testing.T) {
 
 func TestBadLiteralsAreRefused(t *testing.T) {
 	t.Parallel()
-	for want, c := range map[string]job.Connection{
+	for want, c := range map[string]endpoint.Connection{
 		"has no host; set connection.host": {Username: "app"},
 		"a host is not":                    {Host: "https://db"},
 		"1 to 65535":                       {Host: "db", Port: 70000},
@@ -158,7 +157,7 @@ func TestCertificatesBecomePathsAndACAIsChecked(t *testing.T) {
 	t.Parallel()
 	ca := testenv.NewCA(t)
 	client := ca.Issue(t, "app")
-	c := job.Connection{
+	c := endpoint.Connection{
 		Secret:     mount(t, keys{"host": "db", "username": "app"}),
 		CA:         mount(t, keys{"root.pem": string(ca.PEM)}),
 		ClientCert: mount(t, keys{"tls.crt": string(client.CertPEM), "tls.key": string(client.KeyPEM)}),

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/progress"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
 // Engine is one kind of database server.
@@ -113,29 +113,11 @@ type RestoreOptions struct {
 	Work
 	// Target is the name that the database gets.
 	Target string
-	// Tables, if any, are restored alone, and the rest of the target is left as it is.
-	Tables []string
-	// Replace sets aside a target that exists, or with Tables, each table that exists.
-	Replace bool
-	// Disconnect ends the sessions that stand in the way of Replace. Without it, the restore waits
-	// for them, for at most Patience.
-	Disconnect bool
-	Patience   time.Duration
-	// OwnAll gives everything to the restoring user, in place of the source's owners and grants.
-	OwnAll bool
-	// Heir, if set, is an existing user who gets the whole database, unless it was that user's on the
-	// source too. It takes a superuser to restore for one.
-	Heir string
-	// Marked says that Commit will be given a Mark.
-	Marked bool
+	// Options are the whole restore's. With a Key, Commit will be given a Mark. Without KeepGoing, a rejected
+	// statement fails Load with ErrRejected.
+	restorespec.Options
 	// Trial says that the server is a scratch server, and the restore will not be committed. It implies KeepGoing.
 	Trial bool
-	// KeepGoing makes an Omission of each statement that the server rejects. Without it, the first one
-	// fails the restore with ErrRejected.
-	KeepGoing bool
-	// AcceptLoss makes an Omission of each table whose rows differ from the source's or are rejected.
-	// The table keeps the rows that did load. It needs KeepGoing.
-	AcceptLoss bool
 	// DamagedObjects name the stored objects that must not be read. The caller has taken them out of the
 	// tables' Chunks; if one of them holds the schema, the engine restores what it can without it.
 	DamagedObjects []string

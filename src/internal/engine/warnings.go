@@ -8,28 +8,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-// Reasons of the warnings that engines give.
-const (
-	// NotBackedUp names a database, rows or a definition that a run could not take.
-	NotBackedUp fault.Reason = "NotBackedUp"
-	// NotConsistent names tables that may not be from the same moment as the others.
-	NotConsistent fault.Reason = "NotConsistent"
-	// Waited names the sessions that a run had to wait for.
-	Waited fault.Reason = "Waited"
-	// FewerConnections says that the work was slower than it could have been.
-	FewerConnections fault.Reason = "FewerConnections"
-	// ScratchDiffers names what the scratch server lacks, and what was done in its place.
-	ScratchDiffers fault.Reason = "ScratchDiffers"
-	// NotRestored names something that a restore skips even without KeepGoing.
-	NotRestored fault.Reason = "NotRestored"
-	// RestoredDifferently names something that a restore made otherwise than it was on the source.
-	RestoredDifferently fault.Reason = "RestoredDifferently"
-	// SettingTooLow names a setting of the target server that should be raised for this restore.
-	SettingTooLow fault.Reason = "SettingTooLow"
-	// CleanupFailed names something temporary that could not be removed.
-	CleanupFailed fault.Reason = "CleanupFailed"
-)
-
 // Warnings collects the warnings of one run or restore. It is safe for concurrent use.
 type Warnings struct {
 	mu       sync.Mutex

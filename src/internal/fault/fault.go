@@ -52,6 +52,14 @@ const (
 	Incomplete Reason = "Incomplete"
 )
 
+// Reasons of verdicts, besides those in package
+const (
+	RowsMatch     Reason = "RowsMatch"
+	ChecksumOnly  Reason = "ChecksumOnly"
+	TooLarge      Reason = "TooLarge"
+	RestoreFailed Reason = "RestoreFailed"
+)
+
 // Reasons for everything else.
 const (
 	TimedOut    Reason = "TimedOut"

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
 // A Job's containers run `holdfast job <command>`.
@@ -61,10 +64,10 @@ const SpecVariable = "HOLDFAST_JOB"
 
 // Spec is all that a Job needs to know. It names credentials and holds none.
 type Spec struct {
-	Connection Connection `json:"connection,omitzero"`
-	Repository Repository `json:"repository"`
-	Backup     Backup     `json:"backup,omitzero"`
-	Restore    Restore    `json:"restore,omitzero"`
+	Connection endpoint.Connection `json:"connection,omitzero"`
+	Repository Repository          `json:"repository"`
+	Backup     Backup              `json:"backup,omitzero"`
+	Restore    Restore             `json:"restore,omitzero"`
 	// BackupID names the backup to restore, pin or unpin.
 	BackupID string `json:"backupID,omitempty"`
 	// Server is the report.Server.Identity whose backups a purge removes.
@@ -76,52 +79,16 @@ type Spec struct {
 	ReportLimit int `json:"reportLimit,omitempty"`
 }
 
-// Mount is a Secret or ConfigMap that is mounted whole, and as optional: the pod then starts
-// without it, and the Job reports what is missing instead of waiting in ContainerCreating.
-type Mount struct {
-	// Kind is "Secret" or "ConfigMap"; with Name, it is for messages.
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-	Dir  string `json:"dir"`
-	// Key picks one file, where one is wanted. For a CA it defaults to ca.crt.
-	Key string `json:"key,omitempty"`
-}
-
-// Connection says how to reach a server. A literal beats a key of the Secret, and a key beats its uri.
-type Connection struct {
-	Engine   string `json:"engine"`
-	Secret   *Mount `json:"secret,omitempty"`
-	Keys     Keys   `json:"keys,omitzero"`
-	Host     string `json:"host,omitempty"`
-	Port     int32  `json:"port,omitempty"`
-	Username string `json:"username,omitempty"`
-	Database string `json:"database,omitempty"`
-	TLSMode  string `json:"tlsMode,omitempty"`
-	CA       *Mount `json:"ca,omitempty"`
-	// ClientCert holds tls.crt and tls.key.
-	ClientCert *Mount `json:"clientCert,omitempty"`
-}
-
-// Keys are the Secret's key names, where they are not the usual ones.
-type Keys struct {
-	Host     string `json:"host,omitempty"`
-	Port     string `json:"port,omitempty"`
-	Username string `json:"username,omitempty"`
-	Password string `json:"password,omitempty"`
-	Database string `json:"database,omitempty"`
-	URI      string `json:"uri,omitempty"`
-}
-
 // Repository says where backups are kept.
 type Repository struct {
 	// URL is a store's URL or a path on a mounted volume, and ends in /<namespace>/<name>.
-	URL       string `json:"url"`
-	Endpoint  string `json:"endpoint,omitempty"`
-	Region    string `json:"region,omitempty"`
-	PathStyle bool   `json:"pathStyle,omitempty"`
-	CA        *Mount `json:"ca,omitempty"`
+	URL       string          `json:"url"`
+	Endpoint  string          `json:"endpoint,omitempty"`
+	Region    string          `json:"region,omitempty"`
+	PathStyle bool            `json:"pathStyle,omitempty"`
+	CA        *endpoint.Mount `json:"ca,omitempty"`
 	// Secret holds static keys. Without it, the cloud SDK finds the pod's workload identity.
-	Secret *Mount `json:"secret,omitempty"`
+	Secret *endpoint.Mount `json:"secret,omitempty"`
 }
 
 // Backup is what a run does. A check gets the same, and tests it.
@@ -141,7 +108,7 @@ type Backup struct {
 	// Verify is "auto", "restore" or "checksum". Only checksum needs no scratch container.
 	Verify string `json:"verify"`
 	// ScratchBytes is the room in ScratchDataDir. With auto, a database that needs more,
-	// by ScratchBytesFor, is verified by checksum.
+	// by restorespec.ScratchBytesFor, is verified by checksum.
 	ScratchBytes int64 `json:"scratchBytes,omitempty"`
 	// IgnoreObjects are patterns for objects whose omission does not make a backup incomplete.
 	IgnoreObjects []string `json:"ignoreObjects,omitempty"`
@@ -161,41 +128,11 @@ type Keep struct {
 
 // Restore is what a restore does. Spec.Connection is its target.
 type Restore struct {
-	// Key is recorded on the target, and a restore that finds it there changes nothing. It has no white space.
-	Key string `json:"key"`
+	restorespec.Options
 	// Before applies without Spec.BackupID; without either, the newest good backup is used.
 	Before time.Time `json:"before,omitzero"`
 	// Identities holds age private keys, under any names.
-	Identities *Mount   `json:"identities,omitempty"`
-	Databases  []Rename `json:"databases,omitempty"`
-	// KeepNames restores a backup's only database under its own name, and not into the connection's.
-	KeepNames bool     `json:"keepNames,omitempty"`
-	Tables    []string `json:"tables,omitempty"`
-	Replace   bool     `json:"replace,omitempty"`
-	// Disconnect ends the sessions in the way of Replace. Without it, the restore waits for them for
-	// Patience, and then fails with fault.TargetInUse, naming them.
-	Disconnect bool          `json:"disconnect,omitempty"`
-	Patience   time.Duration `json:"patience,omitempty"`
-	// OwnAll gives everything to the restoring user.
-	OwnAll bool `json:"ownAll,omitempty"`
-	// Heir is the user who is to own the data, on a new server that is being filled.
-	Heir string `json:"heir,omitempty"`
-	// KeepGoing leaves out what the server rejects. The Job succeeds, with a warning whose reason is fault.Incomplete.
-	KeepGoing bool `json:"keepGoing,omitempty"`
-	// AcceptLoss also keeps going past damaged objects and rows that differ. It is for a backup that the user named.
-	AcceptLoss bool `json:"acceptLoss,omitempty"`
-}
-
-// Rename picks a database of the backup, and if As is set, gives it another name.
-type Rename struct {
-	Name string `json:"name"`
-	As   string `json:"as,omitempty"`
-}
-
-// ScratchBytesFor returns the room that a scratch server needs for databases of that size on disk:
-// their rows and indexes, sort files while an index is built, and the server's own log.
-func ScratchBytesFor(databaseBytes int64) int64 {
-	return databaseBytes*3/2 + 512<<20
+	Identities *endpoint.Mount `json:"identities,omitempty"`
 }
 
 // Encode returns the value of SpecVariable. It holds no "$", which the kubelet would expand.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 )
@@ -94,7 +95,7 @@ func (e errand) adapt(pod *corev1.PodSpec) error {
 	main.Command, main.Args = []string{job.ImageProgram}, []string{"job", e.command}
 	pod.InitContainers = slices.DeleteFunc(pod.InitContainers, named(installContainer, scratchContainer))
 
-	needed := []string{job.TempDir, cmp.Or(repository.Secret, &job.Mount{}).Dir, cmp.Or(repository.CA, &job.Mount{}).Dir}
+	needed := []string{job.TempDir, cmp.Or(repository.Secret, &endpoint.Mount{}).Dir, cmp.Or(repository.CA, &endpoint.Mount{}).Dir}
 	main.VolumeMounts = slices.DeleteFunc(main.VolumeMounts, func(m corev1.VolumeMount) bool {
 		return !slices.Contains(needed, m.MountPath) && !strings.HasPrefix(repository.URL, m.MountPath+"/")
 	})

@@ -251,7 +251,7 @@ func Reported(t *testing.T, r report.Report) corev1.ContainerState {
 
 // Failed returns the report of a Job that has just failed.
 func Failed(reason fault.Reason, message string) report.Report {
-	return report.Report{Started: time.Now(), Finished: time.Now(), Failure: &report.Problem{Reason: reason, Message: message}}
+	return report.Report{Started: time.Now(), Finished: time.Now(), Failure: &fault.Problem{Reason: reason, Message: message}}
 }
 
 // States of a main container.

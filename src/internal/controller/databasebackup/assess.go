@@ -146,9 +146,9 @@ func (s subject) verdictProblem() *v1alpha1.Problem {
 		return nil
 	}
 	switch fault.Reason(verdict.Reason) {
-	case report.RowsMatch, report.ChecksumOnly, fault.Incomplete:
+	case fault.RowsMatch, fault.ChecksumOnly, fault.Incomplete:
 		return nil
-	case report.TooLarge, fault.MissingExtension:
+	case fault.TooLarge, fault.MissingExtension:
 		if s.Status.LastVerifiedTime == nil || s.Spec.Verify.Mode == v1alpha1.VerifyChecksum {
 			return nil
 		}
@@ -189,7 +189,7 @@ func (s subject) verified() metav1.Condition {
 		return controller.False(verified, reasonUnverified, fmt.Sprintf("the run of backup %s ended before verifying it", backups[0].ID))
 	case verdict == nil:
 		return controller.Unknown(verified, reasonNoBackup, "no backup is known")
-	case verdict.Reason == string(report.RowsMatch):
+	case verdict.Reason == string(fault.RowsMatch):
 		return controller.True(verified, verdict.Reason, fmt.Sprintf("backup %s was restored, and its rows matched", verdict.BackupID))
 	}
 	return controller.False(verified, verdict.Reason, describe(verdict))
@@ -203,7 +203,7 @@ func describe(v *v1alpha1.Verdict) string {
 		if !strings.Contains(message, "ignoreObjects") {
 			message += "; fix them on the server or list them in spec.verify.ignoreObjects, and back up again"
 		}
-	case reason == report.TooLarge && !strings.Contains(message, "scratchSize"):
+	case reason == fault.TooLarge && !strings.Contains(message, "scratchSize"):
 		return message + "; set spec.verify.scratchSize"
 	case reason == fault.MissingExtension && !strings.Contains(message, "pod.image"):
 		return message + "; set spec.pod.image to an image that has the extension"

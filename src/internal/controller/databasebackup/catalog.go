@@ -8,6 +8,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
@@ -72,7 +73,7 @@ func catalogOf(repo *report.Repository) v1alpha1.Catalog {
 		})
 	}
 	if v := repo.Verdict; v != nil {
-		p := jobs.ProblemOf(report.Problem{Reason: v.Reason, Message: v.Message})
+		p := jobs.ProblemOf(fault.Problem{Reason: v.Reason, Message: v.Message})
 		c.Verdict = &v1alpha1.Verdict{BackupID: v.BackupID, Reason: p.Reason, Message: p.Message}
 	}
 	if space := repo.Space; space != nil {

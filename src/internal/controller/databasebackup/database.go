@@ -10,11 +10,11 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
-func (s subject) connection() job.Connection {
+func (s subject) connection() endpoint.Connection {
 	if s.Spec.ClusterRef == "" {
 		return jobs.Connection(s.Spec.Connection)
 	}

@@ -103,7 +103,7 @@ func TestAPurgeWaitsOutAForegroundDeletionAndSaysWhatItLeft(t *testing.T) {
 	s.MergePatch(`{"metadata":{"finalizers":["` + v1alpha1.Finalizer + `"]}}`)
 
 	r := purged()
-	r.Warnings = []report.Problem{{Reason: report.LeftBehind, Message: "2 backups are another server's"}}
+	r.Warnings = []fault.Problem{{Reason: fault.LeftBehind, Message: "2 backups are another server's"}}
 	s.Finish(s.NextJob(jobs.RolePurge), r)
 	s.awaitReleased(corev1.EventTypeWarning, controller.LeftBehindReason)
 }

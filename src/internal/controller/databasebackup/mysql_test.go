@@ -62,7 +62,7 @@ func TestARunThatCouldNotTestItsRestoreIsRepeatedOnceInTheRightImage(t *testing.
 	s := newScene(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" }).readyFor(met("mysql", "8.4"))
 	untested := func(id string) report.Report {
 		r := backedUp(id)
-		r.Server, r.Repository.Verdict.Reason, r.Repository.Backups[0].State = met("mysql", "9").Server, report.ChecksumOnly, report.Checksummed
+		r.Server, r.Repository.Verdict.Reason, r.Repository.Backups[0].State = met("mysql", "9").Server, fault.ChecksumOnly, report.Checksummed
 		return r
 	}
 	s.Finish(s.fire(), untested("b1"))

@@ -16,6 +16,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
@@ -73,17 +74,17 @@ func runPod(t *testing.T, s subject) corev1.PodTemplateSpec {
 func TestEverySettingReachesTheJob(t *testing.T) {
 	pod := runPod(t, newSubject(t, everything))
 	assert.Equal(t, job.Spec{
-		Connection: job.Connection{
-			Engine: "postgres", Keys: job.Keys{Password: "pw"},
+		Connection: endpoint.Connection{
+			Engine: "postgres", Keys: endpoint.Keys{Password: "pw"},
 			Host: "db", Port: 6432, Username: "u$(HOME)", Database: "orders", TLSMode: "verify-full",
-			Secret:     &job.Mount{Kind: "Secret", Name: "orders-app", Dir: "/holdfast/mounts/connection"},
-			CA:         &job.Mount{Kind: "ConfigMap", Name: "roots", Dir: "/holdfast/mounts/connection-ca", Key: "db.pem"},
-			ClientCert: &job.Mount{Kind: "Secret", Name: "me", Dir: "/holdfast/mounts/client-cert"},
+			Secret:     &endpoint.Mount{Kind: "Secret", Name: "orders-app", Dir: "/holdfast/mounts/connection"},
+			CA:         &endpoint.Mount{Kind: "ConfigMap", Name: "roots", Dir: "/holdfast/mounts/connection-ca", Key: "db.pem"},
+			ClientCert: &endpoint.Mount{Kind: "Secret", Name: "me", Dir: "/holdfast/mounts/client-cert"},
 		},
 		Repository: job.Repository{
 			URL: "s3://backups/prod/shop/orders", Endpoint: "https://s3.test", Region: "eu", PathStyle: true,
-			CA:     &job.Mount{Kind: "Secret", Name: "s3-ca", Dir: "/holdfast/mounts/store-ca"},
-			Secret: &job.Mount{Kind: "Secret", Name: "s3", Dir: "/holdfast/mounts/store"},
+			CA:     &endpoint.Mount{Kind: "Secret", Name: "s3-ca", Dir: "/holdfast/mounts/store-ca"},
+			Secret: &endpoint.Mount{Kind: "Secret", Name: "s3", Dir: "/holdfast/mounts/store"},
 		},
 		Backup: job.Backup{
 			Databases: []string{"orders"}, ExcludeTableData: []string{"audit.*"}, Recipients: []string{"age1abc"},

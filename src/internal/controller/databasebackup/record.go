@@ -140,7 +140,7 @@ func (s subject) followServer(run v1alpha1.JobStatus) controller.Event {
 // of MySQL needs no tool, so that is the only sign of a wrong image.
 func (s subject) lackedScratchServer(r *report.Report) bool {
 	return s.Spec.Verify.Mode != v1alpha1.VerifyChecksum &&
-		r.Repository != nil && r.Repository.Verdict != nil && r.Repository.Verdict.Reason == report.ChecksumOnly
+		r.Repository != nil && r.Repository.Verdict != nil && r.Repository.Verdict.Reason == fault.ChecksumOnly
 }
 
 // lackedTools reports whether a Job's image was not one for the server's flavor and version.

@@ -16,7 +16,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 func TestStatusFollowsAScheduledRun(t *testing.T) {
@@ -157,7 +156,7 @@ func TestAFailedPruneStandsUntilARunPrunes(t *testing.T) {
 	t.Parallel()
 	s := newScene(t).apply().ready()
 	r := backedUp("b1")
-	r.Warnings = []report.Problem{{Reason: report.PruneFailed, Message: "access denied"}}
+	r.Warnings = []fault.Problem{{Reason: fault.PruneFailed, Message: "access denied"}}
 	s.Finish(s.fire(), r)
 	s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, "PruneFailed")
 

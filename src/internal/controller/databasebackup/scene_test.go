@@ -17,6 +17,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
@@ -110,7 +111,7 @@ func backedUp(id string) report.Report {
 		Backups:      []report.Backup{{ID: id, Time: at, Rows: 1200, Bytes: 34000, Seconds: 90, State: report.Verified}},
 		LastGood:     at,
 		LastVerified: at,
-		Verdict:      &report.Verdict{BackupID: id, Reason: report.RowsMatch},
+		Verdict:      &report.Verdict{BackupID: id, Reason: fault.RowsMatch},
 		Space:        &report.Space{Free: 9 << 30, Total: 10 << 30},
 	}
 	return r

@@ -7,7 +7,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 // warningsAfter returns the warnings of a Job that left a report, and the earlier ones that it could not judge.
@@ -22,7 +21,7 @@ func (s subject) warningsAfter(e jobs.Ending) []v1alpha1.Problem {
 // outdates reports whether an earlier warning that a Job does not repeat is over.
 func outdates(e jobs.Ending, old v1alpha1.Problem) bool {
 	switch {
-	case report.FromCatalog(fault.Reason(old.Reason)):
+	case fault.FromCatalog(fault.Reason(old.Reason)):
 		return e.Report.Repository != nil
 	case e.Role != jobs.RoleRun || jobs.FailedFor(e.Failure, fault.Locked):
 		return false

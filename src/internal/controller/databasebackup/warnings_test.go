@@ -87,7 +87,7 @@ func TestOnlyAWarningThatNeedsAPersonDegrades(t *testing.T) {
 	t.Parallel()
 	s := newScene(t).apply().ready()
 	r := backedUp("b1")
-	r.Warnings = []report.Problem{{Reason: "ScratchDiffers", Message: "no pgaudit"}, {Reason: report.Waited, Message: "pid 7"}}
+	r.Warnings = []fault.Problem{{Reason: "ScratchDiffers", Message: "no pgaudit"}, {Reason: fault.Waited, Message: "pid 7"}}
 	s.Finish(s.fire(), r)
 	b := s.Await(v1alpha1.VerifiedCondition, metav1.ConditionTrue, "RowsMatch")
 	assert.Equal(t, []string{"ScratchDiffers", "Waited"}, reasonsOf(b.Status.Warnings))
@@ -95,7 +95,7 @@ func TestOnlyAWarningThatNeedsAPersonDegrades(t *testing.T) {
 	s.AwaitEvent(corev1.EventTypeWarning, "ScratchDiffers")
 
 	r = backedUp("b2")
-	r.Warnings = []report.Problem{{Reason: "NotBackedUp", Message: "database a"}, {Reason: "NotBackedUp", Message: "database b"}}
+	r.Warnings = []fault.Problem{{Reason: "NotBackedUp", Message: "database a"}, {Reason: "NotBackedUp", Message: "database b"}}
 	s.Finish(s.fire(), r)
 	b = s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, "NotBackedUp")
 	assert.Equal(t, "database a; database b", conditions.GetMessage(b, v1alpha1.DegradedCondition))
@@ -108,7 +108,7 @@ func TestARunThatTimesOutSaysWhomItWaitedFor(t *testing.T) {
 	t.Parallel()
 	s := newScene(t).apply().ready()
 	r := controllertest.Failed(fault.TimedOut, "timed out after 6h0m0s")
-	r.Warnings = []report.Problem{{Reason: report.Waited, Message: "waited for migrate (pid 7)"}}
+	r.Warnings = []fault.Problem{{Reason: fault.Waited, Message: "waited for migrate (pid 7)"}}
 	s.Finish(s.fire(), r)
 	b := s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, "TimedOut")
 	assert.Contains(t, b.Status.Summary, "migrate (pid 7)")

@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/job"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
 const (
@@ -136,7 +137,7 @@ func (s subject) scratch() *jobs.Scratch {
 		databases = min(s.Status.Server.Bytes, maxDatabaseBytes)
 	}
 	size := int64(2 << 30)
-	for size < job.ScratchBytesFor(2*databases) {
+	for size < restorespec.ScratchBytesFor(2*databases) {
 		size *= 2
 	}
 	if verify.Mode != v1alpha1.VerifyRestore {

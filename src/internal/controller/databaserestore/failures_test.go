@@ -36,7 +36,7 @@ func TestAStalledRestoreWaitsForRetryAndKeepsItsBackupAndWhatItDid(t *testing.T)
 	t.Parallel()
 	s := newScene(t).apply(fromBucket)
 	half := restored(report.Restored{Name: "a", Rows: 1})
-	half.Failure, half.Finished = &report.Problem{Reason: fault.PermissionDenied, Message: "must be owner"}, backupTime
+	half.Failure, half.Finished = &fault.Problem{Reason: fault.PermissionDenied, Message: "must be owner"}, backupTime
 	s.Finish(s.restoring(), half)
 	r := s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, "PermissionDenied")
 	assert.Regexp(t, "must be owner.*"+v1alpha1.RetryAnnotation, r.Status.Summary)

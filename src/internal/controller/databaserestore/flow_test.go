@@ -17,6 +17,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
 func TestAPlanChoosesTheBackupAndTheImageOfTheRestore(t *testing.T) {
@@ -33,8 +34,16 @@ func TestAPlanChoosesTheBackupAndTheImageOfTheRestore(t *testing.T) {
 	spec := s.specOf(restore)
 	assert.Equal(t, []string{"b1", "gs://b/p/lost/nightly", "target"}, []string{spec.BackupID, spec.Repository.URL, spec.Connection.Secret.Name})
 	assert.Equal(t, job.Restore{
-		Key: s.specOf(plan).Restore.Key, Before: backupTime, Identities: jobs.Identities("keys"), Databases: []job.Rename{{Name: "shop", As: "copy"}},
-		Tables: []string{"public.orders"}, Replace: true, Patience: sessionPatience, OwnAll: true,
+		Before:     backupTime,
+		Identities: jobs.Identities("keys"),
+		Options: restorespec.Options{
+			Key:       s.specOf(plan).Restore.Key,
+			Databases: []restorespec.Rename{{Name: "shop", As: "copy"}},
+			Tables:    []string{"public.orders"},
+			Replace:   true,
+			Patience:  sessionPatience,
+			OwnAll:    true,
+		},
 	}, spec.Restore)
 	assert.Contains(t, restore.Spec.Template.Spec.Containers[0].VolumeMounts,
 		corev1.VolumeMount{Name: "identities", MountPath: spec.Restore.Identities.Dir, ReadOnly: true})

@@ -17,7 +17,7 @@ import (
 )
 
 func withWarning(r report.Report, reason fault.Reason, message string) report.Report {
-	r.Warnings = append(r.Warnings, report.Problem{Reason: reason, Message: message})
+	r.Warnings = append(r.Warnings, fault.Problem{Reason: reason, Message: message})
 	return r
 }
 
@@ -56,7 +56,7 @@ func TestWarningsAboutADatabaseThatIsInPlaceOutliveARetry(t *testing.T) {
 	t.Parallel()
 	s := newScene(t).apply(fromBucket)
 	half := withWarning(restored(report.Restored{Name: "a", Rows: 1}), "NotRestored", "a setting of a")
-	half.Failure = &report.Problem{Reason: fault.PermissionDenied}
+	half.Failure = &fault.Problem{Reason: fault.PermissionDenied}
 	s.Finish(s.restoring(), half)
 	s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, "PermissionDenied")
 

@@ -8,7 +8,9 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/job"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
 const (
@@ -53,7 +55,7 @@ func (s subject) nextJob(db *v1alpha1.Database) (*batchv1.Job, error) {
 }
 
 // target takes the Database of clusterRef, if there is one.
-func (s subject) target(db *v1alpha1.Database) job.Connection {
+func (s subject) target(db *v1alpha1.Database) endpoint.Connection {
 	if db == nil {
 		return jobs.Connection(s.source.connection)
 	}
@@ -65,22 +67,24 @@ func (s subject) target(db *v1alpha1.Database) job.Connection {
 func (s subject) restore() (job.Restore, error) {
 	key, err := keyOf(s.DatabaseRestore)
 	out := job.Restore{
-		Key:        key,
 		Identities: jobs.Identities(s.Spec.From.IdentitySecretName),
-		KeepNames:  borrowsTarget(s.DatabaseRestore),
-		Tables:     s.Spec.Tables,
-		Replace:    s.Spec.IfExists == v1alpha1.IfExistsReplace,
-		Disconnect: s.Spec.Disconnect,
-		Patience:   sessionPatience,
-		OwnAll:     s.Spec.Ownership == v1alpha1.OwnershipTarget,
-		KeepGoing:  s.keepsGoing(),
-		AcceptLoss: s.acceptsLoss(),
+		Options: restorespec.Options{
+			Key:        key,
+			KeepNames:  borrowsTarget(s.DatabaseRestore),
+			Tables:     s.Spec.Tables,
+			Replace:    s.Spec.IfExists == v1alpha1.IfExistsReplace,
+			Disconnect: s.Spec.Disconnect,
+			Patience:   sessionPatience,
+			OwnAll:     s.Spec.Ownership == v1alpha1.OwnershipTarget,
+			KeepGoing:  s.keepsGoing(),
+			AcceptLoss: s.acceptsLoss(),
+		},
 	}
 	if before := s.Spec.From.Before; before != nil {
 		out.Before = before.UTC()
 	}
 	for _, d := range s.Spec.Databases {
-		out.Databases = append(out.Databases, job.Rename(d))
+		out.Databases = append(out.Databases, restorespec.Rename(d))
 	}
 	return out, err
 }

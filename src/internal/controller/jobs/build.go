@@ -15,6 +15,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
@@ -165,7 +166,7 @@ func Undisturbed() labels.Set {
 	return labels.Set{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 }
 
-func optionalVolume(m *job.Mount) corev1.VolumeSource {
+func optionalVolume(m *endpoint.Mount) corev1.VolumeSource {
 	if m.Kind == configMapKind {
 		return corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
 			LocalObjectReference: corev1.LocalObjectReference{Name: m.Name},

@@ -12,8 +12,8 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
-	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
 // Reasons why a Job cannot use the Database of a clusterRef.
@@ -37,7 +37,7 @@ const (
 
 // Connection returns the way to the primary of the Database of that name. The engine is "" while there
 // is no such Database.
-func (a Account) Connection(namespace string, name v1alpha1.ObjectName, engine string) job.Connection {
+func (a Account) Connection(namespace string, name v1alpha1.ObjectName, engine string) endpoint.Connection {
 	names, account := controller.DatabaseNames(name), contract.Account(a)
 	c := Connection(&v1alpha1.Connection{
 		Engine:     engine,

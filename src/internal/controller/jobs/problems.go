@@ -13,7 +13,7 @@ import (
 var validReason = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,127}$`)
 
 // ProblemOf returns a report's problem as a status holds it.
-func ProblemOf(p report.Problem) v1alpha1.Problem {
+func ProblemOf(p fault.Problem) v1alpha1.Problem {
 	if !validReason.MatchString(string(p.Reason)) {
 		p.Reason = fault.Failed
 	}
@@ -39,7 +39,7 @@ func failureOf(r report.Report) *v1alpha1.Problem {
 		return &failure
 	}
 	for _, w := range r.Warnings {
-		if w.Reason == report.Waited && !strings.Contains(failure.Message, w.Message) {
+		if w.Reason == fault.Waited && !strings.Contains(failure.Message, w.Message) {
 			failure.Message += "; " + w.Message
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
@@ -19,8 +20,8 @@ const (
 )
 
 // Connection returns c as a Job reads it.
-func Connection(c *v1alpha1.Connection) job.Connection {
-	out := job.Connection{
+func Connection(c *v1alpha1.Connection) endpoint.Connection {
+	out := endpoint.Connection{
 		Engine:   c.Engine,
 		Secret:   secretMount("connection", c.SecretName),
 		Host:     c.Host,
@@ -29,7 +30,7 @@ func Connection(c *v1alpha1.Connection) job.Connection {
 		Database: c.Database,
 	}
 	if k := c.Keys; k != nil {
-		out.Keys = job.Keys{
+		out.Keys = endpoint.Keys{
 			Host:     string(k.Host),
 			Port:     string(k.Port),
 			Username: string(k.Username),
@@ -82,27 +83,27 @@ func Location(d v1alpha1.Destination, namespace, name string) string {
 }
 
 // Identities returns the mount of a Secret with age keys, or nil for "".
-func Identities(secret v1alpha1.ObjectName) *job.Mount { return secretMount("identities", secret) }
+func Identities(secret v1alpha1.ObjectName) *endpoint.Mount { return secretMount("identities", secret) }
 
-func secretMount(volume string, name v1alpha1.ObjectName) *job.Mount {
+func secretMount(volume string, name v1alpha1.ObjectName) *endpoint.Mount {
 	if name == "" {
 		return nil
 	}
-	return &job.Mount{Kind: secretKind, Name: string(name), Dir: path.Join(mountsDir, volume)}
+	return &endpoint.Mount{Kind: secretKind, Name: string(name), Dir: path.Join(mountsDir, volume)}
 }
 
-func caMount(volume string, ca *v1alpha1.CA) *job.Mount {
+func caMount(volume string, ca *v1alpha1.CA) *endpoint.Mount {
 	if ca == nil {
 		return nil
 	}
-	m := &job.Mount{Kind: secretKind, Name: string(ca.SecretName), Dir: path.Join(mountsDir, volume), Key: string(ca.Key)}
+	m := &endpoint.Mount{Kind: secretKind, Name: string(ca.SecretName), Dir: path.Join(mountsDir, volume), Key: string(ca.Key)}
 	if ca.ConfigMapName != "" {
 		m.Kind, m.Name = configMapKind, string(ca.ConfigMapName)
 	}
 	return m
 }
 
-func mountsOf(s job.Spec) []*job.Mount {
-	all := []*job.Mount{s.Connection.Secret, s.Connection.CA, s.Connection.ClientCert, s.Repository.Secret, s.Repository.CA, s.Restore.Identities}
-	return slices.DeleteFunc(all, func(m *job.Mount) bool { return m == nil })
+func mountsOf(s job.Spec) []*endpoint.Mount {
+	all := []*endpoint.Mount{s.Connection.Secret, s.Connection.CA, s.Connection.ClientCert, s.Repository.Secret, s.Repository.CA, s.Restore.Identities}
+	return slices.DeleteFunc(all, func(m *endpoint.Mount) bool { return m == nil })
 }

@@ -87,7 +87,7 @@ func (s scene) findBackups(at time.Time) scene {
 				LastGood: at, LastVerified: at.Add(-time.Hour),
 				Space: &report.Space{Free: 9000, Total: 10000},
 			},
-			Warnings: []report.Problem{{Reason: report.Shrunk}},
+			Warnings: []fault.Problem{{Reason: fault.Shrunk}},
 		})
 	}
 	return s
@@ -98,7 +98,7 @@ func (s scene) findIncomplete() scene {
 	s.Finish(s.NextJob(jobs.RoleCheck), report.Report{
 		Started: time.Now(), Finished: time.Now(),
 		Server:   &report.Server{Flavor: "postgres", Version: "16.4", Major: "16"},
-		Warnings: []report.Problem{{Reason: report.Waited}},
+		Warnings: []fault.Problem{{Reason: fault.Waited}},
 		Repository: &report.Repository{
 			Backups: []report.Backup{{ID: "b1", Time: time.Now(), Rows: 7, State: report.Incomplete}},
 			Verdict: &report.Verdict{BackupID: "b1", Reason: fault.Incomplete},

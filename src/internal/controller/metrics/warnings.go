@@ -5,7 +5,6 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 // ofWarnings counts the warnings of a status by their reason.
@@ -17,7 +16,7 @@ func ofWarnings[R resource](name string, warnings func(R) []v1alpha1.Problem) fa
 			counts[w.Reason]++
 		}
 		for reason, count := range counts {
-			send(count, reason, strconv.FormatBool(report.NeedsAttention(fault.Reason(reason))))
+			send(count, reason, strconv.FormatBool(fault.NeedsAttention(fault.Reason(reason))))
 		}
 	}}
 }

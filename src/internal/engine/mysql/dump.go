@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // dump is one try at dumping one database.
@@ -161,7 +162,7 @@ func (d *dump) readPrograms(ctx context.Context, c *session, listed []definition
 		}
 	}
 	if len(dropped) > 0 {
-		d.opts.Warn(engine.NotBackedUp, "database %q: dropped while the backup ran, and not in it: %s",
+		d.opts.Warn(fault.NotBackedUp, "database %q: dropped while the backup ran, and not in it: %s",
 			d.database, engine.Some(dropped))
 	}
 	return sortViews(programs), nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 const (
@@ -82,7 +83,7 @@ func (d *dump) openHolder(ctx context.Context, tables []relation) error {
 
 func (d *dump) warnOfUnlocked(tables []relation, cause string) {
 	if len(tables) > 0 {
-		d.opts.Warn(engine.NotConsistent, "database %q: tables without transactions are read without a lock, "+
+		d.opts.Warn(fault.NotConsistent, "database %q: tables without transactions are read without a lock, "+
 			"and may not match the others: %s: %s", d.database, engine.Some(tables), cause)
 	}
 }
@@ -129,7 +130,7 @@ func (d *dump) shareSnapshot(ctx context.Context, tables []relation, sizes map[s
 		case err == nil:
 			d.shared = namesOf(shared)
 		case ctx.Err() == nil && (errorCode(err) != 0 || errors.Is(err, errStalledEnough)):
-			d.opts.Warn(engine.FewerConnections, "database %q: going on with one connection: %v", d.database, err)
+			d.opts.Warn(fault.FewerConnections, "database %q: going on with one connection: %v", d.database, err)
 			closeAll(d.sessions[1:])
 			d.sessions = d.sessions[:1]
 		default:

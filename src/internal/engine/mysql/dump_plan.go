@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // leastRowBytes corrects a table's size where the server's figure lags behind its count of rows.
@@ -107,7 +108,7 @@ func (d *dump) warnOfLabels(tables []*sourceTable) {
 		}
 	}
 	if len(columns) > 0 {
-		d.opts.Warn(engine.NotBackedUp, "database %q: the server may have misprinted a label that no row uses, "+
+		d.opts.Warn(fault.NotBackedUp, "database %q: the server may have misprinted a label that no row uses, "+
 			"as it does an emoji, in the columns %s", d.database, engine.Some(columns))
 	}
 }

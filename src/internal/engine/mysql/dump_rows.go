@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // dumpRows reads the locked tables first, and then the rest, largest first. The leader begins with the
@@ -135,7 +136,7 @@ func (d *dump) checkCounts(ctx context.Context, tables []*sourceTable, results [
 	if len(wrong) == 0 {
 		return nil
 	}
-	d.opts.Warn(engine.FewerConnections, "database %q: tables are read in one piece, as their key ranges did not add up; "+
+	d.opts.Warn(fault.FewerConnections, "database %q: tables are read in one piece, as their key ranges did not add up; "+
 		"CHECK TABLE tells whether an index is corrupt: %s", d.database, engine.Some(wrong))
 	return fmt.Errorf("%w: the key ranges did not add up for %s", engine.ErrRetry, engine.Some(wrong))
 }

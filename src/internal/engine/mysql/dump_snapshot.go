@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 const (
@@ -56,7 +57,7 @@ func (d *dump) takeSnapshot(ctx context.Context) ([]relation, error) {
 			d.sessions, d.shared = d.sessions[:1], nil
 			continue
 		case len(missed) > 0:
-			d.opts.Warn(engine.NotBackedUp, "database %q: tables were made or dropped at the moment of the snapshot, "+
+			d.opts.Warn(fault.NotBackedUp, "database %q: tables were made or dropped at the moment of the snapshot, "+
 				"and are not in the backup: %s", d.database, engine.Some(missed))
 		}
 		return tables, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 const (
@@ -35,7 +36,7 @@ func (d *dump) reportingWaits(ctx context.Context, waiter *session, work func() 
 	if whom == "" {
 		return err
 	}
-	d.opts.Warn(engine.Waited, "database %q: the backup waited for %s", d.database, whom)
+	d.opts.Warn(fault.Waited, "database %q: the backup waited for %s", d.database, whom)
 	if err != nil {
 		return fmt.Errorf("while waiting for %s: %w", whom, err)
 	}

@@ -145,7 +145,7 @@ func (s *server) openUpTo(ctx context.Context, sessions []*session, count int, d
 		c, err := s.open(ctx, database)
 		if err != nil {
 			if ctx.Err() == nil {
-				work.Warn(engine.FewerConnections, "going on with fewer than %d connections: %v", count, err)
+				work.Warn(fault.FewerConnections, "going on with fewer than %d connections: %v", count, err)
 			}
 			break
 		}

@@ -140,7 +140,7 @@ func (r *restore) prepare(ctx context.Context) (err error) {
 		}
 		return nil
 	case unfinished != nil:
-		r.opts.Warn(engine.RestoredDifferently, "database %q: first finishing another restore, which was stopped in the "+
+		r.opts.Warn(fault.RestoredDifferently, "database %q: first finishing another restore, which was stopped in the "+
 			"middle of its swap", r.opts.Target)
 		if err := r.finish(ctx, unfinished, false); err != nil {
 			return classify(err)
@@ -243,7 +243,7 @@ func (r *restore) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout+time.Duration(len(r.staged))*dropTimeout)
 	defer cancel()
 	if err := r.cleanUp(ctx); err != nil {
-		r.opts.Warn(engine.CleanupFailed, "staged tables are left in database %q; the next restore to this target drops them: %v",
+		r.opts.Warn(fault.CleanupFailed, "staged tables are left in database %q; the next restore to this target drops them: %v",
 			r.staging, err)
 	}
 }

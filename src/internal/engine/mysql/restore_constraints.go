@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // maxSortBytes bounds the server's memory for the indexes of one table.
@@ -85,7 +86,7 @@ func (r *restore) addForeignKeys(ctx context.Context, c *session) error {
 		for _, k := range t.layout.foreignKeys() {
 			if r.db.partial && !r.restores(k.parent) && k.database == "" {
 				if !liveNames[k.parent] {
-					r.note(engine.NotRestored, "foreign keys are left out, as the target lacks the tables that they refer to",
+					r.note(fault.NotRestored, "foreign keys are left out, as the target lacks the tables that they refer to",
 						t.Name+"."+k.name)
 					continue
 				}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // change is a fallback that a table has taken.
@@ -150,9 +151,9 @@ func (t *loadingTable) strip(cause error) bool {
 
 func (r *restore) noteTable(t *loadingTable, f fallback) {
 	if r.opts.Trial {
-		r.note(engine.ScratchDiffers, "the scratch server made tables "+f.outcome, t.Name)
+		r.note(fault.ScratchDiffers, "the scratch server made tables "+f.outcome, t.Name)
 	} else {
-		r.note(engine.RestoredDifferently, "the server could only make tables "+f.outcome, t.Name)
+		r.note(fault.RestoredDifferently, "the server could only make tables "+f.outcome, t.Name)
 	}
 }
 

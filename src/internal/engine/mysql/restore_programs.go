@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // create makes a definition in the session's database. A user who may not name its definer becomes it.
@@ -15,7 +16,7 @@ func (r *restore) create(ctx context.Context, c *session, d definition) error {
 	err := c.runIn(ctx, d.Dialect, string(d.SQL))
 	if definer := d.definer(); isCode(err, privilegeNeeded) && definer != (account{}) {
 		if err = c.runIn(ctx, d.Dialect, string(d.definedBy(account{}).SQL)); err == nil {
-			r.note(engine.RestoredDifferently,
+			r.note(fault.RestoredDifferently,
 				"the restoring user may not name the definer "+definer.String()+", and takes its place", d.String())
 		}
 	}
@@ -77,7 +78,7 @@ func (r *restore) disableEventsOfCopy(programs []definition) {
 	for i, d := range programs {
 		if off := d.disabled(); r.opts.Target != r.db.name && !bytes.Equal(off.SQL, d.SQL) {
 			programs[i] = off
-			r.note(engine.RestoredDifferently, "events are disabled, as the database has another name than in the backup; "+
+			r.note(fault.RestoredDifferently, "events are disabled, as the database has another name than in the backup; "+
 				"check what each names, then start it with ALTER EVENT ... ENABLE", d.Name)
 		}
 	}
@@ -126,7 +127,7 @@ func (r *restore) assignDefiners(ctx context.Context) ([]definition, error) {
 			continue
 		}
 		if programs[i] = d.definedBy(heir); definer != (account{}) && !r.opts.OwnAll {
-			r.note(engine.RestoredDifferently, heir.String()+" takes the place of definers that are unknown here, "+
+			r.note(fault.RestoredDifferently, heir.String()+" takes the place of definers that are unknown here, "+
 				"or have no rights in the target", definer.String())
 		}
 	}
@@ -167,7 +168,7 @@ func (r *restore) keepDisplaced(ctx context.Context, j *journal) error {
 			err = r.create(ctx, r.admin, d)
 		}
 		if isRefusal(err) {
-			r.note(engine.RestoredDifferently,
+			r.note(fault.RestoredDifferently,
 				"displaced definitions are kept only as text, in "+qualify(j.Dated, ledger), d.String())
 			err = r.admin.run(ctx, createLedger(j.Dated), record(j.Dated, definitionEntry, d.SQL))
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // swap locks the tables, stores the journal, and carries it out. Up to the journal, a failure changes nothing.
@@ -38,7 +39,7 @@ func (r *restore) swap(ctx context.Context, m *engine.Mark) error {
 		return err
 	}
 	for _, key := range j.outward {
-		r.note(engine.RestoredDifferently, "the tables kept in "+j.Dated+" lose their foreign keys to live tables", key)
+		r.note(fault.RestoredDifferently, "the tables kept in "+j.Dated+" lose their foreign keys to live tables", key)
 	}
 	err = r.finish(ctx, j, true)
 	if refusal, ok := errors.AsType[refusedProgramError](err); ok && r.inPlace() {
@@ -129,7 +130,7 @@ func (r *restore) finish(ctx context.Context, j *journal, locked bool) error {
 		return halfDone(err)
 	}
 	if err := dropEmptyLedger(ctx, r.admin, target); err != nil {
-		r.opts.Warn(engine.CleanupFailed, "the empty table %s is left: %v", qualify(target, ledger), err)
+		r.opts.Warn(fault.CleanupFailed, "the empty table %s is left: %v", qualify(target, ledger), err)
 	}
 	return nil
 }
@@ -254,7 +255,7 @@ func (r *restore) exchangeTheRest(ctx context.Context, j *journal) error {
 	}
 	for _, sql := range j.Grants {
 		if err := r.admin.run(ctx, sql); isRefusal(err) {
-			r.note(engine.NotRestored, "this user may not give back the grants on the replaced routines", sql)
+			r.note(fault.NotRestored, "this user may not give back the grants on the replaced routines", sql)
 		} else if err != nil {
 			return err
 		}

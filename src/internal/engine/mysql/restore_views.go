@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // waitingView is a fragile view that could not be made.
@@ -62,7 +63,7 @@ func (r *restore) leave() {
 		}
 	}
 	if len(names) > 0 {
-		r.opts.Warn(engine.NotRestored, "views are left out, as what they read is missing; `holdfast export` has their "+
+		r.opts.Warn(fault.NotRestored, "views are left out, as what they read is missing; `holdfast export` has their "+
 			"definitions: %s; the first failed with: %s", engine.Some(names), complaint(s.waiting[0].cause))
 	}
 	s.waiting = nil

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // fitTimeZones gives an event whose zone the server cannot name the offset that the zone has now. A server
@@ -25,7 +25,7 @@ func (r *restore) fitTimeZones(ctx context.Context) error {
 		offset := offsetOf(zoned.TimeZone)
 		r.db.programs[i].Dialect.TimeZone = offset
 		if !r.opts.Trial {
-			r.note(engine.RestoredDifferently, "events get a fixed offset, as the server lacks their time zone; to keep it, "+
+			r.note(fault.RestoredDifferently, "events get a fixed offset, as the server lacks their time zone; to keep it, "+
 				"load the server's time zone tables first", fmt.Sprintf("%s (%s for %s)", d.Name, offset, zoned.TimeZone))
 		}
 	}

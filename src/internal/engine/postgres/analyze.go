@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // tablesPerAnalyze spares round trips, and leaves every session something to do.
@@ -70,7 +71,7 @@ func (l *loader) analyzeEach(ctx context.Context, tables []backedUpTable) error 
 			e.Needs = append(slices.Clip(e.Needs), part.ID)
 		}
 		if err := l.executeWithSearchPath(ctx, e, "ANALYZE "+t.sql()+";"); l.isRejection(err) {
-			l.notes.add(engine.NotRestored, "ANALYZE failed, so the planner has no statistics on", t.relationName.String())
+			l.notes.add(fault.NotRestored, "ANALYZE failed, so the planner has no statistics on", t.relationName.String())
 		} else if err != nil {
 			return err
 		}

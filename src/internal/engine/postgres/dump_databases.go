@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // providerDatabases belong to the operators of managed servers.
@@ -75,9 +76,9 @@ func (s *server) discover(ctx context.Context, c *session, work engine.Work) ([]
 			continue
 		}
 		if why := d.whyLeftOut(s.login.config.User); why != "" {
-			work.Warn(engine.NotBackedUp, "database %q is not backed up: %s", d.Name, why)
+			work.Warn(fault.NotBackedUp, "database %q is not backed up: %s", d.Name, why)
 		} else if d.Name == maintenanceDatabase {
-			work.Warn(engine.NotBackedUp, "database %q is not backed up: the server refused the login to it; "+
+			work.Warn(fault.NotBackedUp, "database %q is not backed up: the server refused the login to it; "+
 				"to include it, allow that in pg_hba.conf", d.Name)
 		} else {
 			names = append(names, d.Name)

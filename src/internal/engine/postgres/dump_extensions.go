@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // configurationTables are the tables and sequences in which extensions keep their users' data, such as
@@ -65,16 +66,16 @@ func (t configurationTables) exclusions() (patterns []string) {
 
 func (t configurationTables) warn(work engine.Work, database, user string) {
 	if len(t.denied) > 0 {
-		work.Warn(engine.NotBackedUp, "the backup of %q leaves out the data of %s, which an extension owns and "+
+		work.Warn(fault.NotBackedUp, "the backup of %q leaves out the data of %s, which an extension owns and "+
 			"the user may not read; grant pg_read_all_data to %q, or list it in excludeTableData",
 			database, engine.Some(t.denied), user)
 	}
 	if len(t.unlogged) > 0 {
-		work.Warn(engine.NotBackedUp, "the backup of %q leaves out the data of %s: %s",
+		work.Warn(fault.NotBackedUp, "the backup of %q leaves out the data of %s: %s",
 			database, engine.Some(t.unlogged), unloggedOnStandby)
 	}
 	if len(t.filtered) > 0 {
-		work.Warn(engine.NotBackedUp, "the backup of %q has only those rows of %s that the extension's row security "+
+		work.Warn(fault.NotBackedUp, "the backup of %q has only those rows of %s that the extension's row security "+
 			"shows to the user; to include all, run ALTER ROLE %q BYPASSRLS", database, engine.Some(t.filtered), user)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 const (
@@ -92,7 +92,7 @@ func (d *dump) handOver(ctx context.Context) bool {
 	// If a session has begun to wait for an unread table, that one is read first.
 	if err != nil && sqlState(err) != lockNotAvailable && ctx.Err() == nil {
 		d.nextHandOver = time.Now().Add(handOverRetry)
-		d.opts.Warn(engine.FewerConnections, "the backup of %q kept other sessions waiting for tables that it had "+
+		d.opts.Warn(fault.FewerConnections, "the backup of %q kept other sessions waiting for tables that it had "+
 			"read, since releasing those takes one more connection: %v", d.database, explain(err))
 	}
 	return err == nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 const (
@@ -95,7 +96,7 @@ func (d *dump) observeWaits(ctx context.Context, work func() error) error {
 	<-stopped
 
 	if len(o.reported) > 0 {
-		d.opts.Warn(engine.Waited, "the backup of %q had to wait for %s", d.database, engine.Some(o.reported))
+		d.opts.Warn(fault.Waited, "the backup of %q had to wait for %s", d.database, engine.Some(o.reported))
 	}
 	if err != nil && o.current != "" {
 		return fmt.Errorf("%w, while waiting for %s", err, o.current)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // workerLockTimeout is for the locks that LOCK TABLE does not take, such as those on indexes.
@@ -28,7 +28,7 @@ func (d *dump) work(ctx context.Context) error {
 	c, err := d.joinSnapshot(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
-			d.opts.Warn(engine.FewerConnections, "the backup of %q went on with fewer connections: %v", d.database, err)
+			d.opts.Warn(fault.FewerConnections, "the backup of %q went on with fewer connections: %v", d.database, err)
 		}
 		return nil
 	}

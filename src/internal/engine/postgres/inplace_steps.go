@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // A transaction keeps a lock on each object that it makes. When a whole database that is loaded in place
@@ -54,7 +55,7 @@ func (s *steps) commitIfNeeded(ctx context.Context, objects int) error {
 		return err
 	}
 	if !s.interrupted {
-		s.opts.Warn(engine.SettingTooLow, "database %q has more objects than one transaction can lock, so clients can see it while it is "+
+		s.opts.Warn(fault.SettingTooLow, "database %q has more objects than one transaction can lock, so clients can see it while it is "+
 			"being restored; to avoid that, raise max_locks_per_transaction, or restore into a new database as a user with CREATEDB", s.db.name)
 		err := c.statements(ctx, fmt.Sprintf("CREATE SCHEMA %s; CREATE TABLE %s AS SELECT '{}'::text[] existing, '{}'::text[] made",
 			s.progressSchema(), s.progressTable()))
@@ -172,7 +173,7 @@ func (p *inPlace) undoSteps(ctx context.Context) {
 		err = p.dropLeftovers(ctx, c)
 	}
 	if err != nil {
-		p.opts.Warn(engine.CleanupFailed, "database %q still holds part of the backup, which the next restore drops unless it has been "+
+		p.opts.Warn(fault.CleanupFailed, "database %q still holds part of the backup, which the next restore drops unless it has been "+
 			"written to: %v", p.opts.Target, err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 func (s *server) Lock(ctx context.Context, name string, work engine.Work) (engine.Lock, error) {
@@ -50,7 +51,7 @@ func (c *session) lockRun(ctx context.Context, key int64, work engine.Work) erro
 	if err := c.lock(ctx, key); err != nil {
 		return fmt.Errorf("waited for %s: %w", wait, err)
 	}
-	work.Warn(engine.Waited, "the run had to wait for %s", wait)
+	work.Warn(fault.Waited, "the run had to wait for %s", wait)
 	return nil
 }
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 func readProperties(ctx context.Context, c *session, database string) (properties, error) {
@@ -75,7 +75,7 @@ func (r *restore) applySettings(ctx context.Context, c *session, database string
 		err := c.attempt(ctx, s.sql(database))
 		if isRefusal(err) {
 			// The server's complaint can quote the value, which can be an application's secret.
-			r.notes.add(engine.NotRestored, "the server refused these settings, so make them by hand", s.String())
+			r.notes.add(fault.NotRestored, "the server refused these settings, so make them by hand", s.String())
 		} else if err != nil {
 			return err
 		}

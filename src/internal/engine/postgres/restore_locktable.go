@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -35,7 +34,7 @@ func (l *loader) checkLockTable(ctx context.Context) error {
 	if need > 2*table.size() && !l.opts.KeepGoing {
 		return fault.Errorf(fault.Unsupported, "%s, or try what fits with %s", message, keepGoingRemedy)
 	}
-	l.opts.Warn(engine.SettingTooLow, "%s if the restore fails", message)
+	l.opts.Warn(fault.SettingTooLow, "%s if the restore fails", message)
 	return nil
 }
 

@@ -126,7 +126,7 @@ func nameOf(e entry) string {
 // reason returns the reason of a warning, which on a scratch server is always that it differs.
 func (r *restore) reason(onTarget fault.Reason) fault.Reason {
 	if r.opts.Trial {
-		return engine.ScratchDiffers
+		return fault.ScratchDiffers
 	}
 	return onTarget
 }

@@ -108,7 +108,7 @@ func (r *restore) place(ctx context.Context, t target) (placement, error) {
 	case !t.exists && !maySwap:
 		return nil, fault.Errorf(fault.PermissionDenied, "database %q does not exist; create it empty, or grant CREATEDB to %q", name, who)
 	case !t.exists:
-	case r.opts.Marked && !t.owned:
+	case r.opts.Key != "" && !t.owned:
 		return nil, fault.Errorf(fault.PermissionDenied, "%q must own database %q, to record in its comment that the restore is done", who, name)
 	case r.db.partial:
 		p := &inPlace{restore: r}
@@ -133,7 +133,7 @@ func (r *restore) placeOver(t target, maySwap bool) (placement, error) {
 	case r.opts.Replace && maySwap:
 		return r.staging(), nil
 	case !t.objects && r.opts.KeepGoing:
-		r.notes.add(engine.RestoredDifferently, "the target keeps the rows that it had in", engine.Some(t.extensionRows))
+		r.notes.add(fault.RestoredDifferently, "the target keeps the rows that it had in", engine.Some(t.extensionRows))
 		return &inPlace{restore: r}, nil
 	case !t.objects:
 		return nil, fault.Errorf(fault.TargetExists, "database %q exists and has a user's rows in %s; restore under another name, "+

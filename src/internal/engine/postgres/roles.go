@@ -101,7 +101,7 @@ func (r *restore) makeRoles(ctx context.Context) error {
 		if !made || r.opts.Trial {
 			continue
 		}
-		r.notes.add(engine.RestoredDifferently, "a backup holds no password, so these roles were made without login or powers", missing.String())
+		r.notes.add(fault.RestoredDifferently, "a backup holds no password, so these roles were made without login or powers", missing.String())
 		if err := r.applySettings(ctx, r.admin, "", missing.settings()); err != nil {
 			return err
 		}

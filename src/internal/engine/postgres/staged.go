@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // staged loads into a database of its own, closed to others, and then renames it.
@@ -60,7 +61,7 @@ func (s *staged) chooseProperties(ctx context.Context) error {
 		s.properties = s.properties.under(existing)
 		return err
 	case !mayGive:
-		s.opts.Warn(engine.RestoredDifferently, "database %q belongs to the restoring user, who is no member of its owner %q",
+		s.opts.Warn(fault.RestoredDifferently, "database %q belongs to the restoring user, who is no member of its owner %q",
 			s.opts.Target, s.properties.Owner)
 		s.properties.Owner = s.user.Name
 	}
@@ -87,7 +88,7 @@ func (s *staged) create(ctx context.Context) error {
 	}
 	if refusal != nil {
 		s.localeDiffers = true
-		s.opts.Warn(s.reason(engine.RestoredDifferently), "the server lacks the source's locale %q, so text in %q may sort differently: %s",
+		s.opts.Warn(s.reason(fault.RestoredDifferently), "the server lacks the source's locale %q, so text in %q may sort differently: %s",
 			cmp.Or(want.Name, want.Collate), s.db.name, causeOf(refusal))
 	}
 	return s.admin.statements(ctx, "REVOKE ALL ON DATABASE "+quote(s.name)+" FROM PUBLIC")
@@ -115,7 +116,7 @@ func (s *staged) connect(ctx context.Context) error {
 	for len(s.sessions) < max(s.opts.Jobs, 1) {
 		c, err := s.server.login.open(ctx, s.name)
 		if err != nil && len(s.sessions) > 0 && ctx.Err() == nil {
-			s.opts.Warn(engine.FewerConnections, "the restore goes on with fewer connections: %v", err)
+			s.opts.Warn(fault.FewerConnections, "the restore goes on with fewer connections: %v", err)
 			break
 		} else if err != nil {
 			return err
@@ -137,7 +138,7 @@ func (s *staged) stubCollations(ctx context.Context, c *session) error {
 		WHERE to_regcollation('pg_catalog.' || quote_ident(name)) IS NULL`, s.db.Collations)
 	for _, name := range missing {
 		s.localeDiffers = true
-		s.notes.add(engine.ScratchDiffers, collationNote, name.String())
+		s.notes.add(fault.ScratchDiffers, collationNote, name.String())
 		if err := c.statements(ctx, "CREATE COLLATION pg_catalog."+quote(name)+` FROM "C"`); err != nil {
 			return err
 		}
@@ -214,7 +215,7 @@ func (s *staged) close(ctx context.Context) {
 		return
 	}
 	if err := s.drop(ctx); err != nil {
-		s.opts.Warn(engine.CleanupFailed, "the staging database %s is left, and the next restore to this target drops it: %v", s.name, err)
+		s.opts.Warn(fault.CleanupFailed, "the staging database %s is left, and the next restore to this target drops it: %v", s.name, err)
 	}
 }
 

@@ -23,6 +23,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/src/internal/progress"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 	"github.com/holdfast-db/holdfast/src/internal/store"
 )
 
@@ -148,9 +149,9 @@ func (d *Driver) importDatabase(ctx context.Context, source endpoint.Endpoint, d
 	if err != nil {
 		return err
 	}
-	restored, err := service.Restore(ctx, backup.RestoreOptions{KeepNames: true, Target: endpoint.Endpoint{
+	restored, err := service.Restore(ctx, backup.RestoreOptions{Target: endpoint.Endpoint{
 		Engine: endpoint.Postgres, Hosts: []endpoint.Host{{Name: contract.SocketDir, Port: contract.PostgresPort}}, User: superuser,
-	}})
+	}, Options: restorespec.Options{KeepNames: true}})
 	if err := requireWhole(restored, err); err != nil || !db.Template {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 // A new reason that is not listed as informational would make resources Degraded, and page their owners. This package
@@ -21,7 +20,7 @@ func TestOfTheEnginesWarningsOnlyNotBackedUpNeedsAPerson(t *testing.T) {
 	for _, match := range regexp.MustCompile(`fault\.Reason = "(\w+)"`).FindAllSubmatch(source, -1) {
 		reason := fault.Reason(match[1])
 		reasons = append(reasons, reason)
-		assert.Equal(t, reason == "NotBackedUp", report.NeedsAttention(reason), reason)
+		assert.Equal(t, reason == "NotBackedUp", fault.NeedsAttention(reason), reason)
 	}
-	assert.Contains(t, reasons, report.Waited)
+	assert.Contains(t, reasons, fault.Waited)
 }

@@ -33,13 +33,13 @@ func Encode(r Report, limit int) ([]byte, error) {
 }
 
 // merged returns one warning for each reason, with the first few of its messages.
-func merged(warnings []Problem) []Problem {
+func merged(warnings []fault.Problem) []fault.Problem {
 	const most = 3
-	var result []Problem
+	var result []fault.Problem
 	messages := map[fault.Reason][]string{}
 	for _, w := range warnings {
 		if messages[w.Reason] == nil {
-			result = append(result, Problem{Reason: w.Reason})
+			result = append(result, fault.Problem{Reason: w.Reason})
 		}
 		messages[w.Reason] = append(messages[w.Reason], w.Message)
 	}
@@ -56,7 +56,7 @@ func merged(warnings []Problem) []Problem {
 // abridged returns a copy in which no message is longer than room, and lists shrink along with it.
 func (r Report) abridged(room int) Report {
 	if r.Failure != nil {
-		r.Failure = &Problem{Reason: r.Failure.Reason, Message: cut(r.Failure.Message, 2*room)}
+		r.Failure = &fault.Problem{Reason: r.Failure.Reason, Message: cut(r.Failure.Message, 2*room)}
 	}
 	r.Warnings = slices.Clone(r.Warnings)
 	for i, w := range r.Warnings {

@@ -22,7 +22,7 @@ func ordinary() report.Report {
 		Databases: []string{"orders"}, DatabaseCount: 1,
 		Repository: &report.Repository{
 			LastGood: noon, LastVerified: noon, Space: &report.Space{Free: 1 << 40, Total: 1 << 41},
-			Verdict: &report.Verdict{BackupID: "20260102T120000Z-000000", Reason: report.RowsMatch, Message: "all rows matched"},
+			Verdict: &report.Verdict{BackupID: "20260102T120000Z-000000", Reason: fault.RowsMatch, Message: "all rows matched"},
 		},
 	}
 	for i := range report.MaxBackups {
@@ -44,8 +44,8 @@ func TestAnOrdinaryReportArrivesWhole(t *testing.T) {
 func TestALongReportKeepsItsOutcomeAndItsRemedy(t *testing.T) {
 	r := ordinary()
 	long := "what failed: " + strings.Repeat(`<é">`, 5000) + "; the remedy"
-	r.Failure = &report.Problem{Reason: fault.PermissionDenied, Message: long}
-	r.Warnings = []report.Problem{{Reason: report.Shrunk, Message: long}, {Reason: report.PruneFailed, Message: long}}
+	r.Failure = &fault.Problem{Reason: fault.PermissionDenied, Message: long}
+	r.Warnings = []fault.Problem{{Reason: fault.Shrunk, Message: long}, {Reason: fault.PruneFailed, Message: long}}
 	r.Databases, r.DatabaseCount = strings.Fields(strings.Repeat("a_database_with_a_long_name ", 900)), 900
 
 	for _, containers := range []int{1, 4, 8} {
@@ -103,10 +103,10 @@ func FuzzDecode(f *testing.F) {
 }
 
 func TestManyWarningsAreMergedAndLeaveRoomForTheOutcome(t *testing.T) {
-	omitted := report.Problem{Reason: fault.Incomplete, Message: strings.Repeat("view public.broken, ", 10)}
-	r := report.Report{Finished: time.Now(), BackupID: "20260102T030405Z-a1b2c3", Warnings: []report.Problem{omitted}}
+	omitted := fault.Problem{Reason: fault.Incomplete, Message: strings.Repeat("view public.broken, ", 10)}
+	r := report.Report{Finished: time.Now(), BackupID: "20260102T030405Z-a1b2c3", Warnings: []fault.Problem{omitted}}
 	for i := range 3000 {
-		r.Warnings = append(r.Warnings, report.Problem{Reason: fault.Reason(fmt.Sprint("Reason", i%12)), Message: strings.Repeat("long ", 100)})
+		r.Warnings = append(r.Warnings, fault.Problem{Reason: fault.Reason(fmt.Sprint("Reason", i%12)), Message: strings.Repeat("long ", 100)})
 	}
 	data, err := report.Encode(r, report.MaxBytes)
 	require.NoError(t, err)

@@ -22,9 +22,9 @@ type Report struct {
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished"`
 	// Failure is nil if, and only if, the Job did its work.
-	Failure *Problem `json:"failure,omitempty"`
+	Failure *fault.Problem `json:"failure,omitempty"`
 	// Warnings fail no Job, but need a person. Encode merges those that have the same reason.
-	Warnings []Problem `json:"warnings,omitempty"`
+	Warnings []fault.Problem `json:"warnings,omitempty"`
 
 	Server *Server `json:"server,omitempty"`
 	// Databases are those that a run covers. Encode may cut the list; DatabaseCount stays whole.
@@ -37,28 +37,6 @@ type Report struct {
 	// Repository is nil if the repository was not read, which never means that it is empty.
 	Repository *Repository `json:"repository,omitempty"`
 }
-
-// Problem is a failure or a warning.
-type Problem = fault.Problem
-
-// Reasons of warnings.
-const (
-	PruneFailed fault.Reason = "PruneFailed"
-	// Shrunk stands for as long as a backup is held because a later one has under half its rows.
-	Shrunk fault.Reason = "Shrunk"
-	// SharedRepository stands for as long as two servers both write to the repository.
-	SharedRepository fault.Reason = "SharedRepository"
-	// LeftBehind says which backups a purge left, and why.
-	LeftBehind fault.Reason = "LeftBehind"
-	// UnreadableBackup names a folder whose manifest or verdict is refused, or whose manifest has gone missing.
-	UnreadableBackup fault.Reason = "UnreadableBackup"
-	// NotAdopted names a server that a run was told to adopt, and could not.
-	NotAdopted fault.Reason = "NotAdopted"
-	// UnverifiedBackup says that a restore was told to use a backup that is not good.
-	UnverifiedBackup fault.Reason = "UnverifiedBackup"
-	// UnusedPattern names a pattern of tables to exclude, or of objects to ignore, that matches nothing.
-	UnusedPattern fault.Reason = "UnusedPattern"
-)
 
 // Server describes the database server.
 type Server struct {
@@ -141,6 +119,9 @@ const (
 	Failed      State = "Failed"
 )
 
+// Good reports whether a backup in this state counts for retention, and can be restored without being named.
+func (s State) Good() bool { return s == Verified || s == Incomplete || s == Checksummed }
+
 // Verdict is the result of verifying one backup.
 type Verdict struct {
 	BackupID string `json:"backupID"`
@@ -149,11 +130,3 @@ type Verdict struct {
 	Reason  fault.Reason `json:"reason"`
 	Message string       `json:"message,omitempty"`
 }
-
-// Reasons of verdicts, besides those in package fault.
-const (
-	RowsMatch     fault.Reason = "RowsMatch"
-	ChecksumOnly  fault.Reason = "ChecksumOnly"
-	TooLarge      fault.Reason = "TooLarge"
-	RestoreFailed fault.Reason = "RestoreFailed"
-)
