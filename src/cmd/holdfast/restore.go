@@ -82,8 +82,8 @@ func newRestore(out *console) *cobra.Command {
 	c.which.addBefore(cmd)
 	c.format.add(cmd)
 	c.what.add(cmd)
-	c.what.Patience = defaultPatience
-	cmd.Flags().Var((*span)(&c.what.Patience), "wait", "how long to wait for the sessions in the way of --replace to end")
+	c.what.SessionWait = defaultPatience
+	cmd.Flags().Var((*span)(&c.what.SessionWait), "wait", "how long to wait for the sessions in the way of --replace to end")
 	cmd.Flags().Var((*span)(&c.timeout), "timeout", "give up after this long")
 	return cmd
 }

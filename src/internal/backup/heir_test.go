@@ -24,7 +24,7 @@ func TestAnHeirGetsAllButWhatOnlyASuperuserMayOwn(t *testing.T) {
 	f.pg.Connect(t, occupied)
 
 	for _, name := range []string{uniqueName("copy"), f.pg.CreateDatabase(t, "OWNER "+heir), occupied} {
-		_, err := f.restoreTo(f.pg.URLFor(admin, "secret", name), backup.RestoreOptions{Options: options{Heir: heir}})
+		_, err := f.restoreTo(f.pg.URLFor(admin, "secret", name), backup.RestoreOptions{Options: options{NewOwner: heir}})
 		require.NoError(t, err)
 		assert.Equal(t, f.contents(f.db), f.contents(name))
 		assert.Equal(t, [][]string{{heir, heir, heir, "f"}}, f.pg.Query(t, name, fmt.Sprintf(`SELECT (%s), pg_get_userbyid(datdba),
@@ -38,7 +38,7 @@ func TestOnlyARepositoryWithNoTraceOfABackupIsEmpty(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, smallShop)
 	reason := func(choice backup.Choice) fault.Reason {
-		_, err := f.restoreTo(f.pg.URL(uniqueName("copy")), backup.RestoreOptions{Choice: choice, Options: options{Heir: "app"}})
+		_, err := f.restoreTo(f.pg.URL(uniqueName("copy")), backup.RestoreOptions{Choice: choice, Options: options{NewOwner: "app"}})
 		return fault.Of(err)
 	}
 	assert.Equal(t, fault.RepositoryEmpty, reason(backup.Choice{}))

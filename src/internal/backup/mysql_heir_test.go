@@ -29,11 +29,11 @@ func TestAnHeirInMySQLGetsTheDatabaseAndWhatAnUnknownAccountDefined(t *testing.T
 	f.backUp()
 	my.Exec(t, f.db, fmt.Sprintf("DROP VIEW noted; DROP USER %[1]s_former; CREATE USER %[1]s", heir))
 
-	_, err := f.restoreTo(my.URL(f.db), backup.RestoreOptions{Options: options{Heir: heir}})
+	_, err := f.restoreTo(my.URL(f.db), backup.RestoreOptions{Options: options{NewOwner: heir}})
 	require.ErrorContains(t, err, "exists")
 	assert.Empty(t, my.Query(t, "mysql", "SELECT Db FROM db WHERE User = '"+heir+"'"), "a restore that is refused grants nothing")
 
-	_, err = f.restoreTo(my.URL(name), backup.RestoreOptions{Options: options{Heir: heir}})
+	_, err = f.restoreTo(my.URL(name), backup.RestoreOptions{Options: options{NewOwner: heir}})
 
 	require.NoError(t, err)
 	// The view reads with the rights of its definer.

@@ -76,7 +76,7 @@ func TestMySQLReplaceWaitsForSessionsAndNamesThemOrEndsThem(t *testing.T) {
 				assert.Equal(t, live, f.contents(f.db))
 				assert.Equal(t, []string{f.db}, f.databases(f.db))
 
-				opts.Disconnect, opts.Patience = true, time.Minute
+				opts.Disconnect, opts.SessionWait = true, time.Minute
 				_, err = f.restoreBack(opts)
 				require.NoError(t, err)
 				require.Error(t, client(`SELECT 1`))
@@ -100,7 +100,7 @@ func TestMySQLReplaceGoesOnWhenTheLastTransactionEnds(t *testing.T) {
 
 	var restored backup.Restored
 	wait := background(func() (err error) {
-		restored, err = f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, Patience: time.Minute}})
+		restored, err = f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, SessionWait: time.Minute}})
 		return err
 	})
 	require.Eventually(t, func() bool { return strings.Contains(f.log.String(), "waiting for sessions to end") }, time.Minute, 10*time.Millisecond)

@@ -81,7 +81,7 @@ func TestMySQLARestoreThatEndsAtAnyStepOfItsSwapIsFinishedByTheRetry(t *testing.
 				if !c.absent {
 					f.exec(fmt.Sprintf("CREATE DATABASE %[1]s; USE %[1]s;", target) + shop + change)
 				}
-				opts := backup.RestoreOptions{Target: parse(t, f.my.URL(target)), Options: options{Tables: c.tables, Replace: !c.absent, Key: "shop/" + target, Patience: time.Minute}}
+				opts := backup.RestoreOptions{Target: parse(t, f.my.URL(target)), Options: options{Tables: c.tables, Replace: !c.absent, Key: "shop/" + target, SessionWait: time.Minute}}
 				victim, err := f.restoreUntil(opts, nth, c.end)
 				if victim == "" {
 					require.NoError(t, err)

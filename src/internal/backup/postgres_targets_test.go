@@ -93,7 +93,7 @@ func TestTheBackupsEventTriggersDoNotFire(t *testing.T) {
 	f.backUp()
 	for _, heir := range []string{"", createRole(t, f.pg, "")} {
 		name := uniqueName("copy")
-		_, err := f.restoreTo(f.pg.URLFor(createRole(t, f.pg, "SUPERUSER"), "secret", name), backup.RestoreOptions{Options: options{Heir: heir}})
+		_, err := f.restoreTo(f.pg.URLFor(createRole(t, f.pg, "SUPERUSER"), "secret", name), backup.RestoreOptions{Options: options{NewOwner: heir}})
 		require.NoError(t, err)
 		f.requireSameRows(name, "public.changes", "public.total")
 		assert.Equal(t, "1", f.value(name, `CREATE SCHEMA later; SELECT count(*) FROM changes WHERE tag = 'CREATE SCHEMA'`))

@@ -120,7 +120,7 @@ func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r resto
 // explainNoBackup tells a repository that holds nothing from one that has nothing which fits, as a new
 // server may start without data only after the first.
 func (s Service) explainNoBackup(ctx context.Context, opts RestoreOptions, cause error) error {
-	if fault.Of(cause) != fault.NoBackup || opts.Heir == "" || opts.ID != "" || !opts.Before.IsZero() {
+	if fault.Of(cause) != fault.NoBackup || opts.NewOwner == "" || opts.ID != "" || !opts.Before.IsZero() {
 		return cause
 	}
 	switch empty, err := s.Repository.Empty(ctx); {

@@ -61,7 +61,7 @@ func TestReplaceGivesExactlyTheBackupAndKeepsWhatItDisplaces(t *testing.T) {
 
 	_, err := f.restoreBack(backup.RestoreOptions{})
 	requireFault(t, err, fault.TargetExists, "exists and is not empty")
-	restored, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, Patience: time.Minute}})
+	restored, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, SessionWait: time.Minute}})
 	require.NoError(t, err)
 
 	assert.Equal(t, backedUp, f.contents(f.db))
@@ -102,7 +102,7 @@ func TestReplaceWaitsForSessionsAndNamesThemOrEndsThem(t *testing.T) {
 					}
 				}
 			})
-			opts.Disconnect, opts.Patience = true, time.Minute
+			opts.Disconnect, opts.SessionWait = true, time.Minute
 			_, err = f.restoreBack(opts)
 			stop()
 			clients.Wait()
@@ -119,7 +119,7 @@ func TestReplaceGoesOnWhenTheLastSessionEnds(t *testing.T) {
 	f.backUp()
 	client := f.pg.Connect(t, f.db)
 	wait := background(func() error {
-		_, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, Patience: time.Minute}})
+		_, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, SessionWait: time.Minute}})
 		return err
 	})
 	require.Eventually(t, func() bool { return strings.Contains(f.log.String(), "waiting for sessions to end") }, time.Minute, 10*time.Millisecond)
@@ -194,7 +194,7 @@ func TestNoDatabaseIsPutInPlaceUntilAllHaveLoaded(t *testing.T) {
 	require.Len(t, restored.Databases, 1)
 	require.NoError(t, client.Close(t.Context()))
 	f.backUp()
-	opts.Patience = time.Minute
+	opts.SessionWait = time.Minute
 	restored, err = f.restoreTo(f.pg.URL("postgres"), opts)
 	require.NoError(t, err)
 	assert.Equal(t, id, restored.BackupID)
@@ -207,8 +207,8 @@ func TestAFinishedRestoreThatComesAgainChangesNothing(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, e dialect) {
 		f := e.newShop(t)
 		id := f.backUp()
-		table := backup.RestoreOptions{Options: options{Replace: true, Tables: []string{"orders"}, Key: uniqueName("shop/table"), Patience: time.Minute}}
-		whole := backup.RestoreOptions{Options: options{Replace: true, Key: uniqueName("shop/whole"), Patience: time.Minute}}
+		table := backup.RestoreOptions{Options: options{Replace: true, Tables: []string{"orders"}, Key: uniqueName("shop/table"), SessionWait: time.Minute}}
+		whole := backup.RestoreOptions{Options: options{Replace: true, Key: uniqueName("shop/whole"), SessionWait: time.Minute}}
 		for _, opts := range []backup.RestoreOptions{table, whole} {
 			restored, err := f.restoreBack(opts)
 			require.NoError(t, err)

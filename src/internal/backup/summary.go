@@ -15,9 +15,9 @@ func Concerns(c repository.Catalog) []fault.Problem {
 		problems = append(problems, fault.Problem{Reason: fault.Shrunk, Message: fmt.Sprintf(
 			"%s; backup %s is held until you unpin it, and until then a restore must name its backup", b.Hold, b.ID)})
 	}
-	if rivals := c.Rivals(); len(rivals) > 0 {
+	if otherWriters := c.OtherWriters(); len(otherWriters) > 0 {
 		problems = append(problems, fault.Problem{Reason: fault.SharedRepository, Message: fmt.Sprintf(
-			"%s; neither prunes the other's backups, and a restore must name its backup; give each its own destination", rivals)})
+			"%s; neither prunes the other's backups, and a restore must name its backup; give each its own destination", otherWriters)})
 	}
 	for _, b := range c {
 		if b.Refused != nil {

@@ -60,7 +60,7 @@ func blameMemory(err error) error {
 }
 
 func (s Service) loadOnScratch(ctx context.Context, server engine.Server, db engine.Database, from engine.Source) ([]engine.Omission, error) {
-	opts := engine.RestoreOptions{Work: s.Work, Target: "holdfast_trial", Trial: true, Options: restorespec.Options{KeepGoing: true}}
+	opts := engine.RestoreOptions{Work: s.Work, Target: "holdfast_trial", Scratch: true, Options: restorespec.Options{KeepGoing: true}}
 	restore, err := server.PrepareRestore(ctx, db, from, opts)
 	if err != nil {
 		return nil, err

@@ -116,8 +116,8 @@ type RestoreOptions struct {
 	// Options are the whole restore's. With a Key, Commit will be given a Mark. Without KeepGoing, a rejected
 	// statement fails Load with ErrRejected.
 	restorespec.Options
-	// Trial says that the server is a scratch server, and the restore will not be committed. It implies KeepGoing.
-	Trial bool
+	// Scratch says that the server is a scratch server, and the restore will not be committed. It implies KeepGoing.
+	Scratch bool
 	// DamagedObjects name the stored objects that must not be read. The caller has taken them out of the
 	// tables' Chunks; if one of them holds the schema, the engine restores what it can without it.
 	DamagedObjects []string

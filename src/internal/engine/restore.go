@@ -79,7 +79,7 @@ func WhileEnding(end, work func() error) error {
 
 // Outwait calls try until it names no blockers, or the restore's patience has run out.
 func Outwait[B fmt.Stringer](ctx context.Context, opts RestoreOptions, what string, try func() ([]B, error)) error {
-	deadline := time.Now().Add(opts.Patience)
+	deadline := time.Now().Add(opts.SessionWait)
 	var told time.Time
 	for {
 		blockers, err := try()

@@ -44,7 +44,7 @@ func (rules rules) elect(r Record, want Intent, v View) Record {
 		return r.ledBy(winner, votes[winner].Log)
 	}
 	// Nothing was ever acknowledged, so any member that is there may start again from nothing.
-	if i := slices.IndexFunc(r.Members, func(m string) bool { return v.Reports[m].Role == Empty }); !r.Born && i >= 0 {
+	if i := slices.IndexFunc(r.Members, func(m string) bool { return v.Reports[m].Role == Empty }); !r.HasHadPrimary && i >= 0 {
 		r.Initialized = false
 		return r.ledBy(r.Members[i], Log{})
 	}
@@ -71,7 +71,7 @@ func (r Record) worthWaiting(votes map[string]Report, v View) bool {
 // itself: it was chosen for holding every acknowledged commit, and any later one is its own.
 func (rules rules) winner(r Record, want Intent, votes map[string]Report) (string, bool) {
 	voted := func(m string) bool { _, ok := votes[m]; return ok }
-	enough := !r.Born || r.Forced || voted(r.Primary) || count(r.Quorum.Voters, voted) >= rules.needed(r.Quorum)
+	enough := !r.HasHadPrimary || r.Forced || voted(r.Primary) || count(r.Quorum.Voters, voted) >= rules.needed(r.Quorum)
 	if !enough || len(votes) == 0 {
 		return "", false
 	}

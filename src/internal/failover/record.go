@@ -35,8 +35,8 @@ type Record struct {
 	// Initialized says that Lineage's first database has been made. Until then nobody clones it, and from
 	// then on nobody makes it again, so all copies are of one.
 	Initialized bool `json:"initialized,omitempty"`
-	// Born says that some epoch was established. From then on, no election starts from an empty database.
-	Born bool `json:"born,omitempty"`
+	// HasHadPrimary says that some epoch was established. From then on, no election starts from an empty database.
+	HasHadPrimary bool `json:"born,omitempty"`
 
 	// Origin is the first epoch of a log that began as a copy, and Fallback the record that it succeeds,
 	// until it is established.
@@ -118,7 +118,7 @@ func Rebuild(members []string, reports map[string]Report) Record {
 	for _, report := range reports {
 		r.Epoch = max(r.Epoch, report.Epoch+1)
 	}
-	r.Electing, r.Initialized, r.Born, r.Primary, r.Lineage = true, true, true, "", nil
+	r.Electing, r.Initialized, r.HasHadPrimary, r.Primary, r.Lineage = true, true, true, "", nil
 	r.Quorum = Quorum{Voters: quorumOf(members...).Voters}
 	return r
 }

@@ -96,10 +96,10 @@ func (r Record) primaryIsLost(v View) bool {
 		report, ok := v.Reports[m]
 		return ok && report.hasData()
 	})
-	if r.Born && present < r.Quorum.Needed() {
+	if r.HasHadPrimary && present < r.Quorum.Needed() {
 		return false
 	}
-	if answers && (p.Role != Unresponsive || r.Sync.W == 0) || !r.Born {
+	if answers && (p.Role != Unresponsive || r.Sync.W == 0) || !r.HasHadPrimary {
 		return v.Waited >= stuckGrace
 	}
 	following := count(r.Sync.Voters, func(m string) bool { return v.Reports[m].Epoch == r.Epoch && v.Reports[m].Streaming })

@@ -11,7 +11,7 @@ func (r Record) SucceededBy(copier string) Record {
 	next, sync := New(r.Members), quorumOf(wantedVoters(r.Members, copier)...)
 	next.Epoch, next.Origin, next.Lineage = r.Epoch+1, r.Epoch+1, CopiedIn(r.Epoch)
 	next.Primary, next.Sync, next.Quorum = copier, sync, sync
-	next.Initialized, next.Born, next.Fallback = true, true, &r
+	next.Initialized, next.HasHadPrimary, next.Fallback = true, true, &r
 	next.Promote, next.AcceptLoss = r.Promote, r.AcceptLoss
 	return next
 }

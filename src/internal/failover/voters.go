@@ -8,7 +8,7 @@ func (r Record) maintain(want Intent, leader Report) Record {
 	r.Initialized = true
 	confirmed := leader.Confirmed == r.Revision
 	if confirmed {
-		r.Established, r.Born, r.Quorum, r.Confirmed, r.Fallback = true, true, r.Sync, r.Revision, nil
+		r.Established, r.HasHadPrimary, r.Quorum, r.Confirmed, r.Fallback = true, true, r.Sync, r.Revision, nil
 	}
 	if r.Successor != "" || r.Paused {
 		return r

@@ -25,8 +25,8 @@ func (c Catalog) Choose(before time.Time) (Backup, error) {
 		return Backup{}, fault.Errorf(fault.Ambiguous, "%s, so name the backup that you want: %s from before, or %s, the newest",
 			held.Hold, held.ID, newest.ID)
 	}
-	if rivals := c.Rivals(); len(rivals) > 0 {
-		return Backup{}, fault.Errorf(fault.Ambiguous, "%s; name the backup that you want", rivals)
+	if otherWriters := c.OtherWriters(); len(otherWriters) > 0 {
+		return Backup{}, fault.Errorf(fault.Ambiguous, "%s; name the backup that you want", otherWriters)
 	}
 	return newest, nil
 }

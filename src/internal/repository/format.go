@@ -74,8 +74,8 @@ type Manifest struct {
 	OnDemand bool        `json:"onDemand,omitempty"`
 	// MaxAgeSeconds is the longest that the source is expected to go without a backup, if known.
 	MaxAgeSeconds int64 `json:"maxAgeSeconds,omitempty"`
-	// Rivals are the identities of other servers that wrote here since this source last did.
-	Rivals []string `json:"rivals,omitempty"`
+	// OtherWriters are the identities of other servers that wrote here since this source last did.
+	OtherWriters []string `json:"rivals,omitempty"`
 	// TookTurnsWith are those that have ever been its rivals, and still have backups here.
 	TookTurnsWith []string `json:"tookTurnsWith,omitempty"`
 	Recipients    []string `json:"recipients"`

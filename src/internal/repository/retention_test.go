@@ -154,18 +154,18 @@ func TestARunAfterTheClockWentBackKeepsItsOwnBackup(t *testing.T) {
 
 func TestTwoServersSaySoUntilOneRetires(t *testing.T) {
 	c := daily("", "B")
-	assert.Empty(t, c.Rivals(), "B may be A's successor")
+	assert.Empty(t, c.OtherWriters(), "B may be A's successor")
 	for i := 2; i < 10; i++ {
 		id := fmt.Sprint(i)
 		c = c.with(at(time.Duration(i)*day, id, []string{"A", "B"}[i%2])).pruned(Policy{Count: 1}, id)
 		require.Equal(t, fmt.Sprint(i-1, i), c.ids())
-		require.Len(t, c.Rivals(), 2)
+		require.Len(t, c.OtherWriters(), 2)
 		_, err := c.Choose(time.Time{})
 		require.Equal(t, fault.Ambiguous, fault.Of(err))
 	}
 	c = c.with(at(15*day, "15", "B")).pruned(Policy{Count: 1}, "15")
 	assert.Equal(t, "8 15", c.ids())
-	assert.Empty(t, c.Rivals())
+	assert.Empty(t, c.OtherWriters())
 }
 
 func TestAServerThatHasTakenTurnsIsPrunedOnlyOnceAdopted(t *testing.T) {

@@ -62,24 +62,24 @@ func (c Catalog) foreignTo(server string) map[string]string {
 
 // tookTurnsWith returns the servers with backups here that have ever been rivals of this one.
 func (c Catalog) tookTurnsWith(server string) []string {
-	rivals := map[string]bool{}
+	otherWriters := map[string]bool{}
 	for _, b := range c {
-		named := slices.Concat(b.Rivals, b.TookTurnsWith)
+		named := slices.Concat(b.OtherWriters, b.TookTurnsWith)
 		if b.Source.Identity == server {
-			for _, rival := range named {
-				rivals[rival] = true
+			for _, otherWriter := range named {
+				otherWriters[otherWriter] = true
 			}
 		} else if slices.Contains(named, server) {
-			rivals[b.Source.Identity] = true
+			otherWriters[b.Source.Identity] = true
 		}
 	}
 	// Where no record is left, the order of the backups may still tell.
 	for _, other := range c.Servers() {
 		if other != server && c.wroteAfter(server, other) && c.wroteAfter(other, server) {
-			rivals[other] = true
+			otherWriters[other] = true
 		}
 	}
-	return slices.DeleteFunc(c.Servers(), func(other string) bool { return !rivals[other] })
+	return slices.DeleteFunc(c.Servers(), func(other string) bool { return !otherWriters[other] })
 }
 
 // wroteAfter says whether any backup of one server is newer than any of another.
@@ -91,7 +91,7 @@ func (c Catalog) wroteAfter(server, other string) bool {
 // WithRivals returns the manifest of a new backup with the servers that its source has taken turns with.
 // Each backup carries them all forward, as the one that first recorded a rival will be pruned.
 func (c Catalog) WithRivals(m Manifest) Manifest {
-	m.Rivals = c.rivalsOf(m.Source.Identity)
+	m.OtherWriters = c.rivalsOf(m.Source.Identity)
 	m.TookTurnsWith = slices.Concat(Catalog{{Manifest: m}}, c).tookTurnsWith(m.Source.Identity)
 	return m
 }
@@ -111,30 +111,30 @@ func (c Catalog) rivalsOf(server string) []string {
 	return nil
 }
 
-// Rivals are the newest backups of servers that take turns in writing to one repository.
-type Rivals []Backup
+// OtherWriters are the newest backups of servers that take turns in writing to one repository.
+type OtherWriters []Backup
 
-// Rivals returns nothing unless two servers that have not retired have both written after the other.
-func (c Catalog) Rivals() Rivals {
+// OtherWriters returns nothing unless two servers that have not retired have both written after the other.
+func (c Catalog) OtherWriters() OtherWriters {
 	writers, contending := c.writers(), map[string]bool{}
 	for _, b := range c {
-		for _, rival := range b.Rivals {
+		for _, otherWriter := range b.OtherWriters {
 			_, ownActive := writers[b.Source.Identity]
-			if _, active := writers[rival]; active && ownActive {
-				contending[b.Source.Identity], contending[rival] = true, true
+			if _, active := writers[otherWriter]; active && ownActive {
+				contending[b.Source.Identity], contending[otherWriter] = true, true
 			}
 		}
 	}
-	var rivals Rivals
+	var otherWriters OtherWriters
 	for _, b := range c {
 		if contending[b.Source.Identity] && writers[b.Source.Identity].ID == b.ID {
-			rivals = append(rivals, b)
+			otherWriters = append(otherWriters, b)
 		}
 	}
-	return rivals
+	return otherWriters
 }
 
-func (r Rivals) String() string {
+func (r OtherWriters) String() string {
 	servers := make([]string, len(r))
 	for i, b := range r {
 		servers[i] = fmt.Sprintf("%s (last in %s)", b.Source.Identity, b.ID)

@@ -17,14 +17,14 @@ type Options struct {
 	// Replace sets aside a target that exists, or with Tables, each table that exists.
 	Replace bool `json:"replace,omitempty"`
 	// Disconnect ends the sessions that stand in the way of Replace. Without it, the restore waits for them
-	// for at most Patience, and then fails with fault.TargetInUse.
-	Disconnect bool          `json:"disconnect,omitempty"`
-	Patience   time.Duration `json:"patience,omitempty"`
+	// for at most SessionWait, and then fails with fault.TargetInUse.
+	Disconnect  bool          `json:"disconnect,omitempty"`
+	SessionWait time.Duration `json:"patience,omitempty"`
 	// OwnAll gives everything to the restoring user, in place of the source's owners and grants.
 	OwnAll bool `json:"ownAll,omitempty"`
-	// Heir is for filling a new server. It names an existing user who gets the whole database, unless it was
+	// NewOwner is for filling a new server. It names an existing user who gets the whole database, unless it was
 	// that user's on the source too, and takes a superuser. A repository that holds nothing is then fault.RepositoryEmpty.
-	Heir string `json:"heir,omitempty"`
+	NewOwner string `json:"heir,omitempty"`
 	// KeepGoing leaves out each statement that the server rejects, and lists it. Without it, the first one fails the restore.
 	KeepGoing bool `json:"keepGoing,omitempty"`
 	// AcceptLoss also keeps going past damaged objects and rows that differ. Each such table keeps the rows that

@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-func (s *scene) stalled(reason string) string {
+func (s *fixture) stalled(reason string) string {
 	s.T.Helper()
 	app := s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, reason)
 	assert.True(s.T, conditions.IsTrue(app, v1alpha1.DegradedCondition))

@@ -24,7 +24,7 @@ import (
 
 func TestAnImageAloneGivesADeploymentThatHeals(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	s.apply(v1alpha1.AppInstanceSpec{Image: "shop:1"})
 	s.Await(v1alpha1.ReconcilingCondition, metav1.ConditionTrue, reasonRollingOut)
 	d := s.rollOut("shop:1")
@@ -53,7 +53,7 @@ func TestAnImageAloneGivesADeploymentThatHeals(t *testing.T) {
 
 func TestAPortAddsAServiceAndNoForeignOneIsAdopted(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	service := &corev1.Service{ObjectMeta: s.meta(s.Key.Name), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 1}}}}
 	require.NoError(t, s.Create(t.Context(), service))
 	s.apply(v1alpha1.AppInstanceSpec{Image: "shop:1", Port: 8080})
@@ -71,7 +71,7 @@ func TestAPortAddsAServiceAndNoForeignOneIsAdopted(t *testing.T) {
 
 func TestOnlyNewCredentialsDisturbTheApplication(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	s.apply(v1alpha1.AppInstanceSpec{Image: "shop:1", ClusterRef: "db"})
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotFound)
 	assert.Error(t, s.Get(t.Context(), s.Key, &appsv1.Deployment{}))
@@ -103,7 +103,7 @@ func TestAnOrdinaryImageMayBeRootAndGetsItsEnginesVariables(t *testing.T) {
 
 func TestTheExampleIsAcceptedAndMistakesAreNot(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	example, err := os.ReadFile(filepath.Join(testenv.Root(t), "examples", "appinstance.yaml"))
 	require.NoError(t, err)
 	for _, obj := range controllertest.DecodeAll(t, example) {

@@ -118,7 +118,7 @@ func (a assessment) whileServing() []metav1.Condition {
 		controller.Degraded(trouble),
 	}
 	phase := v1alpha1.DatabaseHealthy
-	switch trial, activity := a.subject.state.Trial, a.observation.plan.Activity; {
+	switch trial, activity := a.subject.state.Canary, a.observation.plan.Activity; {
 	case activity != "":
 		if phase = v1alpha1.DatabaseUpdating; trial != nil && trial.Major || a.subject.state.Spare && a.subject.state.Failure == nil {
 			phase = v1alpha1.DatabaseUpgrading
@@ -145,7 +145,7 @@ func (a assessment) withoutPrimary() []metav1.Condition {
 	var phase v1alpha1.DatabasePhase
 	var ready metav1.Condition
 	switch {
-	case !a.record.Born || starting:
+	case !a.record.HasHadPrimary || starting:
 		phase = v1alpha1.DatabaseCreating
 		ready = controller.Unknown(v1alpha1.ReadyCondition, string(phase), "the members are starting")
 		if trouble != nil {

@@ -27,7 +27,7 @@ func newWorld(size int32) *world {
 	w := &world{subject: newSubject()}
 	w.Spec.Replicas = size
 	record := failover.New(w.intent().Members)
-	record.Initialized, record.Born, record.Established, record.Confirmed = true, true, true, record.Revision
+	record.Initialized, record.HasHadPrimary, record.Established, record.Confirmed = true, true, true, record.Revision
 	w.observation = observation{record: &record, state: w.firstState(), answers: map[string]answer{}}
 	w.held = stock{record: &record, size: int(size), pods: map[string]*corev1.Pod{}, claims: map[string]*corev1.PersistentVolumeClaim{}}
 	followers := map[string]failover.Follower{}

@@ -18,25 +18,25 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-func (s scene) bootstrapped(ifNoBackup v1alpha1.IfNoBackup) *v1alpha1.Database {
+func (s fixture) bootstrapped(ifNoBackup v1alpha1.IfNoBackup) *v1alpha1.Database {
 	db := s.manifest()
 	db.Spec.Bootstrap = &v1alpha1.Bootstrap{From: v1alpha1.RestoreSource{BackupRef: "nightly"}, IfNoBackup: ifNoBackup}
 	return db
 }
 
-func (s scene) has(name string, obj client.Object) bool {
+func (s fixture) has(name string, obj client.Object) bool {
 	err := s.Get(s.T.Context(), client.ObjectKey{Namespace: s.Key.Namespace, Name: name}, obj)
 	require.NoError(s.T, client.IgnoreNotFound(err))
 	return err == nil
 }
 
-func (s scene) restore() *v1alpha1.DatabaseRestore {
+func (s fixture) restore() *v1alpha1.DatabaseRestore {
 	s.T.Helper()
 	return read(s, "orders-bootstrap", &v1alpha1.DatabaseRestore{})
 }
 
 // playRestore does what the controller of DatabaseRestore would.
-func (s scene) playRestore(status v1alpha1.DatabaseRestoreStatus) {
+func (s fixture) playRestore(status v1alpha1.DatabaseRestoreStatus) {
 	s.T.Helper()
 	restore := s.restore()
 	restore.Status = status
@@ -45,7 +45,7 @@ func (s scene) playRestore(status v1alpha1.DatabaseRestoreStatus) {
 }
 
 // collect does what the garbage collector would for an object that is being deleted.
-func (s scene) collect(name string, obj client.Object, finalizer string) {
+func (s fixture) collect(name string, obj client.Object, finalizer string) {
 	s.T.Helper()
 	require.Eventually(s.T, func() bool { return going(read(s, name, obj)) }, controllertest.Patience, controllertest.Tick)
 	require.Equal(s.T, []string{finalizer}, obj.GetFinalizers())
@@ -53,7 +53,7 @@ func (s scene) collect(name string, obj client.Object, finalizer string) {
 	s.Settle()
 }
 
-func (s scene) requireBootstrap(want v1alpha1.BootstrapState) {
+func (s fixture) requireBootstrap(want v1alpha1.BootstrapState) {
 	s.T.Helper()
 	status := s.Resource().Status
 	require.Equal(s.T, want, status.Bootstrap.State)
@@ -70,7 +70,7 @@ func stalledFor(reason fault.Reason) v1alpha1.DatabaseRestoreStatus {
 }
 
 func TestABootstrapHappensOnceInTheLifeOfTheVolumes(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.startWith(s.bootstrapped(""))
 	s.addMember("orders-0")
 	s.playRestore(stalledFor(fault.RepositoryEmpty))
@@ -98,7 +98,7 @@ func TestABootstrapHappensOnceInTheLifeOfTheVolumes(t *testing.T) {
 }
 
 func TestOnlyARepositoryThatHoldsNothingGivesAnEmptyDatabase(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.startWith(s.bootstrapped(v1alpha1.IfNoBackupEmpty))
 	for _, reason := range []fault.Reason{fault.StoreFailed, fault.NoBackup, fault.Ambiguous, fault.KeyMissing} {
 		s.playRestore(stalledFor(reason))
@@ -111,7 +111,7 @@ func TestOnlyARepositoryThatHoldsNothingGivesAnEmptyDatabase(t *testing.T) {
 }
 
 func TestABootstrapThatIsRemovedEndsOnceItsRestoreHasStopped(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.startWith(s.bootstrapped(""))
 	s.MergePatch(`{"spec":{"bootstrap":null}}`)
 	s.Settle()
@@ -121,7 +121,7 @@ func TestABootstrapThatIsRemovedEndsOnceItsRestoreHasStopped(t *testing.T) {
 }
 
 func TestABootstrapThatIsAddedLaterDoesNothing(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.start()
 	s.MergePatch(`{"spec":{"bootstrap":{"from":{"backupRef":"nightly"}}}}`)
 	s.Settle()
@@ -152,7 +152,7 @@ func TestARebuiltRecordKeepsABootstrapPendingAndBeginsNone(t *testing.T) {
 }
 
 func TestWhatABootstrapLeftOutIsKeptWithTheVolumes(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	db := s.bootstrapped("")
 	db.Spec.Bootstrap.OnError = v1alpha1.OnErrorContinue
 	s.startWith(db)

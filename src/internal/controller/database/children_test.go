@@ -31,42 +31,42 @@ func TestMain(m *testing.M) {
 	controllertest.Main(m, func(mgr manager.Manager, _ *jobs.Runner) error { return Setup(mgr, clock.RealClock{}, testConfig) })
 }
 
-// scene has no kubelet, so its pods have no address and nothing is polled.
-type scene struct {
-	*controllertest.Scene[*v1alpha1.Database]
+// fixture has no kubelet, so its pods have no address and nothing is polled.
+type fixture struct {
+	*controllertest.Fixture[*v1alpha1.Database]
 }
 
-func newScene(t *testing.T) scene {
+func newFixture(t *testing.T) fixture {
 	t.Helper()
 	t.Parallel()
-	return scene{controllertest.NewScene(t, "databases", &v1alpha1.Database{})}
+	return fixture{controllertest.NewFixture(t, "databases", &v1alpha1.Database{})}
 }
 
-func (s scene) manifest() *v1alpha1.Database {
+func (s fixture) manifest() *v1alpha1.Database {
 	db := newSubject().Database
 	db.Namespace, db.Name, db.Spec.Database, db.Spec.Owner = s.Key.Namespace, s.Key.Name, "", ""
 	return db
 }
 
-func (s scene) start() {
+func (s fixture) start() {
 	s.T.Helper()
 	s.startWith(s.manifest())
 }
 
-func (s scene) startWith(db *v1alpha1.Database) {
+func (s fixture) startWith(db *v1alpha1.Database) {
 	s.T.Helper()
 	require.NoError(s.T, s.Create(s.T.Context(), db))
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, "Creating")
 }
 
-func read[T client.Object](s scene, name string, into T) T {
+func read[T client.Object](s fixture, name string, into T) T {
 	s.T.Helper()
 	require.NoError(s.T, s.Get(s.T.Context(), client.ObjectKey{Namespace: s.Key.Namespace, Name: name}, into))
 	return into
 }
 
 // addMember does what the StatefulSet's controller would. Pod Security must admit the pod.
-func (s scene) addMember(name string) (*corev1.Pod, *corev1.PersistentVolumeClaim) {
+func (s fixture) addMember(name string) (*corev1.Pod, *corev1.PersistentVolumeClaim) {
 	s.T.Helper()
 	set := read(s, "orders", &appsv1.StatefulSet{})
 	claim := set.Spec.VolumeClaimTemplates[0].DeepCopy()
@@ -81,12 +81,12 @@ func (s scene) addMember(name string) (*corev1.Pod, *corev1.PersistentVolumeClai
 	return pod, claim
 }
 
-func (s scene) patch(obj client.Object, patch string) {
+func (s fixture) patch(obj client.Object, patch string) {
 	s.T.Helper()
 	require.NoError(s.T, s.Patch(s.T.Context(), obj, client.RawPatch(types.MergePatchType, []byte(patch))))
 }
 
-func (s scene) owned() []client.Object {
+func (s fixture) owned() []client.Object {
 	s.T.Helper()
 	return []client.Object{
 		read(s, "orders", &appsv1.StatefulSet{}), read(s, "orders", &policyv1.PodDisruptionBudget{}),
@@ -96,12 +96,12 @@ func (s scene) owned() []client.Object {
 	}
 }
 
-func (s scene) retained() []client.Object {
+func (s fixture) retained() []client.Object {
 	s.T.Helper()
 	return []client.Object{read(s, "orders-record", &corev1.ConfigMap{}), read(s, "orders-credentials", &corev1.Secret{}), read(s, "orders-ca", &corev1.Secret{})}
 }
 
-func (s scene) deleteAll(objects ...client.Object) {
+func (s fixture) deleteAll(objects ...client.Object) {
 	s.T.Helper()
 	for _, obj := range objects {
 		require.NoError(s.T, s.Delete(s.T.Context(), obj))
@@ -109,7 +109,7 @@ func (s scene) deleteAll(objects ...client.Object) {
 }
 
 func TestTheAPIRefusesWhatCannotWork(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.start()
 	causes := map[string]string{
 		`version: "17.2", replicas: 9, storage: 1024Mi`:           "",
@@ -152,7 +152,7 @@ func TestTheAPIRefusesWhatCannotWork(t *testing.T) {
 }
 
 func TestTheAPIReservesTheParametersThatTheAgentIgnores(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	crd := &unstructured.Unstructured{}
 	crd.SetAPIVersion("apiextensions.k8s.io/v1")
 	crd.SetKind("CustomResourceDefinition")
@@ -164,7 +164,7 @@ func TestTheAPIReservesTheParametersThatTheAgentIgnores(t *testing.T) {
 }
 
 func TestChildrenComeBackAndAnIdleDatabaseWritesNothing(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.start()
 	assert.Equal(t, &v1alpha1.Binding{Name: "orders-app"}, s.Resource().Status.Binding)
 	assert.Regexp(t, `orders +Creating +3 +0 `, s.Table("db"))
@@ -201,7 +201,7 @@ func TestChildrenComeBackAndAnIdleDatabaseWritesNothing(t *testing.T) {
 }
 
 func TestLosingARetainedSecretLocksNoClientOut(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.start()
 	before, leaf := read(s, "orders-app", &corev1.Secret{}).Data, read(s, "orders-tls", &corev1.Secret{}).Data["tls.crt"]
 	s.deleteAll(s.retained()[1:]...)
@@ -212,7 +212,7 @@ func TestLosingARetainedSecretLocksNoClientOut(t *testing.T) {
 }
 
 func TestPodsAreLabelledExplainedAndReplaced(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.start()
 	pod, _ := s.addMember("orders-1")
 	s.patch(pod, `{"metadata": {"labels": {"holdfast.dev/role": "primary"}}}`)
@@ -245,7 +245,7 @@ func TestWhatIsForeignIsNeverAdopted(t *testing.T) {
 		"data-orders-1":      &corev1.PersistentVolumeClaim{Spec: newSubject().statefulSet(1).Spec.VolumeClaimTemplates[0].Spec},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			foreign.SetNamespace(s.Key.Namespace)
 			foreign.SetName(name)
 			require.NoError(t, s.Create(t.Context(), foreign))
@@ -264,7 +264,7 @@ func TestWhatIsForeignIsNeverAdopted(t *testing.T) {
 }
 
 func TestTheSameManifestFindsWhatWasRetained(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.start()
 	_, claim := s.addMember("orders-0")
 	before := s.retained()
@@ -286,7 +286,7 @@ func TestTheSameManifestFindsWhatWasRetained(t *testing.T) {
 }
 
 func TestVolumesWithoutARecordStallWithAllTheirPods(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.start()
 	s.addMember("orders-0")
 	s.addMember("orders-2")
@@ -299,7 +299,7 @@ func TestVolumesWithoutARecordStallWithAllTheirPods(t *testing.T) {
 }
 
 func TestDeleteRemovesTheVolumesAndThenTheRest(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.start()
 	_, claim := s.addMember("orders-0")
 	s.MergePatch(`{"spec": {"deletionPolicy": "Delete"}}`)

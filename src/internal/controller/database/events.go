@@ -44,7 +44,7 @@ func failoverEvents(before, after failover.Record) (list []controller.Event) {
 }
 
 func rolloutEvents(before, after rollout.State, backup freshbackup.Outcome) (list []controller.Event) {
-	was, is := before.Trial, after.Trial
+	was, is := before.Canary, after.Canary
 	switch {
 	case after.Failure != nil && before.Failure == nil:
 		return []controller.Event{{Warning: true, Reason: after.Failure.Reason, Message: after.Failure.Message}}

@@ -15,14 +15,14 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
-func (s scene) mysql(version string) *v1alpha1.Database {
+func (s fixture) mysql(version string) *v1alpha1.Database {
 	db := s.manifest()
 	db.Spec.Engine, db.Spec.Version = "mysql", version
 	return db
 }
 
 func TestTheAPIRefusesWhatMySQLCannotDo(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.startWith(s.mysql("8.4"))
 	var most []string
 	for i := range 128 {
@@ -61,7 +61,7 @@ func TestTheAPIRefusesWhatMySQLCannotDo(t *testing.T) {
 }
 
 func TestAMySQLDatabaseHasItsOwnImagePortAndBinding(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.startWith(s.mysql("8.4.3"))
 
 	main := read(s, "orders", &appsv1.StatefulSet{}).Spec.Template.Spec.Containers[0]

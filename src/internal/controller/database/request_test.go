@@ -8,7 +8,7 @@ import (
 )
 
 func TestARequestToReconcileIsAnswered(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.start()
 	s.Annotate(fluxmeta.ReconcileRequestAnnotation)
 	s.Settle()

@@ -19,7 +19,7 @@ import (
 )
 
 // startOnClass returns the first member's claim, which is bound.
-func (s scene) startOnClass(expands bool) *corev1.PersistentVolumeClaim {
+func (s fixture) startOnClass(expands bool) *corev1.PersistentVolumeClaim {
 	s.T.Helper()
 	class := &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: s.Key.Namespace}, Provisioner: "holdfast.test/disk", AllowVolumeExpansion: &expands}
 	require.NoError(s.T, s.Create(s.T.Context(), class))
@@ -32,7 +32,7 @@ func (s scene) startOnClass(expands bool) *corev1.PersistentVolumeClaim {
 }
 
 // fulfil gives a claim what it asks for.
-func (s scene) fulfil(claim *corev1.PersistentVolumeClaim) {
+func (s fixture) fulfil(claim *corev1.PersistentVolumeClaim) {
 	s.T.Helper()
 	size := read(s, claim.Name, claim).Spec.Resources.Requests
 	claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, Capacity: size}
@@ -40,7 +40,7 @@ func (s scene) fulfil(claim *corev1.PersistentVolumeClaim) {
 	s.awaitSize(size.Storage().Value())
 }
 
-func (s scene) awaitSize(bytes int64) {
+func (s fixture) awaitSize(bytes int64) {
 	s.T.Helper()
 	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		size := s.Resource().Status.Storage
@@ -51,7 +51,7 @@ func (s scene) awaitSize(bytes int64) {
 }
 
 func TestRaisingStorageGrowsTheClaimsAndThoseOfNewMembers(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	claim := s.startOnClass(true)
 	pod := read(s, "orders-0", &corev1.Pod{})
 
@@ -68,7 +68,7 @@ func TestRaisingStorageGrowsTheClaimsAndThoseOfNewMembers(t *testing.T) {
 }
 
 func TestAClassThatCannotExpandIsNamedAndStorageCanGoBack(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	claim := s.startOnClass(false)
 	s.MergePatch(`{"spec":{"storage":"2Gi"}}`)
 	s.collect("orders", &appsv1.StatefulSet{}, metav1.FinalizerOrphanDependents)

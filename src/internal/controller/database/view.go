@@ -40,7 +40,7 @@ func (s subject) view(seen observation, pods map[string]*corev1.Pod, now time.Ti
 
 // backupRequest is set while a major upgrade waits for its backup.
 func (s subject) backupRequest() string {
-	if t := s.state.Trial; t == nil || t.Stage != rollout.BackingUp {
+	if t := s.state.Canary; t == nil || t.Stage != rollout.BackingUp {
 		return ""
 	}
 	return fmt.Sprintf("upgrade-%.8s-%d", s.UID, s.state.Upgrades)

@@ -13,7 +13,7 @@ import (
 
 func TestNoBackupRunsWhileTheDatabaseIsBeingFilledThoughItWasCheckedBefore(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	s.primary("db-0")
 	s.apply(ofDatabase).ready()
 

@@ -20,7 +20,7 @@ import (
 
 func TestChecksFindTheImageAndThenTryIt(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply()
+	s := newFixture(t).apply()
 
 	first := s.NextJob(jobs.RoleCheck)
 	assert.Equal(t, []string{job.ImageProgram}, first.Spec.Template.Spec.Containers[0].Command)
@@ -60,13 +60,13 @@ func TestKubectlShowsWhyACheckOrARunFailed(t *testing.T) {
 	} {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()
-			check := newScene(t).apply()
+			check := newFixture(t).apply()
 			check.SetMain(check.NextJob(jobs.RoleCheck), c.state)
 			assert.False(t, conditions.IsStalled(check.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, reason)))
 			assert.Regexp(t, `orders .* False .*`+reason+": .*"+c.cause, check.Table("dbbackup"))
 			check.AwaitEvent(corev1.EventTypeWarning, reason)
 
-			run := newScene(t).apply().ready()
+			run := newFixture(t).apply().ready()
 			run.SetMain(run.fire(), c.state)
 			run.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, reason)
 			assert.Regexp(t, `orders .* True .*`+reason+": .*"+c.cause, run.Table("dbbackup"))
@@ -76,7 +76,7 @@ func TestKubectlShowsWhyACheckOrARunFailed(t *testing.T) {
 
 func TestAFailedCheckIsRetriedWithoutFlapping(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply()
+	s := newFixture(t).apply()
 	missing := controllertest.Failed(fault.SecretMissing, "no Secret")
 	missing.Finished = time.Now().Add(time.Second - jobs.Backoff(1))
 	s.Finish(s.NextJob(jobs.RoleCheck), missing)
@@ -99,7 +99,7 @@ func TestAFailedCheckIsRetriedWithoutFlapping(t *testing.T) {
 
 func TestMendingTheSpecReplacesAStuckCheck(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Pod.Image = "postgis:typo" })
+	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Pod.Image = "postgis:typo" })
 	stuck := s.NextJob(jobs.RoleCheck)
 	assert.Equal(t, "postgis:typo", controllertest.ImageOf(stuck))
 	s.SetMain(stuck, controllertest.Unpullable)
@@ -112,7 +112,7 @@ func TestMendingTheSpecReplacesAStuckCheck(t *testing.T) {
 
 func TestOnlyAChangeThatACheckVouchesForIsChecked(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	s.Finish(s.fire(), backedUp("b1"))
 	s.Await(v1alpha1.VerifiedCondition, metav1.ConditionTrue, "RowsMatch")
 

@@ -22,7 +22,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 )
 
-func (s *scene) claim() *corev1.PersistentVolumeClaim {
+func (s *fixture) claim() *corev1.PersistentVolumeClaim {
 	claim := &corev1.PersistentVolumeClaim{}
 	key := client.ObjectKey{Namespace: s.Key.Namespace, Name: subject{DatabaseBackup: s.Resource()}.claimName()}
 	require.Eventually(s.T, func() bool { return s.Get(s.T.Context(), key, claim) == nil }, controllertest.Patience, controllertest.Tick)
@@ -30,7 +30,7 @@ func (s *scene) claim() *corev1.PersistentVolumeClaim {
 }
 
 // writes leaves out events, which are sent some time after the pass that caused them.
-func (s *scene) writes() []controllertest.Request {
+func (s *fixture) writes() []controllertest.Request {
 	return slices.DeleteFunc(s.RequestsIn(s.Key.Namespace), func(r controllertest.Request) bool {
 		return r.Method == http.MethodGet || strings.Contains(r.Path, "/events")
 	})
@@ -38,7 +38,7 @@ func (s *scene) writes() []controllertest.Request {
 
 func TestDriftInTheCronJobIsUndone(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	want := s.cronJob()
 	for name, drift := range map[string]func(*batchv1.CronJob){
 		"schedule":       func(c *batchv1.CronJob) { c.Spec.Schedule = "1 1 1 1 1" },
@@ -59,11 +59,11 @@ func TestDriftInTheCronJobIsUndone(t *testing.T) {
 }
 
 func TestNothingIsWrittenWhenNothingChangedEvenAfterARestart(t *testing.T) {
-	healthy := newScene(t).apply(everything).ready()
+	healthy := newFixture(t).apply(everything).ready()
 	run := healthy.fire()
 	healthy.Finish(run, backedUp("b1"))
 	healthy.AwaitGone(run)
-	stalled := newScene(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Schedule = "0 0 31 2 *" })
+	stalled := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Schedule = "0 0 31 2 *" })
 	stalled.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, "InvalidSchedule")
 	healthy.Settle()
 	before := slices.Concat(healthy.writes(), stalled.writes())
@@ -77,7 +77,7 @@ func TestNothingIsWrittenWhenNothingChangedEvenAfterARestart(t *testing.T) {
 }
 
 func TestARunThatEndsWhileTheOperatorIsAwayIsRecorded(t *testing.T) {
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	require.NoError(t, s.StopOperator())
 	s.Finish(s.fire(), backedUp("b1"))
 	s.StartOperator(t, controllertest.RoomyCap)
@@ -86,7 +86,7 @@ func TestARunThatEndsWhileTheOperatorIsAwayIsRecorded(t *testing.T) {
 
 func TestChildrenOfALongNameAreValidAndHaveNoneOfItsLabels(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).beside(strings.Repeat("a.b-c", 50) + "end").apply(func(b *v1alpha1.DatabaseBackup) {
+	s := newFixture(t).beside(strings.Repeat("a.b-c", 50) + "end").apply(func(b *v1alpha1.DatabaseBackup) {
 		b.Labels = map[string]string{"app.kubernetes.io/instance": "shop"}
 		b.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "shop"}
 	}).ready()
@@ -100,7 +100,7 @@ func TestChildrenOfALongNameAreValidAndHaveNoneOfItsLabels(t *testing.T) {
 
 func TestTheClaimOutlivesTheResourceAndIsFoundAgain(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	claim := s.claim()
 	assert.Empty(t, claim.OwnerReferences)
 	assert.Empty(t, s.Resource().Finalizers, "nothing can hold up the deletion of a namespace")
@@ -117,7 +117,7 @@ func TestTheClaimOutlivesTheResourceAndIsFoundAgain(t *testing.T) {
 
 func TestAForeignClaimIsUsedOnlyWhenNamed(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	foreign := subject{DatabaseBackup: minimalBackup(s.Key)}.claim()
 	foreign.Labels, foreign.Annotations = nil, nil
 	require.NoError(t, s.Create(t.Context(), foreign))
@@ -132,7 +132,7 @@ func TestAForeignClaimIsUsedOnlyWhenNamed(t *testing.T) {
 
 func TestTheClaimGrowsIfItsClassAllows(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	class := &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: s.Key.Namespace}, Provisioner: "holdfast.test/none"}
 	require.NoError(t, s.Create(t.Context(), class))
 	claim := s.apply(func(b *v1alpha1.DatabaseBackup) {
@@ -156,7 +156,7 @@ func TestTheClaimGrowsIfItsClassAllows(t *testing.T) {
 func TestJobsTakeTurnsOnASharedClaim(t *testing.T) {
 	t.Parallel()
 	shareClaim := func(b *v1alpha1.DatabaseBackup) { b.Spec.Destination.Volume = &v1alpha1.Volume{ClaimName: "shared"} }
-	first := newScene(t).apply(shareClaim).ready()
+	first := newFixture(t).apply(shareClaim).ready()
 	run := first.fire()
 	first.Await(v1alpha1.ProgressingCondition, metav1.ConditionTrue, reasonRunning)
 
@@ -169,7 +169,7 @@ func TestJobsTakeTurnsOnASharedClaim(t *testing.T) {
 
 func TestAMistakeThatOnlyTheOperatorSeesStallsUntilItIsMended(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	for _, c := range []struct{ mistake, remedy, reason, cause string }{
 		{`{"schedule":"0 0 31 2 *"}`, `{"schedule":"0 0 * 1 7"}`, "InvalidSchedule", "never fires"},
 		{`{"timeZone":"Mars/Olympus"}`, `{"timeZone":"Asia/Tokyo"}`, "InvalidTimeZone", "Mars/Olympus"},

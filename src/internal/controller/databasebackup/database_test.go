@@ -18,13 +18,13 @@ import (
 
 func ofDatabase(b *v1alpha1.DatabaseBackup) { b.Spec.ClusterRef, b.Spec.Connection = "db", nil }
 
-func (s *scene) primary(member string) *v1alpha1.Database {
+func (s *fixture) primary(member string) *v1alpha1.Database {
 	return jobstest.PlayDatabase(s.T, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Primary: member})
 }
 
 func TestABackupWaitsForItsDatabaseAndGetsOnlyItsOwnPassword(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(ofDatabase)
+	s := newFixture(t).apply(ofDatabase)
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotFound)
 	s.primary("")
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotReady)
@@ -54,7 +54,7 @@ func TestABackupWaitsForItsDatabaseAndGetsOnlyItsOwnPassword(t *testing.T) {
 
 func TestAFailoverLeavesABackupReadyAndHoldsItsJobsBack(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	s.primary("db-0")
 	s.apply(ofDatabase).ready()
 	s.Annotate(fluxmeta.ReconcileRequestAnnotation)

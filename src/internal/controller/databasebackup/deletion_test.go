@@ -24,12 +24,12 @@ func deleteBackups(b *v1alpha1.DatabaseBackup) { b.Spec.DeletionPolicy = v1alpha
 
 func purged() report.Report { return report.Report{Started: time.Now(), Finished: time.Now()} }
 
-func (s *scene) remove(options ...client.DeleteOption) *scene {
+func (s *fixture) remove(options ...client.DeleteOption) *fixture {
 	require.NoError(s.T, s.Delete(s.T.Context(), s.Resource(), options...))
 	return s
 }
 
-func (s *scene) awaitFinalizers(want ...string) *scene {
+func (s *fixture) awaitFinalizers(want ...string) *fixture {
 	s.T.Helper()
 	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		assert.Equal(c, want, s.Resource().Finalizers)
@@ -37,20 +37,20 @@ func (s *scene) awaitFinalizers(want ...string) *scene {
 	return s
 }
 
-func (s *scene) awaitReleased(severity, reason string) {
+func (s *fixture) awaitReleased(severity, reason string) {
 	s.T.Helper()
 	s.AwaitGone(minimalBackup(s.Key))
 	s.AwaitEvent(severity, reason)
 }
 
-func (s *scene) isDeleted(claim *corev1.PersistentVolumeClaim) bool {
+func (s *fixture) isDeleted(claim *corev1.PersistentVolumeClaim) bool {
 	require.NoError(s.T, s.Get(s.T.Context(), client.ObjectKeyFromObject(claim), claim))
 	return claim.DeletionTimestamp != nil
 }
 
 func TestTheFinalizerFollowsThePolicyAndSparesOthers(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(deleteBackups, func(b *v1alpha1.DatabaseBackup) { b.Finalizers = []string{"test.holdfast.dev/other"} })
+	s := newFixture(t).apply(deleteBackups, func(b *v1alpha1.DatabaseBackup) { b.Finalizers = []string{"test.holdfast.dev/other"} })
 	s.awaitFinalizers("test.holdfast.dev/other", v1alpha1.Finalizer)
 	assert.EqualValues(t, 1, s.Resource().Generation, "the spec is never written")
 
@@ -60,7 +60,7 @@ func TestTheFinalizerFollowsThePolicyAndSparesOthers(t *testing.T) {
 
 func TestDeleteStopsTheRunsBeforeItPurges(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(toBucket, deleteBackups).ready()
+	s := newFixture(t).apply(toBucket, deleteBackups).ready()
 	cronJob, run := s.cronJob(), s.fire()
 	s.SetMain(run, controllertest.Running)
 	s.Await(v1alpha1.ProgressingCondition, metav1.ConditionTrue, reasonRunning)
@@ -83,7 +83,7 @@ func TestDeleteStopsTheRunsBeforeItPurges(t *testing.T) {
 
 func TestAPurgeThatFailsOrVanishesHoldsTheResourceUntilItIsForced(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(toBucket, deleteBackups).ready().remove()
+	s := newFixture(t).apply(toBucket, deleteBackups).ready().remove()
 	denied := controllertest.Failed(fault.StoreFailed, "access denied")
 	denied.Finished = denied.Finished.Add(-jobs.Backoff(1))
 	s.Finish(s.NextJob(jobs.RolePurge), denied)
@@ -98,7 +98,7 @@ func TestAPurgeThatFailsOrVanishesHoldsTheResourceUntilItIsForced(t *testing.T) 
 
 func TestAPurgeWaitsOutAForegroundDeletionAndSaysWhatItLeft(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(toBucket, deleteBackups).ready().remove(client.PropagationPolicy(metav1.DeletePropagationForeground))
+	s := newFixture(t).apply(toBucket, deleteBackups).ready().remove(client.PropagationPolicy(metav1.DeletePropagationForeground))
 	s.NoNewJob(jobs.RolePurge)
 	s.MergePatch(`{"metadata":{"finalizers":["` + v1alpha1.Finalizer + `"]}}`)
 
@@ -110,13 +110,13 @@ func TestAPurgeWaitsOutAForegroundDeletionAndSaysWhatItLeft(t *testing.T) {
 
 func TestDeleteTakesOnlyAClaimThatNobodyNamed(t *testing.T) {
 	t.Parallel()
-	owner := newScene(t).apply(deleteBackups).ready()
+	owner := newFixture(t).apply(deleteBackups).ready()
 	claim := owner.claim()
 	nameIt := func(b *v1alpha1.DatabaseBackup) {
 		b.Spec.Destination.Volume = &v1alpha1.Volume{ClaimName: "orders-backups"}
 	}
 	guest := owner.beside("guest").apply(deleteBackups, nameIt).ready()
-	for _, s := range []*scene{owner, guest} {
+	for _, s := range []*fixture{owner, guest} {
 		s.Finish(s.remove().NextJob(jobs.RolePurge), purged())
 		s.awaitReleased(corev1.EventTypeNormal, controller.DeletedReason)
 		assert.False(t, s.isDeleted(claim))
@@ -132,11 +132,11 @@ func TestDeleteTakesOnlyAClaimThatNobodyNamed(t *testing.T) {
 
 func TestDeleteLeavesWhatMayNotBeItsOwn(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	foreign := subject{DatabaseBackup: minimalBackup(s.Key)}.claim()
 	foreign.Labels, foreign.Annotations = nil, nil
 	require.NoError(t, s.Create(t.Context(), foreign))
-	for _, s := range []*scene{s.apply(deleteBackups), newScene(t).apply(deleteBackups, toBucket)} {
+	for _, s := range []*fixture{s.apply(deleteBackups), newFixture(t).apply(deleteBackups, toBucket)} {
 		s.awaitFinalizers(v1alpha1.Finalizer).remove().awaitReleased(corev1.EventTypeWarning, controller.LeftBehindReason)
 		assert.Empty(t, s.Jobs(jobs.RolePurge))
 	}
@@ -145,7 +145,7 @@ func TestDeleteLeavesWhatMayNotBeItsOwn(t *testing.T) {
 
 func TestANamespaceThatIsBeingDeletedIsNotHeldUpOrWrittenTo(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(toBucket, deleteBackups).ready()
+	s := newFixture(t).apply(toBucket, deleteBackups).ready()
 	require.NoError(t, s.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Key.Namespace}}))
 	s.Settle()
 	before := s.writes()

@@ -20,13 +20,13 @@ import (
 )
 
 func TestChecksAreCappedAndTakeTurnsAndNoneHoldsUpAnother(t *testing.T) {
-	first := newScene(t)
+	first := newFixture(t)
 	first.clearJobs()
 	first.StartOperator(t, 1)
 	t.Cleanup(func() { first.StartOperator(t, controllertest.RoomyCap) })
 
 	stuck := first.apply(toBucket).NextJob(jobs.RoleCheck)
-	inLine := func(name string) *scene {
+	inLine := func(name string) *fixture {
 		s := first.beside(name).apply(toBucket)
 		s.NoNewJob(jobs.RoleCheck)
 		assert.Contains(t, s.Resource().Status.Summary, "waiting for other checks")
@@ -50,7 +50,7 @@ func TestChecksAreCappedAndTakeTurnsAndNoneHoldsUpAnother(t *testing.T) {
 
 func TestANewResourceCostsOneWriteAnObject(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Suspend = true })
+	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Suspend = true })
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, reasonSuspended)
 	var writes []string
 	for _, r := range s.writes() {
@@ -62,7 +62,7 @@ func TestANewResourceCostsOneWriteAnObject(t *testing.T) {
 
 func TestUnrelatedPodsAndJobsAreNotCached(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	spec := s.cronJob().Spec.JobTemplate.Spec.Template.Spec
 	meta := metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "unrelated", Labels: map[string]string{"app": "shop"}}
 	unrelated := []client.Object{

@@ -23,7 +23,7 @@ func met(flavor, major string) report.Report {
 
 func TestABackupTakesEngineAndPortFromADatabaseThatComesLater(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(ofDatabase)
+	s := newFixture(t).apply(ofDatabase)
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotFound)
 	jobstest.PlayMySQL(t, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Primary: "db-0"})
 
@@ -40,7 +40,7 @@ func TestABackupTakesEngineAndPortFromADatabaseThatComesLater(t *testing.T) {
 
 func TestARunFollowsTheServerToAnotherFlavor(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" }).readyFor(met("mariadb", "10.11"))
+	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" }).readyFor(met("mariadb", "10.11"))
 	run := s.fire()
 	assert.Equal(t, "mariadb:10.11", controllertest.ImageOf(run))
 	wrongTools := controllertest.Failed(fault.ToolMissing, "the server is MySQL, and the tools are MariaDB's")
@@ -59,7 +59,7 @@ func TestARunFollowsTheServerToAnotherFlavor(t *testing.T) {
 
 func TestARunThatCouldNotTestItsRestoreIsRepeatedOnceInTheRightImage(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" }).readyFor(met("mysql", "8.4"))
+	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" }).readyFor(met("mysql", "8.4"))
 	untested := func(id string) report.Report {
 		r := backedUp(id)
 		r.Server, r.Repository.Verdict.Reason, r.Repository.Backups[0].State = met("mysql", "9").Server, fault.ChecksumOnly, report.Checksummed

@@ -138,7 +138,7 @@ func TestScratchFollowsTheDatabasesSize(t *testing.T) {
 
 func TestEveryPodIsRestrictedReadOnlyAndWithoutAToken(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	platformUser, unknownServer := newSubject(t), newSubject(t)
 	platformUser.config.Pods.User, unknownServer.Status.Server = 0, nil
 	assert.Nil(t, runPod(t, platformUser).Spec.SecurityContext.RunAsUser)

@@ -15,7 +15,7 @@ import (
 )
 
 // ask has the Database make a request, or withdraw it for "", and waits until that is noted.
-func (s *scene) ask(id string) {
+func (s *fixture) ask(id string) {
 	jobstest.PlayDatabase(s.T, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Primary: "db-0", BackupRequest: id})
 	require.Eventually(s.T, func() bool {
 		noted := s.Resource().Status.Requests
@@ -23,7 +23,7 @@ func (s *scene) ask(id string) {
 	}, controllertest.Patience, controllertest.Tick)
 }
 
-func (s *scene) answerTo(id string) (outcome freshbackup.Outcome) {
+func (s *fixture) answerTo(id string) (outcome freshbackup.Outcome) {
 	require.Eventually(s.T, func() bool {
 		outcome = freshbackup.Of(id, *s.Resource())
 		return outcome.Waiting == ""
@@ -32,7 +32,7 @@ func (s *scene) answerTo(id string) (outcome freshbackup.Outcome) {
 }
 
 func TestARequestGetsOneRunThatBeginsAfterIt(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.primary("db-0")
 	earlier := s.apply(ofDatabase).ready().fire()
 	s.SetMain(earlier, controllertest.Running)
@@ -54,7 +54,7 @@ func TestARequestGetsOneRunThatBeginsAfterIt(t *testing.T) {
 
 func TestARequestIsAnsweredWithWhatKeepsItFromABackup(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	s.primary("db-0")
 	s.apply(ofDatabase, func(b *v1alpha1.DatabaseBackup) { b.Spec.Suspend = true })
 

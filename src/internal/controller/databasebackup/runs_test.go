@@ -20,7 +20,7 @@ import (
 
 func TestStatusFollowsAScheduledRun(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	run := s.fire()
 	s.SetMain(run, controllertest.Running)
 	b := s.Await(v1alpha1.ProgressingCondition, metav1.ConditionTrue, reasonRunning)
@@ -50,7 +50,7 @@ func TestStatusFollowsAScheduledRun(t *testing.T) {
 
 func TestBackupNowRunsOnceForEachValueEvenWhileSuspended(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Suspend = true })
+	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Suspend = true })
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, reasonSuspended)
 	s.NoNewJob(jobs.RoleCheck)
 
@@ -71,7 +71,7 @@ func TestBackupNowRunsOnceForEachValueEvenWhileSuspended(t *testing.T) {
 
 func TestARunThatVanishesHasFailedAndLeadsToACheck(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	run := s.fire()
 	s.SetMain(run, controllertest.Running)
 	s.Await(v1alpha1.ProgressingCondition, metav1.ConditionTrue, reasonRunning)
@@ -83,7 +83,7 @@ func TestARunThatVanishesHasFailedAndLeadsToACheck(t *testing.T) {
 
 func TestAPodThatAMeshKeepsAliveCountsAndIsRemoved(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	run, r := s.fire(), backedUp("b1")
 	r.Finished = r.Finished.Add(-time.Minute)
 	s.SetMain(run, controllertest.Reported(t, r))
@@ -94,7 +94,7 @@ func TestAPodThatAMeshKeepsAliveCountsAndIsRemoved(t *testing.T) {
 
 func TestARunFollowsTheServerToANewVersion(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	tooOld := controllertest.Failed(fault.ToolTooOld, "pg_dump 16 cannot read server 17")
 	tooOld.Server = passed("17").Server
 	s.Finish(s.fire(), tooOld)
@@ -112,7 +112,7 @@ func TestARunFollowsTheServerToANewVersion(t *testing.T) {
 
 func TestAChosenImageThatIsTooOldIsNamed(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Pod.Image = "postgis:16" }).ready()
+	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Pod.Image = "postgis:16" }).ready()
 	tooOld := controllertest.Failed(fault.ToolTooOld, "pg_dump 16 cannot read server 17")
 	tooOld.Server = passed("17").Server
 	s.Finish(s.fire(), tooOld)
@@ -123,7 +123,7 @@ func TestAChosenImageThatIsTooOldIsNamed(t *testing.T) {
 
 func TestALockedRunIsNoFailureAndARequestedOneIsRepeated(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	locked := controllertest.Failed(fault.Locked, "another run is under way")
 	locked.Finished = locked.Finished.Add(-lockedDelay)
 	s.Finish(s.fire(), locked)
@@ -138,7 +138,7 @@ func TestALockedRunIsNoFailureAndARequestedOneIsRepeated(t *testing.T) {
 
 func TestMendingTheSpecReplacesAStuckRunButNotAWorkingOne(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(toBucket).ready()
+	s := newFixture(t).apply(toBucket).ready()
 	working, stuck := s.fire(), s.fire()
 	s.SetMain(working, controllertest.Running)
 	s.SetMain(stuck, controllertest.Unpullable)
@@ -154,7 +154,7 @@ func TestMendingTheSpecReplacesAStuckRunButNotAWorkingOne(t *testing.T) {
 
 func TestAFailedPruneStandsUntilARunPrunes(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	r := backedUp("b1")
 	r.Warnings = []fault.Problem{{Reason: fault.PruneFailed, Message: "access denied"}}
 	s.Finish(s.fire(), r)
@@ -169,7 +169,7 @@ func TestAFailedPruneStandsUntilARunPrunes(t *testing.T) {
 
 func TestABackupBecomesOverdueByTimeAlone(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	s.MergePatch(`{"spec":{"maxAge":"3s"}}`)
 	s.AwaitEvent(corev1.EventTypeWarning, reasonOverdue)
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, reasonOverdue)
@@ -177,7 +177,7 @@ func TestABackupBecomesOverdueByTimeAlone(t *testing.T) {
 
 func TestASlotThatComesTwiceGivesTwoRunsThatCannotOverlap(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Schedule, b.Spec.TimeZone = "30 2 * * *", "Europe/Berlin" }).ready()
+	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Schedule, b.Spec.TimeZone = "30 2 * * *", "Europe/Berlin" }).ready()
 	assert.Equal(t, batchv1.ForbidConcurrent, s.cronJob().Spec.ConcurrencyPolicy)
 	schedule, err := parseSchedule("30 2 * * *", "Europe/Berlin")
 	require.NoError(t, err)

@@ -21,7 +21,7 @@ import (
 
 func TestTheAPIServerNamesTheCauseOfABadSpec(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply()
+	s := newFixture(t).apply()
 	s.Judge(map[string]string{
 		`schedule: "@daily"`:                                   "",
 		`schedule: "*/5 1-3 * jan 7"`:                          "",
@@ -70,7 +70,7 @@ func TestTheAPIServerNamesTheCauseOfABadSpec(t *testing.T) {
 
 func TestANewResourceIsNotTakenForHealthy(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	b := minimalBackup(s.Key)
 	require.NoError(t, s.Create(t.Context(), b))
 	assert.EqualValues(t, -1, b.Status.ObservedGeneration)
@@ -79,7 +79,7 @@ func TestANewResourceIsNotTakenForHealthy(t *testing.T) {
 
 func TestExamplesAreAccepted(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	files, err := filepath.Glob(filepath.Join(testenv.Root(t), "examples", "database*.yaml"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)

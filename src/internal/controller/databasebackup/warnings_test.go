@@ -42,7 +42,7 @@ func reasonsOf(warnings []v1alpha1.Problem) (reasons []string) {
 func TestAnIncompleteBackupIsNamedUntilItsObjectsAreIgnored(t *testing.T) {
 	t.Parallel()
 	const object = "public.orders.orders_customer_fkey"
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	s.Finish(s.fire(), incompleteBackup("b1", "constraint "+object+" cannot be restored"))
 	b := s.Await(v1alpha1.VerifiedCondition, metav1.ConditionFalse, "Incomplete")
 	assert.True(t, conditions.IsReady(b))
@@ -65,7 +65,7 @@ func TestAnIncompleteBackupIsNamedUntilItsObjectsAreIgnored(t *testing.T) {
 
 func TestAnIncompleteBackupAnswersARequest(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	s.primary("db-0")
 	s.apply(ofDatabase).ready().ask("one")
 	s.Finish(s.NextJob(jobs.RoleRun), incompleteBackup("b1", "view v cannot be restored"))
@@ -74,7 +74,7 @@ func TestAnIncompleteBackupAnswersARequest(t *testing.T) {
 
 func TestAdoptReachesScheduledAndRequestedRuns(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	s.MergePatch(`{"metadata":{"annotations":{"holdfast.dev/adopt":"old-1, old-2,"}}}`)
 	s.NoNewJob(jobs.RoleCheck)
 	s.Annotate(v1alpha1.BackupNowAnnotation)
@@ -85,7 +85,7 @@ func TestAdoptReachesScheduledAndRequestedRuns(t *testing.T) {
 
 func TestOnlyAWarningThatNeedsAPersonDegrades(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	r := backedUp("b1")
 	r.Warnings = []fault.Problem{{Reason: "ScratchDiffers", Message: "no pgaudit"}, {Reason: fault.Waited, Message: "pid 7"}}
 	s.Finish(s.fire(), r)
@@ -106,7 +106,7 @@ func TestOnlyAWarningThatNeedsAPersonDegrades(t *testing.T) {
 
 func TestARunThatTimesOutSaysWhomItWaitedFor(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply().ready()
+	s := newFixture(t).apply().ready()
 	r := controllertest.Failed(fault.TimedOut, "timed out after 6h0m0s")
 	r.Warnings = []fault.Problem{{Reason: fault.Waited, Message: "waited for migrate (pid 7)"}}
 	s.Finish(s.fire(), r)

@@ -27,7 +27,7 @@ func (s subject) bootstrapOutage(db *v1alpha1.Database) *v1alpha1.Problem {
 // asBootstrap gives the data to the Database's owner. The key is that of one birth, as a backup of a
 // Database that was itself bootstrapped brings the mark of that time.
 func asBootstrap(restore job.Restore, db *v1alpha1.Database) job.Restore {
-	restore.Heir = string(db.Spec.Owner)
+	restore.NewOwner = string(db.Spec.Owner)
 	restore.Key += "-" + db.Status.Bootstrap.ID
 	return restore
 }

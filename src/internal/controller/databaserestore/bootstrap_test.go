@@ -17,7 +17,7 @@ import (
 
 func TestOnlyItsOwnRestoreReachesADatabaseThatIsBeingFilled(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).lendDatabase()
+	s := newFixture(t).lendDatabase()
 	status := v1alpha1.DatabaseStatus{Bootstrap: &v1alpha1.BootstrapStatus{State: v1alpha1.BootstrapPending, ID: "birth"}}
 	db := jobstest.PlayDatabase(t, s, s.Key.Namespace, "db", status)
 	own := &v1alpha1.DatabaseRestore{
@@ -31,12 +31,12 @@ func TestOnlyItsOwnRestoreReachesADatabaseThatIsBeingFilled(t *testing.T) {
 	status.Primary = "db-0"
 	jobstest.PlayDatabase(t, s, s.Key.Namespace, "db", status)
 	plan := s.NextJob(jobs.RolePlan)
-	assert.Equal(t, "app", s.specOf(plan).Restore.Heir)
+	assert.Equal(t, "app", s.specOf(plan).Restore.NewOwner)
 	assert.Regexp(t, "-birth$", s.specOf(plan).Restore.Key)
 	s.Finish(plan, controllertest.Failed(fault.RepositoryEmpty, "the repository has no backup"))
 	assert.Contains(t, s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, string(fault.RepositoryEmpty)).Status.Summary, "ifNoBackup: Empty")
 
-	other := scene{s.Beside("other")}.apply(fromLender)
+	other := fixture{s.Beside("other")}.apply(fromLender)
 	other.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseBootstrapping)
 	assert.Empty(t, other.Jobs(jobs.RolePlan))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs/jobstest"
 )
 
-func (s scene) lendDatabase() scene {
+func (s fixture) lendDatabase() fixture {
 	require.NoError(s.T, s.Create(s.T.Context(), &v1alpha1.DatabaseBackup{
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "nightly"},
 		Spec:       v1alpha1.DatabaseBackupSpec{ClusterRef: "db", Schedule: "@daily", Suspend: true},
@@ -27,7 +27,7 @@ func TestARestoreWaitsForItsDatabaseAndKeepsNamesOnlyIfItIsLent(t *testing.T) {
 	for spec, target := range map[string]string{fromLender: "db", fromLender + ", clusterRef: other": "other"} {
 		t.Run(target, func(t *testing.T) {
 			t.Parallel()
-			s := newScene(t).lendDatabase().apply(spec)
+			s := newFixture(t).lendDatabase().apply(spec)
 			s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotFound)
 			assert.Empty(t, s.Jobs(jobs.RolePlan))
 
@@ -44,7 +44,7 @@ func TestARestoreWaitsForItsDatabaseAndKeepsNamesOnlyIfItIsLent(t *testing.T) {
 
 func TestARestoreIntoMySQLTakesItsEnginePortAndImage(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).lendDatabase().apply(fromLender)
+	s := newFixture(t).lendDatabase().apply(fromLender)
 	jobstest.PlayMySQL(t, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Primary: "db-0"})
 	plan := planned()
 	plan.Server.Flavor, plan.Restore.ToolsMajor = "mysql", "8.4"
@@ -59,7 +59,7 @@ func TestARestoreIntoMySQLTakesItsEnginePortAndImage(t *testing.T) {
 
 func TestALentDatabaseIsNotGivenToTheSuperuser(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).lendDatabase().apply(fromLender + ", ownership: Target")
+	s := newFixture(t).lendDatabase().apply(fromLender + ", ownership: Target")
 	r := s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, string(controller.InvalidSpec))
 	assert.Contains(t, r.Status.Summary, "db-app")
 	assert.Empty(t, s.Jobs(jobs.RolePlan))

@@ -18,7 +18,7 @@ import (
 
 func TestWhatMayYetArriveIsRetriedAfterABackoff(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(fromBucket)
+	s := newFixture(t).apply(fromBucket)
 	for _, reason := range []fault.Reason{fault.SecretMissing, fault.Unreachable, fault.StoreFailed} {
 		s.Finish(s.NextJob(jobs.RolePlan), failedLongAgo(reason))
 		r := s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, string(reason))
@@ -34,7 +34,7 @@ func TestWhatMayYetArriveIsRetriedAfterABackoff(t *testing.T) {
 
 func TestAStalledRestoreWaitsForRetryAndKeepsItsBackupAndWhatItDid(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(fromBucket)
+	s := newFixture(t).apply(fromBucket)
 	half := restored(report.Restored{Name: "a", Rows: 1})
 	half.Failure, half.Finished = &fault.Problem{Reason: fault.PermissionDenied, Message: "must be owner"}, backupTime
 	s.Finish(s.restoring(), half)
@@ -61,7 +61,7 @@ func TestAStalledRestoreWaitsForRetryAndKeepsItsBackupAndWhatItDid(t *testing.T)
 
 func TestReplaceNamesTheSessionsThatItWaitsForUntilDisconnectIsSet(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(fromBucket + ", ifExists: Replace")
+	s := newFixture(t).apply(fromBucket + ", ifExists: Replace")
 	s.Finish(s.restoring(), failedLongAgo(fault.TargetInUse))
 	blocked := planned()
 	blocked.Restore.Blocked = `database "shop" is in use by web (pid 7)`
@@ -78,7 +78,7 @@ func TestReplaceNamesTheSessionsThatItWaitsForUntilDisconnectIsSet(t *testing.T)
 
 func TestMendingPodReplacesAStuckOrFailedJobButNotAWorkingOne(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(fromBucket + `, pod: {image: "typo:1"}`)
+	s := newFixture(t).apply(fromBucket + `, pod: {image: "typo:1"}`)
 	stuck := s.restoring()
 	s.SetMain(stuck, controllertest.Unpullable)
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, jobs.ImagePullBackOff)
@@ -99,7 +99,7 @@ func TestMendingPodReplacesAStuckOrFailedJobButNotAWorkingOne(t *testing.T) {
 
 func TestAJobThatVanishesOrTellsOfNoRestoreIsNoSuccessAndRunsAgain(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(fromBucket)
+	s := newFixture(t).apply(fromBucket)
 	first := s.restoring()
 	require.NoError(t, s.Delete(t.Context(), first, controllertest.InBackground))
 	assert.False(t, conditions.IsStalled(s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, jobs.JobVanished)))

@@ -22,7 +22,7 @@ import (
 
 func TestAPlanChoosesTheBackupAndTheImageOfTheRestore(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(target + `, databases: [{name: shop, as: copy}], tables: [public.orders], ifExists: Replace, ownership: Target,
+	s := newFixture(t).apply(target + `, databases: [{name: shop, as: copy}], tables: [public.orders], ifExists: Replace, ownership: Target,
 		from: {destination: {url: "gs://b/p/"}, name: nightly, namespace: lost, before: "2026-03-01T03:00:00+01:00", identitySecretName: keys}`)
 	plan := s.NextJob(jobs.RolePlan)
 	assert.Equal(t, controllertest.Pods.Image, controllertest.ImageOf(plan))
@@ -37,12 +37,12 @@ func TestAPlanChoosesTheBackupAndTheImageOfTheRestore(t *testing.T) {
 		Before:     backupTime,
 		Identities: jobs.Identities("keys"),
 		Options: restorespec.Options{
-			Key:       s.specOf(plan).Restore.Key,
-			Databases: []restorespec.Rename{{Name: "shop", As: "copy"}},
-			Tables:    []string{"public.orders"},
-			Replace:   true,
-			Patience:  sessionPatience,
-			OwnAll:    true,
+			Key:         s.specOf(plan).Restore.Key,
+			Databases:   []restorespec.Rename{{Name: "shop", As: "copy"}},
+			Tables:      []string{"public.orders"},
+			Replace:     true,
+			SessionWait: sessionPatience,
+			OwnAll:      true,
 		},
 	}, spec.Restore)
 	assert.Contains(t, restore.Spec.Template.Spec.Containers[0].VolumeMounts,
@@ -59,7 +59,7 @@ func TestAPlanChoosesTheBackupAndTheImageOfTheRestore(t *testing.T) {
 
 func TestARestoreThatIsAppliedAgainFindsItsMarkAndStopsAtThePlan(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(fromBucket)
+	s := newFixture(t).apply(fromBucket)
 	first := s.NextJob(jobs.RolePlan)
 	require.NoError(t, s.Delete(t.Context(), s.Resource()))
 
@@ -73,7 +73,7 @@ func TestARestoreThatIsAppliedAgainFindsItsMarkAndStopsAtThePlan(t *testing.T) {
 }
 
 func TestAFinishedRestoreNeverRunsAgainAndNeedsNothing(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	lender := s.lend(`destination: {url: "s3://b"}`)
 	restore := s.apply(fromLender).restoring()
 	require.NoError(t, s.StopOperator())
@@ -92,7 +92,7 @@ func TestAFinishedRestoreNeverRunsAgainAndNeedsNothing(t *testing.T) {
 
 func TestADatabaseBackupThatArrivesLateLendsItsSettings(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(fromLender + `, pod: {nodeSelector: {disk: fast}}`)
+	s := newFixture(t).apply(fromLender + `, pod: {nodeSelector: {disk: fast}}`)
 	assert.False(t, conditions.IsStalled(s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, reasonBackupMissing)))
 
 	s.lend(`pod: {image: "postgis:16", nodeSelector: {zone: a}}`)
@@ -107,13 +107,13 @@ func TestADatabaseBackupThatArrivesLateLendsItsSettings(t *testing.T) {
 
 func TestBothKindsTakeTurnsOnTheDefaultClaimWhichIsFoundByName(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(`from: {destination: {volume: {}}, name: nightly}, ` + target)
+	s := newFixture(t).apply(`from: {destination: {volume: {}}, name: nightly}, ` + target)
 	r := s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, reasonClaimMissing)
 	assert.Equal(t, "volume://nightly-backups/"+s.Key.Namespace+"/nightly", r.Status.Repository)
 	lender := s.lend("")
 	plan := s.NextJob(jobs.RolePlan)
 
-	backup := controllertest.NewScene(t, "databasebackups", &v1alpha1.DatabaseBackup{})
+	backup := controllertest.NewFixture(t, "databasebackups", &v1alpha1.DatabaseBackup{})
 	backup.Key.Namespace, backup.Key.Name = lender.Namespace, lender.Name
 	backup.MergePatch(`{"spec":{"suspend":false}}`)
 	backup.NoNewJob(jobs.RoleCheck)
@@ -131,7 +131,7 @@ func TestBothKindsTakeTurnsOnTheDefaultClaimWhichIsFoundByName(t *testing.T) {
 
 func TestJobsOfALongNameAreValidUnlabelledAndJudgedByTheirOwnContainer(t *testing.T) {
 	t.Parallel()
-	s := scene{newScene(t).Beside(strings.Repeat("a.b-c", 50) + "end")}
+	s := fixture{newFixture(t).Beside(strings.Repeat("a.b-c", 50) + "end")}
 	restore := s.apply(fromBucket + `, pod: {securityContext: {runAsUser: 1000680000}}`).restoring()
 	assert.NotContains(t, restore.Labels, "app.kubernetes.io/instance")
 	assert.NotContains(t, restore.Spec.Template.Labels, "app.kubernetes.io/instance")

@@ -23,7 +23,7 @@ func withWarning(r report.Report, reason fault.Reason, message string) report.Re
 
 func TestContinueRestartsAStalledRestoreAndListsWhatItLeftOut(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(fromBucket)
+	s := newFixture(t).apply(fromBucket)
 	plain := s.restoring()
 	assert.False(t, s.specOf(plain).Restore.KeepGoing)
 	s.Finish(plain, withWarning(failedLongAgo(fault.Failed), "FewerConnections", "of the first try"))
@@ -54,7 +54,7 @@ func TestContinueRestartsAStalledRestoreAndListsWhatItLeftOut(t *testing.T) {
 
 func TestWarningsAboutADatabaseThatIsInPlaceOutliveARetry(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).apply(fromBucket)
+	s := newFixture(t).apply(fromBucket)
 	half := withWarning(restored(report.Restored{Name: "a", Rows: 1}), "NotRestored", "a setting of a")
 	half.Failure = &fault.Problem{Reason: fault.PermissionDenied}
 	s.Finish(s.restoring(), half)

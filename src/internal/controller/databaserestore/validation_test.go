@@ -10,7 +10,7 @@ import (
 
 func TestTheAPIServerNamesTheCauseOfABadSpec(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	for spec, cause := range map[string]string{
 		`from: {}`: "exactly one of backupRef and destination",
 		`from: {backupRef: a, destination: {}, name: a}`:                    "exactly one of backupRef and destination",
@@ -36,7 +36,7 @@ func TestTheAPIServerNamesTheCauseOfABadSpec(t *testing.T) {
 
 func TestOnlyPodDisconnectAndOnErrorCanChange(t *testing.T) {
 	t.Parallel()
-	newScene(t).apply(fromBucket + ", ifExists: Replace, tables: [a]").Judge(map[string]string{
+	newFixture(t).apply(fromBucket + ", ifExists: Replace, tables: [a]").Judge(map[string]string{
 		`pod: {image: "postgres:17"}`:              "",
 		`disconnect: true`:                         "",
 		`onError: Continue`:                        "",
@@ -70,7 +70,7 @@ func TestAManifestHasTheSameKeyInEveryRelease(t *testing.T) {
 			tls: {mode: require, ca: {configMapName: c, key: k}, clientCertSecretName: c}},
 		databases: [{name: a, as: b}], tables: [t, s.u], ifExists: Fail, ownership: Preserve`: "shop/orders@60713edfa4",
 	} {
-		r := newScene(t).apply(spec).Resource()
+		r := newFixture(t).apply(spec).Resource()
 		r.Namespace = "shop"
 		key, err := keyOf(r)
 		require.NoError(t, err)

@@ -74,7 +74,7 @@ func (s subject) restore() (job.Restore, error) {
 			Tables:     s.Spec.Tables,
 			Replace:    s.Spec.IfExists == v1alpha1.IfExistsReplace,
 			Disconnect: s.Spec.Disconnect,
-			Patience:   sessionPatience,
+			SessionWait:   sessionPatience,
 			OwnAll:     s.Spec.Ownership == v1alpha1.OwnershipTarget,
 			KeepGoing:  s.keepsGoing(),
 			AcceptLoss: s.acceptsLoss(),

@@ -149,7 +149,7 @@ type delivery struct {
 
 func newDelivery(t *testing.T, owner string) delivery {
 	t.Helper()
-	s := controllertest.NewScene(t, "databasebackups", &v1alpha1.DatabaseBackup{})
+	s := controllertest.NewFixture(t, "databasebackups", &v1alpha1.DatabaseBackup{})
 	poller := polling.NewStatusPoller(s, s.RESTMapper(), polling.Options{
 		ClusterReaderFactory: engine.ClusterReaderFactoryFunc(clusterreader.NewDirectClusterReader),
 	})

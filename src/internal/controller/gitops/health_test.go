@@ -59,7 +59,7 @@ func judge(t *testing.T, obj controller.Object, want verdict, message string) {
 }
 
 // edited changes the spec, and returns the resource as it was before the operator saw that.
-func edited[R controller.Object](s *controllertest.Scene[R], spec string) R {
+func edited[R controller.Object](s *controllertest.Fixture[R], spec string) R {
 	obj := s.Resource()
 	require.NoError(s.T, s.Patch(s.T.Context(), obj, client.RawPatch(types.MergePatchType, []byte(`{"spec":`+spec+`}`))))
 	return obj
@@ -123,9 +123,9 @@ func TestAnOverdueBackupIsUnhealthyAndASuspendedOneHoldsNothing(t *testing.T) {
 }
 
 // newRestore returns the scene, and the resource as it was before the operator saw it.
-func newRestore(t *testing.T, from string) (*controllertest.Scene[*v1alpha1.DatabaseRestore], *v1alpha1.DatabaseRestore) {
+func newRestore(t *testing.T, from string) (*controllertest.Fixture[*v1alpha1.DatabaseRestore], *v1alpha1.DatabaseRestore) {
 	t.Helper()
-	s := controllertest.NewScene(t, "databaserestores", &v1alpha1.DatabaseRestore{})
+	s := controllertest.NewFixture(t, "databaserestores", &v1alpha1.DatabaseRestore{})
 	obj := controllertest.DecodeAll(t, []byte("apiVersion: holdfast.dev/v1alpha1\nkind: DatabaseRestore\n"+
 		"spec: {connection: {engine: postgres, secretName: target}, from: "+from+"}"))[0]
 	obj.SetNamespace(s.Key.Namespace)

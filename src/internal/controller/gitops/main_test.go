@@ -106,12 +106,12 @@ func chartKinds(t *testing.T) []string {
 	return kinds
 }
 
-type backupScene = controllertest.Scene[*v1alpha1.DatabaseBackup]
+type backupScene = controllertest.Fixture[*v1alpha1.DatabaseBackup]
 
 // newBackup returns the scene, and the resource as it was before the operator saw it.
 func newBackup(t *testing.T) (*backupScene, *v1alpha1.DatabaseBackup) {
 	t.Helper()
-	s := controllertest.NewScene(t, "databasebackups", &v1alpha1.DatabaseBackup{})
+	s := controllertest.NewFixture(t, "databasebackups", &v1alpha1.DatabaseBackup{})
 	b := &v1alpha1.DatabaseBackup{Spec: v1alpha1.DatabaseBackupSpec{
 		Connection: &v1alpha1.Connection{Engine: "postgres", SecretName: "orders-app"},
 		Schedule:   "0 2 1 1 *",

@@ -12,7 +12,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs/jobstest"
 )
 
-func (s scene) runDatabase() {
+func (s fixture) runDatabase() {
 	jobstest.PlayDatabase(s.T, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Phase: v1alpha1.DatabaseDegraded, Primary: "db-0", ReadyReplicas: 2, Members: []v1alpha1.MemberStatus{
 		{Name: "db-0", Role: v1alpha1.MemberPrimary, Ready: true, FreeBytes: 0, TotalBytes: 900},
 		{Name: "db-1", Role: v1alpha1.MemberReplica, Ready: true, LagBytes: 4096, LagSeconds: 7, FreeBytes: 300, TotalBytes: 900},
@@ -21,7 +21,7 @@ func (s scene) runDatabase() {
 }
 
 func TestADatabaseExportsWhatIsKnownOfEachMember(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	jobstest.PlayDatabase(s.T, s, s.Key.Namespace, "new", v1alpha1.DatabaseStatus{Phase: v1alpha1.DatabaseCreating})
 	jobstest.PlayDatabase(s.T, s, s.Key.Namespace, "down", v1alpha1.DatabaseStatus{Phase: v1alpha1.DatabaseCreating, Version: "16.4"})
 	s.runDatabase()

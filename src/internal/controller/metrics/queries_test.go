@@ -78,7 +78,7 @@ func (n needs) addDashboard(t *testing.T, file string) {
 // populate makes resources in every state that a rule or a panel selects.
 func populate(t *testing.T) {
 	t.Helper()
-	s := newScene(t)
+	s := newFixture(t)
 	s.create("late", v1alpha1.DatabaseBackupSpec{MaxAge: &metav1.Duration{Duration: time.Second}}).
 		findBackups(time.Now().Add(-time.Hour)).Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "Overdue")
 	s.create("incomplete", v1alpha1.DatabaseBackupSpec{}).findIncomplete()

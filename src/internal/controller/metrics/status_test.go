@@ -56,25 +56,25 @@ func scrape() string {
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, "holdfast_") }), "")
 }
 
-type scene struct {
-	*controllertest.Scene[*v1alpha1.DatabaseBackup]
+type fixture struct {
+	*controllertest.Fixture[*v1alpha1.DatabaseBackup]
 }
 
-func newScene(t *testing.T) scene {
+func newFixture(t *testing.T) fixture {
 	t.Helper()
-	return scene{controllertest.NewScene(t, "databasebackups", &v1alpha1.DatabaseBackup{})}
+	return fixture{controllertest.NewFixture(t, "databasebackups", &v1alpha1.DatabaseBackup{})}
 }
 
 var connection = &v1alpha1.Connection{Engine: "postgres", SecretName: "orders-app"}
 
-func (s scene) create(name string, spec v1alpha1.DatabaseBackupSpec) scene {
+func (s fixture) create(name string, spec v1alpha1.DatabaseBackupSpec) fixture {
 	spec.Connection, spec.Schedule = connection, cmp.Or(spec.Schedule, "0 2 1 1 *")
 	require.NoError(s.T, s.Create(s.T.Context(), &v1alpha1.DatabaseBackup{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: name}, Spec: spec}))
-	return scene{s.Beside(name)}
+	return fixture{s.Beside(name)}
 }
 
 // findBackups passes both checks, which find a good backup from that time and an unverified one after it.
-func (s scene) findBackups(at time.Time) scene {
+func (s fixture) findBackups(at time.Time) fixture {
 	for range 2 {
 		s.Finish(s.NextJob(jobs.RoleCheck), report.Report{
 			Started: time.Now(), Finished: time.Now(),
@@ -94,7 +94,7 @@ func (s scene) findBackups(at time.Time) scene {
 }
 
 // findIncomplete ends a check that finds an incomplete backup, and has a warning that needs nobody.
-func (s scene) findIncomplete() scene {
+func (s fixture) findIncomplete() fixture {
 	s.Finish(s.NextJob(jobs.RoleCheck), report.Report{
 		Started: time.Now(), Finished: time.Now(),
 		Server:   &report.Server{Flavor: "postgres", Version: "16.4", Major: "16"},
@@ -107,12 +107,12 @@ func (s scene) findIncomplete() scene {
 	return s
 }
 
-func (s scene) series(metric string) string {
+func (s fixture) series(metric string) string {
 	return fmt.Sprintf(`holdfast_backup_%s{kind="DatabaseBackup",name=%q,namespace=%q}`, metric, s.Key.Name, s.Key.Namespace)
 }
 
 // exports waits for those values, and then holds that the absent metrics have no series.
-func (s scene) exports(values map[string]int64, absent ...string) {
+func (s fixture) exports(values map[string]int64, absent ...string) {
 	s.T.Helper()
 	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		text := scrape()
@@ -128,7 +128,7 @@ func (s scene) exports(values map[string]int64, absent ...string) {
 func TestMetricsOutliveARestartAndNeedNoReconcile(t *testing.T) {
 	const overdue, unverified = "overdue_timestamp_seconds", "unverified_since_timestamp_seconds"
 	at := time.Now().Add(-time.Hour).Truncate(time.Second)
-	s := newScene(t).create("orders", v1alpha1.DatabaseBackupSpec{MaxAge: &metav1.Duration{Duration: time.Hour}}).findBackups(at)
+	s := newFixture(t).create("orders", v1alpha1.DatabaseBackupSpec{MaxAge: &metav1.Duration{Duration: time.Hour}}).findBackups(at)
 	status := s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Scheduled").Status
 
 	stuck = true
@@ -160,7 +160,7 @@ func TestMetricsOutliveARestartAndNeedNoReconcile(t *testing.T) {
 }
 
 func TestAnIncompleteBackupIsGoodAndWarningsAreCounted(t *testing.T) {
-	s := newScene(t).create("orders", v1alpha1.DatabaseBackupSpec{}).findIncomplete()
+	s := newFixture(t).create("orders", v1alpha1.DatabaseBackupSpec{}).findIncomplete()
 	s.exports(map[string]int64{"incomplete": 1, "last_good_rows": 7}, "last_verified_timestamp_seconds")
 	assert.Contains(t, scrape(), fmt.Sprintf(`namespace=%q,needs_attention="false",reason="Waited"} 1`, s.Key.Namespace))
 }

@@ -91,7 +91,7 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 	case slices.Contains(systemDatabases, strings.ToLower(name)) || stagingName.MatchString(name):
 		return nil, fault.Errorf(fault.InvalidInput, "database %q is not one to restore into; restore under another name", name)
 	}
-	opts.KeepGoing = opts.KeepGoing || opts.Trial
+	opts.KeepGoing = opts.KeepGoing || opts.Scratch
 	r := &restore{server: s, source: from, opts: opts}
 	defer r.giveWarnings()
 	var err error

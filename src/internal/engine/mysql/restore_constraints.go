@@ -32,7 +32,7 @@ func (r *restore) buildIndexes(ctx context.Context, c *session, t *loadingTable)
 			return err
 		}
 	}
-	if t.indexedFirst() || r.opts.Trial {
+	if t.indexedFirst() || r.opts.Scratch {
 		return nil
 	}
 	// The first queries would else be planned for an empty table.

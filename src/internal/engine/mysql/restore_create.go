@@ -32,7 +32,7 @@ func (r *restore) createTables(ctx context.Context, tables []*loadingTable) erro
 			t.strip(errNoDefinition)
 		}
 		// A scratch server must keep all rows inside its own directory, which is removed.
-		if l, changed := withoutDirectory.on(t.layout, nil); changed && r.opts.Trial {
+		if l, changed := withoutDirectory.on(t.layout, nil); changed && r.opts.Scratch {
 			t.take(withoutDirectory, l, nil)
 		}
 		err := r.createTable(ctx, c, t)
@@ -74,7 +74,7 @@ func (r *restore) createTable(ctx context.Context, c *session, t *loadingTable) 
 func (r *restore) mayStandIn(t *loadingTable) bool {
 	tokens := tokenize(t.storedTable.layout.options)
 	i := find(tokens, "ENGINE", "=")
-	return r.opts.Trial || i < 0 || i+2 >= len(tokens) || relation{engine: tokens[i+2].text}.holdsRows()
+	return r.opts.Scratch || i < 0 || i+2 >= len(tokens) || relation{engine: tokens[i+2].text}.holdsRows()
 }
 
 // weaken takes the first fallback that makes the server's complaint go away, even if for another one. The
@@ -150,7 +150,7 @@ func (t *loadingTable) strip(cause error) bool {
 }
 
 func (r *restore) noteTable(t *loadingTable, f fallback) {
-	if r.opts.Trial {
+	if r.opts.Scratch {
 		r.note(fault.ScratchDiffers, "the scratch server made tables "+f.outcome, t.Name)
 	} else {
 		r.note(fault.RestoredDifferently, "the server could only make tables "+f.outcome, t.Name)
@@ -164,7 +164,7 @@ func (r *restore) reportChanges(t *loadingTable) {
 	for _, c := range t.changes {
 		// A table can depend on nothing else but a sequence, which is then in another database.
 		lacking := r.classOf(c.cause, t.Name) == engine.ScratchLacks ||
-			r.opts.Trial && (c.effect == dropsFeature || isCode(c.cause, unknownTable, unknownDatabase))
+			r.opts.Scratch && (c.effect == dropsFeature || isCode(c.cause, unknownTable, unknownDatabase))
 		switch {
 		case c.outcome == "":
 		case c.effect == movesStorage || lacking:

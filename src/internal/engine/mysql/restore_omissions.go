@@ -56,7 +56,7 @@ func (r *restore) classOf(cause error, uses ...string) engine.OmissionClass {
 	r.deviations.mu.Lock()
 	defer r.deviations.mu.Unlock()
 	substituted := slices.ContainsFunc(uses, func(name string) bool { return r.deviations.substituted[name] })
-	if r.opts.Trial && (substituted || isCode(cause, featureMissing...)) {
+	if r.opts.Scratch && (substituted || isCode(cause, featureMissing...)) {
 		return engine.ScratchLacks
 	}
 	return engine.Rejected
@@ -87,7 +87,7 @@ func (r *restore) giveWarnings() {
 	r.deviations.mu.Lock()
 	defer r.deviations.mu.Unlock()
 	database := r.opts.Target
-	if r.opts.Trial {
+	if r.opts.Scratch {
 		database = r.db.name
 	}
 	for _, n := range r.deviations.notes {

@@ -32,7 +32,7 @@ func (r *restore) create(ctx context.Context, c *session, d definition) error {
 func (r *restore) rehearse(ctx context.Context, c *session) error {
 	var kept []definition
 	for _, d := range r.db.programs {
-		if !r.opts.Trial && (d.Fragile || d.Kind == defaultKind) {
+		if !r.opts.Scratch && (d.Fragile || d.Kind == defaultKind) {
 			kept = append(kept, d)
 			continue
 		}
@@ -63,7 +63,7 @@ func (r *restore) omitProgram(d definition, cause error) {
 	o.Class = r.classOf(cause, uses...)
 	// A function that a sound view calls, and that the backup does not have, is loadable or the vendor's own.
 	foreignFunction := !d.Fragile && isCode(cause, unknownRoutine, 1630)
-	if r.opts.Trial && d.Kind == viewKind && (foreignFunction || readsElsewhere(string(d.SQL))) {
+	if r.opts.Scratch && d.Kind == viewKind && (foreignFunction || readsElsewhere(string(d.SQL))) {
 		o.Class = engine.ScratchLacks
 	}
 	if o.Class == engine.ScratchLacks {
@@ -86,10 +86,10 @@ func (r *restore) disableEventsOfCopy(programs []definition) {
 
 // admitHeir gives the heir all privileges on the target, which also makes it the heir of definers.
 func (r *restore) admitHeir(ctx context.Context) error {
-	if r.opts.Heir == "" {
+	if r.opts.NewOwner == "" {
 		return nil
 	}
-	return r.admin.run(ctx, "GRANT ALL ON "+quote(escapeLike(r.opts.Target))+".* TO "+account{r.opts.Heir, "%"}.String())
+	return r.admin.run(ctx, "GRANT ALL ON "+quote(escapeLike(r.opts.Target))+".* TO "+account{r.opts.NewOwner, "%"}.String())
 }
 
 // assignDefiners keeps each definer that can act in the target. What has none goes to the account

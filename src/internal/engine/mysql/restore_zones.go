@@ -24,7 +24,7 @@ func (r *restore) fitTimeZones(ctx context.Context) error {
 		}
 		offset := offsetOf(zoned.TimeZone)
 		r.db.programs[i].Dialect.TimeZone = offset
-		if !r.opts.Trial {
+		if !r.opts.Scratch {
 			r.note(fault.RestoredDifferently, "events get a fixed offset, as the server lacks their time zone; to keep it, "+
 				"load the server's time zone tables first", fmt.Sprintf("%s (%s for %s)", d.Name, offset, zoned.TimeZone))
 		}

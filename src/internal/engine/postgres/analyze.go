@@ -28,7 +28,7 @@ func (f *rowLoader) analyzeEarly(ctx context.Context, c *session, t backedUpTabl
 // analyze gives the planner its statistics before the first query arrives. A table that has had its
 // turn gets another if children, expressions or statistics objects may have come since.
 func (l *loader) analyze(ctx context.Context) error {
-	if l.opts.Trial {
+	if l.opts.Scratch {
 		return nil
 	}
 	done, err := column[string](ctx, l.sessions[0], `

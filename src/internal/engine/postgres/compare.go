@@ -27,7 +27,7 @@ func (f *rowLoader) comparison(b tableBatch) task {
 		largestFirst(pieces)
 		sums := make([]engine.RowSum, len(b.tables))
 		var steps []step
-		if b.plain && len(b.tables) > 0 && !f.opts.Trial {
+		if b.plain && len(b.tables) > 0 && !f.opts.Scratch {
 			steps = append(steps, func(ctx context.Context, c *session) error { return f.analyzeEarly(ctx, c, b.tables[0]) })
 		}
 		for _, pieces := range batchesOf(pieces, piece.isSmall) {

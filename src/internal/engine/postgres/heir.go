@@ -17,18 +17,18 @@ const selectSuperusersOwn = `SELECT format('ALTER %s OWNER TO %I', object, pg_ge
 	) owned (object, owner) WHERE pg_get_userbyid(owner) = current_user`
 
 // owner is who gets everything with OwnAll.
-func (r *restore) owner() text { return cmp.Or(text(r.opts.Heir), r.user.Name) }
+func (r *restore) owner() text { return cmp.Or(text(r.opts.NewOwner), r.user.Name) }
 
 // protectFromHeir passes on what the heir must not get. It alters routines, so it comes before event triggers
 // are made, and again after them.
 func (r *restore) protectFromHeir(ctx context.Context, c *session) error {
-	if r.opts.Heir == "" || !r.opts.OwnAll {
+	if r.opts.NewOwner == "" || !r.opts.OwnAll {
 		return nil
 	}
 	statements, err := column[text](ctx, c, selectSuperusersOwn)
 	for _, sql := range statements {
 		if err := c.statements(ctx, string(sql)); err != nil {
-			return fmt.Errorf("give the database to %q: %w", r.opts.Heir, err)
+			return fmt.Errorf("give the database to %q: %w", r.opts.NewOwner, err)
 		}
 	}
 	return err
@@ -37,7 +37,7 @@ func (r *restore) protectFromHeir(ctx context.Context, c *session) error {
 // bequeath gives the heir what has been loaded as the restoring user. The heir cannot load it itself,
 // as many an extension takes a superuser to make.
 func (r *restore) bequeath(ctx context.Context, c *session) error {
-	if r.opts.Heir == "" || !r.opts.OwnAll {
+	if r.opts.NewOwner == "" || !r.opts.OwnAll {
 		return nil
 	}
 	if err := r.protectFromHeir(ctx, c); err != nil {
@@ -50,7 +50,7 @@ func (r *restore) bequeath(ctx context.Context, c *session) error {
 	}
 	for _, sql := range statements {
 		if err := c.run(ctx, string(sql)); err != nil {
-			return fmt.Errorf("give the database to %q: %w", r.opts.Heir, err)
+			return fmt.Errorf("give the database to %q: %w", r.opts.NewOwner, err)
 		}
 	}
 	return nil

@@ -94,9 +94,9 @@ func (l *loader) adapt(e *entry) {
 	case len(e.Statements) == 0:
 		return
 	case l.opts.OwnAll && e.Is("ACL", "DEFAULT ACL"):
-	case l.opts.Trial && e.Is("SECURITY LABEL"):
+	case l.opts.Scratch && e.Is("SECURITY LABEL"):
 		l.notes.add(fault.ScratchDiffers, "the scratch server has no provider for the security labels on", e.Name)
-	case l.opts.Trial && e.Is("MATERIALIZED VIEW DATA") && (l.db.ForeignTables || slices.Contains(l.db.Extensions, "dblink")):
+	case l.opts.Scratch && e.Is("MATERIALIZED VIEW DATA") && (l.db.ForeignTables || slices.Contains(l.db.Extensions, "dblink")):
 		l.notes.add(fault.ScratchDiffers, "the scratch server does not fill materialized views that may read another server", nameOf(*e))
 	case !l.user.Superuser && e.IsPublicSchema() && !l.db.partial:
 		// A user who gave the schema away could no longer create in it.

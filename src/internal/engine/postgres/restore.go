@@ -91,8 +91,8 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 	if r.db, err = decode(db, opts.Tables); err != nil {
 		return nil, err
 	}
-	r.opts.KeepGoing = opts.KeepGoing || opts.Trial
-	r.opts.OwnAll = opts.OwnAll || opts.Heir != "" && text(opts.Heir) != r.db.Properties.Owner
+	r.opts.KeepGoing = opts.KeepGoing || opts.Scratch
+	r.opts.OwnAll = opts.OwnAll || opts.NewOwner != "" && text(opts.NewOwner) != r.db.Properties.Owner
 	if r.pgRestore, err = s.engine.find(ctx, "pg_restore", r.db.DumpMajor); err != nil {
 		return nil, err
 	}

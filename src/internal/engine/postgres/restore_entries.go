@@ -143,7 +143,7 @@ func (l *loader) createStandInCollation(ctx context.Context, e entry, cause erro
 		return false, unlessRefusal(err)
 	}
 	l.localeDiffers = true
-	if l.opts.Trial {
+	if l.opts.Scratch {
 		l.notes.add(fault.ScratchDiffers, collationNote, nameOf(e))
 		return true, nil
 	}

@@ -26,7 +26,7 @@ func readLockTable(ctx context.Context, c *session) (t lockTable, err error) {
 func (l *loader) checkLockTable(ctx context.Context) error {
 	table, err := readLockTable(ctx, l.admin)
 	need, what := l.locksInOneTransaction()
-	if err != nil || need <= table.size() || l.opts.Trial {
+	if err != nil || need <= table.size() || l.opts.Scratch {
 		return err
 	}
 	message := fmt.Sprintf("%s takes about %d locks at once, and the server has room for %d; raise max_locks_per_transaction from %d to %d",

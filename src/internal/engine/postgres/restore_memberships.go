@@ -27,7 +27,7 @@ func (r *restore) planMemberships(needed []role, existing map[text]serverRole) {
 			r.absentRoles = append(r.absentRoles, source.Name)
 		}
 	}
-	if r.opts.OwnAll || r.opts.Trial {
+	if r.opts.OwnAll || r.opts.Scratch {
 		return
 	}
 	relevant := map[text]bool{}

@@ -26,7 +26,7 @@ const noOmission = -1
 // isRejection says whether an error is about one statement, so that the restore can go on without it.
 // A scratch server whose lock table is full says nothing about the backup.
 func (r *restore) isRejection(err error) bool {
-	return isRefusal(err) || isLockTableFull(err) && !r.opts.Trial
+	return isRefusal(err) || isLockTableFull(err) && !r.opts.Scratch
 }
 
 // omit records an omission, or without KeepGoing returns the error that fails the restore.
@@ -70,7 +70,7 @@ func (l *loader) omitWithObject(e entry) bool {
 func (l *loader) classify(e entry, cause error) engine.OmissionClass {
 	state := sqlState(cause)
 	switch {
-	case !l.opts.Trial || breaksConstraint(cause):
+	case !l.opts.Scratch || breaksConstraint(cause):
 		return engine.Rejected
 	case e.Is("EXTENSION", "PROCEDURAL LANGUAGE"), state == undefinedFile, state == configFileError:
 		return engine.ScratchLacks
@@ -125,7 +125,7 @@ func nameOf(e entry) string {
 
 // reason returns the reason of a warning, which on a scratch server is always that it differs.
 func (r *restore) reason(onTarget fault.Reason) fault.Reason {
-	if r.opts.Trial {
+	if r.opts.Scratch {
 		return fault.ScratchDiffers
 	}
 	return onTarget

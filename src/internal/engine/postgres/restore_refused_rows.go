@@ -191,7 +191,7 @@ func (r *refusedTable) loadBeside(ctx context.Context, cause error) error {
 	*r.table = beside
 	o := omission{outcome: fmt.Sprintf("left empty, with its rows in %s, in columns of plain types", beside.relationName), cause: cause}
 	// Under another locale a row can fall outside the bounds of every partition.
-	if r.classify(r.entry, cause) == engine.ScratchLacks || r.opts.Trial && r.localeDiffers && sqlState(cause) == checkViolation {
+	if r.classify(r.entry, cause) == engine.ScratchLacks || r.opts.Scratch && r.localeDiffers && sqlState(cause) == checkViolation {
 		o.class = engine.RowsUntested
 	}
 	return r.omit(r.entry, o)

@@ -38,7 +38,7 @@ func (r *restore) checkRoles(ctx context.Context) error {
 	for _, e := range roles {
 		existing[e.Name] = e
 	}
-	needed := neededRoles(r.db.Roles, r.opts.OwnAll, r.opts.Trial)
+	needed := neededRoles(r.db.Roles, r.opts.OwnAll, r.opts.Scratch)
 	var missing []role
 	var foreign []text
 	for _, n := range needed {
@@ -98,7 +98,7 @@ func (r *restore) makeRoles(ctx context.Context) error {
 				return err
 			}
 		}
-		if !made || r.opts.Trial {
+		if !made || r.opts.Scratch {
 			continue
 		}
 		r.notes.add(fault.RestoredDifferently, "a backup holds no password, so these roles were made without login or powers", missing.String())

@@ -39,7 +39,7 @@ func (s *staged) load(ctx context.Context, l *loader) error {
 	if err := l.load(ctx); err != nil {
 		return err
 	}
-	if err := l.finish(ctx); err != nil || s.opts.Trial {
+	if err := l.finish(ctx); err != nil || s.opts.Scratch {
 		return err
 	}
 	return s.applySettings(ctx, c, s.name, s.properties.Settings)
@@ -131,7 +131,7 @@ func (s *staged) connect(ctx context.Context) error {
 
 // stubCollations lets a scratch server stand in for one with more locales. No row depends on them.
 func (s *staged) stubCollations(ctx context.Context, c *session) error {
-	if !s.opts.Trial {
+	if !s.opts.Scratch {
 		return nil
 	}
 	missing, err := column[text](ctx, c, `SELECT name FROM unnest($1::text[]) name

@@ -15,12 +15,12 @@ type Orders struct {
 	Data         string            `json:"data"`
 	StorageBytes int64             `json:"storageBytes"`
 	Parameters   map[string]string `json:"parameters,omitempty"`
-	Trial        *Trial            `json:"trial,omitempty"`
+	Canary       *Canary           `json:"trial,omitempty"`
 	Copy         *Copy             `json:"copy,omitempty"`
 }
 
-// Trial gives one member other parameters than the rest.
-type Trial struct {
+// Canary gives one member other parameters than the rest.
+type Canary struct {
 	Member     string            `json:"member"`
 	Parameters map[string]string `json:"parameters,omitempty"`
 }
@@ -35,8 +35,8 @@ type Copy struct {
 // For returns a member's Config under these orders.
 func (o Orders) For(member string, c Config) Config {
 	c.StorageBytes, c.Parameters = o.StorageBytes, o.Parameters
-	if o.Trial != nil && o.Trial.Member == member {
-		c.Parameters = o.Trial.Parameters
+	if o.Canary != nil && o.Canary.Member == member {
+		c.Parameters = o.Canary.Parameters
 	}
 	return c
 }

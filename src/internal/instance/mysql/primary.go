@@ -52,7 +52,7 @@ func (d *Driver) Lead(ctx context.Context, r failover.Record) error {
 		return err
 	}
 	// No replica can acknowledge the accounts that it is cloned with, and nothing is promised yet.
-	if !r.Born {
+	if !r.HasHadPrimary {
 		if err := d.makeAccounts(ctx); err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func (d *Driver) Lead(ctx context.Context, r failover.Record) error {
 	if err := d.lower(ctx, r); err != nil {
 		return err
 	}
-	if r.Born {
+	if r.HasHadPrimary {
 		d.keepRoles(ctx)
 		return nil
 	}

@@ -23,7 +23,7 @@ func (s State) prepareCopy(copier Member, v View) (fault string) {
 		}
 	}
 	if v.Settled && !slices.ContainsFunc(v.Members, func(m Member) bool { return m.Name != copier.Name && !m.Ready }) {
-		s.Trial.Stage = Copying
+		s.Canary.Stage = Copying
 	}
 	return ""
 }
@@ -31,7 +31,7 @@ func (s State) prepareCopy(copier Member, v View) (fault string) {
 // copy orders the copy once the old primary is fenced, as its log holds every acknowledged commit, and
 // nothing is acknowledged after it. When the copy is whole, it gives the copier a new record.
 func (s State) copy(r failover.Record, v View) (next failover.Record, fault string) {
-	t := s.Trial
+	t := s.Canary
 	copier, _ := v.member(t.Member)
 	source, _ := v.member(r.Primary)
 	switch {
@@ -64,7 +64,7 @@ func (s State) switchingFault(r failover.Record, v View) string {
 	var fault string
 	sound := len(r.Sync.Voters)
 	for _, m := range v.Members {
-		if why := m.fault(s.Trial.Settings, v.Steady); why != "" && r.Sync.Has(m.Name) {
+		if why := m.fault(s.Canary.Settings, v.Steady); why != "" && r.Sync.Has(m.Name) {
 			if fault, sound = m.Name+": "+why, sound-1; m.Name == r.Primary {
 				return fault
 			}

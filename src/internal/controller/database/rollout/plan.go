@@ -36,7 +36,7 @@ func PlanOf(s State, r failover.Record, v View) Plan {
 		}
 	}
 	p.Replace, p.Retire = s.turn(stale, r, v)
-	if t := s.Trial; t != nil && t.Member != "" && !s.at(Switching) {
+	if t := s.Canary; t != nil && t.Member != "" && !s.at(Switching) {
 		if m, _ := v.member(t.Member); m.PodDigest == "" || m.Leaving || slices.Contains(p.Replace, t.Member) {
 			p.Template, p.Replace = t.Settings, slices.DeleteFunc(p.Replace, func(name string) bool { return name != t.Member })
 		}
@@ -55,7 +55,7 @@ func (s State) turn(stale []Member, r failover.Record, v View) (replace []string
 	if len(replace) > 0 || !v.calm() {
 		return replace, false
 	}
-	if t := s.Trial; t != nil && t.Stage != Gathering {
+	if t := s.Canary; t != nil && t.Stage != Gathering {
 		stale = slices.DeleteFunc(slices.Clone(stale), func(m Member) bool { return m.Name != t.Member })
 	}
 	for _, m := range slices.Backward(stale) {
@@ -65,11 +65,11 @@ func (s State) turn(stale []Member, r failover.Record, v View) (replace []string
 	}
 	// The successor must be known to need no restart itself.
 	settled := !slices.ContainsFunc(v.Members, func(m Member) bool { return !m.told(s.Settings) })
-	return nil, len(stale) > 0 && settled && (s.Trial == nil || s.at(Gathering))
+	return nil, len(stale) > 0 && settled && (s.Canary == nil || s.at(Gathering))
 }
 
 func (s State) activity(stale []Member, v View) string {
-	t := s.Trial
+	t := s.Canary
 	switch {
 	case t != nil && t.Major:
 		return fmt.Sprintf("upgrading from version %s to %s: %s", s.Settings.Version, t.Settings.Version, t.doing(v))
@@ -89,7 +89,7 @@ func (s State) activity(stale []Member, v View) string {
 	return ""
 }
 
-func (t Trial) doing(v View) string {
+func (t Canary) doing(v View) string {
 	switch {
 	case t.Stage == BackingUp && v.Backup.Waiting != "":
 		return v.Backup.Waiting

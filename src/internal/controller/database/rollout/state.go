@@ -55,7 +55,7 @@ func (s Settings) Data() string { return contract.Config{Engine: s.Engine, Serie
 type State struct {
 	// Settings are those that are known to work.
 	Settings Settings `json:"settings"`
-	Trial    *Trial   `json:"trial,omitempty"`
+	Canary   *Canary  `json:"trial,omitempty"`
 	// Failure keeps settings that failed from being tried again unasked.
 	Failure *Failure `json:"failure,omitempty"`
 	// Upgrades counts the major upgrades that were begun.
@@ -78,8 +78,8 @@ const (
 	Switching Stage = "Switching"
 )
 
-// Trial is new settings that are being tried.
-type Trial struct {
+// Canary is new settings that are being tried.
+type Canary struct {
 	Settings Settings `json:"settings"`
 	Major    bool     `json:"major,omitempty"`
 	Stage    Stage    `json:"stage"`
@@ -114,7 +114,7 @@ func Decode(data string) (s State, err error) {
 	return s, nil
 }
 
-func (s State) at(stage Stage) bool { return s.Trial != nil && s.Trial.Stage == stage }
+func (s State) at(stage Stage) bool { return s.Canary != nil && s.Canary.Stage == stage }
 
 // Paused says that no primary may be elected, as rows are being copied.
 func (s State) Paused() bool { return s.at(Copying) }
@@ -122,7 +122,7 @@ func (s State) Paused() bool { return s.at(Copying) }
 // Data is that of the record.
 func (s State) Data() string {
 	if s.at(Switching) {
-		return s.Trial.Settings.Data()
+		return s.Canary.Settings.Data()
 	}
 	return s.Settings.Data()
 }
@@ -138,16 +138,16 @@ func (s State) Size(replicas int) int {
 // Orders returns what the agents are told.
 func (s State) Orders(storageBytes int64) contract.Orders {
 	o := contract.Orders{Data: s.Data(), StorageBytes: storageBytes, Parameters: s.Standing().Parameters}
-	if t := s.Trial; t != nil && t.Member != "" {
-		o.Trial, o.Copy = &contract.Trial{Member: t.Member, Parameters: t.Settings.Parameters}, t.Copy
+	if t := s.Canary; t != nil && t.Member != "" {
+		o.Canary, o.Copy = &contract.Canary{Member: t.Member, Parameters: t.Settings.Parameters}, t.Copy
 	}
 	return o
 }
 
 // settingsOf returns those that a member should have now.
 func (s State) settingsOf(member string) Settings {
-	if s.at(Switching) || s.Trial != nil && member != "" && s.Trial.Member == member {
-		return s.Trial.Settings
+	if s.at(Switching) || s.Canary != nil && member != "" && s.Canary.Member == member {
+		return s.Canary.Settings
 	}
 	return s.Settings
 }

@@ -10,8 +10,8 @@ import (
 
 // Step returns the state and the record as they should be next. They must be stored in one write.
 func Step(s State, r failover.Record, v View) (State, failover.Record) {
-	if s.Trial != nil {
-		s.Trial = new(*s.Trial)
+	if s.Canary != nil {
+		s.Canary = new(*s.Canary)
 		return s.try(r, v)
 	}
 	if f := s.Failure; f != nil && (f.Settings != v.Want.digest() || f.Retry != v.Retry) {
@@ -31,7 +31,7 @@ func (s State) finished(v View) bool {
 
 func (s State) begin(r failover.Record, v View) State {
 	// Without data there is nothing to protect.
-	if !r.Initialized && !r.Born {
+	if !r.Initialized && !r.HasHadPrimary {
 		s.Settings = v.Want
 		return s
 	}
@@ -41,19 +41,19 @@ func (s State) begin(r failover.Record, v View) State {
 		s.Failure = v.failure(UpgradeRefused, fmt.Sprintf(
 			"version %s cannot read the data of version %s; set version back, or restore a backup into a new Database", v.Want.Version, s.Settings.Version))
 	case 0:
-		s.Trial = &Trial{Settings: v.Want, Stage: Trying}
+		s.Canary = &Canary{Settings: v.Want, Stage: Trying}
 	default:
-		s.Trial, s.Upgrades, s.Spare = &Trial{Settings: v.Want, Stage: Gathering, Major: true}, s.Upgrades+1, true
+		s.Canary, s.Upgrades, s.Spare = &Canary{Settings: v.Want, Stage: Gathering, Major: true}, s.Upgrades+1, true
 	}
 	return s
 }
 
 func (s State) try(r failover.Record, v View) (State, failover.Record) {
-	t := s.Trial
+	t := s.Canary
 	switch {
 	// A member that has passed may be leading by now, so that comes before a change of mind.
 	case s.passed(r, v):
-		s.Settings, s.Trial = t.Settings, nil
+		s.Settings, s.Canary = t.Settings, nil
 		return s, r
 	case t.Settings.digest() != v.Want.digest():
 		return s.giveUp(r, v, "")
@@ -82,20 +82,20 @@ func (s State) try(r failover.Record, v View) (State, failover.Record) {
 }
 
 // copies says that the trial needs data of its own.
-func (s State) copies() bool { return s.Trial.Settings.Data() != s.Settings.Data() }
+func (s State) copies() bool { return s.Canary.Settings.Data() != s.Settings.Data() }
 
 // passed takes a server that has started for good enough, if there is no primary for it to follow.
 func (s State) passed(r failover.Record, v View) bool {
 	if s.copies() {
 		return s.at(Switching) && r.Fallback == nil
 	}
-	m, chosen := v.member(s.Trial.Member)
+	m, chosen := v.member(s.Canary.Member)
 	waits := m.Role == failover.Fenced && r.Electing || m.Role == failover.Primary
-	return chosen && m.has(s.Trial.Settings) && (m.Ready || waits && !s.Trial.Major)
+	return chosen && m.has(s.Canary.Settings) && (m.Ready || waits && !s.Canary.Major)
 }
 
 func (s State) tryOnOne(r failover.Record, v View) (fault string) {
-	t := s.Trial
+	t := s.Canary
 	m, chosen := v.member(t.Member)
 	// One that has become the primary meanwhile is spared.
 	if !chosen || m.Name == r.Primary && len(v.Members) > 1 && !m.down(r) && m.stale(t.Settings) || m.Name == r.Primary && s.copies() {
@@ -114,7 +114,7 @@ func (s State) tryOnOne(r failover.Record, v View) (fault string) {
 
 // choose prefers a member that is down and that the new settings may mend, and then the last replica.
 func (s State) choose(r failover.Record, v View) string {
-	t := s.Trial
+	t := s.Canary
 	for _, m := range slices.Backward(v.Members) {
 		if !t.Major && m.down(r) && (m.stale(t.Settings) || m.Settings.Failure != "") {
 			return m.Name
@@ -131,12 +131,12 @@ func (s State) choose(r failover.Record, v View) string {
 // giveUp goes back to the settings that work. Without a fault, the spec has asked for others.
 func (s State) giveUp(r failover.Record, v View, fault string) (State, failover.Record) {
 	const remedy = "; change the spec, or set " + v1alpha1.RetryAnnotation
-	switch t := s.Trial; {
+	switch t := s.Canary; {
 	case fault != "" && t.Major:
 		s.Failure = v.failure(UpgradeFailed, fault+"; version "+s.Settings.Version+" stays"+remedy)
 	case fault != "":
 		s.Failure = v.failure(RolloutFailed, fault+"; the earlier settings stay"+remedy)
 	}
-	s.Trial = nil
+	s.Canary = nil
 	return s, r.FallenBack()
 }

@@ -75,7 +75,7 @@ func (m Member) down(r failover.Record) bool {
 	switch {
 	case m.Ready || m.PodReady:
 		return false
-	case m.Obstacle != "" || m.Settings.Failure != "" || !r.Born:
+	case m.Obstacle != "" || m.Settings.Failure != "" || !r.HasHadPrimary:
 		return true
 	}
 	return r.Serving() && m.Name != r.Primary

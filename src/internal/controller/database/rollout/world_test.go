@@ -38,7 +38,7 @@ type world struct {
 func newWorld(t *testing.T, engine, version string, replicas int) *world {
 	w := &world{t: t, want: Settings{Engine: engine, Version: version}, replicas: replicas, pods: map[string]*pod{}, harm: func(*Member) {}}
 	w.stored, w.record = State{Settings: w.want}.Encode(), failover.New(membersOf(replicas))
-	w.record.Initialized, w.record.Born, w.record.Established = true, true, true
+	w.record.Initialized, w.record.HasHadPrimary, w.record.Established = true, true, true
 	for _, name := range w.record.Members {
 		w.pods[name] = &pod{w.want, true}
 	}

@@ -36,9 +36,9 @@ var serial atomic.Int64
 // Serial returns a number that no test has had.
 func Serial() int64 { return serial.Add(1) }
 
-// Scene is a resource in a restricted namespace. The test plays the kubelet, the garbage collector and
+// Fixture is a resource in a restricted namespace. The test plays the kubelet, the garbage collector and
 // the controllers of Jobs and CronJobs.
-type Scene[R controller.Object] struct {
+type Fixture[R controller.Object] struct {
 	*Cluster
 	T   *testing.T
 	Key client.ObjectKey
@@ -48,28 +48,28 @@ type Scene[R controller.Object] struct {
 	taken  map[types.UID]bool
 }
 
-// NewScene makes the namespace for a resource of empty's kind, and not yet the resource.
-func NewScene[R controller.Object](t *testing.T, plural string, empty R) *Scene[R] {
+// NewFixture makes the namespace for a resource of empty's kind, and not yet the resource.
+func NewFixture[R controller.Object](t *testing.T, plural string, empty R) *Fixture[R] {
 	t.Helper()
-	s := &Scene[R]{Cluster: Shared(t), T: t, plural: plural, empty: empty, taken: map[types.UID]bool{}}
+	s := &Fixture[R]{Cluster: Shared(t), T: t, plural: plural, empty: empty, taken: map[types.UID]bool{}}
 	s.Key = client.ObjectKey{Namespace: fmt.Sprint("test-", Serial()), Name: "orders"}
 	kubeenv.CreateNamespace(t, s.Client, s.Key.Namespace)
 	return s
 }
 
 // Beside returns the scene of another resource in the same namespace.
-func (s *Scene[R]) Beside(name string) *Scene[R] {
+func (s *Fixture[R]) Beside(name string) *Fixture[R] {
 	other := *s
 	other.Key.Name = name
 	return &other
 }
 
 // Take notes that the test has had a Job.
-func (s *Scene[R]) Take(j *batchv1.Job) { s.taken[j.UID] = true }
+func (s *Fixture[R]) Take(j *batchv1.Job) { s.taken[j.UID] = true }
 
 // Judge asserts for each YAML fragment of a spec that the API server would refuse the patch and name
 // that cause, or accept it if the cause is "".
-func (s *Scene[R]) Judge(causes map[string]string) {
+func (s *Fixture[R]) Judge(causes map[string]string) {
 	s.T.Helper()
 	for spec, cause := range causes {
 		patch, err := yaml.ToJSON([]byte("spec: {" + spec + "}"))
@@ -83,7 +83,7 @@ func (s *Scene[R]) Judge(causes map[string]string) {
 	}
 }
 
-func (s *Scene[R]) blank() R {
+func (s *Fixture[R]) blank() R {
 	obj := s.empty.DeepCopyObject().(R) //nolint:forcetypeassert // A copy has its original's type.
 	obj.SetNamespace(s.Key.Namespace)
 	obj.SetName(s.Key.Name)
@@ -91,24 +91,24 @@ func (s *Scene[R]) blank() R {
 }
 
 // MergePatch changes the resource.
-func (s *Scene[R]) MergePatch(mergePatch string) {
+func (s *Fixture[R]) MergePatch(mergePatch string) {
 	require.NoError(s.T, s.Patch(s.T.Context(), s.blank(), client.RawPatch(types.MergePatchType, []byte(mergePatch))))
 }
 
 // Annotate gives an annotation a new value.
-func (s *Scene[R]) Annotate(key string) {
+func (s *Fixture[R]) Annotate(key string) {
 	s.MergePatch(fmt.Sprintf(`{"metadata":{"annotations":{%q:"%d"}}}`, key, Serial()))
 }
 
 // Resource reads the resource.
-func (s *Scene[R]) Resource() R {
+func (s *Fixture[R]) Resource() R {
 	obj := s.blank()
 	require.NoError(s.T, s.Get(s.T.Context(), s.Key, obj))
 	return obj
 }
 
 // Await waits for a condition, and for the rest of the status that goes with it.
-func (s *Scene[R]) Await(conditionType string, status metav1.ConditionStatus, reason string) R {
+func (s *Fixture[R]) Await(conditionType string, status metav1.ConditionStatus, reason string) R {
 	s.T.Helper()
 	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		obj := s.Resource()
@@ -122,7 +122,7 @@ func (s *Scene[R]) Await(conditionType string, status metav1.ConditionStatus, re
 
 // Settle returns once a whole pass has begun and ended. Passes over one resource never overlap, so
 // that is when a second has begun.
-func (s *Scene[R]) Settle() {
+func (s *Fixture[R]) Settle() {
 	s.T.Helper()
 	passes := func() int {
 		ids := map[types.UID]bool{}
@@ -141,19 +141,19 @@ func (s *Scene[R]) Settle() {
 }
 
 // Jobs returns the resource's Jobs of a role.
-func (s *Scene[R]) Jobs(role string) []batchv1.Job {
+func (s *Fixture[R]) Jobs(role string) []batchv1.Job {
 	var list batchv1.JobList
 	require.NoError(s.T, s.List(s.T.Context(), &list, client.InNamespace(s.Key.Namespace), client.MatchingLabels{jobs.RoleLabel: role}))
 	return slices.DeleteFunc(list.Items, func(j batchv1.Job) bool { return j.Annotations[controller.OwnerAnnotation] != s.Key.Name })
 }
 
 // NewJobs returns those that the test has not had yet.
-func (s *Scene[R]) NewJobs(role string) []batchv1.Job {
+func (s *Fixture[R]) NewJobs(role string) []batchv1.Job {
 	return slices.DeleteFunc(s.Jobs(role), func(j batchv1.Job) bool { return s.taken[j.UID] })
 }
 
 // NextJob waits for a Job that the test has not had yet.
-func (s *Scene[R]) NextJob(role string) *batchv1.Job {
+func (s *Fixture[R]) NextJob(role string) *batchv1.Job {
 	s.T.Helper()
 	var fresh []batchv1.Job
 	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
@@ -166,14 +166,14 @@ func (s *Scene[R]) NextJob(role string) *batchv1.Job {
 }
 
 // NoNewJob fails if a whole pass leaves a Job that the test has not had.
-func (s *Scene[R]) NoNewJob(role string) {
+func (s *Fixture[R]) NoNewJob(role string) {
 	s.T.Helper()
 	s.Settle()
 	require.Empty(s.T, s.NewJobs(role))
 }
 
 // SetMain gives a Job its pod, which Pod Security must admit, with the main container in that state.
-func (s *Scene[R]) SetMain(j *batchv1.Job, state corev1.ContainerState) {
+func (s *Fixture[R]) SetMain(j *batchv1.Job, state corev1.ContainerState) {
 	s.T.Helper()
 	pod := &corev1.Pod{ObjectMeta: j.Spec.Template.ObjectMeta, Spec: j.Spec.Template.Spec}
 	pod.Namespace, pod.Name = j.Namespace, string(j.UID)
@@ -185,7 +185,7 @@ func (s *Scene[R]) SetMain(j *batchv1.Job, state corev1.ContainerState) {
 }
 
 // Finish ends a Job with a report.
-func (s *Scene[R]) Finish(j *batchv1.Job, r report.Report) {
+func (s *Fixture[R]) Finish(j *batchv1.Job, r report.Report) {
 	s.T.Helper()
 	s.SetMain(j, Reported(s.T, r))
 	now := metav1.Now()
@@ -197,7 +197,7 @@ func (s *Scene[R]) Finish(j *batchv1.Job, r report.Report) {
 }
 
 // AwaitGone waits until an object does not exist.
-func (s *Scene[R]) AwaitGone(obj client.Object) {
+func (s *Fixture[R]) AwaitGone(obj client.Object) {
 	s.T.Helper()
 	require.Eventually(s.T, func() bool {
 		return apierrors.IsNotFound(s.Get(s.T.Context(), client.ObjectKeyFromObject(obj), obj))
@@ -205,7 +205,7 @@ func (s *Scene[R]) AwaitGone(obj client.Object) {
 }
 
 // AwaitEvent waits for an event in the namespace.
-func (s *Scene[R]) AwaitEvent(severity, reason string) {
+func (s *Fixture[R]) AwaitEvent(severity, reason string) {
 	s.T.Helper()
 	require.Eventually(s.T, func() bool {
 		var list eventsv1.EventList
@@ -215,7 +215,7 @@ func (s *Scene[R]) AwaitEvent(severity, reason string) {
 }
 
 // Table returns what `kubectl get` prints.
-func (s *Scene[R]) Table(shortName string) string {
+func (s *Fixture[R]) Table(shortName string) string {
 	dir := s.T.TempDir()
 	config := filepath.Join(dir, "config")
 	require.NoError(s.T, os.WriteFile(config, s.env.KubeConfig, 0o600))

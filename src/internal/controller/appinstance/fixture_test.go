@@ -32,33 +32,33 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// scene also plays the controller of Deployments.
-type scene struct {
-	*controllertest.Scene[*v1alpha1.AppInstance]
+// fixture also plays the controller of Deployments.
+type fixture struct {
+	*controllertest.Fixture[*v1alpha1.AppInstance]
 }
 
-func newScene(t *testing.T) *scene {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	return &scene{controllertest.NewScene(t, "appinstances", &v1alpha1.AppInstance{})}
+	return &fixture{controllertest.NewFixture(t, "appinstances", &v1alpha1.AppInstance{})}
 }
 
-func (s *scene) meta(name string) metav1.ObjectMeta {
+func (s *fixture) meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: name}
 }
 
-func (s *scene) apply(spec v1alpha1.AppInstanceSpec) {
+func (s *fixture) apply(spec v1alpha1.AppInstanceSpec) {
 	require.NoError(s.T, s.Create(s.T.Context(), &v1alpha1.AppInstance{ObjectMeta: s.meta(s.Key.Name), Spec: spec}))
 }
 
-func (s *scene) setImage(image string) { s.MergePatch(`{"spec":{"image":"` + image + `"}}`) }
+func (s *fixture) setImage(image string) { s.MergePatch(`{"spec":{"image":"` + image + `"}}`) }
 
-func (s *scene) playDatabase(primary, revision string) *v1alpha1.Database {
+func (s *fixture) playDatabase(primary, revision string) *v1alpha1.Database {
 	status := v1alpha1.DatabaseStatus{Primary: primary, Credentials: &v1alpha1.CredentialsStatus{Revision: revision}}
 	return jobstest.PlayDatabase(s.T, s, s.Key.Namespace, "db", status)
 }
 
 // awaitDeployment waits until check's assertions hold.
-func (s *scene) awaitDeployment(check func(*assert.CollectT, *appsv1.Deployment)) *appsv1.Deployment {
+func (s *fixture) awaitDeployment(check func(*assert.CollectT, *appsv1.Deployment)) *appsv1.Deployment {
 	s.T.Helper()
 	d := &appsv1.Deployment{}
 	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
@@ -68,7 +68,7 @@ func (s *scene) awaitDeployment(check func(*assert.CollectT, *appsv1.Deployment)
 	return d
 }
 
-func (s *scene) runs(image string) *appsv1.Deployment {
+func (s *fixture) runs(image string) *appsv1.Deployment {
 	s.T.Helper()
 	return s.awaitDeployment(func(c *assert.CollectT, d *appsv1.Deployment) {
 		assert.Equal(c, image, d.Spec.Template.Spec.Containers[0].Image)
@@ -76,7 +76,7 @@ func (s *scene) runs(image string) *appsv1.Deployment {
 }
 
 // rollOut waits for the Deployment to have the image, and then has all its pods come up.
-func (s *scene) rollOut(image string) *appsv1.Deployment {
+func (s *fixture) rollOut(image string) *appsv1.Deployment {
 	s.T.Helper()
 	d := s.runs(image)
 	n := *d.Spec.Replicas
@@ -91,9 +91,9 @@ func migrating(image string) v1alpha1.AppInstanceSpec {
 }
 
 // installed returns the scene of shop:1, which has been migrated to and rolled out.
-func installed(t *testing.T) *scene {
+func installed(t *testing.T) *fixture {
 	t.Helper()
-	s := newScene(t)
+	s := newFixture(t)
 	s.playDatabase("db-0", "1")
 	require.NoError(t, s.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: s.meta("db-record")}))
 	require.NoError(t, s.Create(t.Context(), &v1alpha1.DatabaseBackup{
@@ -110,7 +110,7 @@ func installed(t *testing.T) *scene {
 }
 
 // backupJob waits for the DatabaseBackup's next Job.
-func (s *scene) backupJob(role string) *batchv1.Job {
+func (s *fixture) backupJob(role string) *batchv1.Job {
 	s.T.Helper()
 	var fresh []batchv1.Job
 	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
@@ -125,7 +125,7 @@ func (s *scene) backupJob(role string) *batchv1.Job {
 }
 
 // backUp lets the requested run take a backup, and returns the migration's Job once that may run.
-func (s *scene) backUp(id string) *batchv1.Job {
+func (s *fixture) backUp(id string) *batchv1.Job {
 	s.T.Helper()
 	run := s.backupJob(jobs.RoleRun)
 	require.Empty(s.T, s.NewJobs(roleMigrate))
@@ -138,12 +138,12 @@ func (s *scene) backUp(id string) *batchv1.Job {
 }
 
 // exit ends a migration's command.
-func (s *scene) exit(j *batchv1.Job, code int32) {
+func (s *fixture) exit(j *batchv1.Job, code int32) {
 	s.SetMain(j, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}})
 }
 
 // remake deletes the resource, plays the garbage collector, and applies the same spec again.
-func (s *scene) remake() {
+func (s *fixture) remake() {
 	app := s.Resource()
 	require.NoError(s.T, s.Delete(s.T.Context(), app))
 	require.NoError(s.T, s.StopOperator())

@@ -29,16 +29,16 @@ func TestMain(m *testing.M) {
 	})
 }
 
-type scene struct {
-	*controllertest.Scene[*v1alpha1.DatabaseBackup]
+type fixture struct {
+	*controllertest.Fixture[*v1alpha1.DatabaseBackup]
 }
 
-func newScene(t *testing.T) *scene {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	return &scene{controllertest.NewScene(t, "databasebackups", &v1alpha1.DatabaseBackup{})}
+	return &fixture{controllertest.NewFixture(t, "databasebackups", &v1alpha1.DatabaseBackup{})}
 }
 
-func (s *scene) beside(name string) *scene { return &scene{s.Beside(name)} }
+func (s *fixture) beside(name string) *fixture { return &fixture{s.Beside(name)} }
 
 func minimalBackup(key client.ObjectKey) *v1alpha1.DatabaseBackup {
 	return &v1alpha1.DatabaseBackup{
@@ -50,7 +50,7 @@ func minimalBackup(key client.ObjectKey) *v1alpha1.DatabaseBackup {
 	}
 }
 
-func (s *scene) apply(edits ...func(*v1alpha1.DatabaseBackup)) *scene {
+func (s *fixture) apply(edits ...func(*v1alpha1.DatabaseBackup)) *fixture {
 	b := minimalBackup(s.Key)
 	for _, edit := range edits {
 		edit(b)
@@ -59,10 +59,10 @@ func (s *scene) apply(edits ...func(*v1alpha1.DatabaseBackup)) *scene {
 	return s
 }
 
-func (s *scene) ready() *scene { return s.readyFor(passed("16")) }
+func (s *fixture) ready() *fixture { return s.readyFor(passed("16")) }
 
 // readyFor ends checks with that report until one has run in a stock image.
-func (s *scene) readyFor(r report.Report) *scene {
+func (s *fixture) readyFor(r report.Report) *fixture {
 	for done := false; !done; {
 		check := s.NextJob(jobs.RoleCheck)
 		r.Finished = time.Now()
@@ -73,7 +73,7 @@ func (s *scene) readyFor(r report.Report) *scene {
 	return s
 }
 
-func (s *scene) cronJob() *batchv1.CronJob {
+func (s *fixture) cronJob() *batchv1.CronJob {
 	s.T.Helper()
 	c := &batchv1.CronJob{}
 	key := client.ObjectKey{Namespace: s.Key.Namespace, Name: controller.ChildName(s.Key.Name, "", maxCronJobName)}
@@ -82,7 +82,7 @@ func (s *scene) cronJob() *batchv1.CronJob {
 }
 
 // fire does what the CronJob's controller does at a slot.
-func (s *scene) fire() *batchv1.Job {
+func (s *fixture) fire() *batchv1.Job {
 	c := s.cronJob()
 	j := &batchv1.Job{ObjectMeta: c.Spec.JobTemplate.ObjectMeta, Spec: c.Spec.JobTemplate.Spec}
 	j.Namespace, j.Name = c.Namespace, fmt.Sprintf("%s-%010d", c.Name, controllertest.Serial())
@@ -120,7 +120,7 @@ func backedUp(id string) report.Report {
 func toBucket(b *v1alpha1.DatabaseBackup) { b.Spec.Destination.URL = "s3://backups/prod/" }
 
 // clearJobs removes every test's resources and Jobs, for a test that runs alone and counts Jobs.
-func (s *scene) clearJobs() {
+func (s *fixture) clearJobs() {
 	var namespaces corev1.NamespaceList
 	require.NoError(s.T, s.List(s.T.Context(), &namespaces))
 	require.NoError(s.T, s.StopOperator())

@@ -40,17 +40,17 @@ func TestMain(m *testing.M) {
 	})
 }
 
-type scene struct {
-	*controllertest.Scene[*v1alpha1.DatabaseRestore]
+type fixture struct {
+	*controllertest.Fixture[*v1alpha1.DatabaseRestore]
 }
 
-func newScene(t *testing.T) scene {
+func newFixture(t *testing.T) fixture {
 	t.Helper()
-	return scene{controllertest.NewScene(t, "databaserestores", &v1alpha1.DatabaseRestore{})}
+	return fixture{controllertest.NewFixture(t, "databaserestores", &v1alpha1.DatabaseRestore{})}
 }
 
 // create sends the YAML as a user would, with nothing added or dropped by the Go types.
-func (s scene) create(spec string, options ...client.CreateOption) error {
+func (s fixture) create(spec string, options ...client.CreateOption) error {
 	obj := controllertest.DecodeAll(s.T, []byte("apiVersion: holdfast.dev/v1alpha1\nkind: DatabaseRestore\nspec: {"+spec+"}"))[0]
 	obj.SetNamespace(s.Key.Namespace)
 	obj.SetName(s.Key.Name)
@@ -58,13 +58,13 @@ func (s scene) create(spec string, options ...client.CreateOption) error {
 	return s.Create(s.T.Context(), obj, options...)
 }
 
-func (s scene) apply(spec string) scene {
+func (s fixture) apply(spec string) fixture {
 	require.NoError(s.T, s.create(spec))
 	return s
 }
 
 // lend makes the DatabaseBackup "nightly", suspended so that it starts no Job unasked.
-func (s scene) lend(spec string) *v1alpha1.DatabaseBackup {
+func (s fixture) lend(spec string) *v1alpha1.DatabaseBackup {
 	b := &v1alpha1.DatabaseBackup{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "nightly"}}
 	require.NoError(s.T, yaml.UnmarshalStrict([]byte(`{schedule: "@daily", suspend: true, connection: {engine: postgres, secretName: source}, `+spec+"}"), &b.Spec))
 	require.NoError(s.T, s.Create(s.T.Context(), b))
@@ -72,7 +72,7 @@ func (s scene) lend(spec string) *v1alpha1.DatabaseBackup {
 }
 
 // restoring passes a plan, and returns the restore Job once the status knows of it.
-func (s scene) restoring() *batchv1.Job {
+func (s fixture) restoring() *batchv1.Job {
 	s.T.Helper()
 	s.Finish(s.NextJob(jobs.RolePlan), planned())
 	j := s.NextJob(jobs.RoleRestore)
@@ -80,7 +80,7 @@ func (s scene) restoring() *batchv1.Job {
 	return j
 }
 
-func (s scene) specOf(j *batchv1.Job) job.Spec {
+func (s fixture) specOf(j *batchv1.Job) job.Spec {
 	return controllertest.SpecOf(s.T, j.Spec.Template.Spec)
 }
 
