@@ -78,10 +78,20 @@ func requireMain(t testing.TB) {
 	require.True(t, shared.inMain, "a shared server needs: func TestMain(m *testing.M) { testenv.Main(m) }")
 }
 
+// NeedsProgram marks a test that runs a server or another installed program. `make unit` leaves those out,
+// by -short. In every other run a test whose program is missing fails.
+func NeedsProgram(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs an installed program, and -short runs only unit tests")
+	}
+}
+
 // Bin returns the directory that holds the programs of a tool such as "postgres18".
 // It fails the test if the tool is not installed.
 func Bin(t testing.TB, name string) string {
 	t.Helper()
+	NeedsProgram(t)
 	dir := filepath.Join(toolsDir(t), name, "bin")
 	require.DirExists(t, dir, "%s is not installed; run: tests/tools/install %s", name, name)
 	return dir
