@@ -78,7 +78,7 @@ lint: ## Run go vet and golangci-lint on all code, and actionlint on the workflo
 	go vet -tags e2e,bench ./...
 	"$(TOOLS)/golangci-lint/bin/golangci-lint" run ./...
 
-generate: ## Regenerate the deep-copy code, the chart's CRDs, RBAC, schema and README, docs/reference.md, kustomize/ and deploy/
+generate: ## Regenerate the deep-copy code, the chart's CRDs, RBAC, schema and README, docs/reference/fields.md, kustomize/ and deploy/
 	@$(INSTALL) controller-gen helm yq
 	PATH="$(TOOLS)/controller-gen/bin:$$PATH" charts/generate
 	PATH="$(TOOLS)/helm/bin:$(TOOLS)/yq/bin:$$PATH" deploy/generate

@@ -85,7 +85,7 @@ func fussyS3(t *testing.T, s3 *testenv.S3, ca *testenv.CA) string {
 func TestTheExamplesOnTheStoresPageWork(t *testing.T) {
 	t.Parallel()
 	s, gcs, azure, s3 := newShell(t), testenv.SharedGCS(t), testenv.SharedAzure(t), testenv.SharedS3(t)
-	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "stores.md"))
+	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "reference", "stores.md"))
 	require.NoError(t, err)
 	ours := strings.NewReplacer(
 		"s3://backups", "s3://"+s3.CreateBucket(t), "https://s3.example.com", s3.Endpoint,

@@ -83,7 +83,7 @@ func TestExamplesAreAccepted(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(testenv.Root(t), "examples", "database*.yaml"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
-	docs := filepath.Join(testenv.Root(t), "docs")
+	docs := filepath.Join(testenv.Root(t), "docs", "reference")
 	for _, file := range append(files, filepath.Join(docs, "databasebackup.md"), filepath.Join(docs, "databaserestore.md")) {
 		manifest, err := os.ReadFile(file)
 		require.NoError(t, err)

@@ -24,7 +24,9 @@ func pages(t *testing.T) []string {
 	t.Helper()
 	docs, err := fs.Glob(repository(t), "docs/*.md")
 	require.NoError(t, err)
-	return append(docs, "README.md", "CONTRIBUTING.md", "SECURITY.md", "charts/holdfast/README.md")
+	parts, err := fs.Glob(repository(t), "docs/*/*.md")
+	require.NoError(t, err)
+	return append(slices.Concat(docs, parts), "README.md", "CONTRIBUTING.md", "SECURITY.md", "charts/holdfast/README.md")
 }
 
 var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")

@@ -121,7 +121,7 @@ func TestAllThatRulesAndPanelsAskForIsExported(t *testing.T) {
 	problems, err := promlint.New(strings.NewReader(scrape())).Lint()
 	require.NoError(t, err)
 	assert.Empty(t, problems)
-	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "monitoring.md"))
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "reference", "monitoring.md"))
 	require.NoError(t, err)
 	for _, match := range regexp.MustCompile(`# TYPE (\w+)`).FindAllStringSubmatch(scrape(), -1) {
 		assert.Contains(t, string(manual), "`"+match[1]+"`")
