@@ -10,6 +10,8 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -59,7 +61,7 @@ func (c *backupCommand) run(ctx context.Context, _ []string) error {
 		return err
 	}
 	return c.to.with(ctx, c.out, func(s backup.Service) error {
-		return within(ctx, c.timeout, func(ctx context.Context) error {
+		return fault.Within(ctx, c.timeout, func(ctx context.Context) error {
 			outcome, err := s.Run(ctx, c.opts)
 			if err != nil {
 				return err
@@ -89,21 +91,21 @@ func (c *backupCommand) readOptions() (err error) {
 	if c.to.config.URL, err = checkLocation(c.to.config.URL, false); err != nil {
 		return err
 	}
-	c.opts.LockName = lockName(c.to.config.URL)
+	c.opts.LockName = backup.LockName(c.to.config.URL)
 	c.opts.Verification, err = localVerification(c.verify, c.ignoreObjects)
 	return err
 }
 
 func (c *backupCommand) print(o backup.Outcome) error {
 	if c.format.json {
-		result := listed(repository.Backup{Manifest: *o.Manifest, Verdict: o.Verdict})
+		result := output.Describe(repository.Backup{Manifest: *o.Manifest, Verdict: o.Verdict})
 		result.Omissions, result.Warnings = o.Omissions, o.Warnings
 		return printJSON(c.out, result)
 	}
 	printBackup(c.out, o.Manifest.ID, o.Manifest.Rows, o.Manifest.Bytes)
 	printVerdict(c.out, o.Verdict.Reason, o.Verdict.Message)
-	printOmissions(c.out, o.Omissions)
-	printWarnings(c.out, o.Warnings)
+	output.PrintOmissions(c.out.results(), o.Omissions)
+	output.PrintWarnings(c.out.results(), o.Warnings)
 	if len(o.Pruned) > 0 {
 		c.out.printf("Pruned %s.\n", strings.Join(o.Pruned, ", "))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/version"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
@@ -78,7 +79,7 @@ func TestTheRepositoriesOfEveryReleaseAreRestored(t *testing.T) {
 }
 
 func (s *shell) openFrozenPlain(repo string) {
-	listed := decode[[]listedBackup](s.t, s.run("list", "--from", repo, "-o", "json"))
+	listed := decode[[]output.Backup](s.t, s.run("list", "--from", repo, "-o", "json"))
 	require.Len(s.t, listed, 1)
 	assert.Equal(s.t, report.Verified, listed[0].State)
 	assert.True(s.t, listed[0].Pinned)

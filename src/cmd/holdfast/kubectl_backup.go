@@ -22,7 +22,7 @@ func (k *kubectl) newBackup() *cobra.Command {
 			if err := waiting.check(); err != nil {
 				return err
 			}
-			return within(ctx, waiting.timeout, func(ctx context.Context) error {
+			return fault.Within(ctx, waiting.timeout, func(ctx context.Context) error {
 				run, err := c.BackUp(ctx, args[0], waiting.wait)
 				switch {
 				case run == nil:

@@ -13,6 +13,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/plugin"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
@@ -31,7 +32,7 @@ func (k *kubectl) asErrand(cmd *cobra.Command, body func(context.Context, errand
 		if timeout <= 0 {
 			return fault.Errorf(fault.InvalidInput, "--timeout must be more than zero")
 		}
-		return within(ctx, timeout, func(ctx context.Context) error {
+		return fault.Within(ctx, timeout, func(ctx context.Context) error {
 			b, err := c.Backup(ctx, args[0])
 			if err != nil {
 				return err
@@ -57,7 +58,7 @@ func (k *kubectl) newList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var backups []listedBackup
+		var backups []output.Backup
 		if err := json.Unmarshal(catalog, &backups); err != nil {
 			return fmt.Errorf("read the Job's list: %w", err)
 		}
@@ -66,11 +67,11 @@ func (k *kubectl) newList() *cobra.Command {
 }
 
 // listedInStatus leaves empty what a status does not know.
-func listedInStatus(status v1alpha1.DatabaseBackupStatus, format format) []listedBackup {
-	backups := make([]listedBackup, len(status.Backups))
+func listedInStatus(status v1alpha1.DatabaseBackupStatus, format format) []output.Backup {
+	backups := make([]output.Backup, len(status.Backups))
 	for i, b := range status.Backups {
 		state := report.State(b.State)
-		backups[i] = listedBackup{
+		backups[i] = output.Backup{
 			ID: b.ID, Time: b.Time.UTC(), State: state, Good: state.Good(),
 			Rows: b.Rows, Bytes: b.Bytes, OnDemand: b.OnDemand, Pinned: b.Pinned,
 		}

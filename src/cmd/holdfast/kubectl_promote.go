@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/plugin"
 )
 
@@ -27,7 +28,7 @@ func (k *kubectl) newPromote() *cobra.Command {
 			if err := waiting.check(); err != nil {
 				return err
 			}
-			return within(ctx, waiting.timeout, func(ctx context.Context) error {
+			return fault.Within(ctx, waiting.timeout, func(ctx context.Context) error {
 				p, err := c.Promote(ctx, args[0], args[1], waiting.wait)
 				switch {
 				case p != nil && k.format.json:

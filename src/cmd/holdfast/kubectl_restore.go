@@ -14,6 +14,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/plugin"
 )
 
@@ -99,7 +100,7 @@ func (c *pluginRestore) await(ctx context.Context, cluster *plugin.Cluster, r *v
 		}
 		follow, limit = cluster.AwaitChoice, choicePatience
 	}
-	err := within(ctx, limit, func(ctx context.Context) (err error) {
+	err := fault.Within(ctx, limit, func(ctx context.Context) (err error) {
 		r, err = follow(ctx, r)
 		return err
 	})
@@ -177,6 +178,6 @@ func (c *pluginRestore) printStatus(s v1alpha1.DatabaseRestoreStatus) {
 		} else {
 			c.out.printf("Restored %q: all %s rows match the source.\n", d.Name, humanize.Comma(d.Rows))
 		}
-		printDisplaced(c.out, d.Displaced)
+		output.PrintDisplaced(c.out.results(), d.Displaced)
 	}
 }

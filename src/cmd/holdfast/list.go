@@ -14,43 +14,9 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
-
-// listedBackup is a backup in JSON output. Its fields are a promise to scripts.
-type listedBackup struct {
-	ID           string              `json:"id"`
-	Time         time.Time           `json:"time"`
-	State        report.State        `json:"state"`
-	Good         bool                `json:"good"`
-	Rows         int64               `json:"rows"`
-	Bytes        int64               `json:"bytes"`
-	Databases    []repository.Total  `json:"databases"`
-	Source       engine.Info         `json:"source"`
-	Recipients   []string            `json:"recipients"`
-	Verification *repository.Verdict `json:"verification"`
-	OnDemand     bool                `json:"onDemand"`
-	Pinned       bool                `json:"pinned"`
-	Hold         *repository.Hold    `json:"hold,omitempty"`
-	// Error says why the manifest or the verdict cannot be read.
-	Error string `json:"error,omitempty"`
-	// Omissions are what its verification left out. An encrypted backup shows them only to its key.
-	Omissions []engine.Omission `json:"omissions,omitempty"`
-	// Warnings are those of the run that has just taken it.
-	Warnings []fault.Problem `json:"warnings,omitempty"`
-}
-
-func listed(b repository.Backup) listedBackup {
-	l := listedBackup{
-		ID: b.ID, Time: b.Time, State: backup.StateOf(b), Good: b.Good(), Rows: b.Rows, Bytes: b.Bytes,
-		Databases: append([]repository.Total{}, b.Databases...), Source: b.Source, Recipients: append([]string{}, b.Recipients...),
-		Verification: b.Verdict, OnDemand: b.OnDemand, Pinned: b.Pinned, Hold: b.Hold,
-	}
-	if b.Refused != nil {
-		l.Error = b.Refused.Error()
-	}
-	return l
-}
 
 func newList(out *console) *cobra.Command {
 	var (
@@ -78,7 +44,7 @@ func newList(out *console) *cobra.Command {
 						out.log.Warn("this folder has no backup; " + hint)
 					}
 				}
-				backups := listAll(catalog)
+				backups := output.DescribeAll(catalog)
 				for i, b := range catalog {
 					backups[i].Omissions = readOmissions(ctx, s, b, choice.Identities)
 				}
@@ -101,15 +67,7 @@ func readOmissions(ctx context.Context, s backup.Service, b repository.Backup, k
 	return omissions
 }
 
-func listAll(catalog repository.Catalog) []listedBackup {
-	backups := make([]listedBackup, len(catalog))
-	for i, b := range catalog {
-		backups[i] = listed(b)
-	}
-	return backups
-}
-
-func printCatalog(out *console, backups []listedBackup, format format) error {
+func printCatalog(out *console, backups []output.Backup, format format) error {
 	if format.json {
 		return printJSON(out, backups)
 	}
@@ -125,7 +83,7 @@ func printCatalog(out *console, backups []listedBackup, format format) error {
 			names[i] = d.Name
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", b.ID, b.Time.UTC().Format(time.RFC3339), b.State,
-			humanize.Comma(b.Rows), size(b.Bytes), engine.Some(names), strings.Join(b.notes(), ", "))
+			humanize.Comma(b.Rows), size(b.Bytes), engine.Some(names), strings.Join(notesOn(b), ", "))
 	}
 	if err := table.Flush(); err != nil {
 		return err
@@ -138,7 +96,7 @@ func printCatalog(out *console, backups []listedBackup, format format) error {
 	return nil
 }
 
-func (b listedBackup) notes() []string {
+func notesOn(b output.Backup) []string {
 	var notes []string
 	note := func(applies bool, text string) {
 		if applies {

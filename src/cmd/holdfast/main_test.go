@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -99,13 +100,13 @@ func (s *shell) run(args ...string) string {
 func (s *shell) backUp(repo string, flags ...string) string {
 	s.t.Helper()
 	args := append([]string{"backup", "--source", s.server.URL(s.db), "--to", repo, "--verify", "checksum", "-o", "json"}, flags...)
-	return decode[listedBackup](s.t, s.run(args...)).ID
+	return decode[output.Backup](s.t, s.run(args...)).ID
 }
 
 func (s *shell) ids(repo string) []string {
 	s.t.Helper()
 	var ids []string
-	for _, b := range decode[[]listedBackup](s.t, s.run("list", "--from", repo, "-o", "json")) {
+	for _, b := range decode[[]output.Backup](s.t, s.run("list", "--from", repo, "-o", "json")) {
 		ids = append(ids, b.ID)
 	}
 	return ids

@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
@@ -93,17 +94,18 @@ func (c *restoreCommand) run(ctx context.Context, _ []string) error {
 		return err
 	}
 	return c.from.with(ctx, c.out, func(s backup.Service) error {
-		return within(ctx, c.timeout, func(ctx context.Context) error {
+		return fault.Within(ctx, c.timeout, func(ctx context.Context) error {
 			restored, err := s.Restore(ctx, c.opts)
 			if !c.format.json {
-				printRestored(c.out, restored)
+				output.PrintRestored(c.out.results(), restored)
 			} else if err == nil {
 				err = printJSON(c.out, restored)
 			}
 			if err == nil && len(restored.Omissions) > 0 {
-				return fault.Errorf(fault.Incomplete, "%s", describeOmissions(restored))
+				return fault.Errorf(fault.Incomplete, "%s", output.DescribeOmissions(restored))
 			}
-			return restoreRemedies{"--keep-going", "--keep-going --backup " + restored.BackupID}.add(err, restored, c.opts)
+			remedies := output.RestoreRemedies{KeepGoing: "--keep-going", AcceptLoss: "--keep-going --backup " + restored.BackupID}
+			return remedies.Add(err, restored, c.opts)
 		})
 	})
 }

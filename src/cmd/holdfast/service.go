@@ -2,11 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
-	"path/filepath"
-	"strings"
-	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/backup/scratch"
@@ -14,7 +10,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres"
-	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/store"
 )
@@ -42,31 +37,4 @@ func localVerification(modeName string, ignoreObjects []string) (backup.Verifica
 		ExtensionRemedy: "install them beside the server program on PATH",
 		RoomRemedy:      "point TMPDIR at a larger disk",
 	}, err
-}
-
-// within runs work under a time limit, unless that is zero.
-func within(ctx context.Context, limit time.Duration, work func(context.Context) error) error {
-	if limit == 0 {
-		return work(ctx)
-	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	err := work(ctx)
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fault.Errorf(fault.TimedOut, "timed out after %s: %w", limit, err)
-	}
-	return err
-}
-
-// lockName is the same for the usual spellings of one repository.
-func lockName(location string) string {
-	location = strings.TrimPrefix(strings.TrimSpace(location), "file://")
-	if strings.Contains(location, "://") {
-		location, _, _ = strings.Cut(location, "?")
-		return strings.TrimRight(location, "/")
-	}
-	if absolute, err := filepath.Abs(location); err == nil {
-		return absolute
-	}
-	return location
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -44,7 +45,7 @@ func TestABackupsWholeLifeInEachCloud(t *testing.T) {
 			s := newShell(t)
 			repo, flags := prepare(s)
 			run := func(args ...string) string { return s.run(append(args, flags...)...) }
-			list := func() []listedBackup { return decode[[]listedBackup](t, run("list", "--from", repo, "-o", "json")) }
+			list := func() []output.Backup { return decode[[]output.Backup](t, run("list", "--from", repo, "-o", "json")) }
 
 			s.backUp(repo, flags...)
 			s.pg.Exec(t, s.db, "UPDATE orders SET note = 'newer' WHERE id = 1")

@@ -9,6 +9,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
@@ -87,8 +88,8 @@ func printVerification(out *console, v backup.Verified, stored repository.Backup
 	} else {
 		out.printf("Its checksums match, but it is still not good.\n")
 	}
-	printOmissions(out, v.Omissions)
-	printWarnings(out, v.Warnings)
+	output.PrintOmissions(out.results(), v.Omissions)
+	output.PrintWarnings(out.results(), v.Warnings)
 	return nil
 }
 

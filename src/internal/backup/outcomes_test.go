@@ -17,6 +17,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
@@ -99,7 +100,7 @@ func TestWhatTheScratchServerLeavesOutDecidesTheVerdict(t *testing.T) {
 		assert.Equal(t, c.warnings, reasonsOf(outcome.Warnings))
 
 		b := f.catalog()[0]
-		assert.Equal(t, c.state, backup.StateOf(b))
+		assert.Equal(t, c.state, output.StateOf(b))
 		assert.Equal(t, c.verdict, string(b.Verdict.Method)+" "+string(b.Verdict.Reason))
 		stored, err := f.Repository.Omissions(t.Context(), b, repository.Identities{key})
 		require.NoError(t, err)

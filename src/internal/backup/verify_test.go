@@ -120,7 +120,7 @@ func TestABackupThatDoesNotRestoreFailsItsRunAndPrunesNothing(t *testing.T) {
 	requireFault(t, err, fault.Damaged, "has 100 of its")
 
 	assert.Equal(t, []string{outcome.Manifest.ID, good}, f.ids())
-	assert.Equal(t, fault.Damaged, backup.Summarise(*outcome.Catalog).Verdict.Reason)
+	assert.Equal(t, fault.Damaged, (*outcome.Catalog)[0].Verdict.Reason)
 	restored, err := f.restoreTo(f.pg.URL(uniqueName("copy")), backup.RestoreOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, good, restored.BackupID)

@@ -1,4 +1,4 @@
-package main
+package runner
 
 import (
 	"context"
@@ -12,10 +12,11 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
-func (c *jobCommand) planRestore(ctx context.Context, spec job.Spec, r *report.Report) error {
+func (c *Runner) planRestore(ctx context.Context, spec job.Spec, r *report.Report) error {
 	opts, err := restoreOptions(spec)
 	if err != nil {
 		return err
@@ -28,7 +29,7 @@ func (c *jobCommand) planRestore(ctx context.Context, spec job.Spec, r *report.R
 	})
 }
 
-func (c *jobCommand) restore(ctx context.Context, spec job.Spec, r *report.Report) error {
+func (c *Runner) restore(ctx context.Context, spec job.Spec, r *report.Report) error {
 	opts, err := restoreOptions(spec)
 	if err != nil {
 		return err
@@ -36,9 +37,10 @@ func (c *jobCommand) restore(ctx context.Context, spec job.Spec, r *report.Repor
 	return c.withRepository(ctx, spec.Repository, func(s backup.Service) error {
 		restored, err := s.Restore(ctx, opts)
 		recordRestore(r, restored)
-		printRestored(c.out, restored)
+		output.PrintRestored(c.Out, restored)
 		const keepGoing = "a new DatabaseRestore with `onError: Continue`"
-		return restoreRemedies{keepGoing, keepGoing + " and `from.backupID: " + restored.BackupID + "`"}.add(err, restored, opts)
+		remedies := output.RestoreRemedies{KeepGoing: keepGoing, AcceptLoss: keepGoing + " and `from.backupID: " + restored.BackupID + "`"}
+		return remedies.Add(err, restored, opts)
 	})
 }
 
@@ -81,7 +83,7 @@ func recordRestore(r *report.Report, restored backup.Restored) {
 	r.Server, r.BackupID = reportedServer(restored.Server), restored.BackupID
 	r.Warnings = restored.Warnings
 	if len(restored.Omissions) > 0 {
-		r.Warnings = append([]fault.Problem{{Reason: fault.Incomplete, Message: describeOmissions(restored)}}, r.Warnings...)
+		r.Warnings = append([]fault.Problem{{Reason: fault.Incomplete, Message: output.DescribeOmissions(restored)}}, r.Warnings...)
 	}
 	r.Restore = &report.Restore{Already: restored.Already, BackupTime: restored.BackupTime}
 	for _, d := range restored.Databases {

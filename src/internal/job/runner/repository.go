@@ -1,4 +1,4 @@
-package main
+package runner
 
 import (
 	"cmp"
@@ -11,11 +11,12 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/store"
 )
 
-func (c *jobCommand) purge(ctx context.Context, spec job.Spec, r *report.Report) error {
+func (c *Runner) purge(ctx context.Context, spec job.Spec, r *report.Report) error {
 	return c.withRepository(ctx, spec.Repository, func(s backup.Service) error {
 		left, err := s.Repository.Purge(ctx, spec.Server)
 		if err != nil {
@@ -25,13 +26,13 @@ func (c *jobCommand) purge(ctx context.Context, spec job.Spec, r *report.Report)
 		if len(left) > 0 {
 			r.Warnings = []fault.Problem{{Reason: fault.LeftBehind, Message: fmt.Sprintf(
 				"%d backups in %s were left, up to %s, as they are another server's or cannot be read", len(left), spec.Repository.URL, left[0].ID)}}
-			logWarnings(c.out, r.Warnings)
+			c.Log.Warn(r.Warnings[0].Message, "reason", string(fault.LeftBehind))
 		}
 		return nil
 	})
 }
 
-func (c *jobCommand) pinning(change func(*repository.Repository, context.Context, string) error) task {
+func (c *Runner) pinning(change func(*repository.Repository, context.Context, string) error) task {
 	return func(ctx context.Context, spec job.Spec, r *report.Report) error {
 		return c.withRepository(ctx, spec.Repository, func(s backup.Service) error {
 			if err := change(s.Repository, ctx, spec.BackupID); err != nil {
@@ -43,15 +44,15 @@ func (c *jobCommand) pinning(change func(*repository.Repository, context.Context
 	}
 }
 
-func (c *jobCommand) list(ctx context.Context, spec job.Spec, r *report.Report) error {
+func (c *Runner) list(ctx context.Context, spec job.Spec, r *report.Report) error {
 	return c.withRepository(ctx, spec.Repository, func(s backup.Service) error {
 		catalog, err := reportCatalog(ctx, s, spec, r)
 		if err != nil {
 			return err
 		}
-		line, err := json.Marshal(listAll(catalog))
+		line, err := json.Marshal(output.DescribeAll(catalog))
 		if err == nil {
-			c.out.printf("%s%s\n", job.ListPrefix, line)
+			fmt.Fprintf(c.Out, "%s%s\n", job.ListPrefix, line)
 		}
 		return err
 	})
@@ -65,8 +66,24 @@ func reportCatalog(ctx context.Context, s backup.Service, spec job.Spec, r *repo
 	return catalog, err
 }
 
-func summarise(catalog repository.Catalog, repo job.Repository) *report.Repository {
-	summary := backup.Summarise(catalog)
+// summarise returns a catalog as the operator is told it, with all its backups.
+func summarise(c repository.Catalog, repo job.Repository) *report.Repository {
+	summary := &report.Repository{}
+	for _, b := range c {
+		summary.Backups = append(summary.Backups, report.Backup{
+			ID: b.ID, Time: b.Time, Rows: b.Rows, Bytes: b.Bytes, Seconds: b.Seconds,
+			State: output.StateOf(b), OnDemand: b.OnDemand, Pinned: b.Pinned, Held: b.Hold != nil,
+		})
+	}
+	if b, ok := c.Newest(repository.Backup.Good); ok {
+		summary.LastGood = b.Time
+	}
+	if b, ok := c.Newest(repository.Backup.Verified); ok {
+		summary.LastVerified = b.Time
+	}
+	if b, ok := c.Newest(func(b repository.Backup) bool { return b.Verdict != nil }); ok {
+		summary.Verdict = &report.Verdict{BackupID: b.ID, Reason: b.Verdict.Reason, Message: b.Verdict.Message}
+	}
 	if space, ok := store.SpaceOf(store.Config{URL: repo.URL}); ok {
 		summary.Space = &report.Space{Free: space.Free, Total: space.Total}
 	}
@@ -74,7 +91,7 @@ func summarise(catalog repository.Catalog, repo job.Repository) *report.Reposito
 }
 
 // withRepository runs work on a Job's repository, with the keys and the CA that are mounted for it.
-func (c *jobCommand) withRepository(ctx context.Context, repo job.Repository, work func(backup.Service) error) error {
+func (c *Runner) withRepository(ctx context.Context, repo job.Repository, work func(backup.Service) error) error {
 	config := store.Config{URL: repo.URL, Endpoint: repo.Endpoint, Region: repo.Region, PathStyle: repo.PathStyle}
 	if repo.Secret != nil {
 		var err error
@@ -94,5 +111,5 @@ func (c *jobCommand) withRepository(ctx context.Context, repo job.Repository, wo
 		}
 		config.CA = []byte(endpoint.PlainText(values[mount.Key]))
 	}
-	return withService(ctx, config, c.out.work(ownLimits().jobs()), work)
+	return c.WithService(ctx, config, work)
 }

@@ -1,4 +1,4 @@
-package main
+package runner
 
 import (
 	"context"
@@ -12,24 +12,25 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
 // check tests the vendor's tools too, unless it runs in Holdfast's own image, which has none.
-func (c *jobCommand) check(ctx context.Context, spec job.Spec, r *report.Report) error {
+func (c *Runner) check(ctx context.Context, spec job.Spec, r *report.Report) error {
 	self, _ := os.Executable()
 	return c.withOutcome(ctx, spec, r, func(s backup.Service, opts backup.Options) (backup.Outcome, error) {
 		return s.Check(ctx, opts, self != job.ImageProgram)
 	})
 }
 
-func (c *jobCommand) backUp(ctx context.Context, spec job.Spec, r *report.Report) error {
+func (c *Runner) backUp(ctx context.Context, spec job.Spec, r *report.Report) error {
 	return c.withOutcome(ctx, spec, r, func(s backup.Service, opts backup.Options) (backup.Outcome, error) {
 		return s.Run(ctx, opts)
 	})
 }
 
-func (c *jobCommand) withOutcome(ctx context.Context, spec job.Spec, r *report.Report, do func(backup.Service, backup.Options) (backup.Outcome, error)) error {
+func (c *Runner) withOutcome(ctx context.Context, spec job.Spec, r *report.Report, do func(backup.Service, backup.Options) (backup.Outcome, error)) error {
 	opts, err := c.backupOptions(spec)
 	if err != nil {
 		return err
@@ -38,24 +39,24 @@ func (c *jobCommand) withOutcome(ctx context.Context, spec job.Spec, r *report.R
 		outcome, err := do(s, opts)
 		recordOutcome(r, outcome, spec.Repository)
 		if err == nil && outcome.Verdict != nil {
-			printOmissions(c.out, outcome.Omissions)
-			c.out.log.Info("done", "backup", outcome.Verdict.ID, "verdict", outcome.Verdict.Message, "pruned", outcome.Pruned)
+			output.PrintOmissions(c.Out, outcome.Omissions)
+			c.Log.Info("done", "backup", outcome.Verdict.ID, "verdict", outcome.Verdict.Message, "pruned", outcome.Pruned)
 		}
 		return err
 	})
 }
 
-func (c *jobCommand) backupOptions(spec job.Spec) (backup.Options, error) {
+func (c *Runner) backupOptions(spec job.Spec) (backup.Options, error) {
 	b := spec.Backup
 	opts := backup.Options{
 		Databases: b.Databases, ExcludeTableData: b.ExcludeTableData, OnDemand: b.OnDemand, MaxAge: b.MaxAge,
-		LockName: lockName(spec.Repository.URL), Adopt: b.Adopt,
+		LockName: backup.LockName(spec.Repository.URL), Adopt: b.Adopt,
 		Policy: repository.Policy{
 			Count: b.Retention, Daily: b.Keep.Daily, Weekly: b.Keep.Weekly, Monthly: b.Keep.Monthly, Yearly: b.Keep.Yearly, Within: b.Keep.Within,
 			IDs: b.Keep.IDs,
 		},
 		Verification: backup.Verification{
-			Scratch: scratch.Remote{SocketDir: c.socketDir}, Room: b.ScratchBytes, IgnoreObjects: b.IgnoreObjects,
+			Scratch: scratch.Remote{SocketDir: c.SocketDir}, Room: b.ScratchBytes, IgnoreObjects: b.IgnoreObjects,
 			ExtensionRemedy: "set spec.pod.image to an image that has them",
 			RoomRemedy:      "raise spec.verify.scratchSize",
 		},
