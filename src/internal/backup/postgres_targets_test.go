@@ -129,6 +129,20 @@ func TestAnExtensionThatTheTargetHasIsUsedAndKeepsItsRows(t *testing.T) {
 	assert.Equal(t, "both source target", f.value(db, `SELECT string_agg(name, ' ' ORDER BY name) FROM tools.jobs`))
 }
 
+func TestAnExtensionsRowsComeBeforeTheTablesThatNeedThem(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, scheduler+`INSERT INTO tools.jobs VALUES ('mine');
+		CREATE FUNCTION known() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT 1 / count(*) FROM tools.jobs); END';
+		CREATE TABLE computed (n int GENERATED ALWAYS AS (known()) STORED)`)
+	f.backUp()
+	owner := createRole(t, f.pg, "")
+	db := f.pg.CreateDatabase(t, "OWNER "+owner)
+	f.pg.Exec(t, db, scheduler+`ALTER TABLE tools.jobs ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON tools.jobs USING (name = 'mine')`)
+	_, err := f.restoreTo(f.pg.URLFor(owner, "secret", db), backup.RestoreOptions{Options: options{OwnAll: true}})
+	require.NoError(t, err)
+	assert.Equal(t, "mine", f.value(db, `TABLE tools.jobs`))
+}
+
 func TestRolesComeBackWithTheirGroupsAndSettingsOrAreListed(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, smallShop)

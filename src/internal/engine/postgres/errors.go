@@ -14,6 +14,7 @@ import (
 // SQLSTATE codes.
 const (
 	notNullViolation      = "23502"
+	uniqueViolation       = "23505"
 	checkViolation        = "23514"
 	duplicateSchema       = "42P06"
 	undefinedFile         = "58P01"

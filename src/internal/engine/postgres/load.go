@@ -125,13 +125,27 @@ func (l *loader) load(ctx context.Context) error {
 	schemas, rest := l.entries.Split(entry.IsSchema)
 	grants, objects := rest.Split(dumparchive.OfKind("ACL"))
 	_, objects = objects.SplitWithDependants(comesLast)
-	if err := l.createAll(ctx, slices.Concat(schemas, objects.In(dumparchive.PreData))); err != nil {
+	definitions, data := slices.Concat(schemas, objects.In(dumparchive.PreData)), objects.In(dumparchive.Data)
+	afterExtensions := 0
+	for i, e := range definitions {
+		if e.Is("EXTENSION") {
+			afterExtensions = i + 1
+		}
+	}
+	if err := l.createAll(ctx, definitions[:afterExtensions]); err != nil {
+		return err
+	}
+	data, err := l.loadExtensionRowsEarly(ctx, data)
+	if err != nil {
+		return err
+	}
+	if err := l.createAll(ctx, definitions[afterExtensions:]); err != nil {
 		return err
 	}
 	if err := l.createMissingTables(ctx); err != nil {
 		return err
 	}
-	if err := l.loadArchiveData(ctx, objects.In(dumparchive.Data)); err != nil {
+	if err := l.loadArchiveData(ctx, data); err != nil {
 		return err
 	}
 	if err := l.loadTables(ctx); err != nil {

@@ -23,12 +23,8 @@ import (
 
 const maintenanceDatabase = "postgres"
 
-// login opens sessions, and tells PostgreSQL's own tools how to open the same.
-type login struct {
-	// params are libpq's keywords, without the password.
-	params map[string]string
-	config *pgx.ConnConfig
-}
+// login opens sessions.
+type login struct{ config *pgx.ConnConfig }
 
 func newLogin(at endpoint.Endpoint) (login, error) {
 	params := map[string]string{"application_name": "holdfast"}
@@ -58,13 +54,8 @@ func newLogin(at endpoint.Endpoint) (login, error) {
 	if at.Password != "" {
 		config.Password = at.Password
 	}
-	// The tools would otherwise pick defaults of their own, and perhaps another server.
-	params["user"] = config.User
-	if params["host"] == "" && os.Getenv("PGHOST") == "" {
-		params["host"] = config.Host
-	}
 	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
-	return login{params, config}, nil
+	return login{config}, nil
 }
 
 func conninfo(params map[string]string) string {

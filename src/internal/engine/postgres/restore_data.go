@@ -15,25 +15,61 @@ import (
 // batchBytes bounds a run of statements, which is how a large object of any size is written.
 const batchBytes = 1 << 20
 
-// loadArchiveData loads what pg_dump took: the values of sequences, large objects, and the rows of extensions'
-// tables. It comes before the chunks, whose rows may need an extension's, as PostGIS's need their SRID.
+// loadExtensionRowsEarly loads the extensions' tables before any other is made, as a column of PostGIS needs its
+// SRID. It returns the other entries, with those that failed, since a row can in turn name a user's table.
+func (l *loader) loadExtensionRowsEarly(ctx context.Context, entries toc) (toc, error) {
+	loaded := map[int]bool{}
+	err := l.playExtensionRows(ctx, entries, func(e entry, item dumparchive.Item) error {
+		err := l.loadExtensionRows(ctx, item, "")
+		loaded[e.ID] = err == nil
+		return unlessRefusal(err)
+	})
+	return entries.Without(func(e entry) bool { return loaded[e.ID] }), err
+}
+
+// loadArchiveData loads what pg_dump took: the values of sequences, large objects, and the rows of extensions' tables.
 func (l *loader) loadArchiveData(ctx context.Context, entries toc) error {
 	rows, statements := entries.Split(entry.HasRows)
 	if err := l.createAll(ctx, statements); err != nil {
 		return err
 	}
-	own := l.archiveRowsOf(l.db.tables).IDs()
-	tables, largeObjects := rows.Without(func(e entry) bool { return own[e.ID] }).Split(isTableData)
-	if err := l.loadLargeObjects(ctx, largeObjects); err != nil {
+	if err := l.loadLargeObjects(ctx, rows.Without(isTableData)); err != nil {
 		return err
 	}
+	conflicts := map[int]error{}
+	err := l.playExtensionRows(ctx, rows, func(e entry, item dumparchive.Item) error {
+		err := l.loadExtensionRows(ctx, item, "")
+		if sqlState(err) == uniqueViolation && l.opts.KeepGoing {
+			conflicts[e.ID] = err
+			return nil
+		} else if isRefusal(err) {
+			return l.omit(e, omission{outcome: "left out; holdfast export prints them", cause: err})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	conflicting := rows.Where(func(e entry) bool { return conflicts[e.ID] != nil })
+	return l.playExtensionRows(ctx, conflicting, func(e entry, item dumparchive.Item) error {
+		if err := unlessRefusal(l.loadExtensionRows(ctx, item, " ON CONFLICT DO NOTHING")); err != nil {
+			return err
+		}
+		return l.omit(e, omission{outcome: "left out where the target has other rows with their keys", cause: conflicts[e.ID]})
+	})
+}
+
+// playExtensionRows passes the COPY of each extension's table among the entries.
+func (l *loader) playExtensionRows(ctx context.Context, entries toc, take func(entry, dumparchive.Item) error) error {
+	own := l.archiveRowsOf(l.db.tables).IDs()
+	tables := entries.Where(func(e entry) bool { return isTableData(e) && !own[e.ID] })
 	return l.archive.play(ctx, tables, func(item dumparchive.Item) error {
 		if item.Rows == nil {
 			return nil
 		}
 		e := l.index[item.ID]
 		e.Header = item.Header
-		return l.loadExtensionRows(ctx, e, item)
+		return take(e, item)
 	})
 }
 
@@ -71,9 +107,9 @@ func (l *loader) loadLargeObjects(ctx context.Context, entries toc) error {
 	})
 }
 
-// loadExtensionRows adds the rows that an extension's table does not have already. They pass through a
-// temporary table, as the extension may have been there before, and may belong to another user.
-func (l *loader) loadExtensionRows(ctx context.Context, e entry, item dumparchive.Item) error {
+// loadExtensionRows adds the rows that an extension's table does not have already. The extension may have been
+// there before, and may belong to another user. COPY refuses a table with row security, such as cron.job.
+func (l *loader) loadExtensionRows(ctx context.Context, item dumparchive.Item, onConflict string) error {
 	rows := bufio.NewReader(item.Rows)
 	if _, err := rows.Peek(1); errors.Is(err, io.EOF) {
 		return nil
@@ -81,19 +117,12 @@ func (l *loader) loadExtensionRows(ctx context.Context, e entry, item dumparchiv
 	c, table := l.sessions[0], relationIn(item.SQL)
 	columns := strings.TrimSuffix(strings.TrimPrefix(item.SQL, "COPY "+table+" ("), ") FROM stdin")
 	incoming := l.workSchema() + ".incoming"
-	missing := fmt.Sprintf("SELECT %[1]s FROM %[2]s WHERE ROW(%[1]s)::text NOT IN (SELECT ROW(%[1]s)::text FROM ONLY %[3]s)",
-		columns, incoming, table)
-	insert := fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE %s", table, columns, missing)
-	var conflict error
-	err := c.atomically(ctx, func() error {
-		occupied, err := value[bool](ctx, c, "SELECT EXISTS (SELECT FROM ONLY "+table+")")
+	missing := fmt.Sprintf(`SELECT %[1]s FROM %[2]s WHERE NOT EXISTS (
+		SELECT FROM (SELECT ROW(%[1]s)::text FROM ONLY %[3]s) present (whole_row) WHERE whole_row = ROW(%[1]s)::text)`, columns, incoming, table)
+	return c.atomically(ctx, func() error {
+		err := c.statements(ctx, fmt.Sprintf("SET LOCAL row_security = on; CREATE SCHEMA %s; CREATE TABLE %s AS SELECT %s FROM %s WITH NO DATA",
+			l.workSchema(), incoming, columns, table))
 		if err != nil {
-			return err
-		} else if !occupied {
-			return c.rows(ctx, item.SQL, rows)
-		}
-		if err := c.statements(ctx, fmt.Sprintf("CREATE SCHEMA %s; CREATE TABLE %s AS SELECT %s FROM %s WITH NO DATA",
-			l.workSchema(), incoming, columns, table)); err != nil {
 			return err
 		}
 		if err := c.rows(ctx, "COPY "+incoming+" FROM stdin", rows); err != nil {
@@ -102,20 +131,11 @@ func (l *loader) loadExtensionRows(ctx context.Context, e entry, item dumparchiv
 		// A user who may not write to the table needs no right to, if it has all the rows.
 		needed, err := value[bool](ctx, c, "SELECT EXISTS ("+missing+")")
 		if needed {
-			if err = c.attempt(ctx, insert); breaksConstraint(err) {
-				conflict, err = err, c.statements(ctx, insert+" ON CONFLICT DO NOTHING")
-			}
+			err = c.statements(ctx, fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE %s%s", table, columns, missing, onConflict))
 		}
 		if err != nil {
 			return err
 		}
-		return c.statements(ctx, "DROP SCHEMA "+l.workSchema()+" CASCADE")
+		return c.statements(ctx, "SET LOCAL row_security = off; DROP SCHEMA "+l.workSchema()+" CASCADE")
 	})
-	switch {
-	case isRefusal(err):
-		return l.omit(e, omission{outcome: "left out; holdfast export prints them", cause: err})
-	case err == nil && conflict != nil:
-		return l.omit(e, omission{outcome: "left out where the target has other rows with their keys", cause: conflict})
-	}
-	return err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -85,22 +84,6 @@ func (t tool) command(ctx context.Context, args ...string) command {
 var quotedStatement = regexp.MustCompile(`(?s)((pg_\w+: (detail|error): )?(Command|[Qq]uery) was|\n(DETAIL|CONTEXT)): .*`)
 
 var progressNote = regexp.MustCompile(`(?m)^pg_restore: (creating|processing|executing|implied) .*$`)
-
-// connect points a tool at a database. The password goes in the environment, out of sight of ps.
-// dir is a private directory that outlives the run.
-func (l login) connect(c command, database, dir string) error {
-	params := maps.Clone(l.params)
-	params["dbname"] = database
-	if err := adaptTLS(params, dir); err != nil {
-		return err
-	}
-	c.Args = slices.Insert(c.Args, 1, "--no-password", "--dbname="+conninfo(params))
-	c.Env = append(c.Env, "PGHOSTADDR=") // our own sessions ignore it, and both must reach one server
-	if l.config.Password != "" {
-		c.Env = append(c.Env, "PGPASSWORD="+l.config.Password)
-	}
-	return nil
-}
 
 // pipe runs the tool and passes its output to read. If the tool fails, read meets that failure in
 // place of the end of the output, so it never takes a part for the whole. The pipe is the system's,
