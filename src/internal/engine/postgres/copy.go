@@ -1,9 +1,15 @@
 package postgres
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/copyformat"
+	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 )
 
 // selectFrom returns the COPY that reads a range of one of the table's relations.
@@ -69,4 +75,28 @@ func copyFormat(binary bool) string {
 		return " (FORMAT binary)"
 	}
 	return ""
+}
+
+// readRows copies a batch in one round trip, and returns the sum of each piece. It writes to w a COPY
+// FROM and the rows, for each piece that pg_dump does not take.
+func readRows(ctx context.Context, c *session, b batch, w io.Writer) ([]engine.RowSum, error) {
+	var sql strings.Builder
+	tables := make([]copyformat.Table, len(b))
+	for i, p := range b {
+		t := p.detail
+		sql.WriteString(t.selectFrom(p.relation, p.pages) + ";")
+		tables[i] = copyformat.Table{Binary: t.Binary, Before: t.copyInto(t.Binary) + ";\n", Discard: t.InArchive}
+		if t.Packed {
+			tables[i].After = dumparchive.EndOfRows
+		}
+	}
+	var serverErr error
+	sums, err := c.wire.Capture(tables, w, func() error {
+		_, serverErr = c.PgConn().CopyTo(ctx, io.Discard, sql.String())
+		return serverErr
+	})
+	if serverErr != nil {
+		return nil, fmt.Errorf("table %s: %w", b[min(len(sums), len(b)-1)].detail.relationName, err)
+	}
+	return sums, err
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/copyformat"
 	"github.com/holdfast-db/holdfast/src/internal/engine/program"
 )
 
@@ -90,7 +91,7 @@ func relayOneClient(ctx context.Context, listener net.Listener, c *session) erro
 		_ = client.Close()
 		_ = c.PgConn().Conn().SetDeadline(time.Now())
 	})
-	r := relay{c, bufio.NewReader(client), bufio.NewWriterSize(lossyWriter{client}, readBuffer)}
+	r := relay{c, bufio.NewReader(client), bufio.NewWriterSize(lossyWriter{client}, copyformat.ReadBuffer)}
 	err = r.serve()
 	if !interrupt() {
 		err = context.Cause(ctx)
@@ -116,7 +117,7 @@ func (r relay) serve() error {
 		if !ok || request[0] == terminateMessage {
 			return nil
 		}
-		if request[0] == queryMessage && string(request[messageHeader:]) == "BEGIN\x00" {
+		if request[0] == queryMessage && string(request[copyformat.MessageHeader:]) == "BEGIN\x00" {
 			// The transaction has begun, and the server would warn of that.
 			r.tell(&pgproto3.CommandComplete{CommandTag: []byte("BEGIN")}, &pgproto3.ReadyForQuery{TxStatus: 'T'})
 			continue
@@ -159,11 +160,11 @@ func (r relay) tell(messages ...pgproto3.BackendMessage) {
 
 // nextRequest reads a message whole, so that the server never gets part of one.
 func (r relay) nextRequest() ([]byte, bool) {
-	header, err := r.fromClient.Peek(messageHeader)
+	header, err := r.fromClient.Peek(copyformat.MessageHeader)
 	if err != nil {
 		return nil, false
 	}
-	request := make([]byte, max(messageSize(header), messageHeader))
+	request := make([]byte, max(copyformat.MessageSize(header), copyformat.MessageHeader))
 	_, err = io.ReadFull(r.fromClient, request)
 	return request, err == nil
 }
@@ -171,14 +172,14 @@ func (r relay) nextRequest() ([]byte, bool) {
 // passAnswer passes the server's messages on until it is ready for the next request.
 func (r relay) passAnswer() error {
 	defer r.toClient.Flush() //nolint:errcheck // a lossyWriter does not fail
-	in := r.session.wire.in
+	in := r.session.wire.Unfiltered()
 	for {
-		header, err := in.Peek(messageHeader)
+		header, err := in.Peek(copyformat.MessageHeader)
 		if err != nil {
 			return err
 		}
 		kind := header[0]
-		if _, err := io.CopyN(r.toClient, in, int64(messageSize(header))); err != nil || kind == readyMessage {
+		if _, err := io.CopyN(r.toClient, in, int64(copyformat.MessageSize(header))); err != nil || kind == readyMessage {
 			return err
 		}
 	}

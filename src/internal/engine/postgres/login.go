@@ -18,6 +18,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/copyformat"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -149,7 +150,7 @@ func (l login) dial(ctx context.Context, database string) (*session, error) {
 	config.Database = database
 	c := &session{}
 	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
-		c.wire = newWire(r) // of several tries, the last is the one that is kept
+		c.wire = copyformat.NewWire(r) // of several tries, the last is the one that is kept
 		return pgproto3.NewFrontend(c.wire, w)
 	}
 	var err error

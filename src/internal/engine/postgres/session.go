@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/copyformat"
 	"github.com/holdfast-db/holdfast/src/internal/sqlquote"
 )
 
@@ -22,7 +23,7 @@ const cleanupTimeout = 20 * time.Second
 // names that it reads and writes are therefore not always UTF-8.
 type session struct {
 	*pgx.Conn
-	wire *wire
+	wire *copyformat.Wire
 }
 
 // textSettings decide how values are written and read as text. They are part of the stored format:

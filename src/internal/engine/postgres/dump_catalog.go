@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"slices"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/copyformat"
 )
 
 // userSchema holds for a row n of pg_namespace that pg_dump would dump.
@@ -77,7 +79,7 @@ func listAttributes(ctx context.Context, c *session, oids []uint32) (map[uint32]
 // describeColumns picks the binary form only if every column has one that means the same in any
 // database and any version, and that Export can turn into text.
 func describeColumns(attributes []attribute) (columns []tableColumn, binary bool) {
-	binary = len(attributes) > 0 && !slices.ContainsFunc(attributes, func(a attribute) bool { return binaryTypes[a.Type] == nil })
+	binary = len(attributes) > 0 && !slices.ContainsFunc(attributes, func(a attribute) bool { return !copyformat.HasBinaryForm(a.Type) })
 	for _, a := range attributes {
 		c := tableColumn{Name: a.Name, Cast: a.Cast}
 		if binary {

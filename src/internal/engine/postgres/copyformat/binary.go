@@ -1,4 +1,4 @@
-package postgres
+package copyformat
 
 import (
 	"encoding/binary"
@@ -35,6 +35,9 @@ var binaryTypes = map[string]toText{
 	"timestamp":   sized(8, func(dst, v []byte) []byte { return timestampText(dst, v, "") }),
 	"timestamptz": sized(8, func(dst, v []byte) []byte { return timestampText(dst, v, "+00") }),
 }
+
+// HasBinaryForm says whether a column of that built-in type, or "enum", may be read in binary.
+func HasBinaryForm(typeName string) bool { return binaryTypes[typeName] != nil }
 
 var errMalformedValue = errors.New("malformed binary value")
 

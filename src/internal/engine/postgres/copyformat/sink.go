@@ -1,12 +1,10 @@
-package postgres
+package copyformat
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
@@ -17,54 +15,51 @@ var (
 	binaryTrailer = []byte("\xff\xff")
 )
 
-// endOfRows ends a COPY in a script.
-const endOfRows = "\\.\n"
-
 var errStrayRows = errors.New("the server's rows do not fit the COPY that asked for them")
 
-// readRows copies a batch in one round trip, and returns the sum of each piece. It writes to w a COPY
-// FROM and the rows, for each piece that pg_dump does not take. If w fails it still reads to the end,
-// because abandoning a COPY costs the session, and with it perhaps the snapshot.
-func readRows(ctx context.Context, c *session, b batch, w io.Writer) ([]engine.RowSum, error) {
-	var sql strings.Builder
-	for _, p := range b {
-		sql.WriteString(p.detail.selectFrom(p.relation, p.pages) + ";")
-	}
-	rows := &rowSink{batch: b, next: w}
-	c.wire.rows = rows
-	defer func() { c.wire.rows = nil }()
-	_, err := c.PgConn().CopyTo(ctx, io.Discard, sql.String())
-	switch done := len(rows.sums); {
-	case err != nil:
-		return nil, fmt.Errorf("table %s: %w", b[min(done, len(b)-1)].detail.relationName, err)
-	case done != len(b):
-		return nil, errStrayRows
-	}
-	return rows.sums, rows.err
+// Table says how the rows of one COPY TO are stored.
+type Table struct {
+	Binary bool
+	// Before and After are written around the rows.
+	Before, After string
+	// Discard says that the rows are only summed.
+	Discard bool
 }
 
-// rowSink sums and writes the rows of a batch. It relies on the protocol's rule that the server sends
+// Capture has run ask the server for one COPY TO a table. It writes their rows, and returns the sum of
+// each that is complete. If a write fails it still reads to the end, because abandoning a COPY costs the session.
+func (w *Wire) Capture(tables []Table, to io.Writer, run func() error) ([]engine.RowSum, error) {
+	w.rows = &rowSink{tables: tables, next: to}
+	defer func() { w.rows = nil }()
+	err := run()
+	if err == nil && len(w.rows.sums) != len(tables) {
+		err = errStrayRows
+	}
+	return w.rows.sums, cmp.Or(err, w.rows.err)
+}
+
+// rowSink sums and writes the rows of several COPYs. It relies on the protocol's rule that the server sends
 // one message a row.
 type rowSink struct {
-	batch batch
-	next  io.Writer
-	// sums are those of the pieces that are done.
+	tables []Table
+	next   io.Writer
+	// sums are those of the tables that are done.
 	sums []engine.RowSum
 	// err is next's.
 	err error
 
 	// table is that of the COPY under way, if one is.
-	table   *tableDetail
+	table   *Table
 	sum     engine.RowSum
 	started bool
 }
 
 func (s *rowSink) begin() error {
-	if len(s.sums) == len(s.batch) {
+	if len(s.sums) == len(s.tables) {
 		return errStrayRows
 	}
-	s.table, s.sum, s.started = s.batch[len(s.sums)].detail, engine.RowSum{}, false
-	s.write([]byte(s.table.copyInto(s.table.Binary) + ";\n"))
+	s.table, s.sum, s.started = &s.tables[len(s.sums)], engine.RowSum{}, false
+	s.write([]byte(s.table.Before))
 	return nil
 }
 
@@ -72,9 +67,7 @@ func (s *rowSink) end() {
 	if s.table == nil {
 		return
 	}
-	if s.table.Packed {
-		s.write([]byte(endOfRows))
-	}
+	s.write([]byte(s.table.After))
 	s.sums, s.table = append(s.sums, s.sum), nil
 }
 
@@ -106,7 +99,7 @@ func (s *rowSink) addLong(read func(take func(part []byte)) error) error {
 }
 
 func (s *rowSink) write(p []byte) {
-	if s.err == nil && !s.table.InArchive {
+	if s.err == nil && !s.table.Discard {
 		_, s.err = s.next.Write(p)
 	}
 }
