@@ -15,6 +15,9 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/bootstrap"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/health"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -47,7 +50,7 @@ func (s fixture) playRestore(status v1alpha1.DatabaseRestoreStatus) {
 // collect does what the garbage collector would for an object that is being deleted.
 func (s fixture) collect(name string, obj client.Object, finalizer string) {
 	s.T.Helper()
-	require.Eventually(s.T, func() bool { return going(read(s, name, obj)) }, controllertest.Patience, controllertest.Tick)
+	require.Eventually(s.T, func() bool { return cluster.Deleting(read(s, name, obj)) }, controllertest.Patience, controllertest.Tick)
 	require.Equal(s.T, []string{finalizer}, obj.GetFinalizers())
 	s.patch(obj, `{"metadata":{"finalizers":null}}`)
 	s.Settle()
@@ -93,7 +96,7 @@ func TestABootstrapHappensOnceInTheLifeOfTheVolumes(t *testing.T) {
 
 	s.deleteAll(append([]client.Object{s.Resource(), read(s, "orders-record", &corev1.ConfigMap{})}, s.owned()...)...)
 	require.NoError(t, s.Create(t.Context(), s.bootstrapped("")))
-	assert.Nil(t, s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, recordMissing).Status.Bootstrap)
+	assert.Nil(t, s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, health.RecordMissing).Status.Bootstrap)
 	assert.False(t, s.has("orders-bootstrap", &v1alpha1.DatabaseRestore{}))
 }
 
@@ -137,7 +140,7 @@ func TestADatabaseThatServesIsNotReadyBeforeItIsFilled(t *testing.T) {
 	} {
 		w := newWorld(1)
 		w.Status.Bootstrap = &v1alpha1.BootstrapStatus{State: v1alpha1.BootstrapPending}
-		list := w.withBootstrap(w.judge(), restore)
+		list := bootstrap.AddConditions(w.Cluster, w.judge(), restore)
 		ready := meta.FindStatusCondition(list, v1alpha1.ReadyCondition)
 		assert.Equal(t, want, fmt.Sprintf("%s %s %s %t", w.Status.Phase, ready.Status, ready.Reason, meta.IsStatusConditionTrue(list, v1alpha1.ProgressingCondition)))
 	}
@@ -146,9 +149,9 @@ func TestADatabaseThatServesIsNotReadyBeforeItIsFilled(t *testing.T) {
 func TestARebuiltRecordKeepsABootstrapPendingAndBeginsNone(t *testing.T) {
 	w := newWorld(1)
 	w.Spec.Bootstrap = &v1alpha1.Bootstrap{}
-	assert.NotContains(t, w.firstRecord(*w.record).Data, bootstrapKey)
-	w.askBootstrap()
-	assert.Contains(t, w.firstRecord(*w.record).Data[bootstrapKey], v1alpha1.BootstrapPending)
+	assert.NotContains(t, w.NewRecord(*w.Record).Data, cluster.BootstrapKey)
+	bootstrap.Begin(w.Cluster)
+	assert.Contains(t, w.NewRecord(*w.Record).Data[cluster.BootstrapKey], v1alpha1.BootstrapPending)
 }
 
 func TestWhatABootstrapLeftOutIsKeptWithTheVolumes(t *testing.T) {
@@ -181,7 +184,7 @@ func TestAnIncompleteBootstrapDegradesUntilItsBackupIsAccepted(t *testing.T) {
 			State: v1alpha1.BootstrapRestored, BackupID: "b1", Warnings: []v1alpha1.Problem{{Reason: c.warning}},
 		}
 		list := w.judge()
-		w.noteOmissions(list)
+		bootstrap.NoteOmissions(w.Cluster, list)
 		assert.Equal(t, c.want, fmt.Sprint(w.Status.Phase, " ", meta.FindStatusCondition(list, v1alpha1.DegradedCondition).Reason))
 		assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))
 	}

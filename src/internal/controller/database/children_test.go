@@ -23,6 +23,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
@@ -70,11 +71,11 @@ func (s fixture) addMember(name string) (*corev1.Pod, *corev1.PersistentVolumeCl
 	s.T.Helper()
 	set := read(s, "orders", &appsv1.StatefulSet{})
 	claim := set.Spec.VolumeClaimTemplates[0].DeepCopy()
-	claim.Namespace, claim.Name = set.Namespace, claimOf(name)
+	claim.Namespace, claim.Name = set.Namespace, cluster.ClaimName(name)
 	require.NoError(s.T, s.Create(s.T.Context(), claim))
 	pod := &corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: set.Spec.Template.Spec}
 	pod.Namespace, pod.Name = set.Namespace, name
-	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: dataVolume, VolumeSource: corev1.VolumeSource{
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: cluster.DataVolume, VolumeSource: corev1.VolumeSource{
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name},
 	}})
 	require.NoError(s.T, s.Create(s.T.Context(), pod))
@@ -242,7 +243,7 @@ func TestWhatIsForeignIsNeverAdopted(t *testing.T) {
 		"orders-credentials": &corev1.Secret{},
 		"orders-record":      &corev1.ConfigMap{},
 		"orders-members":     &corev1.ServiceAccount{},
-		"data-orders-1":      &corev1.PersistentVolumeClaim{Spec: newSubject().statefulSet(1).Spec.VolumeClaimTemplates[0].Spec},
+		"data-orders-1":      &corev1.PersistentVolumeClaim{Spec: newSubject().builder(testConfig.Pods).StatefulSet(1).Spec.VolumeClaimTemplates[0].Spec},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newFixture(t)
@@ -295,7 +296,7 @@ func TestVolumesWithoutARecordStallWithAllTheirPods(t *testing.T) {
 	db := s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, "RecordMissing")
 	assert.Equal(t, v1alpha1.DatabaseStalled, db.Status.Phase)
 	assert.EqualValues(t, 3, *read(s, "orders", &appsv1.StatefulSet{}).Spec.Replicas)
-	assert.False(t, going(read(s, "data-orders-2", &corev1.PersistentVolumeClaim{})))
+	assert.False(t, cluster.Deleting(read(s, "data-orders-2", &corev1.PersistentVolumeClaim{})))
 }
 
 func TestDeleteRemovesTheVolumesAndThenTheRest(t *testing.T) {

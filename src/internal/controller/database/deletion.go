@@ -14,6 +14,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 )
 
 func (r *reconciler) finalizer() *controller.Finalizer[*v1alpha1.Database] {
@@ -29,17 +30,17 @@ func (r *reconciler) finalizer() *controller.Finalizer[*v1alpha1.Database] {
 
 // remove takes the record and the passwords last, so that volumes which are left can still be used.
 func (r *reconciler) remove(ctx context.Context, db *v1alpha1.Database) (controller.Result, bool, error) {
-	s := subject{Database: db}
+	s := cluster.Cluster{Database: db}
 	db.Status.Phase, db.Status.Primary, db.Status.ReadyReplicas, db.Status.Members = v1alpha1.DatabaseDeleting, "", 0, nil
-	if err := r.deleteOwn(ctx, s, s.Name, &appsv1.StatefulSet{}); err != nil {
+	if err := r.client.DeleteOwned(ctx, s, s.Name, &appsv1.StatefulSet{}); err != nil {
 		return controller.Result{}, false, err
 	}
-	claims, err := s.listClaims(ctx, r.live)
+	claims, err := s.ListClaims(ctx, r.client.Live)
 	if err != nil {
 		return controller.Result{}, false, err
 	}
 	for _, claim := range claims {
-		if err := r.delete(ctx, claim); err != nil {
+		if err := r.client.DeleteUnchanged(ctx, claim); err != nil {
 			return controller.Result{}, false, err
 		}
 	}
@@ -51,9 +52,9 @@ func (r *reconciler) remove(ctx context.Context, db *v1alpha1.Database) (control
 		}}, false, nil
 	}
 	for name, retained := range map[string]client.Object{
-		s.names().Record(): &corev1.ConfigMap{}, s.names().Credentials(): &corev1.Secret{}, s.names().CA(): &corev1.Secret{},
+		s.Names().Record(): &corev1.ConfigMap{}, s.Names().Credentials(): &corev1.Secret{}, s.Names().CA(): &corev1.Secret{},
 	} {
-		if err := r.deleteOwn(ctx, s, name, retained); err != nil {
+		if err := r.client.DeleteOwned(ctx, s, name, retained); err != nil {
 			return controller.Result{}, false, err
 		}
 	}

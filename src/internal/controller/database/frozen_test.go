@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/failover"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/tests/testenv"
@@ -29,11 +30,11 @@ func TestTheRecordsOfEveryReleaseAreReadWhole(t *testing.T) {
 	testenv.EachRelease(t, func(t *testing.T, release string) {
 		for _, engine := range []string{"postgres", "mysql"} {
 			stored := readStrictly[corev1.ConfigMap](t, filepath.Join(release, engine+"-record.yaml"))
-			record, state, err := decode(&stored)
+			record, state, err := cluster.DecodeRecord(&stored)
 			require.NoError(t, err)
 			assert.True(t, record.Serving())
 			assert.JSONEq(t, stored.Data[contract.RecordKey], record.Encode())
-			assert.JSONEq(t, stored.Data[rolloutKey], state.Encode())
+			assert.JSONEq(t, stored.Data[cluster.RolloutKey], state.Encode())
 
 			var orders contract.Orders
 			require.NoError(t, yaml.UnmarshalStrict([]byte(stored.Data[contract.OrdersKey]), &orders))

@@ -14,13 +14,19 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/bootstrap"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/builders"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/credentials"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/health"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/supervisor"
 )
 
 // +kubebuilder:rbac:groups=holdfast.dev,resources=databases,verbs=get;list;watch;patch
@@ -43,19 +49,26 @@ type Config struct {
 }
 
 type reconciler struct {
-	client      client.Client
-	live        client.Reader
-	children    *controller.Children
-	supervisors *supervisors
+	client      cluster.Client
+	supervisors *supervisor.Manager
 	clock       clock.PassiveClock
 	config      Config
+}
+
+// subject is what one reconcile knows of a Database. Its methods do no I/O.
+type subject struct {
+	cluster.Cluster
+	now time.Time
+	// state is the stored state of the rollout, and plan says what to do about the pods.
+	state rollout.State
+	plan  rollout.Plan
 }
 
 // Setup adds the controller to a manager that has controller.ManagerOptions.
 func Setup(mgr manager.Manager, clock clock.PassiveClock, config Config) error {
 	r := &reconciler{
-		client: mgr.GetClient(), live: mgr.GetAPIReader(), children: controller.NewChildren(mgr),
-		supervisors: newSupervisors(mgr, config.Scope), clock: clock, config: config,
+		client:      cluster.Client{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Children: controller.NewChildren(mgr)},
+		supervisors: supervisor.NewManager(mgr, config.Scope), clock: clock, config: config,
 	}
 	if err := mgr.Add(r.supervisors); err != nil {
 		return err
@@ -75,7 +88,7 @@ func Setup(mgr manager.Manager, clock clock.PassiveClock, config Config) error {
 		Watches(&corev1.ConfigMap{}, owner).
 		Watches(&corev1.Pod{}, owner).
 		Watches(&corev1.PersistentVolumeClaim{}, owner).
-		WatchesRawSource(source.Channel(r.supervisors.changes, &handler.EnqueueRequestForObject{})).
+		WatchesRawSource(source.Channel(r.supervisors.Changes, &handler.EnqueueRequestForObject{})).
 		Complete(&controller.Reconciler[*v1alpha1.Database]{
 			Client:    mgr.GetClient(),
 			Recorder:  mgr.GetEventRecorder(controller.Name),
@@ -86,62 +99,66 @@ func Setup(mgr manager.Manager, clock clock.PassiveClock, config Config) error {
 }
 
 func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (controller.Result, error) {
-	s := subject{Database: db, config: r.config, now: r.clock.Now()}
+	s := subject{Cluster: cluster.Cluster{Database: db}, now: r.clock.Now()}
 	controller.TakeReconcileRequest(db)
 	result := controller.Result{RequeueAfter: resync}
 	held, refused := r.takeStock(ctx, s)
-	if refused != nil && held.record == nil {
+	if refused != nil && held.Record == nil {
 		return result, refused
 	}
-	keys, err := r.ensureKeys(ctx, s)
+	keys, err := credentials.Ensure(ctx, r.client, s.Cluster, s.now)
 	if err != nil {
 		return result, err
 	}
 	// Failover must go on even if some child cannot be made.
-	seen := r.supervisors.supervise(db, keys.access())
+	seen := r.supervisors.Supervise(db, keys.AgentAuth())
 	if refused != nil {
 		return result, refused
 	}
-	s.state = held.state
-	s.plan, db.Status.BackupRequest = s.planOf(seen), s.backupRequest()
-	s.measure(held.claims)
-	restore, unfilled := r.bootstrap(ctx, s, &result)
+	s.state = held.State
+	s.plan, db.Status.BackupRequest = s.planOf(seen), supervisor.BackupRequest(s.Cluster, s.state)
+	s.measure(held.Claims)
+	restore, unfilled := bootstrap.Reconciler{Cluster: s.Cluster, Client: r.client, Scope: r.config.Scope, Now: s.now}.
+		Reconcile(ctx, &result)
 	var growth growth
 	unprovided := r.provide(ctx, s, keys, held)
 	if err = unprovided; err == nil {
-		db.Status.Binding = s.binding()
+		db.Status.Binding = keys.Binding()
 		err = r.tend(ctx, s, held, seen)
 	}
 	if err == nil {
 		growth, err = r.grow(ctx, s, held, seen)
 	}
 	// Until the supervisor has seen this spec and asked the members, the status stays as it was.
-	if seen != nil && seen.generation == db.Generation {
-		result.Conditions = s.withGrowth(s.withBootstrap(s.assess(held, *seen), restore), growth)
+	if seen != nil && seen.Generation == db.Generation {
+		result.Conditions = health.Assess(s.Cluster, held, *seen, s.now)
+		result.Conditions = s.withGrowth(bootstrap.AddConditions(s.Cluster, result.Conditions, restore), growth)
 	}
 	if unprovided == nil {
-		err = cmp.Or(err, r.rotate(ctx, s, keys, held, seen, &result))
+		err = cmp.Or(err, keys.Rotate(ctx, r.supervisors, held, seen, &result))
 	}
-	s.noteOmissions(result.Conditions)
+	bootstrap.NoteOmissions(s.Cluster, result.Conditions)
 	return result, cmp.Or(err, unfilled)
 }
 
 // provide makes the StatefulSet last, so that no pod mounts or runs as what turns out to be foreign.
-func (r *reconciler) provide(ctx context.Context, s subject, keys keys, held stock) error {
+func (r *reconciler) provide(ctx context.Context, s subject, keys *credentials.Secrets, held cluster.Objects) error {
+	children, owner := r.client.Children, s.Owner()
+	b := builders.Builder{Cluster: s.Cluster, Defaults: r.config.Pods, Settings: s.plan.Template}
 	errs := []error{
-		r.applyDerived(ctx, s, keys),
-		apply(ctx, r, s, s.serviceAccount(), func(a *corev1.ServiceAccount) **bool { return &a.AutomountServiceAccountToken }),
-		apply(ctx, r, s, s.budget(held.size), func(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudgetSpec { return &b.Spec }),
-		apply(ctx, r, s, s.role(), func(role *rbacv1.Role) *[]rbacv1.PolicyRule { return &role.Rules }),
+		keys.ApplyDerived(ctx, r.config.ClusterDomain),
+		controller.Apply(ctx, children, owner, b.ServiceAccount(), func(a *corev1.ServiceAccount) **bool { return &a.AutomountServiceAccountToken }),
+		controller.Apply(ctx, children, owner, b.DisruptionBudget(held.Size), func(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudgetSpec { return &b.Spec }),
+		controller.Apply(ctx, children, owner, b.Role(), func(role *rbacv1.Role) *[]rbacv1.PolicyRule { return &role.Rules }),
 	}
-	for _, service := range s.services() {
-		errs = append(errs, apply(ctx, r, s, service, func(service *corev1.Service) *corev1.ServiceSpec { return &service.Spec }))
+	for _, service := range b.Services() {
+		errs = append(errs, controller.Apply(ctx, children, owner, service, func(service *corev1.Service) *corev1.ServiceSpec { return &service.Spec }))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	if err := apply(ctx, r, s, s.roleBinding(), func(b *rbacv1.RoleBinding) *[]rbacv1.Subject { return &b.Subjects }); err != nil {
+	if err := controller.Apply(ctx, children, owner, b.RoleBinding(), func(b *rbacv1.RoleBinding) *[]rbacv1.Subject { return &b.Subjects }); err != nil {
 		return err
 	}
-	return r.applyStatefulSet(ctx, s, held.size)
+	return r.applyStatefulSet(ctx, s, b.StatefulSet(held.Size))
 }

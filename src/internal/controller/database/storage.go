@@ -3,7 +3,6 @@ package database
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,7 +19,8 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
-	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/supervisor"
 )
 
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=patch
@@ -43,9 +43,9 @@ type growth struct {
 
 // applyStatefulSet makes it anew when the size of its claims has changed, which Kubernetes lets nobody
 // edit. Its pods are orphaned and taken over, and so go on running.
-func (r *reconciler) applyStatefulSet(ctx context.Context, s subject, size int) error {
-	want, have := s.statefulSet(size), &appsv1.StatefulSet{}
-	if created, err := r.children.Ensure(ctx, want, have); created || err != nil {
+func (r *reconciler) applyStatefulSet(ctx context.Context, s subject, want *appsv1.StatefulSet) error {
+	have := &appsv1.StatefulSet{}
+	if created, err := r.client.Children.Ensure(ctx, want, have); created || err != nil {
 		return err
 	}
 	outgrown := slices.ContainsFunc(have.Spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) bool {
@@ -55,18 +55,18 @@ func (r *reconciler) applyStatefulSet(ctx context.Context, s subject, size int) 
 		want.Spec.VolumeClaimTemplates = have.Spec.VolumeClaimTemplates
 	}
 	// This also shows that it is this Database's, and that the API server would take its successor.
-	err := apply(ctx, r, s, want, func(set *appsv1.StatefulSet) *appsv1.StatefulSetSpec { return &set.Spec })
+	err := controller.Apply(ctx, r.client.Children, s.Owner(), want, func(set *appsv1.StatefulSet) *appsv1.StatefulSetSpec { return &set.Spec })
 	if err != nil || !outgrown {
 		return err
 	}
-	return r.delete(ctx, have, client.PropagationPolicy(metav1.DeletePropagationOrphan))
+	return r.client.DeleteUnchanged(ctx, have, client.PropagationPolicy(metav1.DeletePropagationOrphan))
 }
 
 // grow asks for the size of the spec on every claim. Only the API server's refusal tells that a class
 // cannot expand, as an operator that is confined to namespaces may not read one.
-func (r *reconciler) grow(ctx context.Context, s subject, held stock, seen *observation) (g growth, err error) {
-	for _, member := range slices.Sorted(maps.Keys(held.claims)) {
-		claim := held.claims[member]
+func (r *reconciler) grow(ctx context.Context, s subject, held cluster.Objects, seen *supervisor.Observation) (g growth, err error) {
+	for _, member := range slices.Sorted(maps.Keys(held.Claims)) {
+		claim := held.Claims[member]
 		if !inUse(claim) {
 			continue
 		}
@@ -82,19 +82,19 @@ func (r *reconciler) grow(ctx context.Context, s subject, held stock, seen *obse
 			continue
 		}
 		g.growing = append(g.growing, member)
-		if s.awaitsRestart(held, member) && seen != nil && seen.record != nil && !restartable(*seen, member) {
+		if s.awaitsRestart(held, member) && seen != nil && seen.Record != nil && !restartable(*seen, member) {
 			g.trouble = cmp.Or(g.trouble, controller.Problemf(restartNeeded,
 				"the file system of %s grows only with a new pod, and no other member can take over unaided; delete the pod when clients can wait", member))
 		}
 	}
 	if pod := s.podToRemount(held, seen, g.growing); pod != nil {
-		err = r.delete(ctx, pod)
+		err = r.client.DeleteUnchanged(ctx, pod)
 	}
 	return g, err
 }
 
 func inUse(claim *corev1.PersistentVolumeClaim) bool {
-	return claim.Status.Phase == corev1.ClaimBound && !going(claim)
+	return claim.Status.Phase == corev1.ClaimBound && !cluster.Deleting(claim)
 }
 
 // measure notes the size that all volumes have. What a provider gave beyond the request does not count,
@@ -112,16 +112,6 @@ func (s subject) measure(claims map[string]*corev1.PersistentVolumeClaim) {
 	if least := slices.MinFunc(sizes, func(a, b *resource.Quantity) int { return a.Cmp(*b) }); s.Status.Storage == nil || !least.Equal(*s.Status.Storage) {
 		s.Status.Storage = least
 	}
-}
-
-// storageBytes is what the agents size their logs by. Until the claims are measured it stays as it was.
-func (s subject) storageBytes(stored *corev1.ConfigMap) int64 {
-	if s.Status.Storage != nil {
-		return s.Status.Storage.Value()
-	}
-	var last contract.Orders
-	_ = json.Unmarshal([]byte(stored.Data[contract.OrdersKey]), &last) // a new record has none
-	return cmp.Or(last.StorageBytes, s.Spec.Storage.Value())
 }
 
 func (s subject) growthTrouble(claim *corev1.PersistentVolumeClaim, refusal string) *v1alpha1.Problem {
@@ -149,26 +139,26 @@ func conditionOf(claim *corev1.PersistentVolumeClaim, kind corev1.PersistentVolu
 }
 
 // awaitsRestart is false for a pod that was made since the claim asked for one, so none is restarted twice.
-func (s subject) awaitsRestart(held stock, member string) bool {
-	pod, pending := held.pods[member], conditionOf(held.claims[member], corev1.PersistentVolumeClaimFileSystemResizePending)
+func (s subject) awaitsRestart(held cluster.Objects, member string) bool {
+	pod, pending := held.Pods[member], conditionOf(held.Claims[member], corev1.PersistentVolumeClaimFileSystemResizePending)
 	return pod != nil && pending != nil && pod.CreationTimestamp.Before(&pending.LastTransitionTime) &&
 		s.now.Sub(pending.LastTransitionTime.Time) >= resizePatience
 }
 
 // restartable is true of a replica, and of a primary that hands over when its pod is deleted.
-func restartable(seen observation, member string) bool {
-	return member != seen.record.Primary || seen.record.Sync.W > 0
+func restartable(seen supervisor.Observation, member string) bool {
+	return member != seen.Record.Primary || seen.Record.Sync.W > 0
 }
 
 // podToRemount returns a pod to restart for its file system, the primary's last, and only while all is well.
-func (s subject) podToRemount(held stock, seen *observation, growing []string) (pod *corev1.Pod) {
-	if seen == nil || !seen.serving() || !seen.record.Settled(s.intent()) || seen.plan.Activity != "" || s.Bootstrapping() ||
-		len(readyMembers(held, seen)) < len(seen.record.Members) {
+func (s subject) podToRemount(held cluster.Objects, seen *supervisor.Observation, growing []string) (pod *corev1.Pod) {
+	if seen == nil || !seen.Serving() || !seen.Record.Settled(s.Intent(s.state)) || seen.Plan.Activity != "" || s.Bootstrapping() ||
+		len(readyMembers(held, seen)) < len(seen.Record.Members) {
 		return nil
 	}
 	for _, member := range growing {
-		if s.awaitsRestart(held, member) && restartable(*seen, member) && (pod == nil || pod.Name == seen.record.Primary) {
-			pod = held.pods[member]
+		if s.awaitsRestart(held, member) && restartable(*seen, member) && (pod == nil || pod.Name == seen.Record.Primary) {
+			pod = held.Pods[member]
 		}
 	}
 	return pod

@@ -15,6 +15,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
@@ -76,8 +77,8 @@ func TestAClassThatCannotExpandIsNamedAndStorageCanGoBack(t *testing.T) {
 
 	// No member serves here, so the refusal is shown on one that does.
 	w := newWorld(1)
-	w.Spec.Storage, w.held.claims["orders-0"] = s.Resource().Spec.Storage, claim
-	g, err := (&reconciler{client: s}).grow(t.Context(), w.subject, w.held, &w.observation)
+	w.Spec.Storage, w.held.Claims["orders-0"] = s.Resource().Spec.Storage, claim
+	g, err := (&reconciler{client: cluster.Client{Client: s}}).grow(t.Context(), w.subject, w.held, &w.Observation)
 	require.NoError(t, err)
 	list := w.withGrowth(w.judge(), g)
 	assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))
@@ -105,17 +106,17 @@ func TestAPodIsRestartedForItsFileSystemOnlyIfThatIsNeededAndSafe(t *testing.T) 
 		"the primary of two":   {2, []string{"orders-0"}, func(*world) {}, ""},
 		"another is down":      {3, []string{"orders-2"}, func(w *world) { w.kill("orders-1") }, ""},
 		"the kubelet may grow": {3, []string{"orders-2"}, func(w *world) { w.now = w.now.Add(-time.Second) }, ""},
-		"restarted already":    {3, []string{"orders-2"}, func(w *world) { w.held.pods["orders-2"].CreationTimestamp.Time = w.now }, ""},
+		"restarted already":    {3, []string{"orders-2"}, func(w *world) { w.held.Pods["orders-2"].CreationTimestamp.Time = w.now }, ""},
 	} {
 		w := newWorld(c.size)
 		for _, member := range c.pending {
-			w.held.claims[member].Status.Conditions = []corev1.PersistentVolumeClaimCondition{{
+			w.held.Claims[member].Status.Conditions = []corev1.PersistentVolumeClaimCondition{{
 				Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(w.now.Add(-resizePatience)),
 			}}
 		}
 		c.harm(w)
 		var got string
-		if pod := w.podToRemount(w.held, &w.observation, w.record.Members); pod != nil {
+		if pod := w.podToRemount(w.held, &w.Observation, w.Record.Members); pod != nil {
 			got = pod.Name
 		}
 		assert.Equal(t, c.want, got, name)

@@ -13,6 +13,9 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/builders"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
 	"github.com/holdfast-db/holdfast/src/internal/failover"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
@@ -20,17 +23,21 @@ import (
 var testConfig = Config{Pods: controllertest.Pods, Scope: controller.Everything(), ClusterDomain: "cluster.local"}
 
 func newSubject() subject {
-	return subject{config: testConfig, now: time.Now(), Database: &v1alpha1.Database{
+	return subject{now: time.Now(), Cluster: cluster.Cluster{Database: &v1alpha1.Database{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "orders"},
 		Spec:       v1alpha1.DatabaseSpec{Engine: "postgres", Version: "17", Replicas: 3, Storage: resource.MustParse("1Gi"), Database: "app", Owner: "app"},
-	}}
+	}}}
 }
 
 // rolledOut returns the subject as it is once all members have its spec.
 func (s subject) rolledOut() subject {
-	s.state = s.firstState()
+	s.state = s.InitialState()
 	s.plan.Template = s.state.Settings
 	return s
+}
+
+func (s subject) builder(defaults controller.PodDefaults) builders.Builder {
+	return builders.Builder{Cluster: s.Cluster, Defaults: defaults, Settings: rollout.SettingsOf(s.Spec)}
 }
 
 func TestTheAgentIsToldItsMemory(t *testing.T) {
@@ -45,17 +52,17 @@ func TestTheAgentIsToldItsMemory(t *testing.T) {
 	} {
 		s := newSubject()
 		s.Spec.Pod.Resources = resources
-		config, err := contract.Decode(s.rolledOut().podTemplate().Spec.Containers[0].Env[1].Value)
+		config, err := contract.Decode(s.builder(testConfig.Pods).PodTemplate().Spec.Containers[0].Env[1].Value)
 		require.NoError(t, err)
 		assert.Equal(t, want, config.MemoryBytes)
 	}
 }
 
 func TestAPodTakesTheUsersSettingsButNotThoseOfJobs(t *testing.T) {
-	s := newSubject()
-	s.config.Pods.Proxy = []corev1.EnvVar{{Name: "HTTPS_PROXY", Value: "http://proxy"}}
-	s.config.Pods.Pod = v1alpha1.Pod{NodeSelector: map[string]string{"pool": "spot"}, ImagePullSecrets: []corev1.LocalObjectReference{{Name: "mirror"}}}
-	assert.Len(t, s.rolledOut().podTemplate().Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, 2)
+	s, defaults := newSubject(), testConfig.Pods
+	defaults.Proxy = []corev1.EnvVar{{Name: "HTTPS_PROXY", Value: "http://proxy"}}
+	defaults.Pod = v1alpha1.Pod{NodeSelector: map[string]string{"pool": "spot"}, ImagePullSecrets: []corev1.LocalObjectReference{{Name: "mirror"}}}
+	assert.Len(t, s.builder(defaults).PodTemplate().Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, 2)
 
 	s.Spec.Version = "17.2"
 	s.Spec.Pod = v1alpha1.Pod{
@@ -63,21 +70,24 @@ func TestAPodTakesTheUsersSettingsButNotThoseOfJobs(t *testing.T) {
 		Labels:   map[string]string{v1alpha1.RoleLabel: v1alpha1.RolePrimary},
 		Sidecars: []v1alpha1.Sidecar{{Name: "exporter", Image: "exporter"}},
 	}
-	pod := s.rolledOut().podTemplate()
+	pod := s.builder(defaults).PodTemplate()
 	assert.Equal(t, "postgres:17.2", pod.Spec.Containers[0].Image)
 	assert.Equal(t, &corev1.Affinity{}, pod.Spec.Affinity)
 	assert.NotContains(t, pod.Labels, v1alpha1.RoleLabel)
 	assert.Empty(t, pod.Spec.NodeSelector)
 	assert.Len(t, pod.Spec.ImagePullSecrets, 1)
-	assert.NotContains(t, pod.Spec.Containers[0].Env, s.config.Pods.Proxy[0])
+	assert.NotContains(t, pod.Spec.Containers[0].Env, defaults.Proxy[0])
 	assert.False(t, *pod.Spec.AutomountServiceAccountToken)
 	assert.Empty(t, pod.Spec.InitContainers[1].VolumeMounts, "a sidecar gets neither the token nor the passwords")
 }
 
 func TestANewOperatorOrScalingOutdatesNoPod(t *testing.T) {
 	s := newSubject()
-	pod := &corev1.Pod{ObjectMeta: s.rolledOut().podTemplate().ObjectMeta}
-	s.config.Pods.Image, s.Spec.Replicas = "holdfast:2", 5
+	pod := &corev1.Pod{ObjectMeta: s.builder(testConfig.Pods).PodTemplate().ObjectMeta}
+	s.Spec.Replicas = 5
+	upgraded := testConfig.Pods
+	upgraded.Image = "holdfast:2"
+	assert.Equal(t, pod.Annotations, s.builder(upgraded).PodTemplate().Annotations)
 	assert.False(t, s.rolledOut().outdated(pod))
 	s.Spec.Pod.PriorityClassName = "high"
 	assert.True(t, s.rolledOut().outdated(pod))
@@ -86,7 +96,7 @@ func TestANewOperatorOrScalingOutdatesNoPod(t *testing.T) {
 func TestAnnotationsThatPredateTheRecordDoNothing(t *testing.T) {
 	s := newSubject()
 	s.Annotations = map[string]string{v1alpha1.PromoteAnnotation: "orders-2", v1alpha1.AcceptDataLossAnnotation: "old"}
-	record, err := failover.Decode(s.firstRecord(failover.New(s.members(3))).Data[contract.RecordKey])
+	record, err := failover.Decode(s.NewRecord(failover.New(s.MemberNames(3))).Data[contract.RecordKey])
 	require.NoError(t, err)
-	assert.Equal(t, record, failover.Step(record, s.intent(), failover.View{}))
+	assert.Equal(t, record, failover.Step(record, s.Intent(s.state), failover.View{}))
 }

@@ -1,15 +1,19 @@
-package database
+// Package health turns what the supervisor has observed into a Database's phase, members and conditions. It does no I/O.
+package health
 
 import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/supervisor"
 )
 
 // Reasons of conditions, besides the phases and the obstacles of pods.
@@ -20,7 +24,7 @@ const (
 	noQuorum         = "NoQuorum"
 	volumeNearlyFull = "VolumeNearlyFull"
 	claimDeleted     = "ClaimDeleted"
-	recordMissing    = "RecordMissing"
+	RecordMissing    = "RecordMissing"
 	recordUnreadable = "RecordUnreadable"
 )
 
@@ -29,40 +33,40 @@ const nearlyFullPercent = 10
 
 // assessment is a Database, and what is known of its members.
 type assessment struct {
-	subject
-	observation
-	held    stock
+	cluster.Cluster
+	supervisor.Observation
+	now     time.Time
+	held    cluster.Objects
 	members []member
 }
 
-// assess fills in the status, and returns the conditions.
-func (s subject) assess(held stock, seen observation) []metav1.Condition {
+// Assess fills in the status, and returns the conditions.
+func Assess(c cluster.Cluster, held cluster.Objects, seen supervisor.Observation, now time.Time) []metav1.Condition {
 	// The supervisor has yet to see a record that was just made, mended or lost, and wakes the reconciler then.
-	if (held.record == nil) != (seen.record == nil) {
+	if (held.Record == nil) != (seen.Record == nil) {
 		return nil
 	}
-	s.state = seen.state
-	a := assessment{subject: s, observation: seen, held: held}
-	for _, name := range s.members(held.size) {
-		a.members = append(a.members, s.member(name, held, seen))
+	a := assessment{Cluster: c, Observation: seen, now: now, held: held}
+	for _, name := range c.MemberNames(held.Size) {
+		a.members = append(a.members, a.member(name))
 	}
 	a.describe()
 	switch {
-	case seen.record == nil:
+	case seen.Record == nil:
 		return a.withoutRecord()
-	case seen.serving():
+	case seen.Serving():
 		return a.withFailure(a.whileServing())
-	case seen.record.Paused || seen.record.Fallback != nil:
+	case seen.Record.Paused || seen.Record.Fallback != nil:
 		a.Status.Phase = v1alpha1.DatabaseUpgrading
-		return append(underWay(a.Status.Phase, seen.plan.Activity),
-			controller.False(v1alpha1.ReadyCondition, string(a.Status.Phase), seen.plan.Activity), controller.Healthy())
+		return append(InProgress(a.Status.Phase, seen.Plan.Activity),
+			controller.False(v1alpha1.ReadyCondition, string(a.Status.Phase), seen.Plan.Activity), controller.Healthy())
 	}
 	return a.withFailure(a.withoutPrimary())
 }
 
 // withFailure tells of settings that were refused or given up. The Database stays Ready with its earlier ones.
 func (a assessment) withFailure(list []metav1.Condition) []metav1.Condition {
-	failure := a.subject.state.Failure
+	failure := a.State.Failure
 	if failure == nil {
 		return list
 	}
@@ -85,22 +89,22 @@ func (a assessment) describe() {
 			status.ReadyReplicas++
 		}
 	}
-	if a.serving() {
-		status.Primary = a.record.Primary
-		status.Version = cmp.Or(a.answers[status.Primary].status.Version, status.Version)
+	if a.Serving() {
+		status.Primary = a.Record.Primary
+		status.Version = cmp.Or(a.Answers[status.Primary].Status.Version, status.Version)
 	}
-	if a.record != nil && a.record.Promote != "" {
-		status.Promote = &v1alpha1.PromoteStatus{Request: a.record.Promote, Failure: a.record.PromoteFailure}
+	if a.Record != nil && a.Record.Promote != "" {
+		status.Promote = &v1alpha1.PromoteStatus{Request: a.Record.Promote, Failure: a.Record.PromoteFailure}
 	}
 }
 
 func (a assessment) withoutRecord() []metav1.Condition {
 	a.Status.Phase = v1alpha1.DatabaseStalled
-	p := controller.Problemf(recordMissing, "there are volumes, but ConfigMap %s, which says who is primary, is missing; put it back, or set the annotation %s to elect a primary from the volumes",
-		a.names().Record(), v1alpha1.AcceptDataLossAnnotation)
-	if a.unreadable != "" {
+	p := controller.Problemf(RecordMissing, "there are volumes, but ConfigMap %s, which says who is primary, is missing; put it back, or set the annotation %s to elect a primary from the volumes",
+		a.Names().Record(), v1alpha1.AcceptDataLossAnnotation)
+	if a.Unreadable != "" {
 		p = controller.Problemf(recordUnreadable, "ConfigMap %s cannot be used: %s; undo the edit or the downgrade, or delete it and set the annotation %s",
-			a.names().Record(), a.unreadable, v1alpha1.AcceptDataLossAnnotation)
+			a.Names().Record(), a.Unreadable, v1alpha1.AcceptDataLossAnnotation)
 	}
 	return []metav1.Condition{
 		controller.False(v1alpha1.ReadyCondition, p.Reason, p.Message),
@@ -114,19 +118,19 @@ func (a assessment) whileServing() []metav1.Condition {
 	trouble := cmp.Or(a.commitsWait(), a.memberTrouble(), a.volumeTrouble())
 	list := []metav1.Condition{
 		controller.True(v1alpha1.ReadyCondition, servingReason,
-			fmt.Sprintf("%s is the primary, and %d of %d members are ready", a.record.Primary, a.Status.ReadyReplicas, len(a.members))),
+			fmt.Sprintf("%s is the primary, and %d of %d members are ready", a.Record.Primary, a.Status.ReadyReplicas, len(a.members))),
 		controller.Degraded(trouble),
 	}
 	phase := v1alpha1.DatabaseHealthy
-	switch trial, activity := a.subject.state.Canary, a.observation.plan.Activity; {
+	switch trial, activity := a.State.Canary, a.Plan.Activity; {
 	case activity != "":
-		if phase = v1alpha1.DatabaseUpdating; trial != nil && trial.Major || a.subject.state.Spare && a.subject.state.Failure == nil {
+		if phase = v1alpha1.DatabaseUpdating; trial != nil && trial.Major || a.State.Spare && a.State.Failure == nil {
 			phase = v1alpha1.DatabaseUpgrading
 		}
-		list = append(list, underWay(phase, activity)...)
-	case !a.record.Settled(a.intent()) || len(a.namesOf(func(m member) bool { return m.Joining })) > 0:
+		list = append(list, InProgress(phase, activity)...)
+	case !a.Record.Settled(a.Intent(a.State)) || len(a.namesOf(func(m member) bool { return m.Joining })) > 0:
 		phase = a.stillOr(v1alpha1.DatabaseCreating, a.stillOr(v1alpha1.DatabaseUpdating, a.stillOr(v1alpha1.DatabaseUpgrading, v1alpha1.DatabaseScaling)))
-		list = append(list, underWay(phase, fmt.Sprintf("working towards %d ready members", a.Spec.Replicas))...)
+		list = append(list, InProgress(phase, fmt.Sprintf("working towards %d ready members", a.Spec.Replicas))...)
 	default:
 		list = append(list, controller.False(v1alpha1.ProgressingCondition, settledReason, "the members are as the spec asks"))
 	}
@@ -140,12 +144,12 @@ func (a assessment) whileServing() []metav1.Condition {
 func (a assessment) withoutPrimary() []metav1.Condition {
 	trouble, lacking := cmp.Or(a.memberTrouble(), a.volumeTrouble()), a.quorumLacking()
 	joining := a.namesOf(func(m member) bool { return m.Joining })
-	starting := len(joining) == len(a.members) && (lacking == nil || len(a.reports()) < len(a.members) && trouble == nil)
+	starting := len(joining) == len(a.members) && (lacking == nil || len(a.Reports()) < len(a.members) && trouble == nil)
 
 	var phase v1alpha1.DatabasePhase
 	var ready metav1.Condition
 	switch {
-	case !a.record.HasHadPrimary || starting:
+	case !a.Record.HasHadPrimary || starting:
 		phase = v1alpha1.DatabaseCreating
 		ready = controller.Unknown(v1alpha1.ReadyCondition, string(phase), "the members are starting")
 		if trouble != nil {
@@ -157,32 +161,32 @@ func (a assessment) withoutPrimary() []metav1.Condition {
 		}
 		phase, trouble = v1alpha1.DatabaseUnavailable, lacking
 		ready = controller.False(v1alpha1.ReadyCondition, lacking.Reason, lacking.Message)
-	case a.record.Successor != "":
+	case a.Record.Successor != "":
 		phase = v1alpha1.DatabaseSwitchingOver
-		ready = controller.False(v1alpha1.ReadyCondition, string(phase), a.record.Primary+" is handing over to "+a.record.Successor)
+		ready = controller.False(v1alpha1.ReadyCondition, string(phase), a.Record.Primary+" is handing over to "+a.Record.Successor)
 	default:
 		phase = a.stillOr(v1alpha1.DatabaseSwitchingOver, v1alpha1.DatabaseFailingOver)
 		ready = controller.False(v1alpha1.ReadyCondition, string(phase), a.electionStage())
 	}
 	a.Status.Phase = phase
-	return append(underWay(phase, ready.Message), ready, controller.Degraded(trouble))
+	return append(InProgress(phase, ready.Message), ready, controller.Degraded(trouble))
 }
 
 func (a assessment) electionStage() string {
 	switch {
-	case a.record.Electing:
+	case a.Record.Electing:
 		return "a primary is being elected"
-	case a.record.Established:
-		return fmt.Sprintf("primary %s has stopped or is out of reach", a.record.Primary)
+	case a.Record.Established:
+		return fmt.Sprintf("primary %s has stopped or is out of reach", a.Record.Primary)
 	}
-	return fmt.Sprintf("%s was elected, and admits clients once enough replicas have caught up", a.record.Primary)
+	return fmt.Sprintf("%s was elected, and admits clients once enough replicas have caught up", a.Record.Primary)
 }
 
 // quorumLacking says why no election can end, if that is so.
 func (a assessment) quorumLacking() *v1alpha1.Problem {
-	quorum := a.record.Quorum
-	present := a.namesOf(func(m member) bool { return quorum.Has(m.Name) && len(a.answers[m.Name].status.Lineage) > 0 })
-	if _, led := a.leader(); led || a.record.Forced || len(present) >= quorum.Needed() {
+	quorum := a.Record.Quorum
+	present := a.namesOf(func(m member) bool { return quorum.Has(m.Name) && len(a.Answers[m.Name].Status.Lineage) > 0 })
+	if _, led := a.Leader(); led || a.Record.Forced || len(present) >= quorum.Needed() {
 		return nil
 	}
 	p := controller.Problemf(noQuorum, "an election needs the votes of %d of %s, and %d can vote; bring the others back",
@@ -194,11 +198,11 @@ func (a assessment) quorumLacking() *v1alpha1.Problem {
 }
 
 func (a assessment) commitsWait() *v1alpha1.Problem {
-	leader, _ := a.leader()
-	sync := a.record.Sync
+	leader, _ := a.Leader()
+	sync := a.Record.Sync
 	if following := leader.Holding(sync.Voters, 0); following < sync.W {
 		return controller.Problemf(noQuorum, "commits wait, as each needs %d of %s, and %d follow the primary; bring the replicas back",
-			sync.W, strings.Join(sync.Replicas(a.record.Primary), ", "), following)
+			sync.W, strings.Join(sync.Replicas(a.Record.Primary), ", "), following)
 	}
 	return nil
 }
@@ -222,7 +226,7 @@ func (a assessment) memberTrouble() *v1alpha1.Problem {
 }
 
 func (a assessment) volumeTrouble() *v1alpha1.Problem {
-	if deleted := a.namesOf(func(m member) bool { return a.held.claims[m.Name] != nil && going(a.held.claims[m.Name]) }); len(deleted) > 0 {
+	if deleted := a.namesOf(func(m member) bool { return a.held.Claims[m.Name] != nil && cluster.Deleting(a.held.Claims[m.Name]) }); len(deleted) > 0 {
 		return controller.Problemf(claimDeleted, "the claim of %s is being deleted, and goes with the pod; that is replaced once the other members can do without it, so take a backup now if there are none",
 			strings.Join(deleted, ", "))
 	}
@@ -249,7 +253,7 @@ func (a assessment) stillOr(phase, otherwise v1alpha1.DatabasePhase) v1alpha1.Da
 	return otherwise
 }
 
-func underWay(phase v1alpha1.DatabasePhase, message string) []metav1.Condition {
+func InProgress(phase v1alpha1.DatabasePhase, message string) []metav1.Condition {
 	return []metav1.Condition{
 		controller.True(v1alpha1.ProgressingCondition, string(phase), message),
 		controller.True(v1alpha1.ReconcilingCondition, string(phase), message),

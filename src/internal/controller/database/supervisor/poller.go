@@ -1,4 +1,4 @@
-package database
+package supervisor
 
 import (
 	"context"
@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/certificates"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
@@ -25,15 +26,15 @@ const (
 	maxAnswerBytes = 1 << 20
 )
 
-// access is what it takes to ask a Database's agents.
-type access struct{ token, alternateToken, authorities string }
+// AgentAuth is what it takes to ask a Database's agents.
+type AgentAuth struct{ Token, AlternateToken, Authorities string }
 
-// answer is the outcome of asking one member.
-type answer struct {
-	pod    types.UID
-	status contract.Status
-	// failure is empty if the agent answered. It holds nothing that differs from one attempt to the next.
-	failure string
+// Answer is the outcome of asking one member.
+type Answer struct {
+	Pod    types.UID
+	Status contract.Status
+	// Failure is empty if the agent answered. It holds nothing that differs from one attempt to the next.
+	Failure string
 	// timeouts counts the attempts in a row that ran out of time.
 	timeouts int
 }
@@ -49,7 +50,7 @@ type poller struct {
 type target struct {
 	pod types.UID
 	ip  string
-	access
+	AgentAuth
 }
 
 // line is the way to one pod's agent.
@@ -60,12 +61,12 @@ type line struct {
 
 	mu   sync.Mutex
 	busy bool
-	last answer
+	last Answer
 }
 
 // poll asks all pods that have an address at once. It does not wait for one that ran out of time
 // before: that one's answer counts in the round after it arrives.
-func (p *poller) poll(ctx context.Context, pods map[string]*corev1.Pod, with access) map[string]answer {
+func (p *poller) poll(ctx context.Context, pods map[string]*corev1.Pod, with AgentAuth) map[string]Answer {
 	p.connect(pods, with)
 	var prompt sync.WaitGroup
 	for _, l := range p.lines {
@@ -82,7 +83,7 @@ func (p *poller) poll(ctx context.Context, pods map[string]*corev1.Pod, with acc
 	}
 	prompt.Wait()
 
-	answers := map[string]answer{}
+	answers := map[string]Answer{}
 	for member, l := range p.lines {
 		l.mu.Lock()
 		answers[member] = l.last
@@ -92,7 +93,7 @@ func (p *poller) poll(ctx context.Context, pods map[string]*corev1.Pod, with acc
 }
 
 // connect leaves a line to each of the pods, and no other.
-func (p *poller) connect(pods map[string]*corev1.Pod, with access) {
+func (p *poller) connect(pods map[string]*corev1.Pod, with AgentAuth) {
 	lines := map[string]*line{}
 	for member, pod := range pods {
 		// The address of a pod that has ended may be another's by now.
@@ -112,7 +113,7 @@ func (p *poller) connect(pods map[string]*corev1.Pod, with access) {
 	p.lines = lines
 }
 
-func (p *poller) close() { p.connect(nil, access{}) }
+func (p *poller) close() { p.connect(nil, AgentAuth{}) }
 
 // newLine dials the pod's address, so that failover depends on no DNS server, and uses no proxy.
 func (p *poller) newLine(member string, to target) *line {
@@ -124,7 +125,7 @@ func (p *poller) newLine(member string, to target) *line {
 			DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
 				return (&net.Dialer{Timeout: pollTimeout}).DialContext(ctx, network, net.JoinHostPort(to.ip, port))
 			},
-			TLSClientConfig:     &tls.Config{RootCAs: poolOf([]byte(to.authorities)), MinVersion: tls.VersionTLS13},
+			TLSClientConfig:     &tls.Config{RootCAs: certificates.Pool([]byte(to.Authorities)), MinVersion: tls.VersionTLS13},
 			TLSHandshakeTimeout: 5 * pollTimeout,
 			IdleConnTimeout:     time.Minute,
 		},
@@ -138,15 +139,15 @@ func (l *line) ask(ctx context.Context) {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	next := answer{pod: l.pod}
+	next := Answer{Pod: l.pod}
 	var network net.Error
 	switch {
 	case err == nil:
-		next.status = status
+		next.Status = status
 	case errors.As(err, &network) && network.Timeout():
-		next.failure, next.timeouts = fmt.Sprintf("no answer within %s", pollTimeout), l.last.timeouts+1
+		next.Failure, next.timeouts = fmt.Sprintf("no answer within %s", pollTimeout), l.last.timeouts+1
 	default:
-		next.failure = causeOf(err)
+		next.Failure = causeOf(err)
 	}
 	l.last, l.busy = next, false
 }
@@ -156,8 +157,8 @@ func (l *line) get(ctx context.Context) (status contract.Status, err error) {
 	if err != nil {
 		return status, err
 	}
-	request.Header.Set("Authorization", "Bearer "+l.token)
-	request.Header.Set(contract.AlternateTokenHeader, l.alternateToken)
+	request.Header.Set("Authorization", "Bearer "+l.Token)
+	request.Header.Set(contract.AlternateTokenHeader, l.AlternateToken)
 	response, err := l.transport.RoundTrip(request)
 	if err != nil {
 		return status, err

@@ -1,4 +1,6 @@
-package database
+// Package supervisor runs a loop for each Database that polls its agents, steps failover and rollouts, and writes the
+// record and the pods' role labels. It runs apart from the reconciler so that no slow reconcile delays a failover.
+package supervisor
 
 import (
 	"context"
@@ -13,18 +15,19 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
-// supervisors runs a supervisor for each Database, for as long as this operator leads.
-type supervisors struct {
+// Manager runs a supervisor for each Database, for as long as this operator leads.
+type Manager struct {
 	client   client.Client
 	cache    client.Reader
 	live     client.Reader
 	recorder events.EventRecorder
 	scope    controller.Scope
-	// changes wakes the reconciler.
-	changes chan event.GenericEvent
+	// Changes wakes the reconciler.
+	Changes chan event.GenericEvent
 	// starting hands new supervisors to Start, whose context they run in.
 	starting chan struct{}
 
@@ -33,15 +36,15 @@ type supervisors struct {
 	waiting []*supervisor
 }
 
-func newSupervisors(mgr manager.Manager, scope controller.Scope) *supervisors {
-	return &supervisors{
+func NewManager(mgr manager.Manager, scope controller.Scope) *Manager {
+	return &Manager{
 		client: mgr.GetClient(), cache: mgr.GetCache(), live: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder(controller.Name),
-		scope: scope, changes: make(chan event.GenericEvent), starting: make(chan struct{}, 1), known: map[types.UID]*supervisor{},
+		scope: scope, Changes: make(chan event.GenericEvent), starting: make(chan struct{}, 1), known: map[types.UID]*supervisor{},
 	}
 }
 
 // Start runs the supervisors until ctx ends.
-func (all *supervisors) Start(ctx context.Context) error {
+func (all *Manager) Start(ctx context.Context) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	for {
@@ -62,25 +65,25 @@ func (all *supervisors) Start(ctx context.Context) error {
 	}
 }
 
-func (all *supervisors) forget(uid types.UID) {
+func (all *Manager) forget(uid types.UID) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	delete(all.known, uid)
 }
 
-// supervise has a Database looked at now and from now on. It returns the latest observation, or nil
+// Supervise has a Database looked at now and from now on. It returns the latest observation, or nil
 // before the first.
-func (all *supervisors) supervise(db *v1alpha1.Database, with access) *observation {
+func (all *Manager) Supervise(db *v1alpha1.Database, with AgentAuth) *Observation {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	v := all.known[db.UID]
 	if v == nil {
-		s := subject{Database: db.DeepCopy()}
-		v = &supervisor{all: all, subject: s, poller: poller{domain: s.domain(), port: contract.Port}, nudged: make(chan struct{}, 1)}
+		c := cluster.Cluster{Database: db.DeepCopy()}
+		v = &supervisor{all: all, Cluster: c, poller: poller{domain: c.Domain(), port: contract.Port}, nudged: make(chan struct{}, 1)}
 		all.known[db.UID], all.waiting = v, append(all.waiting, v)
 		signal(all.starting)
 	}
-	v.access.Store(&with)
+	v.auth.Store(&with)
 	signal(v.nudged)
 	return v.published.Load()
 }

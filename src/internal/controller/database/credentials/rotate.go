@@ -1,4 +1,4 @@
-package database
+package credentials
 
 import (
 	"cmp"
@@ -16,7 +16,9 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/rotation"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/supervisor"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
@@ -34,7 +36,7 @@ const (
 	refreshInterval = 3 * time.Second
 )
 
-func (s subject) rotationIntent() rotation.Intent {
+func (s *Secrets) rotationIntent() rotation.Intent {
 	want := rotation.Intent{
 		Config:  contract.Config{Engine: s.Spec.Engine, Owner: string(s.Spec.Owner)},
 		Request: s.Annotations[v1alpha1.RotateCredentialsAnnotation],
@@ -45,61 +47,63 @@ func (s subject) rotationIntent() rotation.Intent {
 	return want
 }
 
-// rotate takes a rotation as far as it can go, and adds it to the result. The Secret for applications must
+// Rotate takes a rotation as far as it can go, and adds it to the result. The Secret for applications must
 // have been applied: they need the password in use before the previous one may end.
-func (r *reconciler) rotate(ctx context.Context, s subject, k keys, held stock, seen *observation, result *controller.Result) error {
-	s.describeCredentials(k)
+func (s *Secrets) Rotate(
+	ctx context.Context, supervisors *supervisor.Manager, held cluster.Objects, seen *supervisor.Observation, result *controller.Result,
+) error {
+	s.describeCredentials()
 	if seen == nil {
 		return nil
 	}
-	view, err := r.rotationView(ctx, s, *seen)
+	view, err := s.rotationView(ctx, *seen)
 	if err != nil {
 		return err
 	}
-	before := k.ring
+	before := s.ring
 	var activity string
-	if k.ring, activity = rotation.Step(before, s.rotationIntent(), view, s.now); k.ring.Digest != before.Digest {
-		if err := r.storeKeyring(ctx, k); err != nil {
+	if s.ring, activity = rotation.Step(before, s.rotationIntent(), view, s.now); s.ring.Digest != before.Digest {
+		if err := s.storeKeyring(ctx); err != nil {
 			return err
 		}
-		r.supervisors.supervise(s.Database, k.access())
-		if err := r.applyApp(ctx, s, k); err != nil {
+		supervisors.Supervise(s.Database, s.AgentAuth())
+		if err := s.applyApp(ctx); err != nil {
 			return err
 		}
-		s.describeCredentials(k)
+		s.describeCredentials()
 	}
-	if before.Staged && !k.ring.Staged {
+	if before.Staged && !s.ring.Staged {
 		result.Events = append(result.Events, controller.Event{
-			Reason: credentialsRotated, Message: "Secret " + s.names().App() + " has a new password; the previous one works until the next rotation",
+			Reason: credentialsRotated, Message: "Secret " + s.Names().App() + " has a new password; the previous one works until the next rotation",
 		})
 	}
 	s.noteRotation(&result.Conditions, activity, view)
 
-	behind := k.ring.Behind(view)
+	behind := s.ring.Behind(view)
 	// An agent that stays behind is busy, as with a clone, and the kubelet has refreshed its mount by now.
-	if len(behind) == 0 || k.ring.Digest == before.Digest && seen.steady >= patience {
+	if len(behind) == 0 || s.ring.Digest == before.Digest && seen.Steady >= supervisor.StuckAfter {
 		return nil
 	}
 	result.RequeueAfter = min(result.RequeueAfter, refreshInterval)
-	return r.refreshSecrets(ctx, s, held, behind)
+	return s.refreshSecrets(ctx, held, behind)
 }
 
-func (r *reconciler) rotationView(ctx context.Context, s subject, seen observation) (rotation.View, error) {
-	view := rotation.View{Serving: seen.serving()}
-	if seen.record == nil {
+func (s *Secrets) rotationView(ctx context.Context, seen supervisor.Observation) (rotation.View, error) {
+	view := rotation.View{Serving: seen.Serving()}
+	if seen.Record == nil {
 		return view, nil
 	}
-	view.W = seen.record.Sync.W
-	for _, name := range slices.Sorted(maps.Keys(seen.answers)) {
-		if a := seen.answers[name]; a.failure == "" {
+	view.W = seen.Record.Sync.W
+	for _, name := range slices.Sorted(maps.Keys(seen.Answers)) {
+		if a := seen.Answers[name]; a.Failure == "" {
 			view.Members = append(view.Members, rotation.Member{
-				CredentialsStatus: a.status.Credentials, Name: name,
-				Primary: name == seen.record.Primary, Voter: seen.record.Sync.Has(name), Ready: a.status.Ready,
+				CredentialsStatus: a.Status.Credentials, Name: name,
+				Primary: name == seen.Record.Primary, Voter: seen.Record.Sync.Has(name), Ready: a.Status.Ready,
 			})
 		}
 	}
 	var pods corev1.PodList
-	if err := r.client.List(ctx, &pods, client.InNamespace(s.Namespace)); err != nil {
+	if err := s.client.List(ctx, &pods, client.InNamespace(s.Namespace)); err != nil {
 		return view, fmt.Errorf("list pods: %w", err)
 	}
 	for _, pod := range pods.Items {
@@ -112,23 +116,23 @@ func (r *reconciler) rotationView(ctx context.Context, s subject, seen observati
 }
 
 // hasLogin tells a running Job's pod by its mount: members get the whole Secret, and a Job some of its keys.
-func (s subject) hasLogin(pod *corev1.Pod) bool {
+func (s *Secrets) hasLogin(pod *corev1.Pod) bool {
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	return !ended && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
-		return v.Secret != nil && v.Secret.SecretName == s.names().Credentials() && len(v.Secret.Items) > 0
+		return v.Secret != nil && v.Secret.SecretName == s.Names().Credentials() && len(v.Secret.Items) > 0
 	})
 }
 
-func (r *reconciler) refreshSecrets(ctx context.Context, s subject, held stock, members []string) error {
+func (s *Secrets) refreshSecrets(ctx context.Context, held cluster.Objects, members []string) error {
 	stamp := s.now.UTC().Truncate(refreshInterval).Format(time.RFC3339)
 	for _, member := range members {
-		pod := held.pods[member]
+		pod := held.Pods[member]
 		if pod == nil || pod.Annotations[refreshAnnotation] == stamp {
 			continue
 		}
 		touched := pod.DeepCopy()
 		metav1.SetMetaDataAnnotation(&touched.ObjectMeta, refreshAnnotation, stamp)
-		if err := r.client.Patch(ctx, touched, client.MergeFrom(pod)); client.IgnoreNotFound(err) != nil {
+		if err := s.client.Patch(ctx, touched, client.MergeFrom(pod)); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("annotate pod %s: %w", member, err)
 		}
 	}
@@ -136,22 +140,22 @@ func (r *reconciler) refreshSecrets(ctx context.Context, s subject, held stock, 
 }
 
 // describeCredentials salts the revision with a key, as a password that a person chose could be guessed from it.
-func (s subject) describeCredentials(k keys) {
+func (s *Secrets) describeCredentials() {
 	status := &v1alpha1.CredentialsStatus{
-		Revision: controller.Digest([]secretData{s.appSecret(k).Data, {authorityKey: k.authority.key}}),
-		Request:  k.ring.Request,
+		Revision: controller.Digest([]secretData{s.appSecret().Data, {authorityKey: s.authority.Key}}),
+		Request:  s.ring.Request,
 	}
-	if k.ring.Rotated {
-		status.LastRotationTime = &metav1.Time{Time: k.ring.Since}
+	if s.ring.Rotated {
+		status.LastRotationTime = &metav1.Time{Time: s.ring.Since}
 	}
-	if due := k.ring.NextDue(s.rotationIntent()); !due.IsZero() {
+	if due := s.ring.NextDue(s.rotationIntent()); !due.IsZero() {
 		status.NextRotationTime = &metav1.Time{Time: due.Truncate(time.Second)}
 	}
 	s.Status.Credentials = status
 }
 
 // noteRotation gives way to whatever else the conditions tell of. A rotation is routine, so it is not Reconciling.
-func (s subject) noteRotation(conditions *[]metav1.Condition, activity string, view rotation.View) {
+func (s *Secrets) noteRotation(conditions *[]metav1.Condition, activity string, view rotation.View) {
 	if activity != "" && meta.IsStatusConditionFalse(*conditions, v1alpha1.ProgressingCondition) {
 		meta.SetStatusCondition(conditions, controller.True(v1alpha1.ProgressingCondition, rotatingCredentials, "rotating the credentials: "+activity))
 	}

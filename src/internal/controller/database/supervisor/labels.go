@@ -1,4 +1,4 @@
-package database
+package supervisor
 
 import (
 	"context"
@@ -13,13 +13,13 @@ import (
 )
 
 // roleLabel returns the label that a member's pod should have in place of has, or "" for none.
-func (o observation) roleLabel(member, has string) string {
-	report, answers := o.reports()[member]
-	ready := o.answers[member].status.Ready
+func (o Observation) roleLabel(member, has string) string {
+	report, answers := o.Reports()[member]
+	ready := o.Answers[member].Status.Ready
 	switch {
-	case member == o.record.Primary && o.record.Serving():
+	case member == o.Record.Primary && o.Record.Serving():
 		return v1alpha1.RolePrimary
-	case !slices.Contains(o.record.Members, member):
+	case !slices.Contains(o.Record.Members, member):
 		return ""
 	case ready && report.Role == failover.Replica:
 		return v1alpha1.RoleReplica
@@ -31,21 +31,21 @@ func (o observation) roleLabel(member, has string) string {
 }
 
 // moveLabels gives a pod the primary's label only after every other has lost it.
-func (v *supervisor) moveLabels(ctx context.Context, pods map[string]*corev1.Pod, seen observation) error {
+func (v *supervisor) moveLabels(ctx context.Context, pods map[string]*corev1.Pod, seen Observation) error {
 	for member, pod := range pods {
-		if member != seen.record.Primary {
+		if member != seen.Record.Primary {
 			if err := v.label(ctx, pod, seen); err != nil {
 				return err
 			}
 		}
 	}
-	if pod := pods[seen.record.Primary]; pod != nil {
+	if pod := pods[seen.Record.Primary]; pod != nil {
 		return v.label(ctx, pod, seen)
 	}
 	return nil
 }
 
-func (v *supervisor) label(ctx context.Context, pod *corev1.Pod, seen observation) error {
+func (v *supervisor) label(ctx context.Context, pod *corev1.Pod, seen Observation) error {
 	has := pod.Labels[v1alpha1.RoleLabel]
 	want := seen.roleLabel(pod.Name, has)
 	if want == has {

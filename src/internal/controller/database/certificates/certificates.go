@@ -1,4 +1,5 @@
-package database
+// Package certificates issues and renews the certificate authority and the server certificate of a Database. It does no I/O.
+package certificates
 
 import (
 	"crypto/ecdsa"
@@ -29,18 +30,18 @@ const (
 	certificateBlock = "CERTIFICATE"
 )
 
-// keyPair is in PEM. An authority's certificates are the one that signs, and then the earlier ones
+// KeyPair is in PEM. An authority's certificates are the one that signs, and then the earlier ones
 // that are still trusted.
-type keyPair struct{ certificates, key []byte }
+type KeyPair struct{ Certificates, Key []byte }
 
-func (p keyPair) parse() (tls.Certificate, error) { return tls.X509KeyPair(p.certificates, p.key) }
+func (p KeyPair) parse() (tls.Certificate, error) { return tls.X509KeyPair(p.Certificates, p.Key) }
 
-// renewAuthority returns have, or a new authority if that is unusable or near its end. Certificates
+// RenewAuthority returns have, or a new authority if that is unusable or near its end. Certificates
 // stay trusted until they expire.
-func renewAuthority(have keyPair, name string, now time.Time) (keyPair, error) {
-	trusted := unexpired(have.certificates, now)
+func RenewAuthority(have KeyPair, name string, now time.Time) (KeyPair, error) {
+	trusted := unexpired(have.Certificates, now)
 	if pair, err := have.parse(); err == nil && pair.Leaf.IsCA && pair.Leaf.NotAfter.Sub(now) > authorityRenewal {
-		return keyPair{trusted, have.key}, nil
+		return KeyPair{trusted, have.Key}, nil
 	}
 	next, err := issue(&x509.Certificate{
 		Subject:               pkix.Name{Organization: []string{"Holdfast"}, CommonName: name + " " + now.UTC().Format("20060102T150405")},
@@ -51,18 +52,18 @@ func renewAuthority(have keyPair, name string, now time.Time) (keyPair, error) {
 		BasicConstraintsValid: true,
 		MaxPathLenZero:        true,
 	}, nil)
-	next.certificates = append(next.certificates, trusted...)
+	next.Certificates = append(next.Certificates, trusted...)
 	return next, err
 }
 
-// renewLeaf returns have, or a new certificate if that is not good for hosts or is near its end.
-func renewLeaf(have, authority keyPair, hosts []string, now time.Time) (keyPair, error) {
+// RenewLeaf returns have, or a new certificate if that is not good for hosts or is near its end.
+func RenewLeaf(have, authority KeyPair, hosts []string, now time.Time) (KeyPair, error) {
 	signer, err := authority.parse()
 	if err != nil {
-		return keyPair{}, fmt.Errorf("read the certificate authority: %w", err)
+		return KeyPair{}, fmt.Errorf("read the certificate authority: %w", err)
 	}
 	if pair, err := have.parse(); err == nil && slices.Equal(pair.Leaf.DNSNames, hosts) {
-		_, err := pair.Leaf.Verify(x509.VerifyOptions{Roots: poolOf(authority.certificates), CurrentTime: now})
+		_, err := pair.Leaf.Verify(x509.VerifyOptions{Roots: Pool(authority.Certificates), CurrentTime: now})
 		left := pair.Leaf.NotAfter.Sub(now)
 		mayWait := now.Sub(signer.Leaf.NotBefore) < overlap && left > overlap
 		if err == nil && (left > leafRenewal || mayWait) {
@@ -80,25 +81,25 @@ func renewLeaf(have, authority keyPair, hosts []string, now time.Time) (keyPair,
 }
 
 // issue makes a key and its certificate, which signs itself if signer is nil.
-func issue(template *x509.Certificate, signer *tls.Certificate) (keyPair, error) {
+func issue(template *x509.Certificate, signer *tls.Certificate) (KeyPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
-		return keyPair{}, fmt.Errorf("generate a key: %w", err)
+		return KeyPair{}, fmt.Errorf("generate a key: %w", err)
 	}
 	if signer == nil {
 		signer = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, signer.Leaf, key.Public(), signer.PrivateKey)
 	if err != nil {
-		return keyPair{}, fmt.Errorf("sign a certificate: %w", err)
+		return KeyPair{}, fmt.Errorf("sign a certificate: %w", err)
 	}
 	encoded, err := x509.MarshalPKCS8PrivateKey(key)
 	if err != nil {
-		return keyPair{}, fmt.Errorf("encode a key: %w", err)
+		return KeyPair{}, fmt.Errorf("encode a key: %w", err)
 	}
-	return keyPair{
-		certificates: pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: certificate}),
-		key:          pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}),
+	return KeyPair{
+		Certificates: pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: certificate}),
+		Key:          pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}),
 	}, nil
 }
 
@@ -111,16 +112,8 @@ func unexpired(bundle []byte, now time.Time) (kept []byte) {
 	return kept
 }
 
-func poolOf(bundle []byte) *x509.CertPool {
+func Pool(bundle []byte) *x509.CertPool {
 	pool := x509.NewCertPool()
 	pool.AppendCertsFromPEM(bundle)
 	return pool
-}
-
-// hosts returns every name by which a member is reached, the shortest first.
-func (s subject) hosts() (hosts []string) {
-	for _, service := range []string{s.names().ReadWrite(), s.names().ReadOnly(), "*." + s.names().Members()} {
-		hosts = append(hosts, service, service+"."+s.Namespace, s.host(service), s.host(service)+"."+s.config.ClusterDomain)
-	}
-	return hosts
 }

@@ -1,4 +1,5 @@
-package database
+// Package builders returns the Kubernetes objects that a Database should have. It does no I/O.
+package builders
 
 import (
 	"cmp"
@@ -13,32 +14,36 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
-// A pod's annotations have the PodDigest and the Data of the settings that it was made with.
-const (
-	settingsAnnotation = "holdfast.dev/settings"
-	dataAnnotation     = "holdfast.dev/data"
-)
+// Builder builds the objects of one Database.
+type Builder struct {
+	cluster.Cluster
+	Defaults controller.PodDefaults
+	// Settings are those that new pods get. They differ from the spec until a rollout has accepted it.
+	Settings rollout.Settings
+}
 
 const agentPort = "agent"
 
-func (s subject) statefulSet(size int) *appsv1.StatefulSet {
+func (b Builder) StatefulSet(size int) *appsv1.StatefulSet {
 	claim := corev1.PersistentVolumeClaim{
-		ObjectMeta: s.owner().RetainedMeta(dataVolume),
-		Spec:       controller.ClaimSpec(s.Spec.Storage, string(s.Spec.StorageClassName)),
+		ObjectMeta: b.Owner().RetainedMeta(cluster.DataVolume),
+		Spec:       controller.ClaimSpec(b.Spec.Storage, string(b.Spec.StorageClassName)),
 	}
 	claim.Namespace = ""
 	return &appsv1.StatefulSet{
-		ObjectMeta: s.owner().ChildMeta(s.Name),
+		ObjectMeta: b.Owner().ChildMeta(b.Name),
 		Spec: appsv1.StatefulSetSpec{
 			Replicas:             new(int32(size)), //nolint:gosec // A Database has a handful of members.
-			ServiceName:          s.names().Members(),
-			Selector:             &metav1.LabelSelector{MatchLabels: s.selector()},
+			ServiceName:          b.Names().Members(),
+			Selector:             &metav1.LabelSelector{MatchLabels: b.Selector()},
 			PodManagementPolicy:  appsv1.ParallelPodManagement,
 			UpdateStrategy:       appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
-			Template:             s.podTemplate(),
+			Template:             b.PodTemplate(),
 			VolumeClaimTemplates: []corev1.PersistentVolumeClaim{claim},
 		},
 	}
@@ -46,41 +51,41 @@ func (s subject) statefulSet(size int) *appsv1.StatefulSet {
 
 // podDefaults keeps of what is set for Jobs only the way to the images. Their placement and sizes
 // would not suit a server, and their proxy would stand between the agent and the API server.
-func (s subject) podDefaults() controller.PodDefaults {
-	defaults := s.config.Pods
+func (b Builder) podDefaults() controller.PodDefaults {
+	defaults := b.Defaults
 	defaults.Proxy = nil
 	defaults.Pod = v1alpha1.Pod{
 		ImagePullSecrets: defaults.Pod.ImagePullSecrets,
 		Resources: &corev1.ResourceRequirements{Requests: corev1.ResourceList{
 			corev1.ResourceCPU:    resource.MustParse("100m"),
-			corev1.ResourceMemory: resource.MustParse(s.engine().Memory),
+			corev1.ResourceMemory: resource.MustParse(b.Engine().Memory),
 		}},
 	}
 	return defaults
 }
 
-func (s subject) podTemplate() corev1.PodTemplateSpec {
-	own := s.owner().RetainedMeta("")
-	own.Annotations[settingsAnnotation], own.Annotations[dataAnnotation] = s.plan.Template.PodDigest(), s.plan.Template.Data()
-	pod := s.podDefaults().NewPod(own, &s.plan.Template.Pod)
-	pod.AddMain(s.agentContainer(pod))
+func (b Builder) PodTemplate() corev1.PodTemplateSpec {
+	own := b.Owner().RetainedMeta("")
+	own.Annotations[cluster.SettingsAnnotation], own.Annotations[cluster.DataAnnotation] = b.Settings.PodDigest(), b.Settings.Data()
+	pod := b.podDefaults().NewPod(own, &b.Settings.Pod)
+	pod.AddMain(b.agentContainer(pod))
 	delete(pod.Template.Labels, v1alpha1.RoleLabel)
 
 	spec := &pod.Template.Spec
-	spec.ServiceAccountName = s.names().Members()
+	spec.ServiceAccountName = b.Names().Members()
 	spec.TerminationGracePeriodSeconds = new(int64(contract.GracePeriodSeconds))
-	spec.Affinity = cmp.Or(spec.Affinity, s.spreading())
+	spec.Affinity = cmp.Or(spec.Affinity, b.spreading())
 	return pod.Template
 }
 
-func (s subject) agentContainer(pod *controller.Pod) corev1.Container {
-	stock := s.config.Pods.StockImage(&v1alpha1.Server{Flavor: s.Spec.Engine, Major: s.plan.Template.Version})
-	c := pod.Container(controller.MainContainer, cmp.Or(s.plan.Template.Pod.Image, stock), contract.Command)
+func (b Builder) agentContainer(pod *controller.Pod) corev1.Container {
+	image := b.Defaults.StockImage(&v1alpha1.Server{Flavor: b.Spec.Engine, Major: b.Settings.Version})
+	c := pod.Container(controller.MainContainer, cmp.Or(b.Settings.Pod.Image, image), contract.Command)
 	c.Env = append(c.Env,
-		corev1.EnvVar{Name: contract.ConfigVariable, Value: s.agentConfig(c.Resources).Encode()},
+		corev1.EnvVar{Name: contract.ConfigVariable, Value: b.agentConfig(c.Resources).Encode()},
 		corev1.EnvVar{Name: contract.NameVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
 	)
-	c.Ports = []corev1.ContainerPort{{Name: s.Spec.Engine, ContainerPort: s.engine().Port}, {Name: agentPort, ContainerPort: contract.Port}}
+	c.Ports = []corev1.ContainerPort{{Name: b.Spec.Engine, ContainerPort: b.Engine().Port}, {Name: agentPort, ContainerPort: contract.Port}}
 	c.ReadinessProbe = httpsProbe(contract.ReadyPath, 1, 3)
 	c.LivenessProbe = httpsProbe(contract.LivePath, 10, 12)
 
@@ -90,28 +95,28 @@ func (s subject) agentContainer(pod *controller.Pod) corev1.Container {
 		return mount
 	}
 	c.VolumeMounts = append(c.VolumeMounts,
-		corev1.VolumeMount{Name: dataVolume, MountPath: contract.VolumeDir},
+		corev1.VolumeMount{Name: cluster.DataVolume, MountPath: contract.VolumeDir},
 		// The runtime's own 64 MiB are too few for parallel queries.
 		pod.Mount("shm", "/dev/shm", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}),
-		readOnly("credentials", contract.CredentialsDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: s.names().Credentials()}}),
-		readOnly("tls", contract.TLSDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: s.names().TLS()}}),
+		readOnly("credentials", contract.CredentialsDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: b.Names().Credentials()}}),
+		readOnly("tls", contract.TLSDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: b.Names().TLS()}}),
 		readOnly("api-token", contract.ServiceAccountDir, apiToken()),
 	)
 	return c
 }
 
-func (s subject) agentConfig(resources corev1.ResourceRequirements) contract.Config {
+func (b Builder) agentConfig(resources corev1.ResourceRequirements) contract.Config {
 	return contract.Config{
-		Engine:       s.Spec.Engine,
-		Series:       s.plan.Template.Series(),
-		Namespace:    s.Namespace,
-		Record:       s.names().Record(),
-		Domain:       s.domain(),
-		Database:     string(s.Spec.Database),
-		Owner:        string(s.Spec.Owner),
-		Parameters:   s.plan.Template.Parameters,
+		Engine:       b.Spec.Engine,
+		Series:       b.Settings.Series(),
+		Namespace:    b.Namespace,
+		Record:       b.Names().Record(),
+		Domain:       b.Domain(),
+		Database:     string(b.Spec.Database),
+		Owner:        string(b.Spec.Owner),
+		Parameters:   b.Settings.Parameters,
 		MemoryBytes:  cmp.Or(resources.Limits.Memory().Value(), resources.Requests.Memory().Value()),
-		StorageBytes: s.Spec.Storage.Value(),
+		StorageBytes: b.Spec.Storage.Value(),
 	}
 }
 
@@ -136,10 +141,10 @@ func apiToken() corev1.VolumeSource {
 }
 
 // spreading is a preference, so that a cluster of one node can run a Database too.
-func (s subject) spreading() *corev1.Affinity {
+func (b Builder) spreading() *corev1.Affinity {
 	apart := func(topology string, weight int32) corev1.WeightedPodAffinityTerm {
 		return corev1.WeightedPodAffinityTerm{Weight: weight, PodAffinityTerm: corev1.PodAffinityTerm{
-			TopologyKey: topology, LabelSelector: &metav1.LabelSelector{MatchLabels: s.selector()},
+			TopologyKey: topology, LabelSelector: &metav1.LabelSelector{MatchLabels: b.Selector()},
 		}}
 	}
 	return &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
@@ -149,25 +154,25 @@ func (s subject) spreading() *corev1.Affinity {
 	}}
 }
 
-func (s subject) services() []*corev1.Service {
+func (b Builder) Services() []*corev1.Service {
 	service := func(name, role string) *corev1.Service {
-		selector := s.selector()
+		selector := b.Selector()
 		if role != "" {
 			selector[v1alpha1.RoleLabel] = role
 		}
-		return &corev1.Service{ObjectMeta: s.owner().ChildMeta(name), Spec: corev1.ServiceSpec{
+		return &corev1.Service{ObjectMeta: b.Owner().ChildMeta(name), Spec: corev1.ServiceSpec{
 			Selector: selector,
-			Ports:    []corev1.ServicePort{{Name: s.Spec.Engine, Port: s.engine().Port, TargetPort: intstr.FromInt32(s.engine().Port)}},
+			Ports:    []corev1.ServicePort{{Name: b.Spec.Engine, Port: b.Engine().Port, TargetPort: intstr.FromInt32(b.Engine().Port)}},
 		}}
 	}
-	members := service(s.names().Members(), "")
+	members := service(b.Names().Members(), "")
 	members.Spec.ClusterIP, members.Spec.PublishNotReadyAddresses = corev1.ClusterIPNone, true
-	return []*corev1.Service{members, service(s.names().ReadWrite(), v1alpha1.RolePrimary), service(s.names().ReadOnly(), v1alpha1.RoleReplica)}
+	return []*corev1.Service{members, service(b.Names().ReadWrite(), v1alpha1.RolePrimary), service(b.Names().ReadOnly(), v1alpha1.RoleReplica)}
 }
 
-func (s subject) budget(size int) *policyv1.PodDisruptionBudget {
-	budget := &policyv1.PodDisruptionBudget{ObjectMeta: s.owner().ChildMeta(s.Name), Spec: policyv1.PodDisruptionBudgetSpec{
-		Selector:       &metav1.LabelSelector{MatchLabels: s.selector()},
+func (b Builder) DisruptionBudget(size int) *policyv1.PodDisruptionBudget {
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: b.Owner().ChildMeta(b.Name), Spec: policyv1.PodDisruptionBudgetSpec{
+		Selector:       &metav1.LabelSelector{MatchLabels: b.Selector()},
 		MaxUnavailable: new(intstr.FromInt32(1)),
 	}}
 	if size == 1 {
@@ -177,21 +182,21 @@ func (s subject) budget(size int) *policyv1.PodDisruptionBudget {
 	return budget
 }
 
-func (s subject) serviceAccount() *corev1.ServiceAccount {
-	return &corev1.ServiceAccount{ObjectMeta: s.owner().ChildMeta(s.names().Members()), AutomountServiceAccountToken: new(false)}
+func (b Builder) ServiceAccount() *corev1.ServiceAccount {
+	return &corev1.ServiceAccount{ObjectMeta: b.Owner().ChildMeta(b.Names().Members()), AutomountServiceAccountToken: new(false)}
 }
 
-func (s subject) role() *rbacv1.Role {
-	return &rbacv1.Role{ObjectMeta: s.owner().ChildMeta(s.names().Members()), Rules: []rbacv1.PolicyRule{{
-		APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{s.names().Record()}, Verbs: []string{"get"},
+func (b Builder) Role() *rbacv1.Role {
+	return &rbacv1.Role{ObjectMeta: b.Owner().ChildMeta(b.Names().Members()), Rules: []rbacv1.PolicyRule{{
+		APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{b.Names().Record()}, Verbs: []string{"get"},
 	}}}
 }
 
-func (s subject) roleBinding() *rbacv1.RoleBinding {
-	name := s.names().Members()
+func (b Builder) RoleBinding() *rbacv1.RoleBinding {
+	name := b.Names().Members()
 	return &rbacv1.RoleBinding{
-		ObjectMeta: s.owner().ChildMeta(name),
+		ObjectMeta: b.Owner().ChildMeta(name),
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: s.Namespace, Name: name}},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: b.Namespace, Name: name}},
 	}
 }

@@ -1,0 +1,93 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
+)
+
+// Client adds to the manager's client the checks that keep the operator from touching objects that are not its own.
+type Client struct {
+	client.Client
+	// Live reads from the API server instead of the cache.
+	Live     client.Reader
+	Children *controller.Children
+}
+
+// GetOwned reads a child past the cache. One that was not made for a Database of this name is an error.
+func (c Client) GetOwned(ctx context.Context, db Cluster, name string, into client.Object) (exists bool, err error) {
+	switch err := c.Live.Get(ctx, db.Key(name), into); {
+	case apierrors.IsNotFound(err):
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("read %s %s: %w", controller.KindOf(into), name, err)
+	case !db.Owner().Made(into):
+		return false, fault.Errorf(controller.NameTaken,
+			"%s %s exists and was not made for this Database; give the Database another name", controller.KindOf(into), name)
+	}
+	return true, nil
+}
+
+// DeleteOwned leaves what is foreign.
+func (c Client) DeleteOwned(ctx context.Context, db Cluster, name string, into client.Object) error {
+	exists, err := c.GetOwned(ctx, db, name, into)
+	if exists {
+		return c.DeleteUnchanged(ctx, into)
+	}
+	if fault.Of(err) == controller.NameTaken {
+		return nil
+	}
+	return err
+}
+
+// DeleteUnchanged spares an object that has changed, or been replaced, since it was judged.
+func (c Client) DeleteUnchanged(ctx context.Context, obj client.Object, options ...client.DeleteOption) error {
+	if Deleting(obj) {
+		return nil
+	}
+	err := c.Delete(ctx, obj, append(options, client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())})...)
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("delete %s %s: %w", controller.KindOf(obj), obj.GetName(), err)
+	}
+	log.FromContext(ctx).Info("deleted a child", "kind", controller.KindOf(obj), "child", obj.GetName())
+	return nil
+}
+
+func Deleting(obj client.Object) bool { return !obj.GetDeletionTimestamp().IsZero() }
+
+func (c Cluster) ListClaims(ctx context.Context, reader client.Reader) (map[string]*corev1.PersistentVolumeClaim, error) {
+	var list corev1.PersistentVolumeClaimList
+	if err := reader.List(ctx, &list, client.InNamespace(c.Namespace), client.MatchingLabels(c.Selector())); err != nil {
+		return nil, fmt.Errorf("list claims: %w", err)
+	}
+	claims := map[string]*corev1.PersistentVolumeClaim{}
+	for _, claim := range list.Items {
+		member, named := strings.CutPrefix(claim.Name, ClaimName(""))
+		if _, ok := c.ordinal(member); ok && named && c.Owner().Made(&claim) {
+			claims[member] = &claim
+		}
+	}
+	return claims, nil
+}
+
+func (c Cluster) ListPods(ctx context.Context, reader client.Reader) (map[string]*corev1.Pod, error) {
+	var list corev1.PodList
+	if err := reader.List(ctx, &list, client.InNamespace(c.Namespace), client.MatchingLabels(c.Selector())); err != nil {
+		return nil, fmt.Errorf("list pods: %w", err)
+	}
+	pods := map[string]*corev1.Pod{}
+	for _, pod := range list.Items {
+		if _, ok := c.ordinal(pod.Name); ok {
+			pods[pod.Name] = &pod
+		}
+	}
+	return pods, nil
+}

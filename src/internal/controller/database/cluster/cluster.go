@@ -1,0 +1,96 @@
+// Package cluster names and finds the Kubernetes objects of one Database, and reads and writes its record. The
+// reconciler and the packages beside it all build on it.
+package cluster
+
+import (
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
+	"github.com/holdfast-db/holdfast/src/internal/failover"
+)
+
+// DataVolume names the claim template of the StatefulSet.
+const DataVolume = "data"
+
+// A pod's annotations have the PodDigest and the Data of the settings that it was made with.
+const (
+	SettingsAnnotation = "holdfast.dev/settings"
+	DataAnnotation     = "holdfast.dev/data"
+)
+
+// Cluster is a Database, with the names and values that follow from its spec.
+type Cluster struct{ *v1alpha1.Database }
+
+// Objects is what there is of a Database. Its maps are by member.
+type Objects struct {
+	// Record is nil if it is missing or cannot be read.
+	Record *failover.Record
+	// State is then that of a new Database.
+	State  rollout.State
+	Claims map[string]*corev1.PersistentVolumeClaim
+	Pods   map[string]*corev1.Pod
+	// Size is the number of members that must have a pod.
+	Size int
+}
+
+func (c Cluster) Owner() controller.Owner {
+	return controller.Owner{Kind: v1alpha1.DatabaseKind, Object: c.Database}
+}
+
+func (c Cluster) Names() controller.DatabaseNames { return controller.DatabaseNames(c.Name) }
+
+func (c Cluster) Engine() controller.Engine { return controller.EngineOf(c.Spec.Engine) }
+
+func (c Cluster) Key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: c.Namespace, Name: name}
+}
+
+// Selector matches the pods and the claims.
+func (c Cluster) Selector() map[string]string { return c.Owner().RetainedMeta("").Labels }
+
+// Host leaves the cluster's domain to the resolver's search path.
+func (c Cluster) Host(service string) string { return service + "." + c.Namespace + ".svc" }
+
+func (c Cluster) Domain() string { return c.Host(c.Names().Members()) }
+
+func (c Cluster) MemberNames(size int) []string {
+	members := make([]string, size)
+	for i := range members {
+		members[i] = c.Names().Member(i)
+	}
+	return members
+}
+
+// ordinal returns that of a member, and false for any other name.
+func (c Cluster) ordinal(member string) (int, bool) {
+	i, err := strconv.Atoi(strings.TrimPrefix(member, c.Name+"-"))
+	return i, err == nil && i >= 0 && c.Names().Member(i) == member
+}
+
+func ClaimName(member string) string { return DataVolume + "-" + member }
+
+// Intent returns what the spec and the annotations ask of failover during a rollout in that state.
+func (c Cluster) Intent(state rollout.State) failover.Intent {
+	return failover.Intent{
+		Members:    c.MemberNames(state.Size(int(c.Spec.Replicas))),
+		Promote:    c.Annotations[v1alpha1.PromoteAnnotation],
+		AcceptLoss: c.Annotations[v1alpha1.AcceptDataLossAnnotation],
+		Pause:      state.Paused(),
+	}
+}
+
+// SizeOf is the number of members while there is no record: any volume may hold the latest commits.
+func (c Cluster) SizeOf(claims map[string]*corev1.PersistentVolumeClaim) int {
+	size := int(c.Spec.Replicas)
+	for member := range claims {
+		ordinal, _ := c.ordinal(member)
+		size = max(size, ordinal+1)
+	}
+	return size
+}

@@ -1,0 +1,204 @@
+// Package credentials keeps a Database's Secrets: its passwords, its certificates and the Secret for applications.
+package credentials
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/certificates"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/rotation"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/supervisor"
+	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
+)
+
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;create;update;delete
+
+const (
+	authorityKey = "ca.key"
+	usernameKey  = "username"
+	passwordKey  = "password"
+)
+
+type secretData = map[string][]byte
+
+// Secrets holds the retained Secrets of one Database for the length of one reconcile.
+type Secrets struct {
+	cluster.Cluster
+	client cluster.Client
+	now    time.Time
+	// ring is what the Secret stored holds, or is about to.
+	ring      rotation.Keyring
+	stored    *corev1.Secret
+	authority certificates.KeyPair
+}
+
+// AgentAuth returns what the supervisor needs to poll the agents.
+func (s *Secrets) AgentAuth() supervisor.AgentAuth {
+	token := func(key string) string { return strings.TrimSpace(s.ring.Credentials[key]) }
+	return supervisor.AgentAuth{
+		Token: token(contract.TokenKey), AlternateToken: token(contract.AlternateTokenKey),
+		Authorities: string(s.authority.Certificates),
+	}
+}
+
+// Ensure makes what is missing. What clients rely on is taken back from the derived Secrets, so
+// that the loss of a retained one does not lock them out.
+func Ensure(ctx context.Context, api cluster.Client, c cluster.Cluster, now time.Time) (s *Secrets, err error) {
+	s = &Secrets{Cluster: c, client: api, now: now}
+	s.stored, err = s.ensureRetained(ctx, s.Names().Credentials(), func(data secretData) error {
+		owner, app := contract.OwnerAccount, s.Names().App()
+		err := errors.Join(s.salvage(ctx, data, owner.UsernameKey(), app, usernameKey), s.salvage(ctx, data, owner.PasswordKey(), app, passwordKey))
+		s.ring = rotation.Load(data, s.rotationIntent(), s.now)
+		maps.Copy(data, s.ring.Data())
+		return err
+	})
+	if err != nil {
+		return s, err
+	}
+	_, err = s.ensureRetained(ctx, s.Names().CA(), func(data secretData) (err error) {
+		if err := s.salvage(ctx, data, controller.CAKey, s.Names().TLS(), controller.CAKey); err != nil {
+			return err
+		}
+		have := certificates.KeyPair{Certificates: data[controller.CAKey], Key: data[authorityKey]}
+		s.authority, err = certificates.RenewAuthority(have, s.Name, s.now)
+		data[controller.CAKey], data[authorityKey] = s.authority.Certificates, s.authority.Key
+		return err
+	})
+	return s, err
+}
+
+// storeKeyring fails if the Secret has changed since it was read.
+func (s *Secrets) storeKeyring(ctx context.Context) error {
+	s.stored.Data = s.ring.Data()
+	if err := s.client.Update(ctx, s.stored); err != nil {
+		return fmt.Errorf("write Secret %s: %w", s.stored.Name, err)
+	}
+	return nil
+}
+
+// ensureRetained stores what complete makes of a Secret's data, and returns the Secret.
+func (s *Secrets) ensureRetained(ctx context.Context, name string, complete func(secretData) error) (*corev1.Secret, error) {
+	have := &corev1.Secret{}
+	exists, err := s.client.GetOwned(ctx, s.Cluster, name, have)
+	if err != nil {
+		return nil, err
+	}
+	next := have.DeepCopy()
+	if !exists {
+		next.ObjectMeta = s.Owner().RetainedMeta(name)
+	}
+	next.Data = secretData{}
+	maps.Copy(next.Data, have.Data)
+	if err := complete(next.Data); err != nil {
+		return nil, err
+	}
+	if !exists {
+		err = s.client.Create(ctx, next)
+	} else if !equality.Semantic.DeepEqual(have.Data, next.Data) {
+		err = s.client.Update(ctx, next)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("write Secret %s: %w", name, err)
+	}
+	return next, nil
+}
+
+// salvage fills an empty key from a derived Secret, if there is one.
+func (s *Secrets) salvage(ctx context.Context, data secretData, key, from, fromKey string) error {
+	if len(data[key]) > 0 {
+		return nil
+	}
+	derived := &corev1.Secret{}
+	_, err := s.client.GetOwned(ctx, s.Cluster, from, derived)
+	data[key] = derived.Data[fromKey]
+	return err
+}
+
+// ApplyDerived makes the Secrets and the ConfigMap that follow from the keys.
+func (s *Secrets) ApplyDerived(ctx context.Context, clusterDomain string) error {
+	have := &corev1.Secret{}
+	if _, err := s.client.GetOwned(ctx, s.Cluster, s.Names().TLS(), have); err != nil {
+		return err
+	}
+	leaf := certificates.KeyPair{Certificates: have.Data[corev1.TLSCertKey], Key: have.Data[corev1.TLSPrivateKeyKey]}
+	leaf, err := certificates.RenewLeaf(leaf, s.authority, s.hosts(clusterDomain), s.now)
+	if err != nil {
+		return err
+	}
+	server := &corev1.Secret{ObjectMeta: s.Owner().ChildMeta(s.Names().TLS()), Type: corev1.SecretTypeTLS, Data: secretData{
+		corev1.TLSCertKey: leaf.Certificates, corev1.TLSPrivateKeyKey: leaf.Key, controller.CAKey: s.authority.Certificates,
+	}}
+	trust := &corev1.ConfigMap{
+		ObjectMeta: s.Owner().ChildMeta(s.Names().CA()),
+		Data:       map[string]string{controller.CAKey: string(s.authority.Certificates)},
+	}
+	children, owner := s.client.Children, s.Owner()
+	return errors.Join(
+		controller.Apply(ctx, children, owner, trust, func(c *corev1.ConfigMap) *map[string]string { return &c.Data }),
+		s.applyApp(ctx),
+		controller.Apply(ctx, children, owner, server, dataOf),
+	)
+}
+
+// applyApp withholds the Secret until the Database has its data, which keeps applications out.
+func (s *Secrets) applyApp(ctx context.Context) error {
+	if s.Bootstrapping() {
+		return nil
+	}
+	return controller.Apply(ctx, s.client.Children, s.Owner(), s.appSecret(), dataOf)
+}
+
+func dataOf(secret *corev1.Secret) *secretData { return &secret.Data }
+
+func (s *Secrets) appSecret() *corev1.Secret {
+	engine := s.Engine()
+	host, port := s.Host(s.Names().ReadWrite()), strconv.Itoa(int(engine.Port))
+	login, _ := s.ring.Credentials.Logins(s.rotationIntent().Config, contract.OwnerAccount)
+	uri := url.URL{
+		Scheme:   engine.BindingType,
+		User:     url.UserPassword(login.User, login.Password),
+		Host:     net.JoinHostPort(host, port),
+		Path:     string(s.Spec.Database),
+		RawQuery: engine.URIQuery,
+	}
+	return &corev1.Secret{ObjectMeta: s.Owner().ChildMeta(s.Names().App()), Type: corev1.SecretType("servicebinding.io/" + engine.BindingType), Data: secretData{
+		"type":           []byte(engine.BindingType),
+		"provider":       []byte(controller.Name),
+		"host":           []byte(host),
+		"port":           []byte(port),
+		usernameKey:      []byte(login.User),
+		passwordKey:      []byte(login.Password),
+		"database":       []byte(s.Spec.Database),
+		"uri":            []byte(uri.String()),
+		controller.CAKey: s.authority.Certificates,
+	}}
+}
+
+// hosts returns every name by which a member is reached, the shortest first.
+func (s *Secrets) hosts(clusterDomain string) (hosts []string) {
+	for _, service := range []string{s.Names().ReadWrite(), s.Names().ReadOnly(), "*." + s.Names().Members()} {
+		hosts = append(hosts, service, service+"."+s.Namespace, s.Host(service), s.Host(service)+"."+clusterDomain)
+	}
+	return hosts
+}
+
+// Binding names the Secret for applications, and is nil while that is withheld.
+func (s *Secrets) Binding() *v1alpha1.Binding {
+	if s.Bootstrapping() {
+		return nil
+	}
+	return &v1alpha1.Binding{Name: s.Names().App()}
+}

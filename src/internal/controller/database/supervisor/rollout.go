@@ -1,0 +1,64 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
+	"github.com/holdfast-db/holdfast/src/internal/controller/freshbackup"
+)
+
+// view returns an observation as package rollout takes it.
+func (v *supervisor) view(seen Observation, pods map[string]*corev1.Pod, now time.Time) rollout.View {
+	view := rollout.View{
+		Want: rollout.SettingsOf(v.Spec), Retry: v.Annotations[v1alpha1.RetryAnnotation],
+		Settled: seen.Serving() && seen.Record.Settled(v.Intent(seen.State)), Steady: seen.Steady,
+	}
+	for _, name := range seen.Record.Members {
+		m := rollout.Member{Name: name}
+		if pod := pods[name]; pod != nil {
+			m.PodDigest, m.PodData = pod.Annotations[cluster.SettingsAnnotation], pod.Annotations[cluster.DataAnnotation]
+			m.PodReady = !cluster.Deleting(pod) && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+			})
+			m.Status = seen.Answers[name].Status
+			m.Leaving = m.Leaving || cluster.Deleting(pod)
+			if obstacle := cluster.PodProblem(pod, now); obstacle != nil && !m.Leaving && m.Role == "" {
+				m.Obstacle = obstacle.Message
+			}
+		}
+		view.Members = append(view.Members, m)
+	}
+	return view
+}
+
+// BackupRequest is set while a major upgrade waits for its backup.
+func BackupRequest(c cluster.Cluster, state rollout.State) string {
+	if t := state.Canary; t == nil || t.Stage != rollout.BackingUp {
+		return ""
+	}
+	return fmt.Sprintf("upgrade-%.8s-%d", c.UID, state.Upgrades)
+}
+
+// backupOutcome asks all DatabaseBackups that name the Database.
+func (v *supervisor) backupOutcome(ctx context.Context, state rollout.State) (freshbackup.Outcome, error) {
+	request := BackupRequest(v.Cluster, state)
+	if request == "" || !v.all.scope.Has(v1alpha1.DatabaseBackupKind) {
+		return freshbackup.Outcome{}, nil
+	}
+	var list v1alpha1.DatabaseBackupList
+	if err := v.all.cache.List(ctx, &list, client.InNamespace(v.Namespace)); err != nil {
+		return freshbackup.Outcome{Waiting: "waiting for the DatabaseBackups to be listed"}, err
+	}
+	asked := slices.DeleteFunc(list.Items, func(b v1alpha1.DatabaseBackup) bool {
+		return string(b.Spec.ClusterRef) != v.Name || cluster.Deleting(&b)
+	})
+	return freshbackup.Of(request, asked...), nil
+}
