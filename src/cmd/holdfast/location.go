@@ -12,17 +12,17 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
-	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/backends"
 )
 
 // mistypedURL matches a store's URL that has lost its colon.
-var mistypedURL = regexp.MustCompile(`^(?i)(s3|gs|azblob|file|https?)[;.]?//`)
+var mistypedURL = regexp.MustCompile(`^(?i)(` + strings.Join(backends.Schemes(), "|") + `|file|https?)[;.]?//`)
 
 // checkLocation returns the repository that was meant on the command line. A folder that is to be read
 // must exist. A Job does not ask this, as its folder in a claim is made by the first run.
 func checkLocation(location string, mustExist bool) (string, error) {
 	location = strings.TrimSpace(location)
-	dir, local := store.Directory(location)
+	dir, local := backends.Directory(location)
 	if _, err := os.Stat(dir); !local || !errors.Is(err, fs.ErrNotExist) {
 		return location, nil
 	}

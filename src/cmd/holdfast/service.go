@@ -12,12 +12,14 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/backends"
+	"github.com/holdfast-db/holdfast/src/internal/store/file"
 )
 
 var engines = backup.Engines{endpoint.Postgres: postgres.Engine{}, endpoint.MySQL: mysql.Engine{}}
 
 func withService(ctx context.Context, config store.Config, w engine.Work, work func(backup.Service) error) error {
-	s, err := store.Open(ctx, config)
+	s, err := backends.Open(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -31,7 +33,7 @@ func withService(ctx context.Context, config store.Config, w engine.Work, work f
 // localVerification verifies with a scratch server that is a child of this process.
 func localVerification(modeName string, ignoreObjects []string) (backup.Verification, error) {
 	mode, err := backup.ParseMode(modeName)
-	space, _ := store.SpaceOf(store.Config{URL: os.TempDir()})
+	space, _ := file.SpaceOf(os.TempDir())
 	return backup.Verification{
 		Mode: mode, Scratch: scratch.Local{Engines: engines}, Room: space.Free, IgnoreObjects: ignoreObjects,
 		ExtensionRemedy: "install them beside the server program on PATH",

@@ -30,6 +30,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/backends"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -102,7 +103,7 @@ func (f *fixture) useTools(path string) {
 }
 
 func (f *fixture) openStore() store.Store {
-	s, err := store.Open(f.t.Context(), store.Config{URL: f.dir})
+	s, err := backends.Open(f.t.Context(), store.Config{URL: f.dir})
 	require.NoError(f.t, err)
 	return s
 }

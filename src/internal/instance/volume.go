@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/failover"
-	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/file"
 )
 
 // memoryFile is in the data directory, so that data and memory come and go in one rename.
@@ -54,7 +54,7 @@ func (v volume) hasData() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (v volume) space() (store.Space, bool) { return store.SpaceOf(store.Config{URL: v.dir}) }
+func (v volume) space() (file.Space, bool) { return file.SpaceOf(v.dir) }
 
 // hasRoomForCopy allows for the primary's data to be half as large again as what is here.
 func (v volume) hasRoomForCopy() bool {

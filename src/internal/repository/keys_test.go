@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/backends"
 )
 
 func TestKeyFilesAsPeopleSaveThem(t *testing.T) {
@@ -52,7 +53,7 @@ func TestPostQuantumRecipientsGetARunKeyOfTheirKind(t *testing.T) {
 	require.NoError(t, err)
 	recipients, err := ParseRecipients(key.Recipient().String())
 	require.NoError(t, err)
-	s, err := store.Open(t.Context(), store.Config{URL: t.TempDir()})
+	s, err := backends.Open(t.Context(), store.Config{URL: t.TempDir()})
 	require.NoError(t, err)
 	r := New(s)
 	w, err := r.Begin(t.Context(), "lock", recipients)

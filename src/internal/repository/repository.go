@@ -28,7 +28,7 @@ type Repository struct {
 	store store.Store
 }
 
-// New returns the repository at the root of a store, which is from store.Open or store.WithRetry.
+// New returns the repository at the root of a store, which is from backends.Open or store.WithRetry.
 func New(s store.Store) *Repository {
 	return &Repository{s}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/backends"
 )
 
 var errRetained = errors.New("the object is under retention")
@@ -33,7 +34,7 @@ func (s *writeOnce) Put(ctx context.Context, key string, write func(io.Writer) e
 func (*writeOnce) Delete(context.Context, string) error { return errRetained }
 
 func TestAStoreThatReplacesNothingPassesEveryProbeWhileItTakesWrites(t *testing.T) {
-	directory, err := store.Open(t.Context(), store.Config{URL: t.TempDir()})
+	directory, err := backends.Open(t.Context(), store.Config{URL: t.TempDir()})
 	require.NoError(t, err)
 	s := &writeOnce{Store: directory}
 	for range 3 {

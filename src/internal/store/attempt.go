@@ -30,9 +30,9 @@ func newAttempt(ctx context.Context, stall time.Duration) *attempt {
 	return a
 }
 
-// noteProgress restarts the stall clock of the attempt that ctx belongs to. It lets a back end show
+// NoteProgress restarts the stall clock of the attempt that ctx belongs to. It lets a back end show
 // that one long call, such as the upload of a part over a slow link, is moving.
-func noteProgress(ctx context.Context) {
+func NoteProgress(ctx context.Context) {
 	a, ok := ctx.Value(attemptKey{}).(*attempt)
 	if !ok {
 		return
@@ -66,7 +66,7 @@ func (a *attempt) end() {
 
 // explain names a stall in place of the cancellation that it caused.
 func (a *attempt) explain(err error) error {
-	if err != nil && !isPermanent(err) && errors.Is(context.Cause(a.ctx), errStalled) {
+	if err != nil && !IsPermanent(err) && errors.Is(context.Cause(a.ctx), errStalled) {
 		return fmt.Errorf("%w for %s; check it and the network to it", errStalled, a.stall)
 	}
 	return err

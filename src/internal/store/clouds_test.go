@@ -45,7 +45,7 @@ func forClouds(t *testing.T, names []string, check func(*testing.T, store.Config
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			check(t, backends[name](t))
+			check(t, newStore[name](t))
 		})
 	}
 }
@@ -221,7 +221,7 @@ func TestGCSAndAzureUploadsHoldOnePart(t *testing.T) {
 func TestEveryCloudWorksThroughAProxyWithAPrivateCA(t *testing.T) {
 	for _, cloud := range clouds {
 		t.Run(cloud, func(t *testing.T) {
-			config, ca := backends[cloud](t), testenv.NewCA(t)
+			config, ca := newStore[cloud](t), testenv.NewCA(t)
 			front := serveTLS(t, newProxy(t, config.Endpoint, pass), ca)
 			t.Setenv("HTTPS_PROXY", newTunnel(t, strings.TrimPrefix(front, "https://")))
 			config.Endpoint = "store.test"

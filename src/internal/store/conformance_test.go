@@ -17,13 +17,14 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/backends"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// backends gives, for each kind of store, the Config of a new and empty one.
-var backends = map[string]func(*testing.T) store.Config{
+// newStore gives, for each kind of store, the Config of a new and empty one.
+var newStore = map[string]func(*testing.T) store.Config{
 	"file":  func(t *testing.T) store.Config { return store.Config{URL: filepath.Join(t.TempDir(), "backups")} },
 	"s3":    newBucket,
 	"gcs":   newGCSBucket,
@@ -45,7 +46,7 @@ var contract = map[string]func(*testing.T, store.Config){
 
 func TestEveryStoreKeepsTheContract(t *testing.T) {
 	t.Parallel()
-	for backend, create := range backends {
+	for backend, create := range newStore {
 		for behaviour, check := range contract {
 			t.Run(backend+"/"+behaviour, func(t *testing.T) {
 				t.Parallel()
@@ -196,7 +197,7 @@ func open(t *testing.T, config store.Config) store.Store {
 
 func openWith(t *testing.T, config store.Config, patience store.Patience) store.Store {
 	t.Helper()
-	s, err := store.OpenWith(t.Context(), config, patience)
+	s, err := backends.OpenWith(t.Context(), config, patience)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	return s

@@ -14,6 +14,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/backends"
 )
 
 func TestOnlyAPutCreatesTheDirectory(t *testing.T) {
@@ -24,7 +25,7 @@ func TestOnlyAPutCreatesTheDirectory(t *testing.T) {
 	assert.Empty(t, list(t, s, ""))
 	_, err := s.Get(t.Context(), "key", 0)
 	assert.ErrorIs(t, err, store.ErrNotFound)
-	space, ok := store.SpaceOf(config)
+	space, ok := backends.SpaceOf(config.URL)
 	assert.True(t, ok)
 	assert.Positive(t, space.Free)
 	assert.GreaterOrEqual(t, space.Total, space.Free)
@@ -36,7 +37,7 @@ func TestOnlyAPutCreatesTheDirectory(t *testing.T) {
 
 func TestABucketHasNoSpace(t *testing.T) {
 	t.Parallel()
-	_, ok := store.SpaceOf(store.Config{URL: "s3://bucket/prefix"})
+	_, ok := backends.SpaceOf("s3://bucket/prefix")
 	assert.False(t, ok)
 }
 

@@ -21,6 +21,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/backends"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -252,7 +253,7 @@ func TestAnUnusableSecretForGCSOrAzureShowsNoValue(t *testing.T) {
 		{"azblob://c", "sig=", map[string]string{"account": "abc", "sasToken": "hunter2"}},
 		{"azblob://c", "neither AccountKey nor", map[string]string{"connectionString": "hunter2"}},
 	} {
-		_, err := store.Open(t.Context(), store.Config{URL: c.url, Credentials: c.keys})
+		_, err := backends.Open(t.Context(), store.Config{URL: c.url, Credentials: c.keys})
 		require.ErrorContains(t, err, c.want)
 		assert.Equal(t, fault.SecretInvalid, fault.Of(err))
 		assert.NotContains(t, err.Error(), "hunter2")

@@ -96,7 +96,7 @@ func TestAProvidersRefusalGetsItsOwnRemedy(t *testing.T) {
 		{"azure", http.StatusConflict, "BlobArchived", "back from the archive tier"},
 		{"azure", http.StatusConflict, "BlobImmutableDueToPolicy", "immutability policy"},
 	} {
-		assertFailsAtOnce(t, behind(t, backends[c.backend](t), func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		assertFailsAtOnce(t, behind(t, newStore[c.backend](t), func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 			refuse(w, r, c.status, c.code, "No")
 		}), c.remedy)
 	}

@@ -7,10 +7,10 @@ import (
 	"io/fs"
 )
 
-// versioned is what a back end's Get returns when it can tell an object from its replacement.
-type versioned struct {
+// VersionedReader is what a back end's Get returns when it can tell an object from its replacement.
+type VersionedReader struct {
 	io.ReadCloser
-	version string
+	Version string
 }
 
 // resumingReader reads an object, and after a passing fault opens it again where it had got to.
@@ -48,14 +48,14 @@ func (r *resumingReader) open() error {
 
 // checkVersion keeps the halves of two objects from being read as one.
 func (r *resumingReader) checkVersion() error {
-	body, ok := r.body.(versioned)
-	if !ok || body.version == "" {
+	body, ok := r.body.(VersionedReader)
+	if !ok || body.Version == "" {
 		return nil
 	}
-	if r.version != "" && r.version != body.version {
+	if r.version != "" && r.version != body.Version {
 		return Permanent(errors.New("the object was replaced while it was being read"))
 	}
-	r.version = body.version
+	r.version = body.Version
 	return nil
 }
 

@@ -32,7 +32,8 @@ func (e permanentError) Unwrap() error { return e.error }
 // Permanent marks a store's error as one that another attempt would meet again.
 func Permanent(err error) error { return permanentError{err} }
 
-func isPermanent(err error) bool {
+// IsPermanent reports whether Permanent has marked err.
+func IsPermanent(err error) bool {
 	_, ok := errors.AsType[permanentError](err)
 	return ok
 }
@@ -90,7 +91,7 @@ func (o *operation) failed(ctx context.Context, err error) error {
 		return o.interrupted(ctx)
 	case errors.Is(err, ErrNotFound):
 		return fmt.Errorf("%s: %w", o.name, err)
-	case isPermanent(err):
+	case IsPermanent(err):
 		return fault.Errorf(fault.StoreFailed, "%s: %w", o.name, err)
 	case o.failures >= o.patience.Attempts:
 		return fault.Errorf(fault.StoreFailed, "%s, attempt %d: %w", o.name, o.failures, err)

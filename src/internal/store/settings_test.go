@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/backends"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -106,7 +107,7 @@ func TestBadSettingsAreRefusedWithoutShowingASecret(t *testing.T) {
 		{store.Config{URL: "azblob://container", Endpoint: "http://azurite/account"}, "needs an https:// endpoint"},
 		{store.Config{URL: "bucket/prefix", Region: "eu"}, "a directory has no endpoint, region or path style"},
 	} {
-		_, err := store.Open(t.Context(), c.config)
+		_, err := backends.Open(t.Context(), c.config)
 		require.ErrorContains(t, err, c.want)
 		assert.Equal(t, fault.InvalidInput, fault.Of(err))
 		assert.NotContains(t, err.Error(), "hunter2")
@@ -115,7 +116,7 @@ func TestBadSettingsAreRefusedWithoutShowingASecret(t *testing.T) {
 
 func TestASecretWithoutKeysIsDescribedByItsKeyNames(t *testing.T) {
 	t.Parallel()
-	_, err := store.Open(t.Context(), store.Config{URL: "s3://bucket", Credentials: map[string]string{"accessKey": "id", "pass": "hunter2"}})
+	_, err := backends.Open(t.Context(), store.Config{URL: "s3://bucket", Credentials: map[string]string{"accessKey": "id", "pass": "hunter2"}})
 	assert.Equal(t, fault.SecretInvalid, fault.Of(err))
 	assert.EqualError(t, err, "the store's Secret needs values for AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; its keys: accessKey, pass")
 }

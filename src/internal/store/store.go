@@ -1,10 +1,14 @@
-// Package store puts a directory and the object stores behind one small interface.
+// Package store is the interface to where backups are kept, with the retries that every store gets.
+// Each store is a package below this one, and package backends picks one by its URL.
 package store
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+	"strings"
 )
 
 // ErrNotFound means that the store answered, and has no such object. A missing bucket, a missing
@@ -49,3 +53,25 @@ type Config struct {
 	// looks in its usual places: variables, files, workload identity.
 	Credentials map[string]string
 }
+
+// CheckKey refuses what could lead out of a store's root, or name one object in two ways.
+func CheckKey(key string) error {
+	if key == "." || !fs.ValidPath(key) || strings.ContainsRune(key, 0) {
+		return Permanent(fmt.Errorf("%q is not a path inside the store", key))
+	}
+	return nil
+}
+
+// FolderPrefix returns what the keys in a folder begin with.
+func FolderPrefix(folder string) (string, error) {
+	if folder == "" {
+		return "", nil
+	}
+	folder = strings.TrimSuffix(folder, "/")
+	return folder + "/", CheckKey(folder)
+}
+
+// WriterFunc makes an io.Writer of a function.
+type WriterFunc func([]byte) (int, error)
+
+func (f WriterFunc) Write(p []byte) (int, error) { return f(p) }

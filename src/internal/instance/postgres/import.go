@@ -25,6 +25,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/backends"
 )
 
 var _ instance.Importer = (*Driver)(nil)
@@ -134,7 +135,7 @@ func (d *Driver) importDatabase(ctx context.Context, source endpoint.Endpoint, d
 		return err
 	}
 	defer os.RemoveAll(dumpDir)
-	files, err := store.Open(ctx, store.Config{URL: dumpDir})
+	files, err := backends.Open(ctx, store.Config{URL: dumpDir})
 	if err != nil {
 		return err
 	}

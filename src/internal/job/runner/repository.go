@@ -14,6 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/backends"
 )
 
 func (c *Runner) purge(ctx context.Context, spec job.Spec, r *report.Report) error {
@@ -84,7 +85,7 @@ func summarise(c repository.Catalog, repo job.Repository) *report.Repository {
 	if b, ok := c.Newest(func(b repository.Backup) bool { return b.Verdict != nil }); ok {
 		summary.Verdict = &report.Verdict{BackupID: b.ID, Reason: b.Verdict.Reason, Message: b.Verdict.Message}
 	}
-	if space, ok := store.SpaceOf(store.Config{URL: repo.URL}); ok {
+	if space, ok := backends.SpaceOf(repo.URL); ok {
 		summary.Space = &report.Space{Free: space.Free, Total: space.Total}
 	}
 	return summary

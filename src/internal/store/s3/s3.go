@@ -1,4 +1,5 @@
-package store
+// Package s3 keeps objects in Amazon S3 or a compatible store.
+package s3
 
 import (
 	"context"
@@ -10,11 +11,14 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
 // s3Store keeps objects under a prefix of a bucket.
 type s3Store struct {
-	location
+	bucket.Location
 	transport *http.Transport
 	unchecked *s3.Client
 	checked   atomic.Pointer[s3.Client]
@@ -27,15 +31,15 @@ func (s *s3Store) client(ctx context.Context) (*s3.Client, error) {
 		return client, nil
 	}
 	client := s.unchecked
-	if _, err := client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &s.bucket}); err != nil {
-		answer := s3AnswerOf(err)
+	if _, err := client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &s.Bucket}); err != nil {
+		refusal := s3AnswerOf(err)
 		switch {
-		case answer.status == http.StatusNotFound:
+		case refusal.Status == http.StatusNotFound:
 			return nil, s.explainAnswer(noSuchBucket)
-		case answer.status == 0 || answer.mayPass():
+		case refusal.Status == 0 || refusal.Retryable():
 			return nil, s.explain(err)
-		case answer.region != "":
-			client = s3.New(client.Options(), func(o *s3.Options) { o.Region = answer.region })
+		case refusal.region != "":
+			client = s3.New(client.Options(), func(o *s3.Options) { o.Region = refusal.region })
 		}
 		// A policy that is limited to a prefix refuses this request and allows those that matter.
 	}
@@ -45,11 +49,11 @@ func (s *s3Store) client(ctx context.Context) (*s3.Client, error) {
 
 // object returns a client and the whole key of an object.
 func (s *s3Store) object(ctx context.Context, key string) (*s3.Client, *string, error) {
-	if err := checkKey(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return nil, nil, err
 	}
 	client, err := s.client(ctx)
-	return client, aws.String(s.prefix + key), err
+	return client, aws.String(s.Prefix + key), err
 }
 
 func (s *s3Store) Put(ctx context.Context, key string, write func(io.Writer) error) error {
@@ -59,7 +63,7 @@ func (s *s3Store) Put(ctx context.Context, key string, write func(io.Writer) err
 	}
 	upload := &s3Upload{store: s, client: client, key: name}
 	defer upload.abort(ctx)
-	return putInParts(ctx, upload, s.explain, write)
+	return bucket.PutInParts(ctx, upload, s.explain, write)
 }
 
 func (s *s3Store) Get(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
@@ -67,22 +71,22 @@ func (s *s3Store) Get(ctx context.Context, key string, offset int64) (io.ReadClo
 	if err != nil {
 		return nil, err
 	}
-	input := &s3.GetObjectInput{Bucket: &s.bucket, Key: name}
+	input := &s3.GetObjectInput{Bucket: &s.Bucket, Key: name}
 	if offset > 0 {
 		input.Range = aws.String(fmt.Sprintf("bytes=%d-", offset))
 	}
 	object, err := client.GetObject(ctx, input)
-	switch answer := s3AnswerOf(err); {
-	case answer.code == "NoSuchKey":
-		return nil, ErrNotFound
-	case answer.code == "AccessDenied":
+	switch refusal := s3AnswerOf(err); {
+	case refusal.Code == "NoSuchKey":
+		return nil, store.ErrNotFound
+	case refusal.Code == "AccessDenied":
 		return nil, s.missingOrDenied(ctx, *name, err)
-	case answer.status == http.StatusRequestedRangeNotSatisfiable && offset > 0:
+	case refusal.Status == http.StatusRequestedRangeNotSatisfiable && offset > 0:
 		return http.NoBody, nil
 	case err != nil:
 		return nil, s.explain(err)
 	}
-	body, err := bodyFrom(offset, object.Body, object.ContentRange != nil, aws.ToString(object.ETag))
+	body, err := bucket.BodyFrom(offset, object.Body, object.ContentRange != nil, aws.ToString(object.ETag))
 	return body, s.explain(err)
 }
 
@@ -92,23 +96,23 @@ func (s *s3Store) missingOrDenied(ctx context.Context, name string, denial error
 	exists := false
 	err := s.list(ctx, name, func(key string) { exists = exists || key == name })
 	switch {
-	case exists || isPermanent(err):
+	case exists || store.IsPermanent(err):
 		return s.explain(denial)
 	case err != nil:
 		return err
 	}
-	return ErrNotFound
+	return store.ErrNotFound
 }
 
 func (s *s3Store) List(ctx context.Context, folder string) ([]string, error) {
-	found, err := s.listing(folder)
+	found, err := s.NewListing(folder)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.list(ctx, found.prefix, found.add); err != nil {
+	if err := s.list(ctx, found.Prefix, found.Add); err != nil {
 		return nil, err
 	}
-	return found.sorted(), nil
+	return found.Sorted(), nil
 }
 
 // list visits the whole keys that begin with prefix, each up to its next slash.
@@ -117,7 +121,7 @@ func (s *s3Store) list(ctx context.Context, prefix string, visit func(key string
 	if err != nil {
 		return err
 	}
-	input := &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix, Delimiter: aws.String("/")}
+	input := &s3.ListObjectsV2Input{Bucket: &s.Bucket, Prefix: &prefix, Delimiter: aws.String("/")}
 	for more := true; more; {
 		page, err := client.ListObjectsV2(ctx, input)
 		if err == nil {
@@ -140,10 +144,10 @@ func (s *s3Store) list(ctx context.Context, prefix string, visit func(key string
 // checkPage keeps a wrong answer from being taken for an empty or a whole listing.
 func checkPage(page *s3.ListObjectsV2Output, token string) error {
 	if page.Name == nil && page.IsTruncated == nil {
-		return Permanent(errors.New("the answer is not the listing of a bucket; check the endpoint, and whether it needs path style"))
+		return store.Permanent(errors.New("the answer is not the listing of a bucket; check the endpoint, and whether it needs path style"))
 	}
 	if next := aws.ToString(page.NextContinuationToken); aws.ToBool(page.IsTruncated) && (next == "" || next == token) {
-		return Permanent(errors.New("the listing is cut short with no way to go on; the store must support ListObjectsV2"))
+		return store.Permanent(errors.New("the listing is cut short with no way to go on; the store must support ListObjectsV2"))
 	}
 	return nil
 }
@@ -153,8 +157,8 @@ func (s *s3Store) Delete(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: name})
-	if s3AnswerOf(err).code == "NoSuchKey" {
+	_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: name})
+	if s3AnswerOf(err).Code == "NoSuchKey" {
 		return nil
 	}
 	return s.explain(err)

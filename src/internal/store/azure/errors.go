@@ -1,4 +1,4 @@
-package store
+package azure
 
 import (
 	"cmp"
@@ -12,12 +12,14 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+
+	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
 // azureSuspect is what to check when a name is wrong.
 const azureSuspect = "the account's name and the endpoint"
 
-type azureAnswer struct{ answer }
+type azureAnswer struct{ bucket.Refusal }
 
 func azureAnswerOf(err error) azureAnswer {
 	refusal, ok := errors.AsType[*azcore.ResponseError](err)
@@ -30,28 +32,28 @@ func azureAnswerOf(err error) azureAnswer {
 	}
 	// The request's id and the time follow.
 	message, _, _ := strings.Cut(document.Message, "RequestId:")
-	return azureAnswer{answer{refusal.StatusCode, cmp.Or(refusal.ErrorCode, document.Code), message}}
+	return azureAnswer{bucket.Refusal{Status: refusal.StatusCode, Code: cmp.Or(refusal.ErrorCode, document.Code), Message: message}}
 }
 
-func (a azureAnswer) mayPass() bool {
-	return a.code == "Md5Mismatch" || a.code == "InvalidBlockList" || a.answer.mayPass()
+func (a azureAnswer) Retryable() bool {
+	return a.Code == "Md5Mismatch" || a.Code == "InvalidBlockList" || a.Refusal.Retryable()
 }
 
 func (a azureAnswer) remedy() string {
-	switch a.code {
+	switch a.Code {
 	case "ContainerNotFound":
 		return "create the container, or check its name and the account"
 	case "BlobImmutableDueToPolicy", "BlobImmutableDueToLegalHold":
 		return "keep backups for as long as the container's immutability policy does"
 	case "BlobArchived", "BlobBeingRehydrated":
-		return remedyArchived
+		return bucket.RemedyArchived
 	case "SnapshotsPresent":
 		return "delete the blob's snapshots"
 	}
-	if a.isDenial() {
+	if a.IsDenial() {
 		return "check the key, token or role, the clock, and the account's network rules"
 	}
-	return cmp.Or(a.generalRemedy(a.mayPass()), "check "+azureSuspect)
+	return cmp.Or(a.GeneralRemedy(a.Retryable()), "check "+azureSuspect)
 }
 
 // explain replaces the SDK's dump of the exchange with the place, the store's own words and a remedy.
@@ -59,10 +61,10 @@ func (s *azureStore) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if refusal := azureAnswerOf(err); refusal.status != 0 {
-		return s.refused(refusal.answer, refusal.remedy(), refusal.mayPass())
+	if refusal := azureAnswerOf(err); refusal.Status != 0 {
+		return s.ExplainRefusal(refusal.Refusal, refusal.remedy(), refusal.Retryable())
 	}
-	return s.unanswered(err, azureSuspect)
+	return s.ExplainUnanswered(err, azureSuspect)
 }
 
 // azureIdentity says tersely why the SDK has no token.
@@ -77,15 +79,15 @@ func (i *azureIdentity) GetToken(ctx context.Context, options policy.TokenReques
 		i.worked.Store(true)
 		return token, nil
 	}
-	var refusal answer
+	var refusal bucket.Refusal
 	failure, tried := errors.AsType[*azidentity.AuthenticationFailedError](err)
 	switch {
 	case i.worked.Load() || ctx.Err() != nil:
 	case !tried:
-		return token, noCredentials("an account key, a SAS token or a connection string")
+		return token, bucket.NoCredentials("an account key, a SAS token or a connection string")
 	case failure.RawResponse != nil:
 		body, _ := runtime.Payload(failure.RawResponse)
-		refusal = oauthAnswer(failure.RawResponse.StatusCode, body)
+		refusal = bucket.OAuthRefusal(failure.RawResponse.StatusCode, body)
 	}
-	return token, noToken(err, refusal, "check the identity and its federated credential")
+	return token, bucket.TokenError(err, refusal, "check the identity and its federated credential")
 }

@@ -1,4 +1,4 @@
-package store
+package gcs
 
 import (
 	"cmp"
@@ -7,16 +7,18 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
 // gcsError is an answer of Cloud Storage as an error.
-type gcsError struct{ answer }
+type gcsError struct{ bucket.Refusal }
 
 func (r gcsError) Error() string { return r.String() }
 
 func readGCSError(response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	refusal := gcsError{answer{status: response.StatusCode}}
+	refusal := gcsError{bucket.Refusal{Status: response.StatusCode}}
 	var document struct {
 		Error struct {
 			Message string
@@ -24,38 +26,38 @@ func readGCSError(response *http.Response) error {
 		}
 	}
 	if json.Unmarshal(body, &document) == nil {
-		refusal.message = document.Error.Message
+		refusal.Message = document.Error.Message
 		if len(document.Error.Errors) > 0 {
-			refusal.code = document.Error.Errors[0].Reason
+			refusal.Code = document.Error.Errors[0].Reason
 		}
 	} else if !strings.Contains(string(body), "<") {
-		refusal.message = string(body) // A download is refused in plain text.
+		refusal.Message = string(body) // A download is refused in plain text.
 	}
 	return refusal
 }
 
 func gcsStatus(err error) int {
 	refusal, _ := errors.AsType[gcsError](err)
-	return refusal.status
+	return refusal.Status
 }
 
-func (r gcsError) mayPass() bool {
-	switch r.code {
+func (r gcsError) Retryable() bool {
+	switch r.Code {
 	case "rateLimitExceeded", "userRateLimitExceeded", "conflict":
 		return true
 	}
 	// An upload that was damaged on its way has no code of its own.
-	return r.answer.mayPass() || r.status == http.StatusBadRequest && strings.Contains(r.message, "match calculated")
+	return r.Refusal.Retryable() || r.Status == http.StatusBadRequest && strings.Contains(r.Message, "match calculated")
 }
 
 func (r gcsError) remedy() string {
 	switch {
-	case r.status == http.StatusNotFound:
+	case r.Status == http.StatusNotFound:
 		return "create the bucket, or check its name and the endpoint"
-	case r.isDenial() && !r.mayPass():
+	case r.IsDenial() && !r.Retryable():
 		return "check the service account, its roles on the bucket and any retention policy"
 	}
-	return cmp.Or(r.generalRemedy(r.mayPass()), "check the bucket's name and the endpoint")
+	return cmp.Or(r.GeneralRemedy(r.Retryable()), "check the bucket's name and the endpoint")
 }
 
 // explain gives an error the place, the store's own words and a remedy.
@@ -64,7 +66,7 @@ func (s *gcsStore) explain(err error) error {
 		return nil
 	}
 	if refusal, ok := errors.AsType[gcsError](err); ok {
-		return s.refused(refusal.answer, refusal.remedy(), refusal.mayPass())
+		return s.ExplainRefusal(refusal.Refusal, refusal.remedy(), refusal.Retryable())
 	}
-	return s.unanswered(err, "the endpoint")
+	return s.ExplainUnanswered(err, "the endpoint")
 }

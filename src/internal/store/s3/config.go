@@ -1,4 +1,4 @@
-package store
+package s3
 
 import (
 	"cmp"
@@ -21,6 +21,8 @@ import (
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
 // defaultRegion is what most compatible stores expect, and where AWS tells a bucket's true region.
@@ -28,30 +30,31 @@ const defaultRegion = "us-east-1"
 
 // s3Location is where a store is. An empty endpoint or region is left to the SDK's variables and files.
 type s3Location struct {
-	location
+	bucket.Location
 	region    string
 	pathStyle bool
 }
 
-func openS3(ctx context.Context, config Config) (Store, error) {
-	location, err := locateS3(config)
+// Open returns the store for an s3:// URL.
+func Open(ctx context.Context, config store.Config) (store.Store, error) {
+	target, err := locateS3(config)
 	if err != nil {
 		return nil, err
 	}
-	sdk, transport, err := loadSDK(ctx, config, location)
+	sdk, transport, err := loadSDK(ctx, config, target)
 	if err != nil {
 		return nil, err
 	}
 	client := s3.NewFromConfig(sdk, func(o *s3.Options) {
-		location.endpoint, err = cleanEndpoint(cmp.Or(location.endpoint, aws.ToString(o.BaseEndpoint)))
-		if location.endpoint != "" {
-			o.BaseEndpoint = &location.endpoint
+		target.Endpoint, err = bucket.CleanEndpoint(cmp.Or(target.Endpoint, aws.ToString(o.BaseEndpoint)))
+		if target.Endpoint != "" {
+			o.BaseEndpoint = &target.Endpoint
 		}
-		o.UsePathStyle = location.pathStyle || isLocalName(location.endpoint)
-		o.HTTPClient = storeClient(transport)
+		o.UsePathStyle = target.pathStyle || bucket.IsLocalName(target.Endpoint)
+		o.HTTPClient = bucket.StoreClient(transport)
 		o.HTTPSignerV4 = lenientSigner{o.HTTPSignerV4}
 		o.Credentials = &explainedCredentials{provider: sdk.Credentials}
-		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // WithRetry does it.
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // store.WithRetry does it.
 		// Several compatible stores reject the SDK's newer checksums. Uploads carry Content-MD5,
 		// which all of them check and which satisfies Object Lock.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
@@ -60,7 +63,7 @@ func openS3(ctx context.Context, config Config) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &s3Store{location: location.location, unchecked: client, transport: transport}, nil
+	return &s3Store{Location: target.Location, unchecked: client, transport: transport}, nil
 }
 
 // lenientSigner leaves Accept-Encoding out of the signature, as the AWS CLI does. Cloud Storage and
@@ -78,18 +81,18 @@ func (s lenientSigner) SignHTTP(ctx context.Context, keys aws.Credentials, reque
 	return s.next.SignHTTP(ctx, keys, request, payloadHash, service, region, now, options...)
 }
 
-func loadSDK(ctx context.Context, config Config, location s3Location) (aws.Config, *http.Transport, error) {
-	setup, err := transportSetup(config.CA)
+func loadSDK(ctx context.Context, config store.Config, target s3Location) (aws.Config, *http.Transport, error) {
+	setup, err := bucket.TransportSetup(config.CA)
 	if err != nil {
 		return aws.Config{}, nil, err
 	}
 	client := awshttp.NewBuildableClient().WithTransportOptions(setup).
-		WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialLimit })
+		WithDialerOptions(func(d *net.Dialer) { d.Timeout = bucket.DialTimeout })
 	options := []func(*awsconfig.LoadOptions) error{
 		awsconfig.WithHTTPClient(client),
 		awsconfig.WithLogger(logging.Nop{}),
-		awsconfig.WithRegion(location.region),
-		awsconfig.WithDefaultRegion(regionOf(cmp.Or(location.endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL")))),
+		awsconfig.WithRegion(target.region),
+		awsconfig.WithDefaultRegion(regionOf(cmp.Or(target.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL")))),
 	}
 	if config.Credentials != nil {
 		static, err := staticCredentials(config.Credentials)
@@ -109,39 +112,39 @@ func loadSDK(ctx context.Context, config Config, location s3Location) (aws.Confi
 	return sdk, client.GetTransport(), nil
 }
 
-func staticCredentials(s secret) (aws.CredentialsProvider, error) {
-	id := s.find("AWS_ACCESS_KEY_ID", "ACCESS_KEY_ID", "AWS_ACCESS_KEY", "ACCESS_KEY", "S3_ACCESS_KEY_ID", "S3_ACCESS_KEY")
-	key := s.find("AWS_SECRET_ACCESS_KEY", "SECRET_ACCESS_KEY", "ACCESS_SECRET_KEY", "AWS_SECRET_KEY", "SECRET_KEY",
+func staticCredentials(s bucket.Secret) (aws.CredentialsProvider, error) {
+	id := s.Find("AWS_ACCESS_KEY_ID", "ACCESS_KEY_ID", "AWS_ACCESS_KEY", "ACCESS_KEY", "S3_ACCESS_KEY_ID", "S3_ACCESS_KEY")
+	key := s.Find("AWS_SECRET_ACCESS_KEY", "SECRET_ACCESS_KEY", "ACCESS_SECRET_KEY", "AWS_SECRET_KEY", "SECRET_KEY",
 		"S3_SECRET_ACCESS_KEY", "S3_SECRET_KEY")
 	if id == "" || key == "" {
 		return nil, fault.Errorf(fault.SecretInvalid,
-			"the store's Secret needs values for AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; its keys: %s", s.keyNames())
+			"the store's Secret needs values for AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; its keys: %s", s.KeyNames())
 	}
-	return credentials.NewStaticCredentialsProvider(id, key, s.find("AWS_SESSION_TOKEN", "SESSION_TOKEN")), nil
+	return credentials.NewStaticCredentialsProvider(id, key, s.Find("AWS_SESSION_TOKEN", "SESSION_TOKEN")), nil
 }
 
-func locateS3(config Config) (s3Location, error) {
-	root, query, err := locate(config.URL, "s3://bucket/prefix")
+func locateS3(config store.Config) (s3Location, error) {
+	root, query, err := bucket.ParseURL(config.URL, "s3://bucket/prefix")
 	if err != nil {
 		return s3Location{}, err
 	}
-	location := s3Location{location: root}
-	location.pathStyle, _ = strconv.ParseBool(os.Getenv("AWS_S3_FORCE_PATH_STYLE"))
-	if err := location.readQuery(query); err != nil {
+	target := s3Location{Location: root}
+	target.pathStyle, _ = strconv.ParseBool(os.Getenv("AWS_S3_FORCE_PATH_STYLE"))
+	if err := target.readQuery(query); err != nil {
 		return s3Location{}, err
 	}
-	keys := secret(config.Credentials)
-	location.endpoint = cmp.Or(strings.TrimSpace(config.Endpoint), location.endpoint, keys.find("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"))
-	location.region = cmp.Or(strings.TrimSpace(config.Region), location.region, keys.find("AWS_REGION", "AWS_DEFAULT_REGION"))
-	location.pathStyle = location.pathStyle || config.PathStyle
-	return location, nil
+	keys := bucket.Secret(config.Credentials)
+	target.Endpoint = cmp.Or(strings.TrimSpace(config.Endpoint), target.Endpoint, keys.Find("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"))
+	target.region = cmp.Or(strings.TrimSpace(config.Region), target.region, keys.Find("AWS_REGION", "AWS_DEFAULT_REGION"))
+	target.pathStyle = target.pathStyle || config.PathStyle
+	return target, nil
 }
 
 func (l *s3Location) readQuery(query url.Values) (err error) {
 	for name := range query {
-		switch value := query.Get(name); strings.ToLower(withoutSeparators.Replace(name)) {
+		switch value := query.Get(name); strings.ToLower(bucket.WithoutSeparators(name)) {
 		case "endpoint":
-			l.endpoint = value
+			l.Endpoint = value
 		case "region":
 			l.region = value
 		case "pathstyle", "usepathstyle", "forcepathstyle", "s3forcepathstyle":

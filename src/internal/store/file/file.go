@@ -1,4 +1,5 @@
-package store
+// Package file keeps objects in a directory.
+package file
 
 import (
 	"bufio"
@@ -8,12 +9,17 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/store"
 )
 
 // The group gets what the owner gets, whatever the umask: the next pod may have another uid.
@@ -21,6 +27,33 @@ const (
 	fileMode   fs.FileMode = 0o660
 	folderMode fs.FileMode = 0o770
 )
+
+// Open returns the store for a path or a file:// URL.
+func Open(_ context.Context, config store.Config) (store.Store, error) {
+	dir, err := Path(config.URL)
+	if err != nil {
+		return nil, err
+	}
+	if config.Endpoint != "" || config.Region != "" || config.PathStyle {
+		return nil, fault.Errorf(fault.InvalidInput,
+			"a directory has no endpoint, region or path style; remove them, or give a bucket's URL")
+	}
+	return &fileStore{dir: dir}, nil
+}
+
+// Path returns the absolute path for a path or a file:// URL.
+func Path(location string) (string, error) {
+	dir := strings.TrimSpace(location)
+	if strings.HasPrefix(strings.ToLower(dir), "file:/") {
+		u, err := url.Parse(dir)
+		if err != nil || (u.Host != "" && u.Host != "localhost") || u.Path == "" || u.RawQuery != "" || u.Fragment != "" {
+			return "", fault.Errorf(fault.InvalidInput, "the store's URL is not of the form file:///absolute/path")
+		}
+		dir = u.Path
+	}
+	dir, err := filepath.Abs(dir)
+	return dir, fault.With(fault.InvalidInput, err)
+}
 
 // fileStore keeps objects in a directory. All access goes through an os.Root, so that not even a
 // symbolic link leads out of it.
@@ -31,7 +64,7 @@ type fileStore struct {
 }
 
 func (s *fileStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
-	if err := checkKey(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return err
 	}
 	root, err := s.createRoot()
@@ -40,7 +73,7 @@ func (s *fileStore) Put(ctx context.Context, key string, write func(io.Writer) e
 	}
 	defer func() { _ = root.Close() }()
 
-	partial := key + "." + rand.Text()[:10] + PartialSuffix
+	partial := key + "." + rand.Text()[:10] + store.PartialSuffix
 	defer func() { _ = s.remove(root, partial) }()
 	file, err := s.create(root, partial)
 	if err != nil {
@@ -48,7 +81,7 @@ func (s *fileStore) Put(ctx context.Context, key string, write func(io.Writer) e
 	}
 	defer func() { _ = file.Close() }()
 
-	buffer := bufio.NewWriterSize(writerFunc(func(p []byte) (int, error) {
+	buffer := bufio.NewWriterSize(store.WriterFunc(func(p []byte) (int, error) {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
@@ -66,10 +99,6 @@ func (s *fileStore) Put(ctx context.Context, key string, write func(io.Writer) e
 	}
 	return s.explain(commit(root, file, partial, key))
 }
-
-type writerFunc func([]byte) (int, error)
-
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func commit(root *os.Root, file *os.File, partial, key string) error {
 	if err := file.Sync(); err != nil {
@@ -187,7 +216,7 @@ func isAbsent(err error) bool {
 }
 
 func (s *fileStore) Get(_ context.Context, key string, offset int64) (io.ReadCloser, error) {
-	if err := checkKey(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return nil, err
 	}
 	var object io.ReadCloser
@@ -196,7 +225,7 @@ func (s *fileStore) Get(_ context.Context, key string, offset int64) (io.ReadClo
 		return err
 	})
 	if err == nil && object == nil {
-		return nil, ErrNotFound
+		return nil, store.ErrNotFound
 	}
 	return object, err
 }
@@ -218,11 +247,11 @@ func openAt(root *os.Root, key string, offset int64) (io.ReadCloser, error) {
 		_ = file.Close()
 		return nil, err
 	}
-	return versioned{file, fmt.Sprint(info.Size(), info.ModTime().UnixNano())}, nil
+	return store.VersionedReader{ReadCloser: file, Version: fmt.Sprint(info.Size(), info.ModTime().UnixNano())}, nil
 }
 
 func (s *fileStore) List(_ context.Context, folder string) ([]string, error) {
-	prefix, err := folderPrefix(folder)
+	prefix, err := store.FolderPrefix(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -243,7 +272,7 @@ func (s *fileStore) List(_ context.Context, folder string) ([]string, error) {
 }
 
 func (s *fileStore) Delete(_ context.Context, key string) error {
-	if err := checkKey(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return err
 	}
 	return s.inRoot(func(root *os.Root) error {
@@ -285,18 +314,18 @@ func (s *fileStore) explain(err error) error {
 	errno, ok := errors.AsType[syscall.Errno](err)
 	if !ok {
 		// os.Root's own refusals, such as of a link that leads outside.
-		return Permanent(fmt.Errorf("%s: %w", s.dir, err))
+		return store.Permanent(fmt.Errorf("%s: %w", s.dir, err))
 	}
 	switch errno {
 	case syscall.EACCES, syscall.EPERM:
-		return Permanent(fmt.Errorf("%s: %w; give uid %d or one of its groups access (in a pod, set fsGroup)", s.dir, errno, os.Geteuid()))
+		return store.Permanent(fmt.Errorf("%s: %w; give uid %d or one of its groups access (in a pod, set fsGroup)", s.dir, errno, os.Geteuid()))
 	case syscall.ENOSPC, syscall.EDQUOT:
-		return Permanent(fmt.Errorf("%s: %w; enlarge the volume or keep fewer backups", s.dir, errno))
+		return store.Permanent(fmt.Errorf("%s: %w; enlarge the volume or keep fewer backups", s.dir, errno))
 	case syscall.EROFS:
-		return Permanent(fmt.Errorf("%s: %w; mount it writable", s.dir, errno))
+		return store.Permanent(fmt.Errorf("%s: %w; mount it writable", s.dir, errno))
 	case syscall.ENOTDIR, syscall.EISDIR, syscall.EEXIST, syscall.ENOTEMPTY, syscall.ENAMETOOLONG,
 		syscall.ELOOP, syscall.EFBIG, syscall.EINVAL:
-		return Permanent(fmt.Errorf("%s: %w", s.dir, errno))
+		return store.Permanent(fmt.Errorf("%s: %w", s.dir, errno))
 	}
 	return fmt.Errorf("%s: %w", s.dir, errno)
 }

@@ -1,4 +1,5 @@
-package store
+// Package gcs keeps objects in Google Cloud Storage.
+package gcs
 
 import (
 	"cmp"
@@ -9,12 +10,15 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+
+	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
 // gcsStore keeps objects under a prefix of a bucket, by Cloud Storage's JSON API. It takes only its
 // tokens from Google's libraries: both of their storage clients link gRPC and OpenTelemetry.
 type gcsStore struct {
-	location
+	bucket.Location
 	transport *http.Transport
 	client    *http.Client
 	// identity is nil for an emulator.
@@ -30,17 +34,17 @@ type gcsRequest struct {
 	size         int64
 }
 
-func (s *gcsStore) objectsPath() string { return "/storage/v1/b/" + s.bucket + "/o" }
+func (s *gcsStore) objectsPath() string { return "/storage/v1/b/" + s.Bucket + "/o" }
 
 func (s *gcsStore) objectPath(key string) string {
-	return s.objectsPath() + "/" + url.PathEscape(s.prefix+key)
+	return s.objectsPath() + "/" + url.PathEscape(s.Prefix+key)
 }
 
 // send returns a gcsError for any answer but success, and the 308 that asks for an upload's next part.
 func (s *gcsStore) send(ctx context.Context, r gcsRequest) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, r.method, s.endpoint+r.path, r.body)
+	request, err := http.NewRequestWithContext(ctx, r.method, s.Endpoint+r.path, r.body)
 	if err != nil {
-		return nil, Permanent(err)
+		return nil, store.Permanent(err)
 	}
 	request.URL.RawQuery, request.ContentLength = r.query.Encode(), r.size
 	if r.header != nil {
@@ -77,21 +81,21 @@ func (s *gcsStore) call(ctx context.Context, r gcsRequest) (gcsReply, error) {
 		return gcsReply{}, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, partSize))
+	body, err := io.ReadAll(io.LimitReader(response.Body, bucket.PartSize))
 	return gcsReply{response.StatusCode, response.Header, body}, err
 }
 
 func (s *gcsStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
-	if err := checkKey(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return err
 	}
-	upload := &gcsUpload{store: s, name: s.prefix + key}
+	upload := &gcsUpload{store: s, name: s.Prefix + key}
 	defer upload.abort(ctx)
-	return putInParts(ctx, upload, s.explain, write)
+	return bucket.PutInParts(ctx, upload, s.explain, write)
 }
 
 func (s *gcsStore) Get(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
-	if err := checkKey(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return nil, err
 	}
 	// To a client that does not accept gzip, Cloud Storage unpacks such an object and ignores Range.
@@ -103,20 +107,20 @@ func (s *gcsStore) Get(ctx context.Context, key string, offset int64) (io.ReadCl
 	response, err := s.send(ctx, request) //nolint:bodyclose // The caller closes it.
 	switch status := gcsStatus(err); {
 	case status == http.StatusNotFound:
-		return nil, cmp.Or(s.checkBucket(ctx), ErrNotFound)
+		return nil, cmp.Or(s.checkBucket(ctx), store.ErrNotFound)
 	case status == http.StatusRequestedRangeNotSatisfiable && offset > 0:
 		return http.NoBody, nil
 	case err != nil:
 		return nil, s.explain(err)
 	}
-	body, err := bodyFrom(offset, response.Body, response.StatusCode == http.StatusPartialContent, response.Header.Get("X-Goog-Generation"))
+	body, err := bucket.BodyFrom(offset, response.Body, response.StatusCode == http.StatusPartialContent, response.Header.Get("X-Goog-Generation"))
 	return body, s.explain(err)
 }
 
 // checkBucket tells a missing object from a missing bucket, which get the same status and code.
 // It lists, as the roles for objects do not allow reading a bucket's metadata.
 func (s *gcsStore) checkBucket(ctx context.Context) error {
-	_, err := s.page(ctx, url.Values{"prefix": {s.prefix}, "maxResults": {"1"}})
+	_, err := s.page(ctx, url.Values{"prefix": {s.Prefix}, "maxResults": {"1"}})
 	return s.explain(err)
 }
 
@@ -136,39 +140,39 @@ func (s *gcsStore) page(ctx context.Context, query url.Values) (gcsPage, error) 
 	case json.Unmarshal(reply.body, &page) != nil:
 		return page, errors.New("the listing is cut short or is no JSON; check the endpoint")
 	case page.Kind != "storage#objects":
-		return page, errNoListing
+		return page, bucket.ErrNoListing
 	case page.NextPageToken != "" && page.NextPageToken == query.Get("pageToken"):
-		return page, errEndlessListing
+		return page, bucket.ErrEndlessListing
 	}
 	return page, nil
 }
 
 func (s *gcsStore) List(ctx context.Context, folder string) ([]string, error) {
-	found, err := s.listing(folder)
+	found, err := s.NewListing(folder)
 	if err != nil {
 		return nil, err
 	}
-	query := url.Values{"prefix": {found.prefix}, "delimiter": {"/"}}
+	query := url.Values{"prefix": {found.Prefix}, "delimiter": {"/"}}
 	for {
 		page, err := s.page(ctx, query)
 		if err != nil {
 			return nil, s.explain(err)
 		}
 		for _, object := range page.Items {
-			found.add(object.Name)
+			found.Add(object.Name)
 		}
 		for _, below := range page.Prefixes {
-			found.add(below)
+			found.Add(below)
 		}
 		if page.NextPageToken == "" {
-			return found.sorted(), nil
+			return found.Sorted(), nil
 		}
 		query.Set("pageToken", page.NextPageToken)
 	}
 }
 
 func (s *gcsStore) Delete(ctx context.Context, key string) error {
-	if err := checkKey(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return err
 	}
 	_, err := s.call(ctx, gcsRequest{method: http.MethodDelete, path: s.objectPath(key)})

@@ -1,4 +1,4 @@
-package store
+package bucket
 
 import (
 	"context"
@@ -15,13 +15,15 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/store"
 )
 
-const dialLimit = 10 * time.Second
+// DialTimeout limits how long a connection may take to open.
+const DialTimeout = 10 * time.Second
 
-// transportSetup returns what every object store's transport needs: the proxy variables, ca on top
+// TransportSetup returns what every object store's transport needs: the proxy variables, ca on top
 // of the system's roots, and a connection kept for each parallel chunk.
-func transportSetup(ca []byte) (func(*http.Transport), error) {
+func TransportSetup(ca []byte) (func(*http.Transport), error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		roots = x509.NewCertPool()
@@ -40,15 +42,15 @@ func transportSetup(ca []byte) (func(*http.Transport), error) {
 	}, nil
 }
 
-// newTransport is for the SDKs that take a transport and do not build one.
-func newTransport(ca []byte) (*http.Transport, error) {
-	setup, err := transportSetup(ca)
+// NewTransport is for the SDKs that take a transport and do not build one.
+func NewTransport(ca []byte) (*http.Transport, error) {
+	setup, err := TransportSetup(ca)
 	if err != nil {
 		return nil, err
 	}
 	transport := &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: dialLimit}).DialContext,
-		TLSHandshakeTimeout: dialLimit,
+		DialContext:         (&net.Dialer{Timeout: DialTimeout}).DialContext,
+		TLSHandshakeTimeout: DialTimeout,
 		IdleConnTimeout:     90 * time.Second,
 		// An object must come as it is stored, whatever its Content-Encoding.
 		DisableCompression: true,
@@ -57,8 +59,8 @@ func newTransport(ca []byte) (*http.Transport, error) {
 	return transport, nil
 }
 
-// storeClient sends the requests to a store.
-func storeClient(transport http.RoundTripper) *http.Client {
+// StoreClient sends the requests to a store.
+func StoreClient(transport http.RoundTripper) *http.Client {
 	return &http.Client{
 		Transport: progressTransport{transport},
 		// A redirected PUT would turn into a GET and seem to have worked.
@@ -66,20 +68,20 @@ func storeClient(transport http.RoundTripper) *http.Client {
 	}
 }
 
-// identityClient sends the requests for tokens, which may outlive the attempt that asked.
-func identityClient(transport http.RoundTripper) *http.Client {
+// IdentityClient sends the requests for tokens, which may outlive the attempt that asked.
+func IdentityClient(transport http.RoundTripper) *http.Client {
 	return &http.Client{Transport: transport, Timeout: 30 * time.Second}
 }
 
-// bodyFrom returns a download from offset on. A proxy may drop Range, and then the whole object comes.
-func bodyFrom(offset int64, body io.ReadCloser, ranged bool, version string) (io.ReadCloser, error) {
+// BodyFrom returns a download from offset on. A proxy may drop Range, and then the whole object comes.
+func BodyFrom(offset int64, body io.ReadCloser, ranged bool, version string) (io.ReadCloser, error) {
 	if !ranged {
 		if _, err := io.CopyN(io.Discard, body, offset); err != nil && !errors.Is(err, io.EOF) {
 			_ = body.Close()
 			return nil, err
 		}
 	}
-	return versioned{body, version}, nil
+	return store.VersionedReader{ReadCloser: body, Version: version}, nil
 }
 
 // progressTransport counts each byte sent or received as progress of the request's attempt.
@@ -95,7 +97,7 @@ func (t progressTransport) RoundTrip(request *http.Request) (*http.Response, err
 	if err != nil {
 		return nil, err
 	}
-	noteProgress(ctx)
+	store.NoteProgress(ctx)
 	response.Body = withProgress(ctx, response.Body)
 	return response, nil
 }
@@ -106,7 +108,7 @@ type progressBody struct {
 }
 
 func withProgress(ctx context.Context, body io.ReadCloser) io.ReadCloser {
-	return progressBody{body, func() { noteProgress(ctx) }}
+	return progressBody{body, func() { store.NoteProgress(ctx) }}
 }
 
 func (b progressBody) Read(p []byte) (int, error) {
@@ -125,12 +127,12 @@ func explainNetwork(err error, suspect string) error {
 	}
 	if invalid, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		if _, ok := errors.AsType[x509.HostnameError](err); ok {
-			return Permanent(fmt.Errorf("%w; check %s", invalid.Err, suspect))
+			return store.Permanent(fmt.Errorf("%w; check %s", invalid.Err, suspect))
 		}
-		return Permanent(fmt.Errorf("%w; check the store's certificate, and give its CA if that is private", invalid.Err))
+		return store.Permanent(fmt.Errorf("%w; check the store's certificate, and give its CA if that is private", invalid.Err))
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
-		return Permanent(fmt.Errorf("%w; begin the endpoint with http://", err))
+		return store.Permanent(fmt.Errorf("%w; begin the endpoint with http://", err))
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return fmt.Errorf("look up %s: %s; check %s", lookup.Name, lookup.Err, suspect)

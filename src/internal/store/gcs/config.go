@@ -1,4 +1,4 @@
-package store
+package gcs
 
 import (
 	"cmp"
@@ -17,6 +17,8 @@ import (
 	"golang.org/x/oauth2/jwt"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
 const (
@@ -25,18 +27,19 @@ const (
 	gcsScope = "https://www.googleapis.com/auth/cloud-platform"
 )
 
-func openGCS(ctx context.Context, config Config) (Store, error) {
+// Open returns the store for a gs:// URL.
+func Open(ctx context.Context, config store.Config) (store.Store, error) {
 	root, emulated, err := locateGCS(config)
 	if err != nil {
 		return nil, err
 	}
-	transport, err := newTransport(config.CA)
+	transport, err := bucket.NewTransport(config.CA)
 	if err != nil {
 		return nil, err
 	}
-	s := &gcsStore{location: root, transport: transport, client: storeClient(transport)}
+	s := &gcsStore{Location: root, transport: transport, client: bucket.StoreClient(transport)}
 	// A token source keeps its context for every renewal.
-	ctx = context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, identityClient(transport))
+	ctx = context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, bucket.IdentityClient(transport))
 	if config.Credentials != nil {
 		account, err := serviceAccount(config.Credentials)
 		if err != nil {
@@ -51,10 +54,10 @@ func openGCS(ctx context.Context, config Config) (Store, error) {
 }
 
 // locateGCS takes plain HTTP for an emulator, which must not be sent the machine's own token.
-func locateGCS(config Config) (root location, emulated bool, err error) {
-	root, query, err := locate(config.URL, "gs://bucket/prefix")
+func locateGCS(config store.Config) (root bucket.Location, emulated bool, err error) {
+	root, query, err := bucket.ParseURL(config.URL, "gs://bucket/prefix")
 	if err == nil {
-		err = refuseS3Settings(config, query, "endpoint")
+		err = root.RejectS3Settings(config, query, "endpoint")
 	}
 	if err != nil {
 		return root, false, err
@@ -65,13 +68,13 @@ func locateGCS(config Config) (root location, emulated bool, err error) {
 			endpoint = "http://" + host
 		}
 	}
-	endpoint, err = cleanEndpoint(cmp.Or(endpoint, gcsEndpoint))
-	root.endpoint = strings.TrimSuffix(endpoint, "/storage/v1")
+	endpoint, err = bucket.CleanEndpoint(cmp.Or(endpoint, gcsEndpoint))
+	root.Endpoint = strings.TrimSuffix(endpoint, "/storage/v1")
 	return root, emulated || strings.HasPrefix(endpoint, "http://"), err
 }
 
 // serviceAccount finds a key file by its content, as there is no end to the names that it goes by.
-func serviceAccount(s secret) (*jwt.Config, error) {
+func serviceAccount(s bucket.Secret) (*jwt.Config, error) {
 	var found *jwt.Config
 	for _, value := range s {
 		account, err := google.JWTConfigFromJSON([]byte(strings.TrimSpace(strings.TrimPrefix(value, "\ufeff"))), gcsScope)
@@ -79,13 +82,13 @@ func serviceAccount(s secret) (*jwt.Config, error) {
 			continue
 		}
 		if found != nil && string(found.PrivateKey) != string(account.PrivateKey) {
-			return nil, fault.Errorf(fault.SecretInvalid, "the store's Secret holds more than one service account key; its keys: %s", s.keyNames())
+			return nil, fault.Errorf(fault.SecretInvalid, "the store's Secret holds more than one service account key; its keys: %s", s.KeyNames())
 		}
 		found = account
 	}
 	if found == nil {
 		return nil, fault.Errorf(fault.SecretInvalid,
-			"the store's Secret needs a service account's JSON key, under any name; its keys: %s", s.keyNames())
+			"the store's Secret needs a service account's JSON key, under any name; its keys: %s", s.KeyNames())
 	}
 	if block, _ := pem.Decode(found.PrivateKey); block == nil || found.Email == "" {
 		return nil, fault.Errorf(fault.SecretInvalid, "the service account key in the store's Secret needs client_email, and private_key in PEM")
@@ -100,9 +103,9 @@ func defaultTokens(ctx context.Context) (oauth2.TokenSource, error) {
 	case err == nil:
 		return found.TokenSource, nil
 	case strings.Contains(err.Error(), "could not find default credentials"):
-		return nil, noCredentials("a service account's key")
+		return nil, bucket.NoCredentials("a service account's key")
 	}
-	return nil, credentialsError{Permanent(fmt.Errorf("get credentials: %w", err))}
+	return nil, bucket.CredentialsError{Err: store.Permanent(fmt.Errorf("get credentials: %w", err))}
 }
 
 // expectMetadataServer tells Google's library, on Google's machines, that there is a metadata server.
@@ -129,7 +132,7 @@ func (i *gcsIdentity) token(ctx context.Context) (*oauth2.Token, error) {
 		source, err := i.source()
 		if err == nil {
 			if token, err = source.Token(); err != nil {
-				err = noToken(err, googleTokenAnswer(err), "check the service account's key, or the workload identity's binding")
+				err = bucket.TokenError(err, googleTokenAnswer(err), "check the service account's key, or the workload identity's binding")
 			}
 		}
 		done <- err
@@ -145,13 +148,13 @@ func (i *gcsIdentity) token(ctx context.Context) (*oauth2.Token, error) {
 // untypedRefusal is how the library reports a refused token exchange or impersonation.
 var untypedRefusal = regexp.MustCompile(`(?s)status code (\d{3}): (.*)`)
 
-func googleTokenAnswer(err error) answer {
+func googleTokenAnswer(err error) bucket.Refusal {
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.Response != nil {
-		return oauthAnswer(refusal.Response.StatusCode, refusal.Body)
+		return bucket.OAuthRefusal(refusal.Response.StatusCode, refusal.Body)
 	}
 	if match := untypedRefusal.FindStringSubmatch(err.Error()); match != nil {
 		status, _ := strconv.Atoi(match[1])
-		return oauthAnswer(status, []byte(match[2]))
+		return bucket.OAuthRefusal(status, []byte(match[2]))
 	}
-	return answer{}
+	return bucket.Refusal{}
 }

@@ -1,4 +1,4 @@
-package store
+package s3
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
 const maxParts = 10_000
@@ -23,21 +25,21 @@ type s3Upload struct {
 	parts []types.CompletedPart
 }
 
-func (u *s3Upload) sendPart(ctx context.Context, part *partBuffer) error {
+func (u *s3Upload) SendPart(ctx context.Context, part *bucket.Part) error {
 	if u.id == nil {
-		created, err := u.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: &u.store.bucket, Key: u.key})
+		created, err := u.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: &u.store.Bucket, Key: u.key})
 		if err != nil {
 			return err
 		}
 		u.id = created.UploadId
 	}
 	if len(u.parts) == maxParts {
-		return tooManyParts(maxParts)
+		return bucket.TooManyParts(maxParts)
 	}
 	number := aws.Int32(int32(len(u.parts) + 1))
 	sent, err := u.client.UploadPart(ctx, &s3.UploadPartInput{
-		Bucket: &u.store.bucket, Key: u.key, UploadId: u.id, PartNumber: number,
-		Body: part.reader(), ContentMD5: contentMD5(part),
+		Bucket: &u.store.Bucket, Key: u.key, UploadId: u.id, PartNumber: number,
+		Body: part.Reader(), ContentMD5: contentMD5(part),
 	})
 	if err != nil {
 		return err
@@ -46,18 +48,18 @@ func (u *s3Upload) sendPart(ctx context.Context, part *partBuffer) error {
 	return nil
 }
 
-func (u *s3Upload) finish(ctx context.Context, part *partBuffer) error {
+func (u *s3Upload) Finish(ctx context.Context, part *bucket.Part) error {
 	if u.id == nil {
 		_, err := u.client.PutObject(ctx, &s3.PutObjectInput{
-			Bucket: &u.store.bucket, Key: u.key, Body: part.reader(), ContentMD5: contentMD5(part),
+			Bucket: &u.store.Bucket, Key: u.key, Body: part.Reader(), ContentMD5: contentMD5(part),
 		})
 		return err
 	}
-	if err := u.sendPart(ctx, part); err != nil {
+	if err := u.SendPart(ctx, part); err != nil {
 		return err
 	}
 	_, err := u.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
-		Bucket: &u.store.bucket, Key: u.key, UploadId: u.id,
+		Bucket: &u.store.Bucket, Key: u.key, UploadId: u.id,
 		MultipartUpload: &types.CompletedMultipartUpload{Parts: u.parts},
 	})
 	if err == nil {
@@ -71,12 +73,12 @@ func (u *s3Upload) abort(ctx context.Context) {
 	if u.id == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bucket.AbortTimeout)
 	defer cancel()
-	_, _ = u.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &u.store.bucket, Key: u.key, UploadId: u.id},
+	_, _ = u.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &u.store.Bucket, Key: u.key, UploadId: u.id},
 		func(o *s3.Options) { o.Retryer = retry.AddWithMaxBackoffDelay(retry.NewStandard(), time.Second) })
 }
 
-func contentMD5(part *partBuffer) *string {
-	return aws.String(base64.StdEncoding.EncodeToString(part.md5()))
+func contentMD5(part *bucket.Part) *string {
+	return aws.String(base64.StdEncoding.EncodeToString(part.MD5()))
 }

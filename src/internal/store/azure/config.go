@@ -1,7 +1,8 @@
-package store
+package azure
 
 import (
 	"cmp"
+	"context"
 	"net"
 	"net/http"
 	"net/url"
@@ -15,6 +16,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
 // azureAccount is a storage account and the way into it. With no key or SAS, that is a token.
@@ -22,12 +25,13 @@ type azureAccount struct {
 	name, key, sas, endpoint string
 }
 
-func openAzure(config Config) (Store, error) {
-	root, query, err := locate(config.URL, "azblob://container/prefix")
+// Open returns the store for an azblob:// URL.
+func Open(_ context.Context, config store.Config) (store.Store, error) {
+	root, query, err := bucket.ParseURL(config.URL, "azblob://container/prefix")
 	if err != nil {
 		return nil, err
 	}
-	if err := refuseS3Settings(config, query, "account", "endpoint"); err != nil {
+	if err := root.RejectS3Settings(config, query, "account", "endpoint"); err != nil {
 		return nil, err
 	}
 	account, err := findAzureAccount(config.Credentials)
@@ -45,22 +49,22 @@ func openAzure(config Config) (Store, error) {
 	if err := account.complete(); err != nil {
 		return nil, err
 	}
-	root.endpoint = account.endpoint
-	transport, err := newTransport(config.CA)
+	root.Endpoint = account.endpoint
+	transport, err := bucket.NewTransport(config.CA)
 	if err != nil {
 		return nil, err
 	}
-	client, err := account.client(root.bucket, transport)
+	client, err := account.client(root.Bucket, transport)
 	if err != nil {
 		return nil, err
 	}
-	return &azureStore{location: root, transport: transport, container: client}, nil
+	return &azureStore{Location: root, transport: transport, container: client}, nil
 }
 
 // findAzureAccount reads a Secret or, without one, the variables of the Azure CLI.
-func findAzureAccount(keys secret) (azureAccount, error) {
+func findAzureAccount(keys bucket.Secret) (azureAccount, error) {
 	if keys == nil {
-		variables := secret{}
+		variables := bucket.Secret{}
 		for _, entry := range os.Environ() {
 			if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AZURE_STORAGE_") {
 				variables[name] = value
@@ -72,18 +76,18 @@ func findAzureAccount(keys secret) (azureAccount, error) {
 	// A Secret may just name the account for a workload identity. One with more has a misspelt key.
 	if onlyName := len(keys) == 1 && account.name != ""; err == nil && account.key == "" && account.sas == "" && !onlyName {
 		err = fault.Errorf(fault.SecretInvalid, "the store's Secret needs AZURE_STORAGE_ACCOUNT with AZURE_STORAGE_KEY or "+
-			"AZURE_STORAGE_SAS_TOKEN, or AZURE_STORAGE_CONNECTION_STRING; its keys: %s", keys.keyNames())
+			"AZURE_STORAGE_SAS_TOKEN, or AZURE_STORAGE_CONNECTION_STRING; its keys: %s", keys.KeyNames())
 	}
 	return account, err
 }
 
-func readAzureAccount(s secret) (azureAccount, error) {
+func readAzureAccount(s bucket.Secret) (azureAccount, error) {
 	find := func(names ...string) string {
 		var all []string
 		for _, name := range names {
 			all = append(all, "AZURE_STORAGE_"+name, "STORAGE_"+name, "AZURE_"+name, name)
 		}
-		return s.find(all...)
+		return s.Find(all...)
 	}
 	if text := find("CONNECTION_STRING"); text != "" {
 		return parseConnectionString(text)
@@ -98,20 +102,20 @@ func readAzureAccount(s secret) (azureAccount, error) {
 
 // parseConnectionString stands in for the SDK's parser, which keeps the endpoint to itself.
 func parseConnectionString(text string) (azureAccount, error) {
-	fields := secret{}
+	fields := bucket.Secret{}
 	for field := range strings.SplitSeq(strings.Trim(text, `"'`), ";") {
 		name, value, _ := strings.Cut(field, "=")
 		fields[strings.TrimSpace(name)] = value
 	}
 	account := azureAccount{
-		name: fields.find("AccountName"), key: fields.find("AccountKey"),
-		sas: fields.find("SharedAccessSignature"), endpoint: fields.find("BlobEndpoint"),
+		name: fields.Find("AccountName"), key: fields.Find("AccountKey"),
+		sas: fields.Find("SharedAccessSignature"), endpoint: fields.Find("BlobEndpoint"),
 	}
 	if account.key == "" && account.sas == "" {
 		return account, fault.Errorf(fault.SecretInvalid, "the store's connection string has neither AccountKey nor SharedAccessSignature")
 	}
-	if suffix := fields.find("EndpointSuffix"); account.endpoint == "" && suffix != "" && account.name != "" {
-		account.endpoint = cmp.Or(fields.find("DefaultEndpointsProtocol"), "https") + "://" + account.name + ".blob." + suffix
+	if suffix := fields.Find("EndpointSuffix"); account.endpoint == "" && suffix != "" && account.name != "" {
+		account.endpoint = cmp.Or(fields.Find("DefaultEndpointsProtocol"), "https") + "://" + account.name + ".blob." + suffix
 	}
 	return account, nil
 }
@@ -126,7 +130,7 @@ func (a *azureAccount) complete() (err error) {
 	if a.endpoint == "" && a.name != "" {
 		a.endpoint = a.name + ".blob.core.windows.net"
 	}
-	if a.endpoint, err = cleanEndpoint(a.endpoint); err != nil {
+	if a.endpoint, err = bucket.CleanEndpoint(a.endpoint); err != nil {
 		return err
 	}
 	u, err := url.Parse(a.endpoint)
@@ -139,7 +143,7 @@ func (a *azureAccount) complete() (err error) {
 		a.name = cmp.Or(a.name, label)
 	case u.Path != "":
 		a.name = cmp.Or(a.name, u.Path[1:])
-	case a.name != "" && (isLocalName(a.endpoint) || net.ParseIP(u.Hostname()) != nil):
+	case a.name != "" && (bucket.IsLocalName(a.endpoint) || net.ParseIP(u.Hostname()) != nil):
 		a.endpoint += "/" + a.name
 	}
 	if a.endpoint == "" || a.key != "" && a.name == "" {
@@ -152,8 +156,8 @@ func (a *azureAccount) complete() (err error) {
 func (a *azureAccount) client(name string, transport *http.Transport) (*container.Client, error) {
 	address := a.endpoint + "/" + name
 	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
-		Transport: storeClient(transport),
-		Retry:     policy.RetryOptions{MaxRetries: -1}, // WithRetry does it.
+		Transport: bucket.StoreClient(transport),
+		Retry:     policy.RetryOptions{MaxRetries: -1}, // store.WithRetry does it.
 	}}
 	switch {
 	case a.key != "":
@@ -172,7 +176,7 @@ func (a *azureAccount) client(name string, transport *http.Transport) (*containe
 		return nil, fault.Errorf(fault.InvalidInput, "workload identity needs an https:// endpoint; for http://, give an account key or a SAS token")
 	}
 	chain, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{
-		ClientOptions: azcore.ClientOptions{Transport: identityClient(transport)},
+		ClientOptions: azcore.ClientOptions{Transport: bucket.IdentityClient(transport)},
 		// AZURE_AUTHORITY_HOST is trusted as given; a private cloud cannot ask the public one about it.
 		DisableInstanceDiscovery: true,
 	})

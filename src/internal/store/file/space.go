@@ -1,4 +1,4 @@
-package store
+package file
 
 import (
 	"errors"
@@ -12,15 +12,10 @@ type Space struct {
 	Free, Total int64
 }
 
-// SpaceOf returns the room on the file system that holds, or will hold, a directory store.
-// It returns false for any other store, and when the file system does not say.
-func SpaceOf(config Config) (Space, bool) {
-	dir, err := directoryOf(config.URL)
-	if err != nil {
-		return Space{}, false
-	}
+// SpaceOf returns the room on the file system that holds, or will hold, a directory, and false if that is unknown.
+func SpaceOf(dir string) (Space, bool) {
 	var stat syscall.Statfs_t
-	err = syscall.Statfs(dir, &stat)
+	err := syscall.Statfs(dir, &stat)
 	for errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
 		err = syscall.Statfs(dir, &stat)

@@ -1,4 +1,4 @@
-package store
+package gcs
 
 import (
 	"bytes"
@@ -14,6 +14,9 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
 // gcsUpload sends an object in one request if it fits in a part, and else in a resumable upload.
@@ -37,12 +40,12 @@ const octetStream = "application/octet-stream"
 func (u *gcsUpload) path() string { return "/upload" + u.store.objectsPath() }
 
 // checksum takes in a part, and returns the CRC32C of the object so far.
-func (u *gcsUpload) checksum(part *partBuffer) string {
+func (u *gcsUpload) checksum(part *bucket.Part) string {
 	table := crc32.MakeTable(crc32.Castagnoli)
-	_, _ = io.Copy(writerFunc(func(p []byte) (int, error) {
+	_, _ = io.Copy(store.WriterFunc(func(p []byte) (int, error) {
 		u.crc = crc32.Update(u.crc, table, p)
 		return len(p), nil
-	}), part.reader())
+	}), part.Reader())
 	return base64.StdEncoding.EncodeToString(binary.BigEndian.AppendUint32(nil, u.crc))
 }
 
@@ -61,18 +64,18 @@ func (u *gcsUpload) begin(ctx context.Context) error {
 	// The host in Location is the server's own idea of itself, which may bypass the endpoint.
 	session, err := url.Parse(reply.header.Get("Location"))
 	if err != nil || !session.Query().Has("upload_id") {
-		return Permanent(errors.New("the answer opens no upload; check the endpoint"))
+		return store.Permanent(errors.New("the answer opens no upload; check the endpoint"))
 	}
 	u.session = session.Query()
 	return nil
 }
 
 // send sends a part of an object whose size is total, or "*" while that is unknown.
-func (u *gcsUpload) send(ctx context.Context, part *partBuffer, total string, header http.Header) (gcsReply, error) {
-	header.Set("Content-Range", fmt.Sprintf("bytes %d-%d/%s", u.sent, u.sent+part.size-1, total))
-	u.sent += part.size
+func (u *gcsUpload) send(ctx context.Context, part *bucket.Part, total string, header http.Header) (gcsReply, error) {
+	header.Set("Content-Range", fmt.Sprintf("bytes %d-%d/%s", u.sent, u.sent+part.Size()-1, total))
+	u.sent += part.Size()
 	reply, err := u.store.call(ctx, gcsRequest{
-		method: http.MethodPut, path: u.path(), query: u.session, header: header, body: part.reader(), size: part.size,
+		method: http.MethodPut, path: u.path(), query: u.session, header: header, body: part.Reader(), size: part.Size(),
 	})
 	if status := gcsStatus(err); status == http.StatusNotFound || status == http.StatusGone {
 		return reply, errors.New("the store has dropped the upload")
@@ -80,7 +83,7 @@ func (u *gcsUpload) send(ctx context.Context, part *partBuffer, total string, he
 	return reply, err
 }
 
-func (u *gcsUpload) sendPart(ctx context.Context, part *partBuffer) error {
+func (u *gcsUpload) SendPart(ctx context.Context, part *bucket.Part) error {
 	if u.session == nil {
 		if err := u.begin(ctx); err != nil {
 			return err
@@ -94,13 +97,13 @@ func (u *gcsUpload) sendPart(ctx context.Context, part *partBuffer) error {
 	return err
 }
 
-func (u *gcsUpload) finish(ctx context.Context, part *partBuffer) (err error) {
+func (u *gcsUpload) Finish(ctx context.Context, part *bucket.Part) (err error) {
 	var reply gcsReply
 	checksum := u.checksum(part)
 	if u.session == nil {
 		reply, err = u.sendWhole(ctx, part, checksum)
 	} else {
-		reply, err = u.send(ctx, part, fmt.Sprint(u.sent+part.size), http.Header{"X-Goog-Hash": {"crc32c=" + checksum}})
+		reply, err = u.send(ctx, part, fmt.Sprint(u.sent+part.Size()), http.Header{"X-Goog-Hash": {"crc32c=" + checksum}})
 	}
 	if err != nil {
 		return err
@@ -113,7 +116,7 @@ func (u *gcsUpload) finish(ctx context.Context, part *partBuffer) (err error) {
 	return nil
 }
 
-func (u *gcsUpload) sendWhole(ctx context.Context, part *partBuffer, checksum string) (gcsReply, error) {
+func (u *gcsUpload) sendWhole(ctx context.Context, part *bucket.Part, checksum string) (gcsReply, error) {
 	metadata, err := json.Marshal(gcsMetadata{Name: u.name, ContentType: octetStream, CRC32C: checksum})
 	if err != nil {
 		return gcsReply{}, err
@@ -125,8 +128,8 @@ func (u *gcsUpload) sendWhole(ctx context.Context, part *partBuffer, checksum st
 	return u.store.call(ctx, gcsRequest{
 		method: http.MethodPost, path: u.path(), query: url.Values{"uploadType": {"multipart"}},
 		header: http.Header{"Content-Type": {"multipart/related; boundary=" + boundary}},
-		body:   io.MultiReader(strings.NewReader(head), part.reader(), strings.NewReader(tail)),
-		size:   int64(len(head)+len(tail)) + part.size,
+		body:   io.MultiReader(strings.NewReader(head), part.Reader(), strings.NewReader(tail)),
+		size:   int64(len(head)+len(tail)) + part.Size(),
 	})
 }
 
@@ -135,7 +138,7 @@ func (u *gcsUpload) abort(ctx context.Context) {
 	if u.session == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bucket.AbortTimeout)
 	defer cancel()
 	_, _ = u.store.call(ctx, gcsRequest{method: http.MethodDelete, path: u.path(), query: u.session})
 }

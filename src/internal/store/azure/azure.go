@@ -1,4 +1,5 @@
-package store
+// Package azure keeps objects in Azure Blob Storage.
+package azure
 
 import (
 	"context"
@@ -12,17 +13,20 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"github.com/holdfast-db/holdfast/src/internal/store"
+	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
 // azureStore keeps block blobs under a prefix of a container.
 type azureStore struct {
-	location
+	bucket.Location
 	transport *http.Transport
 	container *container.Client
 }
 
 func (s *azureStore) blob(key string) (*blockblob.Client, error) {
-	return s.container.NewBlockBlobClient(s.prefix + key), checkKey(key)
+	return s.container.NewBlockBlobClient(s.Prefix + key), store.CheckKey(key)
 }
 
 func (s *azureStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
@@ -30,7 +34,7 @@ func (s *azureStore) Put(ctx context.Context, key string, write func(io.Writer) 
 	if err != nil {
 		return err
 	}
-	return putInParts(ctx, &azureUpload{blob: client, id: rand.Text()}, s.explain, write)
+	return bucket.PutInParts(ctx, &azureUpload{blob: client, id: rand.Text()}, s.explain, write)
 }
 
 func (s *azureStore) Get(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
@@ -40,42 +44,42 @@ func (s *azureStore) Get(ctx context.Context, key string, offset int64) (io.Read
 	}
 	object, err := client.DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset}})
 	switch refusal := azureAnswerOf(err); {
-	case refusal.code == "BlobNotFound":
-		return nil, ErrNotFound
-	case refusal.status == http.StatusRequestedRangeNotSatisfiable && offset > 0:
+	case refusal.Code == "BlobNotFound":
+		return nil, store.ErrNotFound
+	case refusal.Status == http.StatusRequestedRangeNotSatisfiable && offset > 0:
 		return http.NoBody, nil
 	case err != nil:
 		return nil, s.explain(err)
 	}
-	body, err := bodyFrom(offset, object.Body, object.ContentRange != nil, string(valueOf(object.ETag)))
+	body, err := bucket.BodyFrom(offset, object.Body, object.ContentRange != nil, string(valueOf(object.ETag)))
 	return body, s.explain(err)
 }
 
 func (s *azureStore) List(ctx context.Context, folder string) ([]string, error) {
-	found, err := s.listing(folder)
+	found, err := s.NewListing(folder)
 	if err != nil {
 		return nil, err
 	}
-	pager := s.container.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{Prefix: &found.prefix})
+	pager := s.container.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{Prefix: &found.Prefix})
 	for marker := ""; pager.More(); {
 		page, err := pager.NextPage(ctx)
 		switch {
 		case err != nil:
 			return nil, s.explain(err)
 		case page.Segment == nil:
-			return nil, s.explain(errNoListing)
+			return nil, s.explain(bucket.ErrNoListing)
 		case marker != "" && marker == valueOf(page.NextMarker):
-			return nil, s.explain(errEndlessListing)
+			return nil, s.explain(bucket.ErrEndlessListing)
 		}
 		for _, object := range page.Segment.BlobItems {
-			found.add(valueOf(object.Name))
+			found.Add(valueOf(object.Name))
 		}
 		for _, below := range page.Segment.BlobPrefixes {
-			found.add(valueOf(below.Name))
+			found.Add(valueOf(below.Name))
 		}
 		marker = valueOf(page.NextMarker)
 	}
-	return found.sorted(), nil
+	return found.Sorted(), nil
 }
 
 func (s *azureStore) Delete(ctx context.Context, key string) error {
@@ -83,7 +87,7 @@ func (s *azureStore) Delete(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	if _, err = client.Delete(ctx, nil); azureAnswerOf(err).code == "BlobNotFound" {
+	if _, err = client.Delete(ctx, nil); azureAnswerOf(err).Code == "BlobNotFound" {
 		return nil
 	}
 	return s.explain(err)
@@ -111,25 +115,25 @@ type azureUpload struct {
 	blocks []string
 }
 
-func (u *azureUpload) sendPart(ctx context.Context, part *partBuffer) error {
+func (u *azureUpload) SendPart(ctx context.Context, part *bucket.Part) error {
 	if len(u.blocks) == blockblob.MaxBlocks {
-		return tooManyParts(blockblob.MaxBlocks)
+		return bucket.TooManyParts(blockblob.MaxBlocks)
 	}
 	// All ids of a blob must have one length.
 	block := base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%.26s-%06d", u.id, len(u.blocks)))
 	u.blocks = append(u.blocks, block)
-	_, err := u.blob.StageBlock(ctx, block, streaming.NopCloser(part.reader()),
-		&blockblob.StageBlockOptions{TransactionalValidation: blob.TransferValidationTypeMD5(part.md5())})
+	_, err := u.blob.StageBlock(ctx, block, streaming.NopCloser(part.Reader()),
+		&blockblob.StageBlockOptions{TransactionalValidation: blob.TransferValidationTypeMD5(part.MD5())})
 	return err
 }
 
-func (u *azureUpload) finish(ctx context.Context, part *partBuffer) error {
+func (u *azureUpload) Finish(ctx context.Context, part *bucket.Part) error {
 	if len(u.blocks) == 0 {
-		_, err := u.blob.Upload(ctx, streaming.NopCloser(part.reader()),
-			&blockblob.UploadOptions{TransactionalValidation: blob.TransferValidationTypeMD5(part.md5())})
+		_, err := u.blob.Upload(ctx, streaming.NopCloser(part.Reader()),
+			&blockblob.UploadOptions{TransactionalValidation: blob.TransferValidationTypeMD5(part.MD5())})
 		return err
 	}
-	if err := u.sendPart(ctx, part); err != nil {
+	if err := u.SendPart(ctx, part); err != nil {
 		return err
 	}
 	_, err := u.blob.CommitBlockList(ctx, u.blocks, nil)

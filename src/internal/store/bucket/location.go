@@ -1,0 +1,126 @@
+// Package bucket holds what the object stores share: URLs, Secrets, HTTP clients, uploads in parts and error messages.
+package bucket
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/store"
+)
+
+// Location is where in an object store a Store has its root.
+type Location struct {
+	scheme, Bucket string
+	// Prefix is empty or ends in a slash.
+	Prefix   string
+	Endpoint string
+}
+
+var bucketPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+// ParseURL reads a URL of the given form. It never quotes the URL, in which someone may have put keys.
+func ParseURL(rawURL, form string) (Location, url.Values, error) {
+	u, err := url.Parse(strings.TrimSpace(rawURL))
+	if err != nil || u.User != nil || u.Fragment != "" || !bucketPattern.MatchString(u.Host) {
+		return Location{}, nil, fault.Errorf(fault.InvalidInput,
+			"the store's URL is not of the form %s; give an endpoint and keys apart from it", form)
+	}
+	l := Location{scheme: u.Scheme, Bucket: u.Host}
+	segments := strings.FieldsFunc(u.Path, func(r rune) bool { return r == '/' })
+	if l.Prefix, err = store.FolderPrefix(strings.Join(segments, "/")); err != nil {
+		return Location{}, nil, fault.Errorf(fault.InvalidInput, `the store's URL has "." or ".." or stray bytes in its prefix`)
+	}
+	query, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return Location{}, nil, fault.Errorf(fault.InvalidInput, "the query of the store's URL is malformed")
+	}
+	return l, query, nil
+}
+
+// RejectS3Settings is for a store that has no region or path style, and takes only these parameters.
+func (l Location) RejectS3Settings(config store.Config, query url.Values, parameters ...string) error {
+	if strings.TrimSpace(config.Region) != "" {
+		return fault.Errorf(fault.InvalidInput, "a region applies to s3:// only; remove it for %s://", l.scheme)
+	}
+	if config.PathStyle {
+		return fault.Errorf(fault.InvalidInput, "path style applies to s3:// only; remove it for %s://", l.scheme)
+	}
+	for name := range query {
+		if !slices.Contains(parameters, name) {
+			return fault.Errorf(fault.InvalidInput,
+				"the store's URL has the parameter %q; %s:// takes %s", name, l.scheme, strings.Join(parameters, " and "))
+		}
+	}
+	return nil
+}
+
+// place is for messages.
+func (l Location) place() string {
+	return strings.TrimSuffix(l.scheme+"://"+l.Bucket+"/"+l.Prefix, "/") + " at " + cmp.Or(l.Endpoint, "AWS")
+}
+
+// ExplainRefusal is the error for an answer of the store.
+func (l Location) ExplainRefusal(a Refusal, remedy string, retryable bool) error {
+	err := fmt.Errorf("%s: %s; %s", l.place(), a, remedy)
+	if retryable {
+		return err
+	}
+	return store.Permanent(err)
+}
+
+// CleanEndpoint checks an endpoint, and returns it with a scheme and without a final slash.
+func CleanEndpoint(endpoint string) (string, error) {
+	if endpoint = strings.TrimSpace(endpoint); endpoint == "" {
+		return "", nil
+	}
+	if !strings.Contains(endpoint, "://") {
+		endpoint = "https://" + endpoint
+	}
+	u, err := url.Parse(endpoint)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+		return "", fault.Errorf(fault.InvalidInput, "the store's endpoint is not of the form https://host:port or http://host:port")
+	}
+	return strings.TrimRight(u.String(), "/"), nil
+}
+
+// IsLocalName reports a host such as a Service, under which DNS has no name for a bucket or an account.
+func IsLocalName(endpoint string) bool {
+	u, err := url.Parse(endpoint)
+	if err != nil || u.Host == "" {
+		return false
+	}
+	host := strings.TrimSuffix(u.Hostname(), ".")
+	return !strings.Contains(host, ".") || strings.Contains(host+".", ".svc.")
+}
+
+// Listing gathers the pages of a List.
+type Listing struct {
+	// Prefix is what the whole keys in the folder begin with.
+	Prefix string
+	names  []string
+}
+
+// NewListing begins the listing of a folder.
+func (l Location) NewListing(folder string) (*Listing, error) {
+	prefix, err := store.FolderPrefix(folder)
+	return &Listing{Prefix: l.Prefix + prefix}, err
+}
+
+// Add takes the whole key of an object or a sub-folder.
+func (l *Listing) Add(key string) {
+	// Consoles make an object with the folder's own name.
+	if name, ok := strings.CutPrefix(key, l.Prefix); ok && name != "" && name != "/" {
+		l.names = append(l.names, name)
+	}
+}
+
+// Sorted returns the names as List does.
+func (l *Listing) Sorted() []string {
+	slices.Sort(l.names)
+	return slices.Compact(l.names)
+}
