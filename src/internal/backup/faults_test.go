@@ -181,11 +181,11 @@ func tryEachMishap(t *testing.T, e dialect) {
 		require.NoError(t, os.CopyFS(f.dir, os.DirFS(base.dir)))
 		f.opts.Policy.Count = 2
 		s := &faulty{Store: f.openStore(), mishap: m, reads: reads, nth: nth, puts: map[string]int{}}
-		patience := store.Patience{Backoff: time.Millisecond}
+		policy := store.RetryPolicy{Backoff: time.Millisecond}
 		if m == stalls {
-			patience.Stall = 100 * time.Millisecond
+			policy.StallTimeout = 100 * time.Millisecond
 		}
-		f.useStore(store.WithRetry(s, patience))
+		f.useStore(store.WithRetry(s, policy))
 		outcome, err := f.run()
 		if s.victim == "" {
 			require.NoError(t, err)
@@ -271,7 +271,7 @@ func TestARefusedDeleteIsReportedAndFailsNoBackup(t *testing.T) {
 	t.Parallel()
 	onEachEngine(t, func(t *testing.T, e dialect) {
 		f := e.newShop(t)
-		f.useStore(store.WithRetry(refusingDeletes{f.openStore()}, store.Patience{}))
+		f.useStore(store.WithRetry(refusingDeletes{f.openStore()}, store.RetryPolicy{}))
 		f.opts.Policy.Count = 1
 		f.backUp()
 		f.backUp()
@@ -292,7 +292,7 @@ func TestAStoreThatCannotBeReadIsNotEmpty(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, e dialect) {
 		f := e.newShop(t)
 		f.backUp()
-		f.useStore(store.WithRetry(&faulty{dead: true}, store.Patience{}))
+		f.useStore(store.WithRetry(&faulty{dead: true}, store.RetryPolicy{}))
 		_, err := f.restoreTo(f.server.URL(uniqueName("copy")), backup.RestoreOptions{})
 		requireFault(t, err, fault.StoreFailed)
 	})

@@ -23,12 +23,13 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// newStore gives, for each kind of store, the Config of a new and empty one.
+// newStore gives, for each kind of store, the Config of a new and empty one. A line here puts a store
+// through the conformance suite.
 var newStore = map[string]func(*testing.T) store.Config{
 	"file":  func(t *testing.T) store.Config { return store.Config{URL: filepath.Join(t.TempDir(), "backups")} },
-	"s3":    newBucket,
+	"s3":    newS3Bucket,
 	"gcs":   newGCSBucket,
-	"azure": newContainer,
+	"azure": newAzureContainer,
 }
 
 // contract is what every back end must do.
@@ -37,9 +38,9 @@ var contract = map[string]func(*testing.T, store.Config){
 	"replaces an object whole":                 replacesWhole,
 	"keeps nothing of a failed write":          keepsNothingOfAFailedWrite,
 	"lists one level, sorted":                  listsOneLevel,
-	"tells a missing object":                   tellsAMissingObject,
+	"reports a missing object":                 reportsAMissingObject,
 	"keeps roots with a shared prefix apart":   keepsRootsApart,
-	"refuses keys that leave the root":         refusesStrayKeys,
+	"refuses keys that leave the root":         refusesKeysOutsideTheRoot,
 	"takes concurrent writes and deletes":      takesConcurrentUse,
 	"lets one of two racing writers win whole": letsOneWriterWin,
 }
@@ -57,7 +58,7 @@ func TestEveryStoreKeepsTheContract(t *testing.T) {
 }
 
 // large needs more than one request in every object store.
-var large = noise(17<<20 + 5)
+var large = randomBytes(17<<20 + 5)
 
 func givesBackWhatWasPut(t *testing.T, config store.Config) {
 	s := open(t, config)
@@ -117,7 +118,7 @@ func listsOneLevel(t *testing.T, config store.Config) {
 	assert.Empty(t, list(t, s, "b"))
 }
 
-func tellsAMissingObject(t *testing.T, config store.Config) {
+func reportsAMissingObject(t *testing.T, config store.Config) {
 	s := open(t, config)
 	require.NoError(t, s.Delete(t.Context(), "never"))
 	put(t, s, "a/gone", []byte("x"))
@@ -145,7 +146,7 @@ func keepsRootsApart(t *testing.T, config store.Config) {
 	assert.Equal(t, "orders", string(get(t, at("/orders/\n"), "key", 0)))
 }
 
-func refusesStrayKeys(t *testing.T, config store.Config) {
+func refusesKeysOutsideTheRoot(t *testing.T, config store.Config) {
 	s := open(t, config)
 	for _, key := range []string{"../x", "a/../../x", "/x", ".", "a//b", "a\x00"} {
 		_, getErr := s.Get(t.Context(), key, 0)
@@ -174,36 +175,36 @@ func takesConcurrentUse(t *testing.T, config store.Config) {
 }
 
 func letsOneWriterWin(t *testing.T, config store.Config) {
-	s, rival := open(t, config), large[1:]
+	s, otherWriter := open(t, config), large[1:]
 	raced := false
 	require.NoError(t, s.Put(t.Context(), "key", func(w io.Writer) error {
 		err := writing(large)(w)
 		if !raced {
 			raced = true
-			put(t, s, "key", rival)
-			assert.True(t, bytes.Equal(rival, get(t, s, "key", 0)))
+			put(t, s, "key", otherWriter)
+			assert.True(t, bytes.Equal(otherWriter, get(t, s, "key", 0)))
 		}
 		return err
 	}))
 	assert.True(t, bytes.Equal(large, get(t, s, "key", 0)))
 }
 
-var hasty = store.Patience{Attempts: 3, Backoff: time.Millisecond}
+var fastRetries = store.RetryPolicy{Attempts: 3, Backoff: time.Millisecond}
 
 func open(t *testing.T, config store.Config) store.Store {
 	t.Helper()
-	return openWith(t, config, hasty)
+	return openWith(t, config, fastRetries)
 }
 
-func openWith(t *testing.T, config store.Config, patience store.Patience) store.Store {
+func openWith(t *testing.T, config store.Config, policy store.RetryPolicy) store.Store {
 	t.Helper()
-	s, err := backends.OpenWith(t.Context(), config, patience)
+	s, err := backends.OpenWith(t.Context(), config, policy)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	return s
 }
 
-func noise(size int) []byte {
+func randomBytes(size int) []byte {
 	data := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	return data

@@ -13,7 +13,7 @@ type VersionedReader struct {
 	Version string
 }
 
-// resumingReader reads an object, and after a passing fault opens it again where it had got to.
+// resumingReader reads an object, and after a transient fault opens it again where it had got to.
 type resumingReader struct {
 	ctx       context.Context
 	store     Store
@@ -30,7 +30,7 @@ type resumingReader struct {
 
 func (r *resumingReader) open() error {
 	for r.ctx.Err() == nil {
-		r.attempt = newAttempt(r.ctx, r.operation.patience.Stall)
+		r.attempt = newAttempt(r.ctx, r.operation.policy.StallTimeout)
 		body, err := r.store.Get(r.attempt.ctx, r.key, r.offset)
 		r.attempt.pause()
 		if err == nil {

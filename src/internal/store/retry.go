@@ -13,16 +13,16 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-// Patience says how long a faulty store is borne with. A zero field takes its default; together
+// RetryPolicy says how often and how long a failing operation is tried. A zero field takes its default; together
 // the defaults outlast about half a minute of errors.
-type Patience struct {
+type RetryPolicy struct {
 	// Attempts is how often an operation is tried in all. A read counts anew after each advance.
 	Attempts int
 	// Backoff is the first pause between attempts. It doubles up to MaxBackoff.
 	Backoff, MaxBackoff time.Duration
-	// Stall is how long the store may make no progress before the attempt's context is cancelled.
+	// StallTimeout is how long the store may make no progress before the attempt's context is cancelled.
 	// Time spent in Put's write function, or between Reads, is the caller's and does not count.
-	Stall time.Duration
+	StallTimeout time.Duration
 }
 
 type permanentError struct{ error }
@@ -39,38 +39,38 @@ func IsPermanent(err error) bool {
 }
 
 // WithRetry retries s's operations unless the error is ErrNotFound, Permanent or write's own.
-// Those of write come back as they are. Others name the operation and the key, and have the reason
+// Errors of write come back as they are. Others name the operation and the key, and have the reason
 // StoreFailed, except for ErrNotFound and the end of the caller's context.
-func WithRetry(s Store, patience Patience) Store {
-	return &retrying{store: s, patience: Patience{
-		Attempts:   cmp.Or(patience.Attempts, 8),
-		Backoff:    cmp.Or(patience.Backoff, 250*time.Millisecond),
-		MaxBackoff: cmp.Or(patience.MaxBackoff, 20*time.Second),
-		Stall:      cmp.Or(patience.Stall, time.Minute),
+func WithRetry(s Store, policy RetryPolicy) Store {
+	return &retryingStore{store: s, policy: RetryPolicy{
+		Attempts:     cmp.Or(policy.Attempts, 8),
+		Backoff:      cmp.Or(policy.Backoff, 250*time.Millisecond),
+		MaxBackoff:   cmp.Or(policy.MaxBackoff, 20*time.Second),
+		StallTimeout: cmp.Or(policy.StallTimeout, time.Minute),
 	}}
 }
 
-type retrying struct {
-	store    Store
-	patience Patience
+type retryingStore struct {
+	store  Store
+	policy RetryPolicy
 }
 
 // operation counts the failures of one call.
 type operation struct {
 	name     string
-	patience Patience
+	policy   RetryPolicy
 	failures int
 	last     error
 }
 
-func (r *retrying) begin(verb, key string) *operation {
-	return &operation{name: verb + " " + key, patience: r.patience}
+func (r *retryingStore) begin(verb, key string) *operation {
+	return &operation{name: verb + " " + key, policy: r.policy}
 }
 
 // run calls try until it succeeds or is given up.
 func (o *operation) run(ctx context.Context, try func(*attempt) error) error {
 	for ctx.Err() == nil {
-		a := newAttempt(ctx, o.patience.Stall)
+		a := newAttempt(ctx, o.policy.StallTimeout)
 		err := a.explain(try(a))
 		a.end()
 		if err == nil {
@@ -93,24 +93,24 @@ func (o *operation) failed(ctx context.Context, err error) error {
 		return fmt.Errorf("%s: %w", o.name, err)
 	case IsPermanent(err):
 		return fault.Errorf(fault.StoreFailed, "%s: %w", o.name, err)
-	case o.failures >= o.patience.Attempts:
+	case o.failures >= o.policy.Attempts:
 		return fault.Errorf(fault.StoreFailed, "%s, attempt %d: %w", o.name, o.failures, err)
 	}
 	o.last = err
 	select {
 	case <-ctx.Done():
 		return o.interrupted(ctx)
-	case <-time.After(o.pause()):
+	case <-time.After(o.backoff()):
 		return nil
 	}
 }
 
-func (o *operation) pause() time.Duration {
-	pause := o.patience.Backoff
-	for i := 1; i < o.failures && pause < o.patience.MaxBackoff; i++ {
+func (o *operation) backoff() time.Duration {
+	pause := o.policy.Backoff
+	for i := 1; i < o.failures && pause < o.policy.MaxBackoff; i++ {
 		pause *= 2
 	}
-	pause = min(pause, o.patience.MaxBackoff)
+	pause = min(pause, o.policy.MaxBackoff)
 	return pause + rand.N(pause/4+1)
 }
 
@@ -121,8 +121,8 @@ func (o *operation) interrupted(ctx context.Context) error {
 	return fmt.Errorf("%s: %w", o.name, ctx.Err())
 }
 
-func (r *retrying) Put(ctx context.Context, key string, write func(io.Writer) error) error {
-	var own error
+func (r *retryingStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
+	var writeErr error
 	err := r.begin("write", key).run(ctx, func(a *attempt) error {
 		err := r.store.Put(a.ctx, key, func(w io.Writer) error {
 			watched := &watchedWriter{to: w, attempt: a}
@@ -133,18 +133,18 @@ func (r *retrying) Put(ctx context.Context, key string, write func(io.Writer) er
 			if failure := watched.close(); failure != nil {
 				return failure
 			}
-			own = err
+			writeErr = err
 			return err
 		})
-		if own != nil {
-			return Permanent(own)
+		if writeErr != nil {
+			return Permanent(writeErr)
 		}
 		return err
 	})
-	return cmp.Or(own, err)
+	return cmp.Or(writeErr, err)
 }
 
-// watchedWriter runs the stall clock during each Write. It is locked, and dead once closed, because
+// watchedWriter runs the stall timer during each Write. It is locked, and refuses writes once closed, because
 // a compressor writes from goroutines of its own, which may outlive a failed write function.
 type watchedWriter struct {
 	mu      sync.Mutex
@@ -173,7 +173,7 @@ func (w *watchedWriter) close() error {
 	return err
 }
 
-func (r *retrying) Get(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
+func (r *retryingStore) Get(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
 	reader := &resumingReader{ctx: ctx, store: r.store, operation: r.begin("read", key), key: key, offset: offset}
 	if offset < 0 {
 		return nil, reader.operation.failed(ctx, Permanent(fmt.Errorf("offset %d is negative", offset)))
@@ -184,7 +184,7 @@ func (r *retrying) Get(ctx context.Context, key string, offset int64) (io.ReadCl
 	return reader, nil
 }
 
-func (r *retrying) List(ctx context.Context, folder string) ([]string, error) {
+func (r *retryingStore) List(ctx context.Context, folder string) ([]string, error) {
 	var names []string
 	err := r.begin("list", cmp.Or(folder, "the repository")).run(ctx, func(a *attempt) (err error) {
 		names, err = r.store.List(a.ctx, folder)
@@ -196,8 +196,8 @@ func (r *retrying) List(ctx context.Context, folder string) ([]string, error) {
 	return names, nil
 }
 
-func (r *retrying) Delete(ctx context.Context, key string) error {
+func (r *retryingStore) Delete(ctx context.Context, key string) error {
 	return r.begin("delete", key).run(ctx, func(a *attempt) error { return r.store.Delete(a.ctx, key) })
 }
 
-func (r *retrying) Close() error { return r.store.Close() }
+func (r *retryingStore) Close() error { return r.store.Close() }

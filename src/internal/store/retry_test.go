@@ -19,7 +19,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/store"
 )
 
-// These tests run on synctest's clock, where the default Patience costs no time.
+// These tests run on synctest's clock, where the default RetryPolicy costs no time.
 
 var errReset = errors.New("connection reset")
 
@@ -76,7 +76,7 @@ func stall(ctx context.Context, _ int) error {
 	return ctx.Err()
 }
 
-func TestOnlyFaultsThatMayPassAreRetried(t *testing.T) {
+func TestOnlyTransientFaultsAreRetried(t *testing.T) {
 	t.Parallel()
 	for message, c := range map[string]struct {
 		fault  func(context.Context, int) error
@@ -90,7 +90,7 @@ func TestOnlyFaultsThatMayPassAreRetried(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			backend := &faulty{fault: c.fault}
-			err := store.WithRetry(backend, store.Patience{}).Delete(t.Context(), "key")
+			err := store.WithRetry(backend, store.RetryPolicy{}).Delete(t.Context(), "key")
 			assert.ErrorContains(t, err, message)
 			assert.NotErrorIs(t, err, context.Canceled)
 			assert.Equal(t, c.reason, fault.Of(err), message)
@@ -99,7 +99,7 @@ func TestOnlyFaultsThatMayPassAreRetried(t *testing.T) {
 	}
 }
 
-func TestAnOutageOfHalfAMinuteIsOutlasted(t *testing.T) {
+func TestAnOutageOfHalfAMinuteIsSurvived(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		end := time.Now().Add(30 * time.Second)
@@ -109,7 +109,7 @@ func TestAnOutageOfHalfAMinuteIsOutlasted(t *testing.T) {
 			}
 			return nil
 		}}
-		assert.NoError(t, store.WithRetry(backend, store.Patience{}).Delete(t.Context(), "key"))
+		assert.NoError(t, store.WithRetry(backend, store.RetryPolicy{}).Delete(t.Context(), "key"))
 	})
 }
 
@@ -118,7 +118,7 @@ func TestTheCallersDeadlineEndsRetriesAndKeepsTheCause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		err := store.WithRetry(&faulty{fault: always(errReset)}, store.Patience{}).Delete(ctx, "key")
+		err := store.WithRetry(&faulty{fault: always(errReset)}, store.RetryPolicy{}).Delete(ctx, "key")
 		assert.Equal(t, fault.TimedOut, fault.Of(err))
 		assert.ErrorContains(t, err, "connection reset")
 	})
@@ -139,7 +139,7 @@ func TestAPutStartsOverWhateverWriteMakesOfTheFault(t *testing.T) {
 					}
 					return nil
 				}}
-				require.NoError(t, store.WithRetry(backend, store.Patience{}).Put(t.Context(), "key", func(w io.Writer) error {
+				require.NoError(t, store.WithRetry(backend, store.RetryPolicy{}).Put(t.Context(), "key", func(w io.Writer) error {
 					for _, piece := range []string{"a", "b", "c"} {
 						if _, err := io.WriteString(w, piece); err != nil {
 							return handle(err)
@@ -153,17 +153,17 @@ func TestAPutStartsOverWhateverWriteMakesOfTheFault(t *testing.T) {
 	}
 }
 
-func TestAReadOutlastsAnyNumberOfFaultsWhileItAdvances(t *testing.T) {
+func TestAReadSurvivesAnyNumberOfFaultsWhileItAdvances(t *testing.T) {
 	t.Parallel()
-	for _, trouble := range []func(context.Context, int) error{always(io.ErrUnexpectedEOF), stall} {
+	for _, failure := range []func(context.Context, int) error{always(io.ErrUnexpectedEOF), stall} {
 		synctest.Test(t, func(t *testing.T) {
 			backend := &faulty{object: "more bytes than attempts", fault: func(ctx context.Context, call int) error {
 				if call%2 == 0 {
-					return trouble(ctx, call)
+					return failure(ctx, call)
 				}
 				return nil
 			}}
-			assert.Equal(t, "bytes than attempts", string(get(t, store.WithRetry(backend, store.Patience{}), "key", 5)))
+			assert.Equal(t, "bytes than attempts", string(get(t, store.WithRetry(backend, store.RetryPolicy{}), "key", 5)))
 		})
 	}
 }
@@ -171,7 +171,7 @@ func TestAReadOutlastsAnyNumberOfFaultsWhileItAdvances(t *testing.T) {
 func TestAReadThatKeepsBreakingIsNotTakenForAShortObject(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		object, err := store.WithRetry(&faulty{fault: always(io.ErrUnexpectedEOF)}, store.Patience{}).Get(t.Context(), "key", 0)
+		object, err := store.WithRetry(&faulty{fault: always(io.ErrUnexpectedEOF)}, store.RetryPolicy{}).Get(t.Context(), "key", 0)
 		require.NoError(t, err)
 		defer object.Close()
 		_, err = io.ReadAll(object)
@@ -183,7 +183,7 @@ func TestAReadThatKeepsBreakingIsNotTakenForAShortObject(t *testing.T) {
 func TestASlowCallerIsNoStall(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		s := store.WithRetry(&faulty{fault: func(ctx context.Context, _ int) error { return ctx.Err() }}, store.Patience{Attempts: 1})
+		s := store.WithRetry(&faulty{fault: func(ctx context.Context, _ int) error { return ctx.Err() }}, store.RetryPolicy{Attempts: 1})
 		require.NoError(t, s.Put(t.Context(), "key", func(w io.Writer) error {
 			time.Sleep(time.Hour)
 			defer time.Sleep(time.Hour)

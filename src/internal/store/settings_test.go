@@ -17,7 +17,7 @@ import (
 
 func TestKeysAreFoundUnderTheirUsualNames(t *testing.T) {
 	t.Parallel()
-	server, config := testenv.SharedS3(t), newBucket(t)
+	server, config := testenv.SharedS3(t), newS3Bucket(t)
 	for id, key := range map[string]string{
 		"ACCESS_KEY_ID": "ACCESS_SECRET_KEY", "accessKeyId": "secretAccessKey", "accesskey": "secretkey",
 		"aws_access_key_id": "aws_secret_access_key", "access-key-id": "secret-access-key",
@@ -32,7 +32,7 @@ func TestTheSDKsVariablesAreEnough(t *testing.T) {
 		name, value, _ := strings.Cut(entry, "=")
 		t.Setenv(name, value)
 	}
-	roundTrip(t, open(t, store.Config{URL: newBucket(t).URL}), small)
+	roundTrip(t, open(t, store.Config{URL: newS3Bucket(t).URL}), small)
 }
 
 // Every request here goes to the test's own server, as the proxy; no name is looked up.
@@ -89,7 +89,7 @@ func TestBadSettingsAreRefusedWithoutShowingASecret(t *testing.T) {
 		want   string
 	}{
 		{store.Config{}, "no store is named"},
-		{store.Config{URL: "ftp://me:hunter2@host/x"}, "no store speaks ftp://"},
+		{store.Config{URL: "ftp://me:hunter2@host/x"}, "ftp:// is not supported"},
 		{store.Config{URL: "file://relative/path"}, "file:///absolute/path"},
 		{store.Config{URL: "s3:/bucket"}, "s3://bucket/prefix"},
 		{store.Config{URL: "s3://id:hunter2@bucket"}, "s3://bucket/prefix"},

@@ -21,7 +21,7 @@ var ErrNotFound = errors.New("no such object")
 type Store interface {
 	// Put stores what write writes, replacing any object of that key. The object appears whole and
 	// durable, or not at all; if write fails, nothing appears and Put returns write's error.
-	// Put may call write again after a passing fault, so each call must start from the beginning.
+	// Put may call write again after a transient fault, so each call must start from the beginning.
 	// Memory use does not grow with the size of the object.
 	Put(ctx context.Context, key string, write func(io.Writer) error) error
 	// Get reads an object from offset on.

@@ -34,7 +34,7 @@ func (s *azureStore) Put(ctx context.Context, key string, write func(io.Writer) 
 	if err != nil {
 		return err
 	}
-	return bucket.PutInParts(ctx, &azureUpload{blob: client, id: rand.Text()}, s.explain, write)
+	return bucket.PutInParts(ctx, &blobUpload{blob: client, id: rand.Text()}, s.explain, write)
 }
 
 func (s *azureStore) Get(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
@@ -43,7 +43,7 @@ func (s *azureStore) Get(ctx context.Context, key string, offset int64) (io.Read
 		return nil, err
 	}
 	object, err := client.DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset}})
-	switch refusal := azureAnswerOf(err); {
+	switch refusal := refusalOf(err); {
 	case refusal.Code == "BlobNotFound":
 		return nil, store.ErrNotFound
 	case refusal.Status == http.StatusRequestedRangeNotSatisfiable && offset > 0:
@@ -87,7 +87,7 @@ func (s *azureStore) Delete(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	if _, err = client.Delete(ctx, nil); azureAnswerOf(err).Code == "BlobNotFound" {
+	if _, err = client.Delete(ctx, nil); refusalOf(err).Code == "BlobNotFound" {
 		return nil
 	}
 	return s.explain(err)
@@ -105,17 +105,17 @@ func valueOf[T ~string](p *T) T {
 	return *p
 }
 
-// azureUpload sends a blob in one request if it fits in a part, and else block by block.
+// blobUpload sends a blob in one request if it fits in a part, and else block by block.
 // There is nothing to abort: Azure drops uncommitted blocks after a week.
-type azureUpload struct {
+type blobUpload struct {
 	blob *blockblob.Client
 	// id keeps this upload's blocks from those of any other, as all that are staged for a blob share
-	// one name space. A rival's commit discards them, and this one's then fails as InvalidBlockList.
+	// one name space. Another writer's commit discards them, and this one's then fails as InvalidBlockList.
 	id     string
 	blocks []string
 }
 
-func (u *azureUpload) SendPart(ctx context.Context, part *bucket.Part) error {
+func (u *blobUpload) SendPart(ctx context.Context, part *bucket.Part) error {
 	if len(u.blocks) == blockblob.MaxBlocks {
 		return bucket.TooManyParts(blockblob.MaxBlocks)
 	}
@@ -127,7 +127,7 @@ func (u *azureUpload) SendPart(ctx context.Context, part *bucket.Part) error {
 	return err
 }
 
-func (u *azureUpload) Finish(ctx context.Context, part *bucket.Part) error {
+func (u *blobUpload) Finish(ctx context.Context, part *bucket.Part) error {
 	if len(u.blocks) == 0 {
 		_, err := u.blob.Upload(ctx, streaming.NopCloser(part.Reader()),
 			&blockblob.UploadOptions{TransactionalValidation: blob.TransferValidationTypeMD5(part.MD5())})

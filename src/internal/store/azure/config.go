@@ -20,8 +20,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
-// azureAccount is a storage account and the way into it. With no key or SAS, that is a token.
-type azureAccount struct {
+// storageAccount is a storage account and the way into it. With no key or SAS, that is a token.
+type storageAccount struct {
 	name, key, sas, endpoint string
 }
 
@@ -34,7 +34,7 @@ func Open(_ context.Context, config store.Config) (store.Store, error) {
 	if err := root.RejectS3Settings(config, query, "account", "endpoint"); err != nil {
 		return nil, err
 	}
-	account, err := findAzureAccount(config.Credentials)
+	account, err := findAccount(config.Credentials)
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +61,8 @@ func Open(_ context.Context, config store.Config) (store.Store, error) {
 	return &azureStore{Location: root, transport: transport, container: client}, nil
 }
 
-// findAzureAccount reads a Secret or, without one, the variables of the Azure CLI.
-func findAzureAccount(keys bucket.Secret) (azureAccount, error) {
+// findAccount reads a Secret or, without one, the variables of the Azure CLI.
+func findAccount(keys bucket.Secret) (storageAccount, error) {
 	if keys == nil {
 		variables := bucket.Secret{}
 		for _, entry := range os.Environ() {
@@ -70,9 +70,9 @@ func findAzureAccount(keys bucket.Secret) (azureAccount, error) {
 				variables[name] = value
 			}
 		}
-		return readAzureAccount(variables)
+		return readAccount(variables)
 	}
-	account, err := readAzureAccount(keys)
+	account, err := readAccount(keys)
 	// A Secret may just name the account for a workload identity. One with more has a misspelt key.
 	if onlyName := len(keys) == 1 && account.name != ""; err == nil && account.key == "" && account.sas == "" && !onlyName {
 		err = fault.Errorf(fault.SecretInvalid, "the store's Secret needs AZURE_STORAGE_ACCOUNT with AZURE_STORAGE_KEY or "+
@@ -81,7 +81,7 @@ func findAzureAccount(keys bucket.Secret) (azureAccount, error) {
 	return account, err
 }
 
-func readAzureAccount(s bucket.Secret) (azureAccount, error) {
+func readAccount(s bucket.Secret) (storageAccount, error) {
 	find := func(names ...string) string {
 		var all []string
 		for _, name := range names {
@@ -92,7 +92,7 @@ func readAzureAccount(s bucket.Secret) (azureAccount, error) {
 	if text := find("CONNECTION_STRING"); text != "" {
 		return parseConnectionString(text)
 	}
-	return azureAccount{
+	return storageAccount{
 		name:     find("ACCOUNT", "ACCOUNT_NAME"),
 		key:      find("ACCOUNT_KEY", "ACCOUNT_ACCESS_KEY", "ACCESS_KEY", "KEY"),
 		sas:      find("SAS_TOKEN", "ACCOUNT_SAS_TOKEN", "SAS_KEY", "SAS"),
@@ -101,13 +101,13 @@ func readAzureAccount(s bucket.Secret) (azureAccount, error) {
 }
 
 // parseConnectionString stands in for the SDK's parser, which keeps the endpoint to itself.
-func parseConnectionString(text string) (azureAccount, error) {
+func parseConnectionString(text string) (storageAccount, error) {
 	fields := bucket.Secret{}
 	for field := range strings.SplitSeq(strings.Trim(text, `"'`), ";") {
 		name, value, _ := strings.Cut(field, "=")
 		fields[strings.TrimSpace(name)] = value
 	}
-	account := azureAccount{
+	account := storageAccount{
 		name: fields.Find("AccountName"), key: fields.Find("AccountKey"),
 		sas: fields.Find("SharedAccessSignature"), endpoint: fields.Find("BlobEndpoint"),
 	}
@@ -123,7 +123,7 @@ func parseConnectionString(text string) (azureAccount, error) {
 var accountPattern = regexp.MustCompile(`^[a-z0-9]{3,24}$`)
 
 // complete derives the endpoint from the name, or the name from the endpoint.
-func (a *azureAccount) complete() (err error) {
+func (a *storageAccount) complete() (err error) {
 	if a.name != "" && !accountPattern.MatchString(a.name) {
 		return fault.Errorf(fault.InvalidInput, "the name of a storage account is 3 to 24 lower-case letters and digits")
 	}
@@ -153,7 +153,7 @@ func (a *azureAccount) complete() (err error) {
 	return nil
 }
 
-func (a *azureAccount) client(name string, transport *http.Transport) (*container.Client, error) {
+func (a *storageAccount) client(name string, transport *http.Transport) (*container.Client, error) {
 	address := a.endpoint + "/" + name
 	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
 		Transport: bucket.StoreClient(transport),
@@ -183,5 +183,5 @@ func (a *azureAccount) client(name string, transport *http.Transport) (*containe
 	if err != nil {
 		return nil, fault.Errorf(fault.InvalidInput, "read the Azure settings: %w", err)
 	}
-	return container.NewClient(address, &azureIdentity{chain: chain}, options)
+	return container.NewClient(address, &explainedCredential{chain: chain}, options)
 }

@@ -16,15 +16,15 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
-// azureSuspect is what to check when a name is wrong.
-const azureSuspect = "the account's name and the endpoint"
+// addressHint says what to check when the host is not the expected one.
+const addressHint = "the account's name and the endpoint"
 
-type azureAnswer struct{ bucket.Refusal }
+type apiRefusal struct{ bucket.Refusal }
 
-func azureAnswerOf(err error) azureAnswer {
+func refusalOf(err error) apiRefusal {
 	refusal, ok := errors.AsType[*azcore.ResponseError](err)
 	if !ok {
-		return azureAnswer{}
+		return apiRefusal{}
 	}
 	var document struct{ Code, Message string }
 	if body, err := runtime.Payload(refusal.RawResponse); err == nil {
@@ -32,14 +32,14 @@ func azureAnswerOf(err error) azureAnswer {
 	}
 	// The request's id and the time follow.
 	message, _, _ := strings.Cut(document.Message, "RequestId:")
-	return azureAnswer{bucket.Refusal{Status: refusal.StatusCode, Code: cmp.Or(refusal.ErrorCode, document.Code), Message: message}}
+	return apiRefusal{bucket.Refusal{Status: refusal.StatusCode, Code: cmp.Or(refusal.ErrorCode, document.Code), Message: message}}
 }
 
-func (a azureAnswer) Retryable() bool {
+func (a apiRefusal) Retryable() bool {
 	return a.Code == "Md5Mismatch" || a.Code == "InvalidBlockList" || a.Refusal.Retryable()
 }
 
-func (a azureAnswer) remedy() string {
+func (a apiRefusal) remedy() string {
 	switch a.Code {
 	case "ContainerNotFound":
 		return "create the container, or check its name and the account"
@@ -53,7 +53,7 @@ func (a azureAnswer) remedy() string {
 	if a.IsDenial() {
 		return "check the key, token or role, the clock, and the account's network rules"
 	}
-	return cmp.Or(a.GeneralRemedy(a.Retryable()), "check "+azureSuspect)
+	return cmp.Or(a.GeneralRemedy(a.Retryable()), "check "+addressHint)
 }
 
 // explain replaces the SDK's dump of the exchange with the place, the store's own words and a remedy.
@@ -61,19 +61,19 @@ func (s *azureStore) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if refusal := azureAnswerOf(err); refusal.Status != 0 {
+	if refusal := refusalOf(err); refusal.Status != 0 {
 		return s.ExplainRefusal(refusal.Refusal, refusal.remedy(), refusal.Retryable())
 	}
-	return s.ExplainUnanswered(err, azureSuspect)
+	return s.ExplainUnanswered(err, addressHint)
 }
 
-// azureIdentity says tersely why the SDK has no token.
-type azureIdentity struct {
+// explainedCredential gives a short reason when the SDK has no token.
+type explainedCredential struct {
 	chain  azcore.TokenCredential
 	worked atomic.Bool
 }
 
-func (i *azureIdentity) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
+func (i *explainedCredential) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
 	token, err := i.chain.GetToken(ctx, options)
 	if err == nil {
 		i.worked.Store(true)

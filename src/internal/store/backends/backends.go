@@ -27,16 +27,16 @@ var objectStores = []struct {
 // Open returns the store that config names, with the default retries.
 // It creates nothing and does not ask the store whether it is there.
 func Open(ctx context.Context, config store.Config) (store.Store, error) {
-	return OpenWith(ctx, config, store.Patience{})
+	return OpenWith(ctx, config, store.RetryPolicy{})
 }
 
 // OpenWith is Open with other retries.
-func OpenWith(ctx context.Context, config store.Config, patience store.Patience) (store.Store, error) {
+func OpenWith(ctx context.Context, config store.Config, policy store.RetryPolicy) (store.Store, error) {
 	backend, err := openBackend(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	return store.WithRetry(backend, patience), nil
+	return store.WithRetry(backend, policy), nil
 }
 
 func openBackend(ctx context.Context, config store.Config) (store.Store, error) {
@@ -54,7 +54,7 @@ func openBackend(ctx context.Context, config store.Config) (store.Store, error) 
 	if scheme == "" {
 		return nil, fault.Errorf(fault.InvalidInput, "no store is named; give %s", choices)
 	}
-	return nil, fault.Errorf(fault.InvalidInput, "no store speaks %s://; give %s", scheme, choices)
+	return nil, fault.Errorf(fault.InvalidInput, "the scheme %s:// is not supported; give %s", scheme, choices)
 }
 
 // Schemes returns the URL schemes of the object stores.

@@ -10,22 +10,22 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/store"
 )
 
-// A wrong answer must not be taken for an empty or a whole listing.
+// A response from something else than the store must not be taken for an empty or a whole listing.
 var (
-	ErrNoListing      = store.Permanent(errors.New("the answer is not a listing; check the endpoint"))
+	ErrNoListing      = store.Permanent(errors.New("the response is not a listing; check the endpoint"))
 	ErrEndlessListing = store.Permanent(errors.New("the listing gives the same page again; check any proxy in front of the store"))
 )
 
 // RemedyArchived is the advice for an object that cannot be read because it is in an archive tier.
 const RemedyArchived = "bring the object back from the archive tier, and keep lifecycle rules from archiving backups"
 
-// Refusal is a refusal by a store or an identity service. It is zero for an error that is none.
+// Refusal is an error response from a store or an identity service. It is zero if there was no such response.
 type Refusal struct {
 	Status        int
 	Code, Message string
 }
 
-// Retryable judges by the status alone.
+// Retryable reports whether another attempt may succeed, going by the status alone.
 func (a Refusal) Retryable() bool {
 	switch a.Status {
 	case http.StatusRequestTimeout, http.StatusTooManyRequests:
@@ -41,7 +41,7 @@ func (a Refusal) IsDenial() bool {
 	return a.Status == http.StatusForbidden || a.Status == http.StatusUnauthorized
 }
 
-// GeneralRemedy is for the answers that mean the same in every store.
+// GeneralRemedy returns the advice for the responses that mean the same in every store.
 func (a Refusal) GeneralRemedy(retryable bool) string {
 	switch {
 	case a.Status == http.StatusRequestEntityTooLarge:
@@ -93,11 +93,11 @@ func TokenError(err error, a Refusal, remedy string) error {
 }
 
 // ExplainUnanswered explains the error of a request to which the store gave no answer.
-func (l Location) ExplainUnanswered(err error, suspect string) error {
+func (l Location) ExplainUnanswered(err error, addressHint string) error {
 	if missing, ok := errors.AsType[CredentialsError](err); ok {
 		return fmt.Errorf("%s: %w", l.place(), missing)
 	}
-	return fmt.Errorf("%s: %w", l.place(), explainNetwork(err, suspect))
+	return fmt.Errorf("%s: %w", l.place(), explainNetwork(err, addressHint))
 }
 
 // OAuthRefusal reads the error of an OAuth 2.0 token endpoint.

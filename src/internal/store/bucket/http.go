@@ -121,13 +121,13 @@ func (b progressBody) Read(p []byte) (int, error) {
 
 // explainNetwork cuts the error of a request that got no answer down to its cause, and adds a remedy.
 // suspect is what to check if the host's name is wrong.
-func explainNetwork(err error, suspect string) error {
+func explainNetwork(err error, addressHint string) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}
 	if invalid, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		if _, ok := errors.AsType[x509.HostnameError](err); ok {
-			return store.Permanent(fmt.Errorf("%w; check %s", invalid.Err, suspect))
+			return store.Permanent(fmt.Errorf("%w; check %s", invalid.Err, addressHint))
 		}
 		return store.Permanent(fmt.Errorf("%w; check the store's certificate, and give its CA if that is private", invalid.Err))
 	}
@@ -135,7 +135,7 @@ func explainNetwork(err error, suspect string) error {
 		return store.Permanent(fmt.Errorf("%w; begin the endpoint with http://", err))
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		return fmt.Errorf("look up %s: %s; check %s", lookup.Name, lookup.Err, suspect)
+		return fmt.Errorf("look up %s: %s; check %s", lookup.Name, lookup.Err, addressHint)
 	}
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return fmt.Errorf("%w; check the endpoint and the network to it", network)

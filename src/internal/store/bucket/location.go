@@ -42,7 +42,7 @@ func ParseURL(rawURL, form string) (Location, url.Values, error) {
 	return l, query, nil
 }
 
-// RejectS3Settings is for a store that has no region or path style, and takes only these parameters.
+// RejectS3Settings fails if config has a region or path style, or the URL's query has a parameter that is not named.
 func (l Location) RejectS3Settings(config store.Config, query url.Values, parameters ...string) error {
 	if strings.TrimSpace(config.Region) != "" {
 		return fault.Errorf(fault.InvalidInput, "a region applies to s3:// only; remove it for %s://", l.scheme)
@@ -59,12 +59,12 @@ func (l Location) RejectS3Settings(config store.Config, query url.Values, parame
 	return nil
 }
 
-// place is for messages.
+// place names the store and its endpoint in messages.
 func (l Location) place() string {
 	return strings.TrimSuffix(l.scheme+"://"+l.Bucket+"/"+l.Prefix, "/") + " at " + cmp.Or(l.Endpoint, "AWS")
 }
 
-// ExplainRefusal is the error for an answer of the store.
+// ExplainRefusal returns the error for the store's refusal, which is Permanent unless retryable.
 func (l Location) ExplainRefusal(a Refusal, remedy string, retryable bool) error {
 	err := fmt.Errorf("%s: %s; %s", l.place(), a, remedy)
 	if retryable {

@@ -27,7 +27,7 @@ func (s Secret) Find(names ...string) string {
 	return ""
 }
 
-// KeyNames is for messages, which must hold no value.
+// KeyNames lists the Secret's keys for a message, which must show no value.
 func (s Secret) KeyNames() string {
 	if len(s) == 0 {
 		return "none"

@@ -64,8 +64,8 @@ func TooManyParts(limit uint64) error {
 	return store.Permanent(fmt.Errorf("an object cannot be larger than %s", humanize.IBytes(limit*PartSize)))
 }
 
-// spareBlocks keeps a run's memory at one part for each worker, and not at twice that in garbage.
-var spareBlocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
+// blockPool keeps a run's memory at one part for each worker, and not at twice that in garbage.
+var blockPool = sync.Pool{New: func() any { return new([blockSize]byte) }}
 
 // Part grows block by block, so that a small object costs little and nothing is copied twice.
 type Part struct {
@@ -76,7 +76,7 @@ type Part struct {
 // fill takes what fits in the current block.
 func (b *Part) fill(p []byte) int {
 	if b.size == int64(len(b.blocks))*blockSize {
-		block, _ := spareBlocks.Get().(*[blockSize]byte)
+		block, _ := blockPool.Get().(*[blockSize]byte)
 		b.blocks = append(b.blocks, block)
 	}
 	n := copy(b.blocks[b.size/blockSize][b.size%blockSize:], p)
@@ -86,7 +86,7 @@ func (b *Part) fill(p []byte) int {
 
 func (b *Part) release() {
 	for _, block := range b.blocks {
-		spareBlocks.Put(block)
+		blockPool.Put(block)
 	}
 	*b = Part{}
 }

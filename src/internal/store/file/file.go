@@ -306,7 +306,7 @@ func (s *fileStore) remove(root *os.Root, name string) error {
 
 func (s *fileStore) Close() error { return nil }
 
-// explain adds the place and a remedy to an error of the file system, and marks it if it cannot pass.
+// explain adds the place and a remedy to an error of the file system, and marks it Permanent if a retry cannot help.
 func (s *fileStore) explain(err error) error {
 	if err == nil {
 		return nil

@@ -22,14 +22,14 @@ import (
 )
 
 const (
-	gcsEndpoint = "https://storage.googleapis.com"
-	// gcsScope is the one that impersonation needs too. Roles limit what a token can do.
-	gcsScope = "https://www.googleapis.com/auth/cloud-platform"
+	defaultEndpoint = "https://storage.googleapis.com"
+	// oauthScope is the one that impersonation needs too. Roles limit what a token can do.
+	oauthScope = "https://www.googleapis.com/auth/cloud-platform"
 )
 
 // Open returns the store for a gs:// URL.
 func Open(ctx context.Context, config store.Config) (store.Store, error) {
-	root, emulated, err := locateGCS(config)
+	root, emulated, err := resolveLocation(config)
 	if err != nil {
 		return nil, err
 	}
@@ -46,15 +46,15 @@ func Open(ctx context.Context, config store.Config) (store.Store, error) {
 			return nil, err
 		}
 		tokens := account.TokenSource(ctx)
-		s.identity = &gcsIdentity{source: func() (oauth2.TokenSource, error) { return tokens, nil }}
+		s.identity = &tokenProvider{source: func() (oauth2.TokenSource, error) { return tokens, nil }}
 	} else if !emulated {
-		s.identity = &gcsIdentity{source: sync.OnceValues(func() (oauth2.TokenSource, error) { return defaultTokens(ctx) })}
+		s.identity = &tokenProvider{source: sync.OnceValues(func() (oauth2.TokenSource, error) { return defaultTokens(ctx) })}
 	}
 	return s, nil
 }
 
-// locateGCS takes plain HTTP for an emulator, which must not be sent the machine's own token.
-func locateGCS(config store.Config) (root bucket.Location, emulated bool, err error) {
+// resolveLocation takes plain HTTP for an emulator, which must not be sent the machine's own token.
+func resolveLocation(config store.Config) (root bucket.Location, emulated bool, err error) {
 	root, query, err := bucket.ParseURL(config.URL, "gs://bucket/prefix")
 	if err == nil {
 		err = root.RejectS3Settings(config, query, "endpoint")
@@ -68,16 +68,16 @@ func locateGCS(config store.Config) (root bucket.Location, emulated bool, err er
 			endpoint = "http://" + host
 		}
 	}
-	endpoint, err = bucket.CleanEndpoint(cmp.Or(endpoint, gcsEndpoint))
+	endpoint, err = bucket.CleanEndpoint(cmp.Or(endpoint, defaultEndpoint))
 	root.Endpoint = strings.TrimSuffix(endpoint, "/storage/v1")
 	return root, emulated || strings.HasPrefix(endpoint, "http://"), err
 }
 
-// serviceAccount finds a key file by its content, as there is no end to the names that it goes by.
+// serviceAccount finds a key file by its content, as Secrets hold it under many different names.
 func serviceAccount(s bucket.Secret) (*jwt.Config, error) {
 	var found *jwt.Config
 	for _, value := range s {
-		account, err := google.JWTConfigFromJSON([]byte(strings.TrimSpace(strings.TrimPrefix(value, "\ufeff"))), gcsScope)
+		account, err := google.JWTConfigFromJSON([]byte(strings.TrimSpace(strings.TrimPrefix(value, "\ufeff"))), oauthScope)
 		if err != nil {
 			continue
 		}
@@ -98,7 +98,7 @@ func serviceAccount(s bucket.Secret) (*jwt.Config, error) {
 
 func defaultTokens(ctx context.Context) (oauth2.TokenSource, error) {
 	expectMetadataServer()
-	found, err := google.FindDefaultCredentials(ctx, gcsScope)
+	found, err := google.FindDefaultCredentials(ctx, oauthScope)
 	switch {
 	case err == nil:
 		return found.TokenSource, nil
@@ -119,20 +119,20 @@ func expectMetadataServer() {
 	}
 }
 
-// gcsIdentity gives tokens. Its source is looked for on first use, as that may ask the network.
-type gcsIdentity struct {
+// tokenProvider gives tokens. Its source is looked for on first use, as that may ask the network.
+type tokenProvider struct {
 	source func() (oauth2.TokenSource, error)
 }
 
-// token ends with ctx, which a token source does not.
-func (i *gcsIdentity) token(ctx context.Context) (*oauth2.Token, error) {
+// token returns when ctx ends. A token source takes no context, so it runs in a goroutine.
+func (i *tokenProvider) token(ctx context.Context) (*oauth2.Token, error) {
 	var token *oauth2.Token
 	done := make(chan error, 1)
 	go func() {
 		source, err := i.source()
 		if err == nil {
 			if token, err = source.Token(); err != nil {
-				err = bucket.TokenError(err, googleTokenAnswer(err), "check the service account's key, or the workload identity's binding")
+				err = bucket.TokenError(err, tokenRefusal(err), "check the service account's key, or the workload identity's binding")
 			}
 		}
 		done <- err
@@ -148,7 +148,7 @@ func (i *gcsIdentity) token(ctx context.Context) (*oauth2.Token, error) {
 // untypedRefusal is how the library reports a refused token exchange or impersonation.
 var untypedRefusal = regexp.MustCompile(`(?s)status code (\d{3}): (.*)`)
 
-func googleTokenAnswer(err error) bucket.Refusal {
+func tokenRefusal(err error) bucket.Refusal {
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.Response != nil {
 		return bucket.OAuthRefusal(refusal.Response.StatusCode, refusal.Body)
 	}

@@ -11,14 +11,14 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
-// gcsError is an answer of Cloud Storage as an error.
-type gcsError struct{ bucket.Refusal }
+// refusalError is an error response of Cloud Storage.
+type refusalError struct{ bucket.Refusal }
 
-func (r gcsError) Error() string { return r.String() }
+func (r refusalError) Error() string { return r.String() }
 
-func readGCSError(response *http.Response) error {
+func readRefusal(response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	refusal := gcsError{bucket.Refusal{Status: response.StatusCode}}
+	refusal := refusalError{bucket.Refusal{Status: response.StatusCode}}
 	var document struct {
 		Error struct {
 			Message string
@@ -36,12 +36,12 @@ func readGCSError(response *http.Response) error {
 	return refusal
 }
 
-func gcsStatus(err error) int {
-	refusal, _ := errors.AsType[gcsError](err)
+func statusOf(err error) int {
+	refusal, _ := errors.AsType[refusalError](err)
 	return refusal.Status
 }
 
-func (r gcsError) Retryable() bool {
+func (r refusalError) Retryable() bool {
 	switch r.Code {
 	case "rateLimitExceeded", "userRateLimitExceeded", "conflict":
 		return true
@@ -50,7 +50,7 @@ func (r gcsError) Retryable() bool {
 	return r.Refusal.Retryable() || r.Status == http.StatusBadRequest && strings.Contains(r.Message, "match calculated")
 }
 
-func (r gcsError) remedy() string {
+func (r refusalError) remedy() string {
 	switch {
 	case r.Status == http.StatusNotFound:
 		return "create the bucket, or check its name and the endpoint"
@@ -65,7 +65,7 @@ func (s *gcsStore) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if refusal, ok := errors.AsType[gcsError](err); ok {
+	if refusal, ok := errors.AsType[refusalError](err); ok {
 		return s.ExplainRefusal(refusal.Refusal, refusal.remedy(), refusal.Retryable())
 	}
 	return s.ExplainUnanswered(err, "the endpoint")

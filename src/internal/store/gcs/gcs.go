@@ -22,11 +22,11 @@ type gcsStore struct {
 	transport *http.Transport
 	client    *http.Client
 	// identity is nil for an emulator.
-	identity *gcsIdentity
+	identity *tokenProvider
 }
 
-// gcsRequest is a request to a path below the endpoint.
-type gcsRequest struct {
+// apiRequest is a request to a path below the endpoint.
+type apiRequest struct {
 	method, path string
 	query        url.Values
 	header       http.Header
@@ -40,8 +40,8 @@ func (s *gcsStore) objectPath(key string) string {
 	return s.objectsPath() + "/" + url.PathEscape(s.Prefix+key)
 }
 
-// send returns a gcsError for any answer but success, and the 308 that asks for an upload's next part.
-func (s *gcsStore) send(ctx context.Context, r gcsRequest) (*http.Response, error) {
+// send returns a refusalError for any answer but success, and the 308 that asks for an upload's next part.
+func (s *gcsStore) send(ctx context.Context, r apiRequest) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, r.method, s.Endpoint+r.path, r.body)
 	if err != nil {
 		return nil, store.Permanent(err)
@@ -65,31 +65,31 @@ func (s *gcsStore) send(ctx context.Context, r gcsRequest) (*http.Response, erro
 		return response, nil
 	}
 	defer response.Body.Close()
-	return nil, readGCSError(response)
+	return nil, readRefusal(response)
 }
 
-// gcsReply is a whole, small answer.
-type gcsReply struct {
+// apiResponse is a whole, small answer.
+type apiResponse struct {
 	status int
 	header http.Header
 	body   []byte
 }
 
-func (s *gcsStore) call(ctx context.Context, r gcsRequest) (gcsReply, error) {
+func (s *gcsStore) call(ctx context.Context, r apiRequest) (apiResponse, error) {
 	response, err := s.send(ctx, r)
 	if err != nil {
-		return gcsReply{}, err
+		return apiResponse{}, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, bucket.PartSize))
-	return gcsReply{response.StatusCode, response.Header, body}, err
+	return apiResponse{response.StatusCode, response.Header, body}, err
 }
 
 func (s *gcsStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
 	if err := store.CheckKey(key); err != nil {
 		return err
 	}
-	upload := &gcsUpload{store: s, name: s.Prefix + key}
+	upload := &objectUpload{store: s, name: s.Prefix + key}
 	defer upload.abort(ctx)
 	return bucket.PutInParts(ctx, upload, s.explain, write)
 }
@@ -103,9 +103,9 @@ func (s *gcsStore) Get(ctx context.Context, key string, offset int64) (io.ReadCl
 	if offset > 0 {
 		header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}
-	request := gcsRequest{method: http.MethodGet, path: s.objectPath(key), query: url.Values{"alt": {"media"}}, header: header}
+	request := apiRequest{method: http.MethodGet, path: s.objectPath(key), query: url.Values{"alt": {"media"}}, header: header}
 	response, err := s.send(ctx, request) //nolint:bodyclose // The caller closes it.
-	switch status := gcsStatus(err); {
+	switch status := statusOf(err); {
 	case status == http.StatusNotFound:
 		return nil, cmp.Or(s.checkBucket(ctx), store.ErrNotFound)
 	case status == http.StatusRequestedRangeNotSatisfiable && offset > 0:
@@ -124,21 +124,21 @@ func (s *gcsStore) checkBucket(ctx context.Context) error {
 	return s.explain(err)
 }
 
-type gcsPage struct {
+type listPage struct {
 	Kind, NextPageToken string
 	Items               []struct{ Name string }
 	Prefixes            []string
 }
 
-func (s *gcsStore) page(ctx context.Context, query url.Values) (gcsPage, error) {
-	var page gcsPage
+func (s *gcsStore) page(ctx context.Context, query url.Values) (listPage, error) {
+	var page listPage
 	query.Set("fields", "kind,nextPageToken,prefixes,items(name)")
-	reply, err := s.call(ctx, gcsRequest{method: http.MethodGet, path: s.objectsPath(), query: query})
+	reply, err := s.call(ctx, apiRequest{method: http.MethodGet, path: s.objectsPath(), query: query})
 	switch {
 	case err != nil:
 		return page, err
 	case json.Unmarshal(reply.body, &page) != nil:
-		return page, errors.New("the listing is cut short or is no JSON; check the endpoint")
+		return page, errors.New("the listing is incomplete or is not JSON; check the endpoint")
 	case page.Kind != "storage#objects":
 		return page, bucket.ErrNoListing
 	case page.NextPageToken != "" && page.NextPageToken == query.Get("pageToken"):
@@ -175,8 +175,8 @@ func (s *gcsStore) Delete(ctx context.Context, key string) error {
 	if err := store.CheckKey(key); err != nil {
 		return err
 	}
-	_, err := s.call(ctx, gcsRequest{method: http.MethodDelete, path: s.objectPath(key)})
-	if gcsStatus(err) == http.StatusNotFound {
+	_, err := s.call(ctx, apiRequest{method: http.MethodDelete, path: s.objectPath(key)})
+	if statusOf(err) == http.StatusNotFound {
 		return s.checkBucket(ctx)
 	}
 	return s.explain(err)

@@ -37,22 +37,22 @@ type s3Location struct {
 
 // Open returns the store for an s3:// URL.
 func Open(ctx context.Context, config store.Config) (store.Store, error) {
-	target, err := locateS3(config)
+	root, err := resolveLocation(config)
 	if err != nil {
 		return nil, err
 	}
-	sdk, transport, err := loadSDK(ctx, config, target)
+	sdk, transport, err := loadSDK(ctx, config, root)
 	if err != nil {
 		return nil, err
 	}
 	client := s3.NewFromConfig(sdk, func(o *s3.Options) {
-		target.Endpoint, err = bucket.CleanEndpoint(cmp.Or(target.Endpoint, aws.ToString(o.BaseEndpoint)))
-		if target.Endpoint != "" {
-			o.BaseEndpoint = &target.Endpoint
+		root.Endpoint, err = bucket.CleanEndpoint(cmp.Or(root.Endpoint, aws.ToString(o.BaseEndpoint)))
+		if root.Endpoint != "" {
+			o.BaseEndpoint = &root.Endpoint
 		}
-		o.UsePathStyle = target.pathStyle || bucket.IsLocalName(target.Endpoint)
+		o.UsePathStyle = root.pathStyle || bucket.IsLocalName(root.Endpoint)
 		o.HTTPClient = bucket.StoreClient(transport)
-		o.HTTPSignerV4 = lenientSigner{o.HTTPSignerV4}
+		o.HTTPSignerV4 = proxySafeSigner{o.HTTPSignerV4}
 		o.Credentials = &explainedCredentials{provider: sdk.Credentials}
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // store.WithRetry does it.
 		// Several compatible stores reject the SDK's newer checksums. Uploads carry Content-MD5,
@@ -63,14 +63,14 @@ func Open(ctx context.Context, config store.Config) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &s3Store{Location: target.Location, unchecked: client, transport: transport}, nil
+	return &s3Store{Location: root.Location, unchecked: client, transport: transport}, nil
 }
 
-// lenientSigner leaves Accept-Encoding out of the signature, as the AWS CLI does. Cloud Storage and
+// proxySafeSigner leaves Accept-Encoding out of the signature, as the AWS CLI does. Cloud Storage and
 // some proxies rewrite that header, and every request would then fail as SignatureDoesNotMatch.
-type lenientSigner struct{ next s3.HTTPSignerV4 }
+type proxySafeSigner struct{ next s3.HTTPSignerV4 }
 
-func (s lenientSigner) SignHTTP(ctx context.Context, keys aws.Credentials, request *http.Request,
+func (s proxySafeSigner) SignHTTP(ctx context.Context, keys aws.Credentials, request *http.Request,
 	payloadHash, service, region string, now time.Time, options ...func(*v4.SignerOptions),
 ) error {
 	const header = "Accept-Encoding"
@@ -81,7 +81,7 @@ func (s lenientSigner) SignHTTP(ctx context.Context, keys aws.Credentials, reque
 	return s.next.SignHTTP(ctx, keys, request, payloadHash, service, region, now, options...)
 }
 
-func loadSDK(ctx context.Context, config store.Config, target s3Location) (aws.Config, *http.Transport, error) {
+func loadSDK(ctx context.Context, config store.Config, root s3Location) (aws.Config, *http.Transport, error) {
 	setup, err := bucket.TransportSetup(config.CA)
 	if err != nil {
 		return aws.Config{}, nil, err
@@ -91,8 +91,8 @@ func loadSDK(ctx context.Context, config store.Config, target s3Location) (aws.C
 	options := []func(*awsconfig.LoadOptions) error{
 		awsconfig.WithHTTPClient(client),
 		awsconfig.WithLogger(logging.Nop{}),
-		awsconfig.WithRegion(target.region),
-		awsconfig.WithDefaultRegion(regionOf(cmp.Or(target.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL")))),
+		awsconfig.WithRegion(root.region),
+		awsconfig.WithDefaultRegion(regionOf(cmp.Or(root.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL")))),
 	}
 	if config.Credentials != nil {
 		static, err := staticCredentials(config.Credentials)
@@ -123,21 +123,21 @@ func staticCredentials(s bucket.Secret) (aws.CredentialsProvider, error) {
 	return credentials.NewStaticCredentialsProvider(id, key, s.Find("AWS_SESSION_TOKEN", "SESSION_TOKEN")), nil
 }
 
-func locateS3(config store.Config) (s3Location, error) {
-	root, query, err := bucket.ParseURL(config.URL, "s3://bucket/prefix")
+func resolveLocation(config store.Config) (s3Location, error) {
+	parsed, query, err := bucket.ParseURL(config.URL, "s3://bucket/prefix")
 	if err != nil {
 		return s3Location{}, err
 	}
-	target := s3Location{Location: root}
-	target.pathStyle, _ = strconv.ParseBool(os.Getenv("AWS_S3_FORCE_PATH_STYLE"))
-	if err := target.readQuery(query); err != nil {
+	root := s3Location{Location: parsed}
+	root.pathStyle, _ = strconv.ParseBool(os.Getenv("AWS_S3_FORCE_PATH_STYLE"))
+	if err := root.readQuery(query); err != nil {
 		return s3Location{}, err
 	}
 	keys := bucket.Secret(config.Credentials)
-	target.Endpoint = cmp.Or(strings.TrimSpace(config.Endpoint), target.Endpoint, keys.Find("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"))
-	target.region = cmp.Or(strings.TrimSpace(config.Region), target.region, keys.Find("AWS_REGION", "AWS_DEFAULT_REGION"))
-	target.pathStyle = target.pathStyle || config.PathStyle
-	return target, nil
+	root.Endpoint = cmp.Or(strings.TrimSpace(config.Endpoint), root.Endpoint, keys.Find("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"))
+	root.region = cmp.Or(strings.TrimSpace(config.Region), root.region, keys.Find("AWS_REGION", "AWS_DEFAULT_REGION"))
+	root.pathStyle = root.pathStyle || config.PathStyle
+	return root, nil
 }
 
 func (l *s3Location) readQuery(query url.Values) (err error) {

@@ -15,19 +15,19 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
-// s3Answer is a store's refusal. It is zero for an error that is none.
-type s3Answer struct {
+// apiRefusal is an error response of S3. It is zero if there was no such response.
+type apiRefusal struct {
 	bucket.Refusal
 	region string
 }
 
-var noSuchBucket = s3Answer{Refusal: bucket.Refusal{Status: http.StatusNotFound, Code: "NoSuchBucket"}}
+var noSuchBucket = apiRefusal{Refusal: bucket.Refusal{Status: http.StatusNotFound, Code: "NoSuchBucket"}}
 
-// s3Suspect is what to check when a name is wrong.
-const s3Suspect = "the endpoint, and whether it needs path style"
+// addressHint says what to check when the host is not the expected one.
+const addressHint = "the endpoint, and whether it needs path style"
 
-func s3AnswerOf(err error) s3Answer {
-	var refusal s3Answer
+func refusalOf(err error) apiRefusal {
+	var refusal apiRefusal
 	if _, ok := errors.AsType[bucket.CredentialsError](err); ok {
 		return refusal
 	}
@@ -41,7 +41,7 @@ func s3AnswerOf(err error) s3Answer {
 	return refusal
 }
 
-func (a s3Answer) Retryable() bool {
+func (a apiRefusal) Retryable() bool {
 	switch a.Code {
 	case "RequestTimeout", "SlowDown", "Throttling", "ThrottlingException", "OperationAborted", "ConditionalRequestConflict",
 		"BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch", "InvalidPart", "NoSuchUpload",
@@ -51,7 +51,7 @@ func (a s3Answer) Retryable() bool {
 	return a.Refusal.Retryable()
 }
 
-func (a s3Answer) remedy() string {
+func (a apiRefusal) remedy() string {
 	switch a.Code {
 	case "NoSuchBucket":
 		return "create the bucket, or check its name and the endpoint"
@@ -69,7 +69,7 @@ func (a s3Answer) remedy() string {
 	if a.IsDenial() {
 		return "check the keys, and the policies of the bucket and of any KMS key"
 	}
-	return cmp.Or(a.GeneralRemedy(a.Retryable()), "check "+s3Suspect)
+	return cmp.Or(a.GeneralRemedy(a.Retryable()), "check "+addressHint)
 }
 
 // explain replaces the SDK's long chain with the place, the store's own words and a remedy.
@@ -77,17 +77,17 @@ func (s *s3Store) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if refusal := s3AnswerOf(err); refusal.Status != 0 {
-		return s.explainAnswer(refusal)
+	if refusal := refusalOf(err); refusal.Status != 0 {
+		return s.explainRefusal(refusal)
 	}
-	return s.ExplainUnanswered(err, s3Suspect)
+	return s.ExplainUnanswered(err, addressHint)
 }
 
-func (s *s3Store) explainAnswer(a s3Answer) error {
+func (s *s3Store) explainRefusal(a apiRefusal) error {
 	return s.ExplainRefusal(a.Refusal, a.remedy(), a.Retryable())
 }
 
-// explainedCredentials says tersely why the SDK has no credentials.
+// explainedCredentials gives a short reason when the SDK has no credentials.
 type explainedCredentials struct {
 	provider aws.CredentialsProvider
 	worked   atomic.Bool
@@ -99,10 +99,10 @@ func (c *explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, e
 		c.worked.Store(true)
 		return found, nil
 	}
-	refusal := s3AnswerOf(err)
+	refusal := refusalOf(err)
 	switch {
 	case c.worked.Load() || ctx.Err() != nil || refusal.Retryable() && refusal.Status != 0:
-		refusal = s3Answer{}
+		refusal = apiRefusal{}
 	case strings.Contains(err.Error(), "no EC2 IMDS role found"):
 		// The last place that the SDK looks in. It gives this error no type.
 		return aws.Credentials{}, bucket.NoCredentials("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")

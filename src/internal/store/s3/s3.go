@@ -32,10 +32,10 @@ func (s *s3Store) client(ctx context.Context) (*s3.Client, error) {
 	}
 	client := s.unchecked
 	if _, err := client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &s.Bucket}); err != nil {
-		refusal := s3AnswerOf(err)
+		refusal := refusalOf(err)
 		switch {
 		case refusal.Status == http.StatusNotFound:
-			return nil, s.explainAnswer(noSuchBucket)
+			return nil, s.explainRefusal(noSuchBucket)
 		case refusal.Status == 0 || refusal.Retryable():
 			return nil, s.explain(err)
 		case refusal.region != "":
@@ -61,7 +61,7 @@ func (s *s3Store) Put(ctx context.Context, key string, write func(io.Writer) err
 	if err != nil {
 		return err
 	}
-	upload := &s3Upload{store: s, client: client, key: name}
+	upload := &objectUpload{store: s, client: client, key: name}
 	defer upload.abort(ctx)
 	return bucket.PutInParts(ctx, upload, s.explain, write)
 }
@@ -76,7 +76,7 @@ func (s *s3Store) Get(ctx context.Context, key string, offset int64) (io.ReadClo
 		input.Range = aws.String(fmt.Sprintf("bytes=%d-", offset))
 	}
 	object, err := client.GetObject(ctx, input)
-	switch refusal := s3AnswerOf(err); {
+	switch refusal := refusalOf(err); {
 	case refusal.Code == "NoSuchKey":
 		return nil, store.ErrNotFound
 	case refusal.Code == "AccessDenied":
@@ -144,10 +144,10 @@ func (s *s3Store) list(ctx context.Context, prefix string, visit func(key string
 // checkPage keeps a wrong answer from being taken for an empty or a whole listing.
 func checkPage(page *s3.ListObjectsV2Output, token string) error {
 	if page.Name == nil && page.IsTruncated == nil {
-		return store.Permanent(errors.New("the answer is not the listing of a bucket; check the endpoint, and whether it needs path style"))
+		return store.Permanent(errors.New("the response is not the listing of a bucket; check the endpoint, and whether it needs path style"))
 	}
 	if next := aws.ToString(page.NextContinuationToken); aws.ToBool(page.IsTruncated) && (next == "" || next == token) {
-		return store.Permanent(errors.New("the listing is cut short with no way to go on; the store must support ListObjectsV2"))
+		return store.Permanent(errors.New("the listing is truncated but has no new continuation token; the store must support ListObjectsV2"))
 	}
 	return nil
 }
@@ -158,7 +158,7 @@ func (s *s3Store) Delete(ctx context.Context, key string) error {
 		return err
 	}
 	_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: name})
-	if s3AnswerOf(err).Code == "NoSuchKey" {
+	if refusalOf(err).Code == "NoSuchKey" {
 		return nil
 	}
 	return s.explain(err)

@@ -15,8 +15,8 @@ import (
 
 const maxParts = 10_000
 
-// s3Upload sends an object in one request if it fits in a part, and else part by part.
-type s3Upload struct {
+// objectUpload sends an object in one request if it fits in a part, and else part by part.
+type objectUpload struct {
 	store  *s3Store
 	client *s3.Client
 	key    *string
@@ -25,7 +25,7 @@ type s3Upload struct {
 	parts []types.CompletedPart
 }
 
-func (u *s3Upload) SendPart(ctx context.Context, part *bucket.Part) error {
+func (u *objectUpload) SendPart(ctx context.Context, part *bucket.Part) error {
 	if u.id == nil {
 		created, err := u.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: &u.store.Bucket, Key: u.key})
 		if err != nil {
@@ -48,7 +48,7 @@ func (u *s3Upload) SendPart(ctx context.Context, part *bucket.Part) error {
 	return nil
 }
 
-func (u *s3Upload) Finish(ctx context.Context, part *bucket.Part) error {
+func (u *objectUpload) Finish(ctx context.Context, part *bucket.Part) error {
 	if u.id == nil {
 		_, err := u.client.PutObject(ctx, &s3.PutObjectInput{
 			Bucket: &u.store.Bucket, Key: u.key, Body: part.Reader(), ContentMD5: contentMD5(part),
@@ -69,7 +69,7 @@ func (u *s3Upload) Finish(ctx context.Context, part *bucket.Part) error {
 }
 
 // abort drops the parts of an unfinished upload, which no listing shows and which are billed.
-func (u *s3Upload) abort(ctx context.Context) {
+func (u *objectUpload) abort(ctx context.Context) {
 	if u.id == nil {
 		return
 	}

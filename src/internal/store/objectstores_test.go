@@ -29,7 +29,7 @@ func newGCSBucket(t *testing.T) store.Config {
 	return store.Config{URL: "gs://" + server.CreateBucket(t), Endpoint: server.Endpoint}
 }
 
-func newContainer(t *testing.T) store.Config {
+func newAzureContainer(t *testing.T) store.Config {
 	server := testenv.SharedAzure(t)
 	return store.Config{
 		URL: "azblob://" + server.CreateContainer(t), Endpoint: server.Endpoint,
@@ -39,8 +39,8 @@ func newContainer(t *testing.T) store.Config {
 
 var clouds = []string{"gcs", "azure", "s3"}
 
-// forClouds runs check in parallel on a new bucket of each of the named back ends.
-func forClouds(t *testing.T, names []string, check func(*testing.T, store.Config)) {
+// forObjectStores runs check in parallel on a new bucket of each of the named back ends.
+func forObjectStores(t *testing.T, names []string, check func(*testing.T, store.Config)) {
 	t.Parallel()
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
@@ -59,36 +59,36 @@ func serveTLS(t *testing.T, server *httptest.Server, ca *testenv.CA) string {
 	return server.URL
 }
 
-func TestGCSAndAzureOutlastAFaultInEachKindOfRequest(t *testing.T) {
-	forClouds(t, []string{"gcs", "azure"}, func(t *testing.T, config store.Config) {
-		for _, trouble := range []quirk{
+func TestGCSAndAzureSurviveAFaultInEachKindOfRequest(t *testing.T) {
+	forObjectStores(t, []string{"gcs", "azure"}, func(t *testing.T, config store.Config) {
+		for _, failure := range []interceptor{
 			func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 				refuse(w, r, http.StatusServiceUnavailable, "ServerBusy", "Come back later")
 			},
 			func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-				answerHalf(w, r, next)
+				sendHalfResponse(w, r, next)
 				panic(http.ErrAbortHandler)
 			},
 		} {
 			var seen sync.Map
-			faulty := behind(t, config, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			faulty := withInterceptor(t, config, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 				query := r.URL.Query()
 				kind := fmt.Sprint(r.Method, query.Get("comp"), query.Get("uploadType"), query.Get("alt"), r.Header.Get("X-Goog-Hash") != "")
 				if _, again := seen.LoadOrStore(kind, true); again {
 					next.ServeHTTP(w, r)
 				} else {
-					trouble(w, r, next)
+					failure(w, r, next)
 				}
 			})
-			roundTrip(t, openWith(t, faulty, store.Patience{Backoff: time.Millisecond}), large, small)
+			roundTrip(t, openWith(t, faulty, store.RetryPolicy{Backoff: time.Millisecond}), large, small)
 		}
 	})
 }
 
-func TestOnlyPassingFaultsAreRetriedAndByOneLayer(t *testing.T) {
-	forClouds(t, clouds, func(t *testing.T, config store.Config) {
+func TestOnlyTransientFaultsAreRetriedAndByOneLayer(t *testing.T) {
+	forObjectStores(t, clouds, func(t *testing.T, config store.Config) {
 		var status, requests atomic.Int32
-		s := open(t, behind(t, config, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		s := open(t, withInterceptor(t, config, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			if r.Method == http.MethodHead {
 				next.ServeHTTP(w, r)
 				return
@@ -96,7 +96,7 @@ func TestOnlyPassingFaultsAreRetriedAndByOneLayer(t *testing.T) {
 			requests.Add(1)
 			refuse(w, r, int(status.Load()), "Refused", "No")
 		}))
-		for code, attempts := range map[int32]int{429: hasty.Attempts, 503: hasty.Attempts, 403: 1, 302: 1} {
+		for code, attempts := range map[int32]int{429: fastRetries.Attempts, 503: fastRetries.Attempts, 403: 1, 302: 1} {
 			status.Store(code)
 			for _, err := range everyOperation(t, s, "run", "key") {
 				assert.Equal(t, fault.StoreFailed, fault.Of(err), code)
@@ -107,7 +107,7 @@ func TestOnlyPassingFaultsAreRetriedAndByOneLayer(t *testing.T) {
 }
 
 func TestAMissingBucketIsNeverEmptyNorAMissingObject(t *testing.T) {
-	forClouds(t, clouds, func(t *testing.T, config store.Config) {
+	forObjectStores(t, clouds, func(t *testing.T, config store.Config) {
 		config.URL += "-misspelt"
 		for _, err := range everyOperation(t, open(t, config), "run", "key") {
 			require.ErrorContains(t, err, "; create the ")
@@ -118,14 +118,14 @@ func TestAMissingBucketIsNeverEmptyNorAMissingObject(t *testing.T) {
 }
 
 func TestAWebPageIsNoListingAndNoMissingObject(t *testing.T) {
-	forClouds(t, clouds, func(t *testing.T, config store.Config) {
+	forObjectStores(t, clouds, func(t *testing.T, config store.Config) {
 		for _, page := range []string{"", "{}", "<html><body>Sign in</body></html>"} {
-			_, err := open(t, behind(t, config, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			_, err := open(t, withInterceptor(t, config, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 				_, _ = io.WriteString(w, page)
 			})).List(t.Context(), "")
 			assert.Equal(t, fault.StoreFailed, fault.Of(err), page)
 		}
-		_, err := open(t, behind(t, config, func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })).
+		_, err := open(t, withInterceptor(t, config, func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })).
 			Get(t.Context(), "key", 0)
 		assert.Equal(t, fault.StoreFailed, fault.Of(err))
 	})
@@ -141,9 +141,9 @@ func TestGCSAndAzureListingsAreReadToTheirLastPage(t *testing.T) {
 		"azure2": fmt.Sprintf(azure, "", "3"),
 		"azure3": fmt.Sprintf(azure, "<BlobPrefix><Name>run/b/</Name></BlobPrefix>", ""),
 	}
-	forClouds(t, []string{"gcs", "azure"}, func(t *testing.T, config store.Config) {
+	forObjectStores(t, []string{"gcs", "azure"}, func(t *testing.T, config store.Config) {
 		_, cloud, _ := strings.Cut(t.Name(), "/")
-		s := open(t, behind(t, config, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		s := open(t, withInterceptor(t, config, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 			_, _ = io.WriteString(w, pages[cloud+r.URL.Query().Get("pageToken")+r.URL.Query().Get("marker")])
 		}))
 		assert.Equal(t, []string{"b/", "c"}, list(t, s, "run"))
@@ -151,11 +151,11 @@ func TestGCSAndAzureListingsAreReadToTheirLastPage(t *testing.T) {
 }
 
 func TestAResumedReadNeverJoinsTwoObjects(t *testing.T) {
-	forClouds(t, clouds, func(t *testing.T, config store.Config) {
+	forObjectStores(t, clouds, func(t *testing.T, config store.Config) {
 		var gets atomic.Int32
-		s := open(t, behind(t, config, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		s := open(t, withInterceptor(t, config, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			if r.Method == http.MethodGet && gets.Add(1) == 1 {
-				answerHalf(w, r, next)
+				sendHalfResponse(w, r, next)
 				panic(http.ErrAbortHandler)
 			}
 			next.ServeHTTP(w, r)
@@ -175,8 +175,8 @@ func TestAnObjectMarkedAsGzipComesAsStored(t *testing.T) {
 	packer := gzip.NewWriter(&packed)
 	require.NoError(t, writing(small)(packer))
 	require.NoError(t, packer.Close())
-	forClouds(t, clouds, func(t *testing.T, config store.Config) {
-		s := open(t, behind(t, config, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	forObjectStores(t, clouds, func(t *testing.T, config store.Config) {
+		s := open(t, withInterceptor(t, config, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			if r.Method == http.MethodGet {
 				w.Header().Set("Content-Encoding", "gzip")
 			}
@@ -191,7 +191,7 @@ func TestAnObjectMarkedAsGzipComesAsStored(t *testing.T) {
 func TestAnAbandonedGCSUploadIsCancelled(t *testing.T) {
 	t.Parallel()
 	var cancelled atomic.Bool
-	s := open(t, behind(t, newGCSBucket(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	s := open(t, withInterceptor(t, newGCSBucket(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		cancelled.Store(r.Method == http.MethodDelete && r.URL.Query().Has("upload_id"))
 		next.ServeHTTP(w, r)
 	}))
@@ -204,7 +204,7 @@ func TestAnAbandonedGCSUploadIsCancelled(t *testing.T) {
 
 // It is not parallel, as it counts all that the process allocates.
 func TestGCSAndAzureUploadsHoldOnePart(t *testing.T) {
-	for _, config := range []store.Config{newGCSBucket(t), newContainer(t)} {
+	for _, config := range []store.Config{newGCSBucket(t), newAzureContainer(t)} {
 		s := open(t, config)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)

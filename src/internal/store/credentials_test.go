@@ -91,7 +91,7 @@ func assertFailsAtOnce(t *testing.T, config store.Config, message string) {
 }
 
 func TestAWSWebIdentityNeedsNoKeys(t *testing.T) {
-	config, server := newBucket(t), testenv.SharedS3(t)
+	config, server := newS3Bucket(t), testenv.SharedS3(t)
 	stayOnLoopback(t)
 	sts := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.FormValue("WebIdentityToken") != podToken {
@@ -115,7 +115,7 @@ func TestAWSWebIdentityNeedsNoKeys(t *testing.T) {
 }
 
 func TestEKSPodIdentityNeedsNoKeys(t *testing.T) {
-	config, server := newBucket(t), testenv.SharedS3(t)
+	config, server := newS3Bucket(t), testenv.SharedS3(t)
 	stayOnLoopback(t)
 	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != podToken {
@@ -186,7 +186,7 @@ func TestAServiceAccountsKeyIsFoundUnderAnyName(t *testing.T) {
 
 func TestAzureWorkloadIdentityNeedsNoKey(t *testing.T) {
 	ca, server := testenv.NewCA(t), testenv.SharedAzure(t)
-	config, entra := demandingToken(t, newContainer(t), ca, server.SAS), newIdentityService(t, ca, "client_assertion", podToken)
+	config, entra := demandingToken(t, newAzureContainer(t), ca, server.SAS), newIdentityService(t, ca, "client_assertion", podToken)
 	config.Endpoint += "/" + server.Account
 	stayOnLoopback(t)
 	assertFailsAtOnce(t, config, "no credentials found")
@@ -204,7 +204,7 @@ func TestAzureWorkloadIdentityNeedsNoKey(t *testing.T) {
 
 func TestAzureTakesAKeyASASOrAConnectionString(t *testing.T) {
 	t.Parallel()
-	server, config := testenv.SharedAzure(t), newContainer(t)
+	server, config := testenv.SharedAzure(t), newAzureContainer(t)
 	for _, config.Credentials = range []map[string]string{
 		{"azurestorageaccountname": server.Account + "\n", "azurestorageaccountkey": server.Key + "\r\n"},
 		{"accountKey": server.Key},

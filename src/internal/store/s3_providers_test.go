@@ -16,7 +16,7 @@ import (
 
 func TestAStoreThatRewritesAcceptEncodingWorks(t *testing.T) {
 	t.Parallel()
-	roundTrip(t, open(t, bucketWith(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	roundTrip(t, open(t, s3WithInterceptor(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		assert.Equal(t, "identity", r.Header.Get("Accept-Encoding"))
 		r.Header.Set("Accept-Encoding", "identity,gzip(gfe)") // As Google's front end does.
 		next.ServeHTTP(w, r)
@@ -43,7 +43,7 @@ func limitedToPrefix(w http.ResponseWriter, r *http.Request, next http.Handler) 
 
 func TestAPolicyLimitedToAPrefixIsEnough(t *testing.T) {
 	t.Parallel()
-	config := bucketWith(t, limitedToPrefix)
+	config := s3WithInterceptor(t, limitedToPrefix)
 	config.URL += "/mine"
 	s := open(t, config)
 	roundTrip(t, s, small)
@@ -55,7 +55,7 @@ func TestAPolicyLimitedToAPrefixIsEnough(t *testing.T) {
 func TestADeniedReadIsAMissingObjectOnlyIfAListingSaysSo(t *testing.T) {
 	t.Parallel()
 	var listing atomic.Int32
-	s := open(t, bucketWith(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	s := open(t, s3WithInterceptor(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		switch isListing := r.URL.Query().Has("list-type"); {
 		case isListing && listing.Load() != http.StatusOK:
 			refuse(w, r, int(listing.Load()), "NoListing", "")
@@ -96,7 +96,7 @@ func TestAProvidersRefusalGetsItsOwnRemedy(t *testing.T) {
 		{"azure", http.StatusConflict, "BlobArchived", "back from the archive tier"},
 		{"azure", http.StatusConflict, "BlobImmutableDueToPolicy", "immutability policy"},
 	} {
-		assertFailsAtOnce(t, behind(t, newStore[c.backend](t), func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		assertFailsAtOnce(t, withInterceptor(t, newStore[c.backend](t), func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 			refuse(w, r, c.status, c.code, "No")
 		}), c.remedy)
 	}
@@ -104,7 +104,7 @@ func TestAProvidersRefusalGetsItsOwnRemedy(t *testing.T) {
 
 func TestABucketInAnotherRegionIsFollowed(t *testing.T) {
 	t.Parallel()
-	roundTrip(t, open(t, bucketWith(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	roundTrip(t, open(t, s3WithInterceptor(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if !strings.Contains(r.Header.Get("Authorization"), "/eu-west-3/") {
 			w.Header().Set("X-Amz-Bucket-Region", "eu-west-3")
 			refuse(w, r, http.StatusMovedPermanently, "PermanentRedirect", "")

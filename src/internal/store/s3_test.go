@@ -29,7 +29,7 @@ import (
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
-func newBucket(t *testing.T) store.Config {
+func newS3Bucket(t *testing.T) store.Config {
 	server := testenv.SharedS3(t)
 	return store.Config{
 		URL: "s3://" + server.CreateBucket(t), Endpoint: server.Endpoint,
@@ -37,11 +37,11 @@ func newBucket(t *testing.T) store.Config {
 	}
 }
 
-// quirk answers a request in a store's place, or hands it to next.
-type quirk func(w http.ResponseWriter, r *http.Request, next http.Handler)
+// interceptor answers a request in a store's place, or hands it to next.
+type interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
 
 // newProxy returns a server, not yet started, that stands in front of an endpoint's host.
-func newProxy(t *testing.T, endpoint string, q quirk) *httptest.Server {
+func newProxy(t *testing.T, endpoint string, q interceptor) *httptest.Server {
 	target, err := url.Parse(endpoint)
 	require.NoError(t, err)
 	target.Path = ""
@@ -56,14 +56,16 @@ func newProxy(t *testing.T, endpoint string, q quirk) *httptest.Server {
 	return proxy
 }
 
-func behind(t *testing.T, config store.Config, q quirk) store.Config {
+func withInterceptor(t *testing.T, config store.Config, q interceptor) store.Config {
 	proxy := newProxy(t, config.Endpoint, q)
 	proxy.Start()
 	config.Endpoint = proxy.URL
 	return config
 }
 
-func bucketWith(t *testing.T, q quirk) store.Config { return behind(t, newBucket(t), q) }
+func s3WithInterceptor(t *testing.T, q interceptor) store.Config {
+	return withInterceptor(t, newS3Bucket(t), q)
+}
 
 func refuse(w http.ResponseWriter, r *http.Request, status int, code, message string) {
 	_, _ = io.Copy(io.Discard, r.Body)
@@ -100,7 +102,7 @@ func TestAStoreWithAPrivateCAThatRejectsNewChecksumsWorks(t *testing.T) {
 	ca := testenv.NewCA(t)
 	proxy.TLS = &tls.Config{Certificates: []tls.Certificate{ca.Issue(t, "s3", "127.0.0.1").Certificate}}
 	proxy.StartTLS()
-	config := newBucket(t)
+	config := newS3Bucket(t)
 	config.Endpoint = strings.TrimPrefix(proxy.URL, "https://")
 
 	_, err := open(t, config).List(t.Context(), "")
@@ -113,7 +115,7 @@ func TestAStoreWithAPrivateCAThatRejectsNewChecksumsWorks(t *testing.T) {
 
 func TestUploadsCarryTheMD5ThatObjectLockDemandsAndARefusedDeleteIsReported(t *testing.T) {
 	t.Parallel()
-	config := bucketWith(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	config := s3WithInterceptor(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		sum := md5.Sum(body)
@@ -135,9 +137,9 @@ func TestUploadsCarryTheMD5ThatObjectLockDemandsAndARefusedDeleteIsReported(t *t
 		"check the keys, and the policies of the bucket and of any KMS key", config.URL, config.Endpoint))
 }
 
-func TestAFaultInEachKindOfRequestIsOutlasted(t *testing.T) {
+func TestAFaultInEachKindOfRequestIsSurvived(t *testing.T) {
 	t.Parallel()
-	for name, trouble := range map[string]quirk{
+	for name, failure := range map[string]interceptor{
 		"503": func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 			refuse(w, r, http.StatusServiceUnavailable, "SlowDown", "Reduce your request rate")
 		},
@@ -146,29 +148,29 @@ func TestAFaultInEachKindOfRequestIsOutlasted(t *testing.T) {
 			if r.URL.Query().Has("uploads") {
 				panic(http.ErrAbortHandler) // Nobody can abort an upload whose id was lost.
 			}
-			answerHalf(w, r, next)
+			sendHalfResponse(w, r, next)
 			panic(http.ErrAbortHandler)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var seen sync.Map
-			config := bucketWith(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			config := s3WithInterceptor(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 				query := r.URL.Query()
 				kind := fmt.Sprint(r.Method, query.Has("uploadId"), query.Has("list-type"))
 				if _, again := seen.LoadOrStore(kind, true); again {
 					next.ServeHTTP(w, r)
 				} else {
-					trouble(w, r, next)
+					failure(w, r, next)
 				}
 			})
-			roundTrip(t, openWith(t, config, store.Patience{Backoff: time.Millisecond}), large, small)
+			roundTrip(t, openWith(t, config, store.RetryPolicy{Backoff: time.Millisecond}), large, small)
 			assertNoUnfinishedUpload(t, config)
 		})
 	}
 }
 
-func answerHalf(w http.ResponseWriter, r *http.Request, next http.Handler) {
+func sendHalfResponse(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	whole := httptest.NewRecorder()
 	r.Header.Del("Expect")
 	next.ServeHTTP(whole, r)
@@ -180,27 +182,27 @@ func answerHalf(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	_ = http.NewResponseController(w).Flush()
 }
 
-func TestAStalledUploadAndDownloadAreTakenUpAgain(t *testing.T) {
+func TestAStalledUploadAndDownloadAreRetried(t *testing.T) {
 	t.Parallel()
 	var puts, gets atomic.Int32
-	config := bucketWith(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	config := s3WithInterceptor(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		switch {
 		case r.Method == http.MethodPut && puts.Add(1) == 1:
 			_, _ = io.Copy(io.Discard, r.Body)
 			<-r.Context().Done()
 		case r.Method == http.MethodGet && gets.Add(1) == 1:
-			answerHalf(w, r, next)
+			sendHalfResponse(w, r, next)
 			<-r.Context().Done()
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
-	roundTrip(t, openWith(t, config, store.Patience{Attempts: 100, Backoff: time.Millisecond, Stall: 500 * time.Millisecond}), small)
+	roundTrip(t, openWith(t, config, store.RetryPolicy{Attempts: 100, Backoff: time.Millisecond, StallTimeout: 500 * time.Millisecond}), small)
 }
 
 func TestAnAbandonedUploadLeavesNoParts(t *testing.T) {
 	t.Parallel()
-	config := newBucket(t)
+	config := newS3Bucket(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	require.Error(t, open(t, config).Put(ctx, "key", func(w io.Writer) error {
 		defer cancel()
@@ -214,7 +216,7 @@ func TestAnAbandonedUploadLeavesNoParts(t *testing.T) {
 // It is not parallel, as it counts all that the process allocates.
 func TestUploadsTakeFewRequestsAndLittleMemory(t *testing.T) {
 	var requests atomic.Int32
-	s := open(t, bucketWith(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	s := open(t, s3WithInterceptor(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		requests.Add(1)
 		next.ServeHTTP(w, r)
 	}))
@@ -248,7 +250,7 @@ func TestAListingIsReadToItsLastPage(t *testing.T) {
 		"2": "<IsTruncated>true</IsTruncated><NextContinuationToken>3</NextContinuationToken>",
 		"3": "<IsTruncated>false</IsTruncated><CommonPrefixes><Prefix>run/b/</Prefix></CommonPrefixes>",
 	}
-	s := open(t, bucketWith(t, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+	s := open(t, s3WithInterceptor(t, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		_, _ = fmt.Fprintf(w, "<ListBucketResult>%s</ListBucketResult>", pages[r.URL.Query().Get("continuation-token")])
 	}))
 	assert.Equal(t, []string{"b/", "c"}, list(t, s, "run"))
@@ -260,7 +262,7 @@ func TestAWrongAnswerIsNotAnEmptyListing(t *testing.T) {
 		"", "<html><body>Sign in</body></html>", "<ListAllMyBucketsResult><Buckets/></ListAllMyBucketsResult>",
 		"<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>",
 	} {
-		_, err := open(t, bucketWith(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		_, err := open(t, s3WithInterceptor(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			_, _ = io.WriteString(w, answer)
 		})).List(t.Context(), "")
 		assert.Equal(t, fault.StoreFailed, fault.Of(err), answer)
@@ -271,7 +273,7 @@ func TestAStoreThatCannotBeUsedSaysWhyAndIsNeverEmpty(t *testing.T) {
 	t.Parallel()
 	gone := httptest.NewServer(nil)
 	gone.Close()
-	for message, spoil := range map[string]func(*store.Config){
+	for message, misconfigure := range map[string]func(*store.Config){
 		"NoSuchBucket; create the bucket":        func(c *store.Config) { c.URL += "-misspelt" },
 		"SignatureDoesNotMatch":                  func(c *store.Config) { c.Credentials["AWS_SECRET_ACCESS_KEY"] = "hunter2" },
 		"InvalidAccessKeyId":                     func(c *store.Config) { c.Credentials["AWS_ACCESS_KEY_ID"] = "hunter2" },
@@ -279,8 +281,8 @@ func TestAStoreThatCannotBeUsedSaysWhyAndIsNeverEmpty(t *testing.T) {
 		"begin the endpoint with http://":        func(c *store.Config) { c.Endpoint = strings.TrimPrefix(c.Endpoint, "http://") },
 		"connection refused; check the endpoint": func(c *store.Config) { c.Endpoint = gone.URL },
 	} {
-		config := newBucket(t)
-		spoil(&config)
+		config := newS3Bucket(t)
+		misconfigure(&config)
 		for _, err := range everyOperation(t, open(t, config), "run", "key") {
 			require.ErrorContains(t, err, message)
 			assert.Equal(t, fault.StoreFailed, fault.Of(err))
