@@ -51,12 +51,86 @@ tests:
       - {eval_time: 20m, alertname: HoldfastDegraded}
       - {eval_time: 27m, alertname: HoldfastBackupWarning}
 
-  - name: neither hides a run that failed
+  - name: the warnings that fired HoldfastDegraded in 0.1.0 still fire it, and nothing else
+    interval: 1m
+    input_series:
+      - series: 'holdfast_backup_warnings{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="a", reason="Shrunk", needs_attention="true"}'
+        values: 1x20
+      - series: 'holdfast_resource_condition{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="a", type="Degraded", status="True"}'
+        values: 1x20
+      - series: 'holdfast_resource_condition_info{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="a", type="Degraded", reason="Shrunk"}'
+        values: 1x20
+      - series: 'holdfast_backup_warnings{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="b", reason="PruneFailed", needs_attention="true"}'
+        values: 1x20
+      - series: 'holdfast_resource_condition{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="b", type="Degraded", status="True"}'
+        values: 1x20
+      - series: 'holdfast_resource_condition_info{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="b", type="Degraded", reason="PruneFailed"}'
+        values: 1x20
+      - series: 'holdfast_backup_warnings{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="c", reason="SharedRepository", needs_attention="true"}'
+        values: 1x20
+      - series: 'holdfast_resource_condition{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="c", type="Degraded", status="True"}'
+        values: 1x20
+      - series: 'holdfast_resource_condition_info{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="c", type="Degraded", reason="SharedRepository"}'
+        values: 1x20
+      - series: 'holdfast_backup_warnings{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="d", reason="UnreadableBackup", needs_attention="true"}'
+        values: 1x20
+      - series: 'holdfast_resource_condition{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="d", type="Degraded", status="True"}'
+        values: 1x20
+      - series: 'holdfast_resource_condition_info{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="d", type="Degraded", reason="UnreadableBackup"}'
+        values: 1x20
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: HoldfastDegraded
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: DatabaseBackup, namespace: shop, name: a}
+            exp_annotations:
+              summary: DatabaseBackup shop/a is Degraded.
+              description: The reason is Shrunk.
+              runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastdegraded
+          - exp_labels: {severity: warning, kind: DatabaseBackup, namespace: shop, name: b}
+            exp_annotations:
+              summary: DatabaseBackup shop/b is Degraded.
+              description: The reason is PruneFailed.
+              runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastdegraded
+          - exp_labels: {severity: warning, kind: DatabaseBackup, namespace: shop, name: c}
+            exp_annotations:
+              summary: DatabaseBackup shop/c is Degraded.
+              description: The reason is SharedRepository.
+              runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastdegraded
+          - exp_labels: {severity: warning, kind: DatabaseBackup, namespace: shop, name: d}
+            exp_annotations:
+              summary: DatabaseBackup shop/d is Degraded.
+              description: The reason is UnreadableBackup.
+              runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastdegraded
+      - {eval_time: 20m, alertname: HoldfastBackupWarning}
+
+  - name: a newer warning does not hide one of those
+    interval: 1m
+    input_series:
+      - series: 'holdfast_backup_warnings{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="orders", reason="Shrunk", needs_attention="true"}'
+        values: 1x20
+      - series: 'holdfast_backup_warnings{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="orders", reason="NotBackedUp", needs_attention="true"}'
+        values: 1x20
+      - series: 'holdfast_resource_condition{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="orders", type="Degraded", status="True"}'
+        values: 1x20
+      - series: 'holdfast_resource_condition_info{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="orders", type="Degraded", reason="NotBackedUp"}'
+        values: 1x20
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: HoldfastDegraded
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: DatabaseBackup, namespace: shop, name: orders}
+            exp_annotations:
+              summary: DatabaseBackup shop/orders is Degraded.
+              description: The reason is NotBackedUp.
+              runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastdegraded
+
+  - name: neither an incomplete backup nor a warning hides a run that failed
     interval: 1m
     input_series:
       - series: 'holdfast_backup_incomplete{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="orders"}'
         values: 1x20
-      - series: 'holdfast_backup_warnings{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="orders", reason="Shrunk", needs_attention="true"}'
+      - series: 'holdfast_backup_warnings{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="orders", reason="NotBackedUp", needs_attention="true"}'
         values: 1x20
       - series: 'holdfast_resource_condition{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="orders", type="Degraded", status="True"}'
         values: 1x20

@@ -33,6 +33,14 @@ max by (kind, namespace, name) (last_over_time({{ index . 1 }}{ {{- join ", " $m
 {{ include "holdfast.monitoring.current" . | replace "by (kind, namespace, name)" "by (kind, namespace, name, reason)" }}
 {{- end }}
 
+{{- /*
+A pattern for the reasons of warnings that fire HoldfastDegraded, and not HoldfastBackupWarning. They did so in 0.1.0,
+and people's routing depends on it. A new reason does not belong here.
+*/}}
+{{- define "holdfast.monitoring.degradedWarnings" -}}
+"Shrunk|PruneFailed|SharedRepository|UnreadableBackup"
+{{- end }}
+
 {{- /* These two are for Prometheus to expand. */}}
 {{- define "holdfast.monitoring.resource" -}}
 {{ `{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}` }}

@@ -7,7 +7,8 @@
 {{- $verified := include "holdfast.monitoring.current" (list . "holdfast_backup_last_verified_timestamp_seconds") }}
 {{- $unverifiedSince := include "holdfast.monitoring.current" (list . "holdfast_backup_unverified_since_timestamp_seconds") }}
 {{- $incomplete := include "holdfast.monitoring.current" (list . "holdfast_backup_incomplete") }}
-{{- $warnings := include "holdfast.monitoring.currentByReason" (list . "holdfast_backup_warnings" `needs_attention="true"`) }}
+{{- $degradedWarnings := include "holdfast.monitoring.degradedWarnings" . }}
+{{- $warnings := include "holdfast.monitoring.currentByReason" (list . "holdfast_backup_warnings" `needs_attention="true"` (print "reason!~" $degradedWarnings)) }}
 {{- $size := include "holdfast.monitoring.current" (list . "holdfast_backup_last_good_size_bytes") }}
 {{- $free := include "holdfast.monitoring.current" (list . "holdfast_backup_volume_free_bytes") }}
 {{- $volume := include "holdfast.monitoring.current" (list . "holdfast_backup_volume_size_bytes") }}

@@ -37,6 +37,8 @@ spec:
               max by (kind, namespace, name, reason) (last_over_time(holdfast_resource_condition_info{job="holdfast-system/holdfast", type="Degraded"}[5m]))
               and
               max by (kind, namespace, name, reason) (last_over_time(holdfast_backup_warnings{job="holdfast-system/holdfast", needs_attention="true"}[5m]))
+              unless on (kind, namespace, name)
+              max by (kind, namespace, name) (last_over_time(holdfast_backup_warnings{job="holdfast-system/holdfast", reason=~"Shrunk|PruneFailed|SharedRepository|UnreadableBackup"}[5m]))
             )
           for: 15m
           labels:

@@ -60,7 +60,7 @@ spec:
             description: The reason is {{ $labels.reason }}.
             runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastbackupwarning
             summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has a warning that needs a person.'
-          expr: max by (kind, namespace, name, reason) (last_over_time(holdfast_backup_warnings{job="holdfast-system/holdfast", needs_attention="true"}[5m])) > 0
+          expr: max by (kind, namespace, name, reason) (last_over_time(holdfast_backup_warnings{job="holdfast-system/holdfast", needs_attention="true", reason!~"Shrunk|PruneFailed|SharedRepository|UnreadableBackup"}[5m])) > 0
           for: 15m
           labels:
             severity: warning

@@ -119,7 +119,7 @@ func (s subject) overdue() *v1alpha1.Problem {
 }
 
 // degraded has the reason of the most pressing problem, and the messages of all. Warnings and an incomplete backup
-// come last: they have alerts of their own, and HoldfastDegraded is silent while one of them gives the reason.
+// come last: most have alerts of their own, and HoldfastDegraded is silent while such a one gives the reason.
 func (s subject) degraded(f findings) metav1.Condition {
 	var problems []*v1alpha1.Problem
 	if s.checking() {

@@ -139,7 +139,7 @@ func TestAWarningStandsUntilAJobCanTellThatItIsOver(t *testing.T) {
 	}
 }
 
-// HoldfastDegraded is silent while Degraded has the reason of a warning or of an incomplete backup.
+// HoldfastDegraded may be silent while Degraded has the reason of a warning or of an incomplete backup.
 func TestNoWarningOrIncompleteBackupHidesAnotherProblem(t *testing.T) {
 	s := healthy(t)
 	s.Status.Verdict.Reason, s.Status.Warnings = "Incomplete", []v1alpha1.Problem{{Reason: "Shrunk"}}
