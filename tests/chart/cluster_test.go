@@ -26,12 +26,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
 const (
-	patience = time.Minute
-	tick     = 50 * time.Millisecond
+	waitTimeout  = time.Minute
+	pollInterval = 50 * time.Millisecond
 
 	backupsCRD  = "databasebackups.holdfast.dev"
 	restoresCRD = "databaserestores.holdfast.dev"
@@ -64,13 +65,9 @@ type cluster struct {
 
 func newCluster(t *testing.T) *cluster {
 	t.Helper()
-	bin := testenv.Bin(t, "kubernetes")
+	env := kubeenv.New(t)
 	startServer.Do(func() {
-		server = &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute}
-		server.ControlPlane.Etcd = &envtest.Etcd{Path: filepath.Join(bin, "etcd")}
-		server.ControlPlane.GetAPIServer().Path = filepath.Join(bin, "kube-apiserver")
-		// OpenShift has this plugin on.
-		server.ControlPlane.GetAPIServer().Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
+		server = env
 		_, errServer = server.Start()
 	})
 	require.NoError(t, errServer)
@@ -104,7 +101,7 @@ func (c *cluster) crds() map[string]apiextensionsv1.CustomResourceDefinitionName
 
 func (c *cluster) eventually(check func(*assert.CollectT)) {
 	c.t.Helper()
-	require.EventuallyWithT(c.t, check, patience, tick)
+	kubeenv.EventuallyWithT(c.t, check)
 }
 
 // namespace makes one that enforces restricted Pod Security.

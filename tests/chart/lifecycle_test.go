@@ -41,7 +41,7 @@ func newRepository(t *testing.T) repository {
 	require.Eventually(t, func() bool {
 		connection, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
 		return err == nil && connection.Close() == nil
-	}, patience, tick)
+	}, waitTimeout, pollInterval)
 
 	t.Setenv("DOCKER_CONFIG", dir)
 	client, err := registry.NewClient(registry.ClientOptPlainHTTP(), registry.ClientOptCredentialsFile(filepath.Join(dir, "logins.json")))

@@ -42,11 +42,13 @@ func objectsOf[T any](t *testing.T, manifest string, kinds ...string) (objects [
 }
 
 func TestEveryRenderHasTheSameBytes(t *testing.T) {
+	t.Parallel()
 	const values = "{commonLabels: {a: b, c: d}, proxy: {httpProxy: a, noProxy: b}, jobs: {pod: {labels: {a: b}, nodeSelector: {c: d}}}}"
 	assert.Equal(t, manifest(t, values, monitoringAPIs...), manifest(t, values, monitoringAPIs...)) //nolint:testifylint // Two renders.
 }
 
 func TestBadValuesAreRefusedByName(t *testing.T) {
+	t.Parallel()
 	loaded := loadChart(t)
 	for values, cause := range map[string]string{
 		"watchNamespace: [a]":                   "watchNamespace",
@@ -64,6 +66,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 }
 
 func TestNoRoleHasAWildcardOrListsSecrets(t *testing.T) {
+	t.Parallel()
 	aggregated := map[string][]string{}
 	for _, role := range objectsOf[rbacv1.ClusterRole](t, manifest(t, ""), "ClusterRole", "Role") {
 		for _, rule := range role.Rules {
@@ -85,6 +88,7 @@ func TestNoRoleHasAWildcardOrListsSecrets(t *testing.T) {
 }
 
 func TestOpenShiftPicksTheUIDs(t *testing.T) {
+	t.Parallel()
 	pod := objectsOf[appsv1.Deployment](t, manifest(t, "", "security.openshift.io/v1"), "Deployment")[0].Spec.Template.Spec
 	assert.Nil(t, pod.SecurityContext.RunAsUser)
 	assert.Contains(t, pod.Containers[0].Args, "--pod-user=0")
@@ -104,6 +108,7 @@ monitoring.prometheusRule.disabled: [HoldfastDegraded]
 `
 
 func TestEveryValueChangesTheManifest(t *testing.T) {
+	t.Parallel()
 	loaded, others := loadChart(t), parseValues(t, otherValues)
 	// The larger part of a render's time goes to these two.
 	loaded.Schema = nil
@@ -160,6 +165,7 @@ func changed(value any) any {
 }
 
 func TestChartTestingLintsTheChart(t *testing.T) {
+	t.Parallel()
 	rules := filepath.Join(testenv.Bin(t, "chart-testing"), "..", "etc")
 	output := runTool(t, "chart-testing", "ct", "lint", "--config", "ct.yaml",
 		"--chart-yaml-schema", filepath.Join(rules, "chart_schema.yaml"), "--lint-conf", filepath.Join(rules, "lintconf.yaml"))

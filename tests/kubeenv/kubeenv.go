@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -30,15 +31,18 @@ const (
 	OperatorUser = "system:serviceaccount:" + Namespace + ":holdfast"
 )
 
-// New returns servers that have not started, so that their flags can still be changed.
+// New returns servers that have not started, so that their flags can still be changed. They do not outlive
+// the test process. Under -short it skips the test.
 func New(t *testing.T) *envtest.Environment {
 	t.Helper()
 	bin := testenv.Bin(t, "kubernetes")
+	require.NoError(t, os.Setenv("KUBEENV_BIN", bin)) //nolint:usetesting // The servers may outlive this test.
+	guarded := filepath.Join(testenv.Root(t), "tests", "kubeenv", "guarded")
 	env := &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute}
-	env.ControlPlane.Etcd = &envtest.Etcd{Path: filepath.Join(bin, "etcd")}
+	env.ControlPlane.Etcd = &envtest.Etcd{Path: filepath.Join(guarded, "etcd")}
 	env.ControlPlane.KubectlPath = filepath.Join(bin, "kubectl")
 	server := env.ControlPlane.GetAPIServer()
-	server.Path = filepath.Join(bin, "kube-apiserver")
+	server.Path = filepath.Join(guarded, "kube-apiserver")
 	// OpenShift has this plugin on.
 	server.Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 	return env
@@ -57,10 +61,10 @@ func Start(t *testing.T, env *envtest.Environment) client.Client {
 	for _, obj := range RenderChart(t) {
 		require.NoError(t, c.Create(t.Context(), obj))
 	}
-	require.Eventually(t, func() bool {
+	Eventually(t, func() bool {
 		return errors.Join(c.List(t.Context(), &v1alpha1.DatabaseList{}), c.List(t.Context(), &v1alpha1.AppInstanceList{}),
 			c.List(t.Context(), &v1alpha1.DatabaseBackupList{}), c.List(t.Context(), &v1alpha1.DatabaseRestoreList{})) == nil
-	}, 30*time.Second, 25*time.Millisecond)
+	})
 	return c
 }
 

@@ -143,14 +143,13 @@ func podProblem(f findings) *v1alpha1.Problem {
 		return nil
 	}
 	if c := conditionOf(f.deployment, appsv1.DeploymentReplicaFailure); c.Status == corev1.ConditionTrue {
-		return controller.Problemf(jobs.PodNotCreated, "a pod cannot be made: %s", c.Message)
+		return controller.Problemf(controller.PodNotCreated, "a pod cannot be made: %s", c.Message)
 	}
 	// The cache has no order, and a message that changed would be written again.
 	for _, pod := range slices.SortedFunc(slices.Values(f.pods), func(a, b corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }) {
-		for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-			if p := jobs.Waiting(c, "spec.image"); p != nil && pod.DeletionTimestamp == nil {
-				return p
-			}
+		// No Age is given, as the Deployment's progress deadline covers a slow start.
+		if p := controller.DiagnosePod(&pod, controller.PodCheck{ImageFields: "spec.image"}); p != nil && pod.DeletionTimestamp == nil {
+			return p
 		}
 	}
 	return nil

@@ -22,6 +22,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs/jobstest"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 func TestMain(m *testing.M) {
@@ -61,10 +62,10 @@ func (s *fixture) playDatabase(primary, revision string) *v1alpha1.Database {
 func (s *fixture) awaitDeployment(check func(*assert.CollectT, *appsv1.Deployment)) *appsv1.Deployment {
 	s.T.Helper()
 	d := &appsv1.Deployment{}
-	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
+	kubeenv.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		require.NoError(c, s.Get(s.T.Context(), s.Key, d))
 		check(c, d)
-	}, controllertest.Patience, controllertest.Tick)
+	})
 	return d
 }
 
@@ -113,12 +114,12 @@ func installed(t *testing.T) *fixture {
 func (s *fixture) backupJob(role string) *batchv1.Job {
 	s.T.Helper()
 	var fresh []batchv1.Job
-	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
+	kubeenv.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		b := &v1alpha1.DatabaseBackup{}
 		require.NoError(c, s.Get(s.T.Context(), client.ObjectKey{Namespace: s.Key.Namespace, Name: "nightly"}, b))
 		fresh = s.Beside("nightly").NewJobs(role)
 		assert.NotEmpty(c, fresh, "no new %s; status: %+v", role, b.Status)
-	}, controllertest.Patience, controllertest.Tick)
+	})
 	require.Len(s.T, fresh, 1)
 	s.Take(&fresh[0])
 	return &fresh[0]
@@ -131,9 +132,9 @@ func (s *fixture) backUp(id string) *batchv1.Job {
 	require.Empty(s.T, s.NewJobs(roleMigrate))
 	s.Finish(run, report.Report{BackupID: id, Finished: time.Now()})
 	j := s.NextJob(roleMigrate)
-	require.Eventually(s.T, func() bool {
+	kubeenv.Eventually(s.T, func() bool {
 		return s.Get(s.T.Context(), client.ObjectKeyFromObject(j), j) == nil && !*j.Spec.Suspend
-	}, controllertest.Patience, controllertest.Tick)
+	})
 	return j
 }
 

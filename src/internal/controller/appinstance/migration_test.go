@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -73,7 +74,7 @@ func TestAnotherImageWaitsForARunningMigrationAndReplacesAStuckOne(t *testing.T)
 	s.setImage("shop:typo")
 	stuck := s.backUp("one")
 	s.SetMain(stuck, controllertest.Unpullable)
-	s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, jobs.ImagePullBackOff)
+	s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, controller.ImagePullBackOff)
 	s.setImage("shop:2")
 	s.AwaitGone(stuck)
 

@@ -25,6 +25,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/tests/kubeenv"
+	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
 // How long and how often a test looks for what it awaits, and how the operator runs.
@@ -78,9 +79,10 @@ func Main(m *testing.M, setup Setup) {
 	}
 }
 
-// Shared returns the cluster, which it starts if need be.
+// Shared returns the cluster, which it starts if need be. Under -short it skips the test.
 func Shared(t *testing.T) *Cluster {
 	t.Helper()
+	testenv.NeedsProgram(t)
 	sharedOnce.Do(func() { shared.start(t) })
 	require.NotNil(t, shared.StopOperator, "the cluster did not start")
 	return &shared

@@ -110,12 +110,12 @@ func (s *Fixture[R]) Resource() R {
 // Await waits for a condition, and for the rest of the status that goes with it.
 func (s *Fixture[R]) Await(conditionType string, status metav1.ConditionStatus, reason string) R {
 	s.T.Helper()
-	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
+	kubeenv.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		obj := s.Resource()
 		got := conditions.Get(obj, conditionType)
 		require.NotNil(c, got)
 		assert.Equal(c, fmt.Sprint(status, reason, obj.GetGeneration()), fmt.Sprint(got.Status, got.Reason, got.ObservedGeneration), got.Message)
-	}, Patience, Tick)
+	})
 	s.Settle()
 	return s.Resource()
 }
@@ -136,7 +136,7 @@ func (s *Fixture[R]) Settle() {
 	for range 2 {
 		before := passes()
 		s.Annotate("test.holdfast.dev/poke")
-		require.Eventually(s.T, func() bool { return passes() > before }, Patience, Tick)
+		kubeenv.Eventually(s.T, func() bool { return passes() > before })
 	}
 }
 
@@ -156,10 +156,10 @@ func (s *Fixture[R]) NewJobs(role string) []batchv1.Job {
 func (s *Fixture[R]) NextJob(role string) *batchv1.Job {
 	s.T.Helper()
 	var fresh []batchv1.Job
-	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
+	kubeenv.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		fresh = s.NewJobs(role)
 		assert.NotEmpty(c, fresh, "no new %s; status: %s", role, s.Resource().GetCommonStatus().Summary)
-	}, Patience, Tick)
+	})
 	require.Len(s.T, fresh, 1)
 	s.Take(&fresh[0])
 	return &fresh[0]
@@ -199,19 +199,19 @@ func (s *Fixture[R]) Finish(j *batchv1.Job, r report.Report) {
 // AwaitGone waits until an object does not exist.
 func (s *Fixture[R]) AwaitGone(obj client.Object) {
 	s.T.Helper()
-	require.Eventually(s.T, func() bool {
+	kubeenv.Eventually(s.T, func() bool {
 		return apierrors.IsNotFound(s.Get(s.T.Context(), client.ObjectKeyFromObject(obj), obj))
-	}, Patience, Tick)
+	})
 }
 
 // AwaitEvent waits for an event in the namespace.
 func (s *Fixture[R]) AwaitEvent(severity, reason string) {
 	s.T.Helper()
-	require.Eventually(s.T, func() bool {
+	kubeenv.Eventually(s.T, func() bool {
 		var list eventsv1.EventList
 		return s.List(s.T.Context(), &list, client.InNamespace(s.Key.Namespace)) == nil &&
 			slices.ContainsFunc(list.Items, func(e eventsv1.Event) bool { return e.Type == severity && e.Reason == reason })
-	}, Patience, Tick, "no event %s", reason)
+	}, "no event %s", reason)
 }
 
 // Table returns what `kubectl get` prints.

@@ -169,7 +169,7 @@ func TestAFailedCheckBacksOff(t *testing.T) {
 
 func TestAnUnpullableImageDoesNotKeepANewServerFromBeingFound(t *testing.T) {
 	s := healthy(t)
-	s.Status.LastCheck.Failure = &v1alpha1.Problem{Reason: jobs.ImagePullBackOff}
+	s.Status.LastCheck.Failure = &v1alpha1.Problem{Reason: controller.ImagePullBackOff}
 	s.Spec.Connection.Host = "older"
 	next, err := s.nextJob()
 	require.NoError(t, err)

@@ -7,15 +7,16 @@ import (
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/runtime/conditions"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 func TestChecksFindTheImageAndThenTryIt(t *testing.T) {
@@ -87,7 +88,7 @@ func TestAFailedCheckIsRetriedWithoutFlapping(t *testing.T) {
 	s.Settle()
 	missing.Finished = time.Now().Add(time.Hour)
 	s.Finish(retry, missing)
-	require.Eventually(t, func() bool { return s.Resource().Status.LastCheck.Failures == 2 }, controllertest.Patience, controllertest.Tick)
+	kubeenv.Eventually(t, func() bool { return s.Resource().Status.LastCheck.Failures == 2 })
 	s.NoNewJob(jobs.RoleCheck)
 	assert.Equal(t, before.Status.Conditions, s.Resource().Status.Conditions)
 
@@ -103,7 +104,7 @@ func TestMendingTheSpecReplacesAStuckCheck(t *testing.T) {
 	stuck := s.NextJob(jobs.RoleCheck)
 	assert.Equal(t, "postgis:typo", controllertest.ImageOf(stuck))
 	s.SetMain(stuck, controllertest.Unpullable)
-	s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, jobs.ImagePullBackOff)
+	s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, controller.ImagePullBackOff)
 
 	s.MergePatch(`{"spec":{"pod":{"image":"postgis:16"}}}`)
 	s.AwaitGone(stuck)

@@ -20,12 +20,13 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 func (s *fixture) claim() *corev1.PersistentVolumeClaim {
 	claim := &corev1.PersistentVolumeClaim{}
 	key := client.ObjectKey{Namespace: s.Key.Namespace, Name: subject{DatabaseBackup: s.Resource()}.claimName()}
-	require.Eventually(s.T, func() bool { return s.Get(s.T.Context(), key, claim) == nil }, controllertest.Patience, controllertest.Tick)
+	kubeenv.Eventually(s.T, func() bool { return s.Get(s.T.Context(), key, claim) == nil })
 	return claim
 }
 
@@ -49,10 +50,10 @@ func TestDriftInTheCronJobIsUndone(t *testing.T) {
 		c := s.cronJob()
 		drift(c)
 		require.NoError(t, s.Update(t.Context(), c))
-		require.EventuallyWithT(t, func(c *assert.CollectT) {
+		kubeenv.EventuallyWithT(t, func(c *assert.CollectT) {
 			assert.Equal(c, want.Spec, s.cronJob().Spec)
 			assert.Equal(c, want.Labels, s.cronJob().Labels)
-		}, controllertest.Patience, controllertest.Tick, name)
+		}, name)
 	}
 	require.NoError(t, s.Delete(t.Context(), want))
 	assert.Equal(t, want.Spec, s.cronJob().Spec)
@@ -146,10 +147,10 @@ func TestTheClaimGrowsIfItsClassAllows(t *testing.T) {
 
 	class.AllowVolumeExpansion = new(true)
 	require.NoError(t, s.Update(t.Context(), class))
-	require.Eventually(t, func() bool {
+	kubeenv.Eventually(t, func() bool {
 		s.Settle()
 		return s.claim().Spec.Resources.Requests.Storage().String() == "2Gi"
-	}, controllertest.Patience, controllertest.Tick)
+	})
 	s.Await(v1alpha1.DegradedCondition, metav1.ConditionFalse, controller.HealthyReason)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs/jobstest"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 func ofDatabase(b *v1alpha1.DatabaseBackup) { b.Spec.ClusterRef, b.Spec.Connection = "db", nil }
@@ -63,10 +64,10 @@ func TestAFailoverLeavesABackupReadyAndHoldsItsJobsBack(t *testing.T) {
 	s.primary("")
 	s.Finish(check, controllertest.Failed(fault.Unreachable, "connection refused"))
 	s.Annotate(v1alpha1.BackupNowAnnotation)
-	require.Eventually(t, func() bool {
+	kubeenv.Eventually(t, func() bool {
 		status := s.Resource().Status
 		return status.LastCheck.Job == check.Name && status.PendingRun != nil
-	}, controllertest.Patience, controllertest.Tick)
+	})
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, reasonScheduled)
 	assert.Empty(t, append(s.NewJobs(jobs.RoleCheck), s.NewJobs(jobs.RoleRun)...))
 	assert.False(t, *s.cronJob().Spec.Suspend)

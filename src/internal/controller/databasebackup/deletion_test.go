@@ -18,6 +18,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 func deleteBackups(b *v1alpha1.DatabaseBackup) { b.Spec.DeletionPolicy = v1alpha1.DeletionDelete }
@@ -31,9 +32,9 @@ func (s *fixture) remove(options ...client.DeleteOption) *fixture {
 
 func (s *fixture) awaitFinalizers(want ...string) *fixture {
 	s.T.Helper()
-	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
+	kubeenv.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		assert.Equal(c, want, s.Resource().Finalizers)
-	}, controllertest.Patience, controllertest.Tick)
+	})
 	return s
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 var testConfig = Config{Pods: controllertest.Pods, ScratchLimit: 16 << 30}
@@ -77,7 +78,7 @@ func (s *fixture) cronJob() *batchv1.CronJob {
 	s.T.Helper()
 	c := &batchv1.CronJob{}
 	key := client.ObjectKey{Namespace: s.Key.Namespace, Name: controller.ChildName(s.Key.Name, "", maxCronJobName)}
-	require.Eventually(s.T, func() bool { return s.Get(s.T.Context(), key, c) == nil }, controllertest.Patience, controllertest.Tick)
+	kubeenv.Eventually(s.T, func() bool { return s.Get(s.T.Context(), key, c) == nil })
 	return c
 }
 

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -76,7 +77,7 @@ func TestUnrelatedPodsAndJobsAreNotCached(t *testing.T) {
 	// A watch keeps order, so a cache that has this later Job and its pod has been offered those.
 	run := s.fire()
 	s.SetMain(run, controllertest.Unpullable)
-	s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, jobs.ImagePullBackOff)
+	s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, controller.ImagePullBackOff)
 	require.NoError(t, s.Cache.Get(t.Context(), client.ObjectKeyFromObject(run), run))
 	for _, obj := range unrelated {
 		assert.True(t, apierrors.IsNotFound(s.Cache.Get(t.Context(), client.ObjectKeyFromObject(obj), obj)), "%T", obj)

@@ -175,7 +175,7 @@ func (s subject) hindrance() *v1alpha1.Problem {
 
 // stuck lets a pod wait for a node until its Job's deadline, as an autoscaler may be adding one.
 func stuck(j *v1alpha1.JobStatus) *v1alpha1.Problem {
-	if j == nil || jobs.FailedFor(j.Obstacle, jobs.Unschedulable) {
+	if j == nil || jobs.FailedFor(j.Obstacle, controller.Unschedulable) {
 		return nil
 	}
 	return j.Obstacle

@@ -12,22 +12,23 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs/jobstest"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 // ask has the Database make a request, or withdraw it for "", and waits until that is noted.
 func (s *fixture) ask(id string) {
 	jobstest.PlayDatabase(s.T, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Primary: "db-0", BackupRequest: id})
-	require.Eventually(s.T, func() bool {
+	kubeenv.Eventually(s.T, func() bool {
 		noted := s.Resource().Status.Requests
 		return len(noted) == 0 && id == "" || len(noted) == 1 && noted[0].ID == id
-	}, controllertest.Patience, controllertest.Tick)
+	})
 }
 
 func (s *fixture) answerTo(id string) (outcome freshbackup.Outcome) {
-	require.Eventually(s.T, func() bool {
+	kubeenv.Eventually(s.T, func() bool {
 		outcome = freshbackup.Of(id, *s.Resource())
 		return outcome.Waiting == ""
-	}, controllertest.Patience, controllertest.Tick)
+	})
 	return outcome
 }
 

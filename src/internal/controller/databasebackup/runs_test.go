@@ -142,7 +142,7 @@ func TestMendingTheSpecReplacesAStuckRunButNotAWorkingOne(t *testing.T) {
 	working, stuck := s.fire(), s.fire()
 	s.SetMain(working, controllertest.Running)
 	s.SetMain(stuck, controllertest.Unpullable)
-	s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, jobs.ImagePullBackOff)
+	s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, controller.ImagePullBackOff)
 
 	s.MergePatch(`{"spec":{"pod":{"image":"mirror/postgres:16"}}}`)
 	s.AwaitGone(stuck)

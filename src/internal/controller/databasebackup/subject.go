@@ -54,7 +54,7 @@ func (s subject) runImage() string {
 func (s subject) checkImage() string {
 	last := s.Status.LastCheck
 	if s.Spec.Pod.Image == "" && last != nil && last.Failure != nil {
-		mayBeAnotherServer := last.Inputs != s.inputs() && last.Failure.Reason == jobs.ImagePullBackOff
+		mayBeAnotherServer := last.Inputs != s.inputs() && last.Failure.Reason == controller.ImagePullBackOff
 		if last.Image == "" || mayBeAnotherServer {
 			return ""
 		}

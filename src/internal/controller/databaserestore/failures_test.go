@@ -10,10 +10,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 func TestWhatMayYetArriveIsRetriedAfterABackoff(t *testing.T) {
@@ -66,7 +68,7 @@ func TestReplaceNamesTheSessionsThatItWaitsForUntilDisconnectIsSet(t *testing.T)
 	blocked := planned()
 	blocked.Restore.Blocked = `database "shop" is in use by web (pid 7)`
 	s.Finish(s.NextJob(jobs.RolePlan), blocked)
-	require.Eventually(t, func() bool { return s.Resource().Status.LastJob.Failures == 2 }, controllertest.Patience, controllertest.Tick)
+	kubeenv.Eventually(t, func() bool { return s.Resource().Status.LastJob.Failures == 2 })
 	r := s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "TargetInUse")
 	assert.Regexp(t, `web \(pid 7\).*spec.disconnect`, r.Status.Summary)
 	assert.False(t, conditions.IsStalled(r))
@@ -81,7 +83,7 @@ func TestMendingPodReplacesAStuckOrFailedJobButNotAWorkingOne(t *testing.T) {
 	s := newFixture(t).apply(fromBucket + `, pod: {image: "typo:1"}`)
 	stuck := s.restoring()
 	s.SetMain(stuck, controllertest.Unpullable)
-	s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, jobs.ImagePullBackOff)
+	s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, controller.ImagePullBackOff)
 	s.MergePatch(`{"spec":{"pod":{"image":"mirror:17"}}}`)
 	working := s.NextJob(jobs.RoleRestore)
 	assert.Equal(t, "mirror:17", controllertest.ImageOf(working))
@@ -92,7 +94,7 @@ func TestMendingPodReplacesAStuckOrFailedJobButNotAWorkingOne(t *testing.T) {
 	s.NoNewJob(jobs.RoleRestore)
 	s.MergePatch(`{"spec":{"pod":{"labels":null}}}`)
 	s.SetMain(working, controllertest.Killed)
-	s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, jobs.OOMKilled)
+	s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, controller.OOMKilled)
 	s.MergePatch(`{"spec":{"pod":{"resources":{"limits":{"memory":"1Gi"}}}}}`)
 	s.restoring()
 }

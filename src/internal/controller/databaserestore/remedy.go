@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -51,7 +51,7 @@ func (s subject) bootstrapRemedy(p *v1alpha1.Problem, stalled bool) string {
 		return "; bootstrap.from.identitySecretName must name a Secret with that key; then " + retry
 	case fault.TargetExists:
 		return "; remove bootstrap to keep what is there, or delete the Database with its volumes and record to start again"
-	case fault.ToolMissing, fault.ToolTooOld, jobs.OOMKilled:
+	case fault.ToolMissing, fault.ToolTooOld, controller.OOMKilled:
 		return "; mend bootstrap.pod"
 	default:
 		return s.remedy(p, stalled)

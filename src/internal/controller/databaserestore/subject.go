@@ -115,7 +115,7 @@ func mayPass(outcome *v1alpha1.JobOutcome) bool {
 	case fault.SecretMissing, fault.SecretInvalid, fault.Unreachable, fault.AuthenticationFailed, fault.StoreFailed,
 		fault.TargetInUse, fault.Locked, fault.Interrupted,
 		jobs.JobVanished, jobs.ReportMissing, jobs.Evicted,
-		jobs.ImagePullBackOff, jobs.Unschedulable, jobs.PodNotCreated, jobs.PodNotStarted, jobs.ConfigError:
+		controller.ImagePullBackOff, controller.Unschedulable, controller.PodNotCreated, controller.PodNotStarted, controller.ConfigError:
 		return true
 	case fault.TimedOut:
 		return outcome.Image == "" // A plan is cheap to repeat.

@@ -27,6 +27,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 // Both examples apply the operator's own objects, so they run alone.
@@ -43,7 +44,7 @@ func TestTheExamplesAreDeliveredInOrderAndDoNotDrift(t *testing.T) {
 
 			// The finalizer is the operator's one write to the resource itself, which must respell nothing.
 			d.MergePatch(`{"spec":{"deletionPolicy":"Delete"}}`)
-			require.Eventually(t, func() bool { return len(d.Resource().Finalizers) > 0 }, controllertest.Patience, controllertest.Tick)
+			kubeenv.Eventually(t, func() bool { return len(d.Resource().Finalizers) > 0 })
 			d.Settle()
 			for _, stage := range stages {
 				for _, entry := range d.apply(stage).Entries {

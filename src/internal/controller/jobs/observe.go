@@ -15,25 +15,12 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
-// Reasons of Jobs that fail without a report, or cannot start.
+// Reasons of Jobs that fail without a report.
 const (
-	OOMKilled        = "OOMKilled"
-	Crashed          = "Crashed"
-	Evicted          = "Evicted"
-	ReportMissing    = "ReportMissing"
-	JobVanished      = "JobVanished"
-	ImagePullBackOff = "ImagePullBackOff"
-	Unschedulable    = "Unschedulable"
-	PodNotCreated    = "PodNotCreated"
-	PodNotStarted    = "PodNotStarted"
-	ConfigError      = "CreateContainerConfigError"
-)
-
-const (
-	// schedulePatience covers the provisioning of a new claim, during which its pod is unschedulable.
-	schedulePatience = time.Minute
-	// startPatience covers attaching a volume and pulling an image.
-	startPatience = 5 * time.Minute
+	Crashed       = "Crashed"
+	Evicted       = "Evicted"
+	ReportMissing = "ReportMissing"
+	JobVanished   = "JobVanished"
 )
 
 // Observation is the state of a Job.
@@ -122,11 +109,11 @@ func podOutcome(pod *corev1.Pod, now time.Time) *Outcome {
 }
 
 func memoryKill(pod *corev1.Pod) *v1alpha1.Problem {
-	for _, c := range containerStatuses(pod) {
+	for _, c := range controller.ContainerStatuses(pod) {
 		for _, end := range []*corev1.ContainerStateTerminated{c.State.Terminated, c.LastTerminationState.Terminated} {
 			// Under a very low limit it is the runtime that is killed, before the program starts.
-			if end != nil && (end.Reason == OOMKilled || end.Reason == "StartError" && strings.Contains(end.Message, "OOM")) {
-				return controller.Problemf(OOMKilled, "container %s was killed for lack of memory; raise its memory limit in spec.pod", c.Name)
+			if end != nil && (end.Reason == controller.OOMKilled || end.Reason == "StartError" && strings.Contains(end.Message, "OOM")) {
+				return controller.OutOfMemory(c.Name)
 			}
 		}
 	}
@@ -147,7 +134,7 @@ func eviction(pod *corev1.Pod) *v1alpha1.Problem {
 
 // crash quotes Holdfast's containers alone, as others may print credentials.
 func crash(pod *corev1.Pod) *v1alpha1.Problem {
-	for _, c := range containerStatuses(pod) {
+	for _, c := range controller.ContainerStatuses(pod) {
 		end := c.State.Terminated
 		if end != nil && end.ExitCode != 0 && (c.Name == controller.InstallContainer || c.Name == controller.MainContainer) {
 			return controller.Problemf(Crashed, "container %s exited with code %d and no report: %s",
@@ -160,48 +147,12 @@ func crash(pod *corev1.Pod) *v1alpha1.Problem {
 func obstacleOf(j *batchv1.Job, pod *corev1.Pod, now time.Time) *v1alpha1.Problem {
 	age := now.Sub(j.CreationTimestamp.Time)
 	if pod == nil {
-		if age < schedulePatience {
+		if age < controller.ScheduleGracePeriod {
 			return nil
 		}
-		return controller.Problemf(PodNotCreated, "Job %s has no pod; `kubectl describe job` shows whether a quota, a policy or a missing service account is the cause", j.Name)
+		return controller.Problemf(controller.PodNotCreated, "Job %s has no pod; `kubectl describe job` shows whether a quota, a policy or a missing service account is the cause", j.Name)
 	}
-	if p := cmp.Or(memoryKill(pod), containerObstacle(pod)); p != nil {
-		return p
-	}
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && age >= schedulePatience {
-			return controller.Problemf(Unschedulable, "the pod cannot be scheduled: %s", c.Message)
-		}
-	}
-	if age >= startPatience {
-		return controller.Problemf(PodNotStarted, "pod %s has not started; `kubectl describe pod` shows whether a volume or an image is the cause", pod.Name)
-	}
-	return nil
-}
-
-func containerObstacle(pod *corev1.Pod) *v1alpha1.Problem {
-	for _, c := range containerStatuses(pod) {
-		if p := Waiting(c, "spec.pod.image"); p != nil {
-			return p
-		}
-	}
-	return nil
-}
-
-// Waiting returns what keeps a container from starting, if anything. imageFields name what picks its image.
-func Waiting(c corev1.ContainerStatus, imageFields string) *v1alpha1.Problem {
-	if c.State.Waiting == nil {
-		return nil
-	}
-	switch waiting := c.State.Waiting; waiting.Reason {
-	// The kubelet alternates between the first two.
-	case ImagePullBackOff, "ErrImagePull", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable":
-		return controller.Problemf(ImagePullBackOff, "image %s cannot be pulled: %s; check %s and spec.pod.imagePullSecrets",
-			c.Image, cmp.Or(waiting.Message, waiting.Reason), imageFields)
-	case ConfigError, "CreateContainerError", "RunContainerError", "CrashLoopBackOff":
-		return controller.Problemf(waiting.Reason, "container %s cannot start: %s", c.Name, waiting.Message)
-	}
-	return nil
+	return cmp.Or(memoryKill(pod), controller.DiagnosePod(pod, controller.PodCheck{ImageFields: "spec.pod.image", Age: age}))
 }
 
 func mainStatus(pod *corev1.Pod) corev1.ContainerStatus {
@@ -211,8 +162,4 @@ func mainStatus(pod *corev1.Pod) corev1.ContainerStatus {
 		}
 	}
 	return corev1.ContainerStatus{}
-}
-
-func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }

@@ -54,7 +54,7 @@ func TestAJobIsJudgedByItsOwnContainer(t *testing.T) {
 	young, old := aJob(0, "", ""), aJob(time.Hour, "", "")
 	complete, failed := aJob(0, batchv1.JobComplete, ""), aJob(0, batchv1.JobFailed, batchv1.JobReasonBackoffLimitExceeded)
 	late := aJob(time.Hour, batchv1.JobFailed, batchv1.JobReasonDeadlineExceeded)
-	scratchKilled := corev1.ContainerStatus{Name: "scratch", LastTerminationState: exited("", 137, OOMKilled, "").State}
+	scratchKilled := corev1.ContainerStatus{Name: "scratch", LastTerminationState: exited("", 137, controller.OOMKilled, "").State}
 	running := corev1.ContainerStatus{Name: main, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}
 	evicted := []corev1.Pod{{Status: corev1.PodStatus{Phase: corev1.PodFailed, Reason: Evicted, Message: "low on disk"}}}
 	unplaced := []corev1.Pod{{Status: corev1.PodStatus{Conditions: []corev1.PodCondition{
@@ -69,7 +69,7 @@ func TestAJobIsJudgedByItsOwnContainer(t *testing.T) {
 		"no pod yet":              {young, nil, "^working$"},
 		"running for long":        {old, aPod(corev1.PodRunning, running), "^working$"},
 		"a mesh keeps it alive":   {old, aPod(corev1.PodRunning, exited(main, 0, "", success)), "^succeeded$"},
-		"a mesh fails it later":   {late, aPod(corev1.PodFailed, exited(main, 0, "", success), exited("mesh", 137, OOMKilled, "")), "^succeeded$"},
+		"a mesh fails it later":   {late, aPod(corev1.PodFailed, exited(main, 0, "", success), exited("mesh", 137, controller.OOMKilled, "")), "^succeeded$"},
 		"a reported failure":      {failed, aPod(corev1.PodFailed, exited(main, 1, "", failure)), "^failed Unreachable: refused$"},
 		"complete with no pod":    {complete, nil, "^failed ReportMissing"},
 		"exit 0 with no report":   {complete, aPod(corev1.PodSucceeded, exited(main, 0, "", "")), "^failed ReportMissing"},
@@ -78,14 +78,14 @@ func TestAJobIsJudgedByItsOwnContainer(t *testing.T) {
 		"the install fails":       {young, aPod(corev1.PodFailed, exited("install", 1, "Error", "disk full")), "^failed Crashed.*install.*disk full"},
 		"timed out, pod deleted":  {late, nil, "^failed TimedOut"},
 		"timed out, pod killed":   {late, aPod(corev1.PodFailed, exited(main, 137, "Error", "")), "^failed TimedOut"},
-		"out of memory":           {young, aPod(corev1.PodRunning, exited(main, 137, OOMKilled, "")), "^failed OOMKilled: container holdfast"},
+		"out of memory":           {young, aPod(corev1.PodRunning, exited(main, 137, controller.OOMKilled, "")), "^failed controller.OOMKilled: container holdfast"},
 		"out of memory at start":  {young, aPod(corev1.PodFailed, exited("install", 128, "StartError", "init was OOM-killed")), "^failed OOMKilled"},
-		"scratch out of memory":   {failed, aPod(corev1.PodFailed, scratchKilled, exited(main, 1, "", failure)), "^failed OOMKilled: container scratch"},
+		"scratch out of memory":   {failed, aPod(corev1.PodFailed, scratchKilled, exited(main, 1, "", failure)), "^failed controller.OOMKilled: container scratch"},
 		"evicted":                 {young, evicted, "^failed Evicted.*low on disk"},
-		"a sidecar's image":       {young, aPod(corev1.PodPending, waiting("proxy", "ErrImagePull", "denied")), "^stuck ImagePullBackOff.*denied"},
+		"a sidecar's image":       {young, aPod(corev1.PodPending, waiting("proxy", "ErrImagePull", "denied")), "^stuck controller.ImagePullBackOff.*denied"},
 		"a variable's Secret":     {young, aPod(corev1.PodPending, waiting(main, "CreateContainerConfigError", "not found")), "^stuck CreateContainerConfigError"},
 		"a claim is being made":   {young, unplaced, "^working$"},
-		"a claim is never made":   {old, unplaced, "^stuck Unschedulable.*unbound claim"},
+		"a claim is never made":   {old, unplaced, "^stuck controller.Unschedulable.*unbound claim"},
 		"a pod is never admitted": {old, nil, "^stuck PodNotCreated"},
 		"a volume never attaches": {old, aPod(corev1.PodPending, waiting(main, "ContainerCreating", "")), "^stuck PodNotStarted"},
 		"a reason that is no word": {
@@ -136,7 +136,7 @@ func TestAnObstacleKeepsItsWordsAndIsBlamedOnce(t *testing.T) {
 	assert.Empty(t, step(stuck, nil))
 	ended := step(late, nil)
 	require.Len(t, ended, 1)
-	assert.Equal(t, ImagePullBackOff, ended[0].Failure.Reason)
+	assert.Equal(t, controller.ImagePullBackOff, ended[0].Failure.Reason)
 	assert.Contains(t, ended[0].Failure.Message, "manifest unknown")
 	assert.Empty(t, step(late, nil))
 

@@ -51,12 +51,12 @@ func Track(known []v1alpha1.JobStatus, seen []Observation, now time.Time) (next 
 // sameObstacle goes by the reason, as the kubelet words one obstacle in several ways. A stuck pod
 // that is deleted at its Job's deadline is no new obstacle either.
 func sameObstacle(before, after *v1alpha1.Problem) bool {
-	return before != nil && after != nil && (after.Reason == before.Reason || after.Reason == PodNotCreated)
+	return before != nil && after != nil && (after.Reason == before.Reason || after.Reason == controller.PodNotCreated)
 }
 
 // ending blames the obstacle of a Job that never got past it.
 func ending(entry v1alpha1.JobStatus, outcome Outcome) Ending {
-	if entry.Obstacle != nil && outcome.Report == nil && outcome.Failure.Reason != OOMKilled {
+	if entry.Obstacle != nil && outcome.Report == nil && outcome.Failure.Reason != controller.OOMKilled {
 		outcome.Failure = entry.Obstacle
 	}
 	return Ending{entry, outcome}

@@ -5,11 +5,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs/jobstest"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 func (s fixture) runDatabase() {
@@ -21,6 +20,7 @@ func (s fixture) runDatabase() {
 }
 
 func TestADatabaseExportsWhatIsKnownOfEachMember(t *testing.T) {
+	t.Parallel()
 	s := newFixture(t)
 	jobstest.PlayDatabase(s.T, s, s.Key.Namespace, "new", v1alpha1.DatabaseStatus{Phase: v1alpha1.DatabaseCreating})
 	jobstest.PlayDatabase(s.T, s, s.Key.Namespace, "down", v1alpha1.DatabaseStatus{Phase: v1alpha1.DatabaseCreating, Version: "16.4"})
@@ -32,7 +32,7 @@ func TestADatabaseExportsWhatIsKnownOfEachMember(t *testing.T) {
 		return fmt.Sprintf(`holdfast_database_member_%s{kind="Database",member=%q,name="db",namespace=%q`, metric, name, s.Key.Namespace)
 	}
 
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
+	kubeenv.EventuallyWithT(t, func(c *assert.CollectT) {
 		text := scrape()
 		for _, line := range []string{
 			whole("wanted_members", "db") + " 3", whole("ready_members", "db") + " 2",
@@ -43,7 +43,7 @@ func TestADatabaseExportsWhatIsKnownOfEachMember(t *testing.T) {
 		} {
 			assert.Contains(c, text, line+"\n")
 		}
-	}, controllertest.Patience, controllertest.Tick)
+	})
 	for _, unknown := range []string{whole("has_primary", "new"), member("lag_seconds", "db-2"), member("volume_free_bytes", "db-2")} {
 		assert.NotContains(t, scrape(), unknown)
 	}

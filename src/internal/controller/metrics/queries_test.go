@@ -18,6 +18,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 	"github.com/holdfast-db/holdfast/tests/monitoring"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
@@ -108,7 +109,7 @@ func TestAllThatRulesAndPanelsAskForIsExported(t *testing.T) {
 	prometheus := monitoring.StartPrometheus(t, chart, operator.Listener.Addr().String())
 	populate(t)
 
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
+	kubeenv.EventuallyWithT(t, func(c *assert.CollectT) {
 		for query, labels := range wanted {
 			found := prometheus.Now(t.Context(), c, query)
 			require.NotEmpty(c, found, query)

@@ -29,6 +29,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/metrics"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 // stuck starts the next operator without its controllers.
@@ -114,12 +115,12 @@ func (s fixture) series(metric string) string {
 // exports waits for those values, and then holds that the absent metrics have no series.
 func (s fixture) exports(values map[string]int64, absent ...string) {
 	s.T.Helper()
-	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
+	kubeenv.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		text := scrape()
 		for metric, value := range values {
 			assert.Contains(c, text, fmt.Sprintf("%s %g\n", s.series(metric), float64(value)))
 		}
-	}, controllertest.Patience, controllertest.Tick)
+	})
 	for _, metric := range absent {
 		assert.NotContains(s.T, scrape(), s.series(metric))
 	}
@@ -156,10 +157,11 @@ func TestMetricsOutliveARestartAndNeedNoReconcile(t *testing.T) {
 	fresh.exports(map[string]int64{overdue: created + 3600}, unverified)
 
 	require.NoError(t, s.Delete(t.Context(), fresh.Resource()))
-	require.Eventually(t, func() bool { return !strings.Contains(scrape(), `name="fresh"`) }, controllertest.Patience, controllertest.Tick)
+	kubeenv.Eventually(t, func() bool { return !strings.Contains(scrape(), `name="fresh"`) })
 }
 
 func TestAnIncompleteBackupIsGoodAndWarningsAreCounted(t *testing.T) {
+	t.Parallel()
 	s := newFixture(t).create("orders", v1alpha1.DatabaseBackupSpec{}).findIncomplete()
 	s.exports(map[string]int64{"incomplete": 1, "last_good_rows": 7}, "last_verified_timestamp_seconds")
 	assert.Contains(t, scrape(), fmt.Sprintf(`namespace=%q,needs_attention="false",reason="Waited"} 1`, s.Key.Namespace))
