@@ -9,9 +9,9 @@ import (
 )
 
 // running returns a whole Database that has acknowledged a commit.
-func running(t *testing.T, members int) *world {
+func running(t *testing.T, members int) *simulator {
 	t.Helper()
-	w := newWorld(soundRules, members)
+	w := newSimulator(safeRules, members)
 	require.True(t, w.heal())
 	w.write(w.nodes["db-0"])
 	w.run(membersOf(members)...)
@@ -19,7 +19,7 @@ func running(t *testing.T, members int) *world {
 	return w
 }
 
-func (w *world) run(side ...string) {
+func (w *simulator) run(side ...string) {
 	for range 30 {
 		w.round(side, true, 5*time.Second)
 	}
@@ -72,9 +72,9 @@ func TestTwoMembersFailOverOnlyWhenTold(t *testing.T) {
 
 func TestASwitchoverClonesNobody(t *testing.T) {
 	for _, members := range []int{2, 3, 5} {
-		for _, ask := range []func(*world){
-			func(w *world) { w.want.Promote = "db-1@now" },
-			func(w *world) { w.nodes["db-0"].Leaving = true },
+		for _, ask := range []func(*simulator){
+			func(w *simulator) { w.want.Promote = "db-1@now" },
+			func(w *simulator) { w.nodes["db-0"].Terminating = true },
 		} {
 			w := running(t, members)
 			w.write(w.nodes["db-0"])
@@ -83,7 +83,7 @@ func TestASwitchoverClonesNobody(t *testing.T) {
 			w.run(membersOf(members)...)
 			assert.Equal(t, "db-1", w.record.Primary)
 			assert.True(t, w.record.Serving())
-			assert.True(t, Log{Lineage{{Epoch: 1}}, 4}.prefixOf(w.record.Lineage))
+			assert.True(t, Log{History{{Epoch: 1}}, 4}.prefixOf(w.record.History))
 		}
 	}
 }
@@ -104,7 +104,7 @@ func TestVolumesOutliveTheirRecord(t *testing.T) {
 	w.run("db-1", "db-2")
 	for _, n := range w.nodes {
 		assert.NotContains(t, []Action{Clone, Initialize, Follow, Lead}, Next(new(New(membersOf(3))), Member{
-			Name: n.Name, Memory: w.nodes["db-1"].Memory, Role: Fenced, Broken: true,
+			Name: n.Name, PersistentState: w.nodes["db-1"].PersistentState, Role: Fenced, Broken: true,
 		}), "a volume from a later epoch is never touched")
 	}
 	w.record = Rebuild(membersOf(3), w.reports)

@@ -7,13 +7,13 @@ import (
 	"slices"
 )
 
-// rules are the two on which safety hangs. The simulation replaces them, to show that it would notice.
+// rules holds the two election rules that safety depends on. The simulation swaps in wrong ones to show that it notices.
 type rules struct {
 	needed  func(Quorum) int
 	compare func(a, b Log) int
 }
 
-var soundRules = rules{
+var safeRules = rules{
 	needed: Quorum.Needed,
 	// A longer log from an older epoch is longer only by what nobody acknowledged.
 	compare: func(a, b Log) int {
@@ -30,29 +30,29 @@ func (r Record) Votes(reports map[string]Report) map[string]Report {
 	return votes
 }
 
-func (rules rules) elect(r Record, want Intent, v View) Record {
-	votes := r.Votes(v.Reports)
-	if r.worthWaiting(votes, v) {
+func (rules rules) elect(r Record, want Intent, o Observation) Record {
+	votes := r.Votes(o.Reports)
+	if r.shouldAwaitVotes(votes, o) {
 		return r
 	}
 	winner, ok := rules.winner(r, want, votes)
-	if ok && votes[winner].Leaving {
-		maps.DeleteFunc(votes, func(_ string, vote Report) bool { return vote.Leaving })
+	if ok && votes[winner].Terminating {
+		maps.DeleteFunc(votes, func(_ string, vote Report) bool { return vote.Terminating })
 		winner, ok = rules.winner(r, want, votes)
 	}
 	if ok {
 		return r.ledBy(winner, votes[winner].Log)
 	}
 	// Nothing was ever acknowledged, so any member that is there may start again from nothing.
-	if i := slices.IndexFunc(r.Members, func(m string) bool { return v.Reports[m].Role == Empty }); !r.HasHadPrimary && i >= 0 {
+	if i := slices.IndexFunc(r.Members, func(m string) bool { return o.Reports[m].Role == Empty }); !r.HasHadPrimary && i >= 0 {
 		r.Initialized = false
 		return r.ledBy(r.Members[i], Log{})
 	}
 	return r
 }
 
-// worthWaiting spares a member that is a moment late from being cloned anew, or passed over.
-func (r Record) worthWaiting(votes map[string]Report, v View) bool {
+// shouldAwaitVotes delays an election briefly, so that a slightly late member is neither passed over nor cloned again.
+func (r Record) shouldAwaitVotes(votes map[string]Report, o Observation) bool {
 	grace := voteGrace
 	if r.Successor != "" || r.Forced {
 		grace = plannedGrace
@@ -60,8 +60,8 @@ func (r Record) worthWaiting(votes map[string]Report, v View) bool {
 	if _, ok := votes[r.Successor]; ok && !r.Forced {
 		return false
 	}
-	return v.Waited < grace && slices.ContainsFunc(r.Members, func(m string) bool {
-		report, answers := v.Reports[m]
+	return o.Waited < grace && slices.ContainsFunc(r.Members, func(m string) bool {
+		report, answers := o.Reports[m]
 		_, voted := votes[m]
 		return answers && report.hasData() && !voted
 	})
@@ -77,7 +77,7 @@ func (rules rules) winner(r Record, want Intent, votes map[string]Report) (strin
 	}
 	preference := func(m string) []int {
 		var marks []int
-		for _, good := range []bool{!votes[m].Leaving, m == r.Successor, slices.Contains(want.Members, m), m == r.Primary, r.Sync.Has(m)} {
+		for _, good := range []bool{!votes[m].Terminating, m == r.Successor, slices.Contains(want.Members, m), m == r.Primary, r.Sync.Has(m)} {
 			marks = append(marks, map[bool]int{true: 1}[good])
 		}
 		return marks
@@ -91,12 +91,12 @@ func (r Record) ledBy(winner string, log Log) Record {
 	if r.Successor != "" && r.Successor != winner {
 		r.PromoteFailure = fmt.Sprintf("%s was behind or out of reach when the election ended, so %s was chosen", r.Successor, winner)
 	}
-	r.Electing, r.Primary, r.Lineage, r.Successor, r.Forced = false, winner, log.continued(r.Epoch), "", false
+	r.Electing, r.Primary, r.History, r.Successor, r.Forced = false, winner, log.historyAfterPromotion(r.Epoch), "", false
 	switch {
 	case r.Sync.Has(winner):
 		return r
 	case r.Sync.W == 0:
-		return r.waitingFor(quorumOf(winner))
+		return r.withSync(quorumOf(winner))
 	}
-	return r.waitingFor(quorumOf(append(slices.Clone(r.Sync.Voters), winner)...))
+	return r.withSync(quorumOf(append(slices.Clone(r.Sync.Voters), winner)...))
 }

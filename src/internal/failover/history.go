@@ -2,51 +2,51 @@ package failover
 
 import "slices"
 
-// maxLineage bounds a record. A member that has missed more epochs than this is cloned anew.
-const maxLineage = 64
+// maxHistory bounds a record. A member that has missed more epochs than this is cloned again.
+const maxHistory = 64
 
-// Era is the part of a log that one epoch's primary wrote: all after Start, up to the next era.
-type Era struct {
+// EpochStart is the log position after which one epoch's primary wrote, up to the next EpochStart.
+type EpochStart struct {
 	Epoch int64  `json:"epoch"`
 	Start uint64 `json:"start"`
 }
 
-// Lineage is the eras of a log, oldest first. A member stores its primary's before it receives
-// anything, so its position alone tells which epoch its last record is from.
-type Lineage []Era
+// History lists the epochs of a log, oldest first, like a PostgreSQL timeline history. A member stores its
+// primary's before it receives anything, so its position alone tells which epoch its last record is from.
+type History []EpochStart
 
-// Last returns the newest era, or the zero Era.
-func (l Lineage) Last() Era {
+// Last returns the newest entry, or the zero EpochStart.
+func (l History) Last() EpochStart {
 	if len(l) == 0 {
-		return Era{}
+		return EpochStart{}
 	}
 	return l[len(l)-1]
 }
 
-// upTo drops the eras of which a log that ends at position holds nothing.
-func (l Lineage) upTo(position uint64) Lineage {
-	return slices.DeleteFunc(slices.Clone(l), func(e Era) bool { return e.Start >= position })
+// upTo drops the epochs of which a log that ends at position holds nothing.
+func (l History) upTo(position uint64) History {
+	return slices.DeleteFunc(slices.Clone(l), func(e EpochStart) bool { return e.Start >= position })
 }
 
 // Log describes the log of a member that has stopped receiving.
 type Log struct {
-	Lineage Lineage `json:"lineage,omitempty"`
-	// Position is the end of the last record, in a unit that grows along one lineage.
+	History History `json:"lineage,omitempty"`
+	// Position is the end of the last record, in a unit that grows along one history.
 	Position uint64 `json:"position,omitempty"`
 }
 
 // lastEpoch is the epoch of the last record.
-func (l Log) lastEpoch() int64 { return l.Lineage.upTo(l.Position).Last().Epoch }
+func (l Log) lastEpoch() int64 { return l.History.upTo(l.Position).Last().Epoch }
 
-// continued returns the lineage of a primary that takes over this log.
-func (l Log) continued(epoch int64) Lineage {
-	lineage := append(l.Lineage.upTo(l.Position), Era{epoch, l.Position})
-	return lineage[max(0, len(lineage)-maxLineage):]
+// historyAfterPromotion returns the history of a primary that takes over this log.
+func (l Log) historyAfterPromotion(epoch int64) History {
+	history := append(l.History.upTo(l.Position), EpochStart{epoch, l.Position})
+	return history[max(0, len(history)-maxHistory):]
 }
 
-// prefixOf says whether a log of that lineage holds every record of this one.
-func (l Log) prefixOf(lineage Lineage) bool {
+// prefixOf says whether a log of that history holds every record of this one.
+func (l Log) prefixOf(history History) bool {
 	epoch := l.lastEpoch()
-	i := slices.IndexFunc(lineage, func(e Era) bool { return e.Epoch == epoch })
-	return i >= 0 && (i == len(lineage)-1 || l.Position <= lineage[i+1].Start)
+	i := slices.IndexFunc(history, func(e EpochStart) bool { return e.Epoch == epoch })
+	return i >= 0 && (i == len(history)-1 || l.Position <= history[i+1].Start)
 }

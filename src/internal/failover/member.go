@@ -1,25 +1,25 @@
 package failover
 
-// Memory is what a member keeps on its volume, with its data.
-type Memory struct {
+// PersistentState is what a member keeps on its volume, with its data.
+type PersistentState struct {
 	// Epoch is the highest that it has been fenced in.
 	Epoch int64 `json:"epoch"`
-	// Led is the last epoch in which it began to be promoted. Nobody leads one epoch twice, so a primary
+	// PromotedIn is the last epoch in which it began to be promoted. Nobody leads one epoch twice, so a primary
 	// that restarts goes through an election like any other member.
-	Led int64 `json:"led,omitempty"`
-	// Lineage is that of the last primary that it followed, or was.
-	Lineage Lineage `json:"lineage"`
+	PromotedIn int64 `json:"led,omitempty"`
+	// History is that of the last primary that it followed, or was.
+	History History `json:"lineage"`
 }
 
 // Member is all that an agent decides on, besides the record.
 type Member struct {
 	Name string
-	Memory
+	PersistentState
 	// Role is Empty, Recovering, Fenced, Replica or Primary.
 	Role Role
 	// Position is that of a Fenced member.
-	Position uint64
-	Leaving  bool
+	Position    uint64
+	Terminating bool
 	// Broken says that its server cannot start, or cannot follow the primary from where it is.
 	Broken bool
 	// Isolated says that a primary has reached neither the record nor W replicas for some time.
@@ -39,9 +39,9 @@ const (
 	Clone Action = "Clone"
 	// Fence stops receiving, applies all that is there, and then stores the record's epoch.
 	Fence Action = "Fence"
-	// Follow stores the record's lineage, and then receives from its primary, in that epoch alone.
+	// Follow stores the record's history, and then receives from its primary, in that epoch alone.
 	Follow Action = "Follow"
-	// Lead stores Led and the record's lineage, and then promotes, with clients kept out.
+	// Lead stores PromotedIn and the record's history, and then promotes, with clients kept out.
 	Lead Action = "Lead"
 	// StepDown stops a primary once its replicas have all that it wrote. Halt stops it at once.
 	StepDown Action = "StepDown"
@@ -69,17 +69,17 @@ func Next(r *Record, m Member) Action {
 func (m Member) nextWithData(r Record) Action {
 	hasPrimary := !r.Electing && r.Primary != m.Name && r.Initialized
 	switch {
-	case m.Broken && hasPrimary && !m.Leaving:
+	case m.Broken && hasPrimary && !m.Terminating:
 		return Clone
 	case m.Role == Recovering || m.Epoch < r.Epoch:
 		return Fence
-	case m.Role == Replica || r.Electing || m.Leaving:
+	case m.Role == Replica || r.Electing || m.Terminating:
 		return Stay
-	case hasPrimary && m.log().prefixOf(r.Lineage):
+	case hasPrimary && m.log().prefixOf(r.History):
 		return Follow
 	case hasPrimary:
 		return Clone
-	case r.Primary != m.Name || m.Resigned(&r):
+	case r.Primary != m.Name || m.CannotLead(&r):
 		return Stay
 	}
 	return Lead
@@ -89,7 +89,7 @@ func (m Member) nextAsPrimary(r *Record) Action {
 	switch {
 	case m.Isolated || r != nil && r.Epoch > m.Epoch:
 		return Halt
-	case m.Leaving || r != nil && r.Epoch == m.Epoch && (r.Successor != "" || r.Paused):
+	case m.Terminating || r != nil && r.Epoch == m.Epoch && (r.Successor != "" || r.Paused):
 		return StepDown
 	}
 	return Stay
@@ -97,27 +97,27 @@ func (m Member) nextAsPrimary(r *Record) Action {
 
 func (m Member) nextWhenEmpty(r Record) Action {
 	switch {
-	case r.Electing || m.Leaving:
+	case r.Electing || m.Terminating:
 		return Stay
 	case r.Primary != m.Name && r.Initialized:
 		return Clone
-	case r.Primary != m.Name || m.Resigned(&r):
+	case r.Primary != m.Name || m.CannotLead(&r):
 		return Stay
 	}
 	return Initialize
 }
 
-func (m Member) log() Log { return Log{m.Lineage, m.Position} }
+func (m Member) log() Log { return Log{m.History, m.Position} }
 
-// Resigned says whether the record names this member primary although it cannot become that: it has
+// CannotLead says whether the record names this member primary although it cannot become that: it has
 // led this epoch before, or no longer has the log that it was chosen for.
-func (m Member) Resigned(r *Record) bool {
+func (m Member) CannotLead(r *Record) bool {
 	if r == nil || r.Electing || r.Primary != m.Name || r.Epoch < m.Epoch || m.Role == Primary {
 		return false
 	}
-	start := r.Lineage.Last().Start
+	start := r.History.Last().Start
 	switch {
-	case m.Led >= r.Epoch || m.Leaving || m.Broken:
+	case m.PromotedIn >= r.Epoch || m.Terminating || m.Broken:
 		return true
 	case m.Role == Empty:
 		return r.Initialized || start > 0
@@ -127,7 +127,7 @@ func (m Member) Resigned(r *Record) bool {
 
 // Report returns the member's report, but for what only its server knows.
 func (m Member) Report(r *Record) Report {
-	report := Report{Epoch: m.Epoch, Role: m.Role, Log: m.log(), Resigned: m.Resigned(r), Leaving: m.Leaving}
+	report := Report{Epoch: m.Epoch, Role: m.Role, Log: m.log(), CannotLead: m.CannotLead(r), Terminating: m.Terminating}
 	if m.Role == Empty {
 		report.Log = Log{}
 	}

@@ -21,18 +21,18 @@ import (
 // Format is the version of the record that this program writes, and the newest that it reads.
 const Format = 1
 
-// Record is the one truth about a Database's members. Only the operator writes it.
+// Record is the only authority on which member of a Database is primary. Only the operator writes it.
 type Record struct {
 	Format int   `json:"format"`
 	Epoch  int64 `json:"epoch"`
 	// Electing says that Epoch has no primary yet. Primary is then the last one that was chosen.
 	Electing bool   `json:"electing,omitempty"`
 	Primary  string `json:"primary"`
-	// Lineage is the history of Primary's log.
-	Lineage Lineage `json:"lineage"`
+	// History is the history of Primary's log.
+	History History `json:"lineage"`
 	// Established says that W voters have caught up with this epoch's primary, so it may admit clients.
 	Established bool `json:"established,omitempty"`
-	// Initialized says that Lineage's first database has been made. Until then nobody clones it, and from
+	// Initialized says that History's first database has been made. Until then nobody clones it, and from
 	// then on nobody makes it again, so all copies are of one.
 	Initialized bool `json:"initialized,omitempty"`
 	// HasHadPrimary says that some epoch was established. From then on, no election starts from an empty database.
@@ -93,8 +93,8 @@ func (q Quorum) Replicas(primary string) []string { return without(q.Voters, pri
 // out of reach, that is R + W > N for R of its N voting replicas.
 func (q Quorum) Needed() int { return len(q.Voters) - q.W }
 
-// covering returns a quorum that is safe for elections whichever of the two the primary waits for.
-func (q Quorum) covering(other Quorum) Quorum {
+// mergedWith returns a quorum that is safe for elections whichever of the two the primary waits for.
+func (q Quorum) mergedWith(other Quorum) Quorum {
 	return Quorum{quorumOf(slices.Concat(q.Voters, other.Voters)...).Voters, min(q.W, other.W)}
 }
 
@@ -106,7 +106,7 @@ func without(members []string, member string) []string {
 func New(members []string) Record {
 	sync := quorumOf(wantedVoters(members, members[0])...)
 	return Record{
-		Format: Format, Epoch: 1, Primary: members[0], Lineage: Lineage{{Epoch: 1}},
+		Format: Format, Epoch: 1, Primary: members[0], History: History{{Epoch: 1}},
 		Members: members, Sync: sync, Quorum: sync, Revision: 1,
 	}
 }
@@ -118,7 +118,7 @@ func Rebuild(members []string, reports map[string]Report) Record {
 	for _, report := range reports {
 		r.Epoch = max(r.Epoch, report.Epoch+1)
 	}
-	r.Electing, r.Initialized, r.HasHadPrimary, r.Primary, r.Lineage = true, true, true, "", nil
+	r.Electing, r.Initialized, r.HasHadPrimary, r.Primary, r.History = true, true, true, "", nil
 	r.Quorum = Quorum{Voters: quorumOf(members...).Voters}
 	return r
 }
@@ -157,7 +157,7 @@ func (r Record) validate() error {
 		return fmt.Errorf("the record has format %d, and this version of Holdfast reads up to %d", r.Format, Format)
 	case r.Format < 1 || r.Epoch < 1 || len(r.Members) == 0 || !valid(r.Sync) || !valid(r.Quorum):
 		return errors.New("the record is malformed: it lacks its epoch, its members or its quorum")
-	case !r.Electing && (r.Primary == "" || len(r.Lineage) == 0 || r.Lineage.Last().Epoch != r.Epoch):
+	case !r.Electing && (r.Primary == "" || len(r.History) == 0 || r.History.Last().Epoch != r.Epoch):
 		return errors.New("the record is malformed: its primary has no lineage")
 	}
 	return nil

@@ -25,10 +25,10 @@ type Report struct {
 	Role  Role  `json:"role"`
 	// Log is exact for a Fenced member. For others Position is only the latest seen. Without data, it is empty.
 	Log
-	// Resigned says that the record names this member primary, and that it will not be in this epoch.
-	Resigned bool `json:"resigned,omitempty"`
-	// Leaving says that its pod is being stopped.
-	Leaving bool `json:"leaving,omitempty"`
+	// CannotLead says that the record names this member primary, and that it will not be in this epoch.
+	CannotLead bool `json:"resigned,omitempty"`
+	// Terminating says that its pod is being stopped.
+	Terminating bool `json:"leaving,omitempty"`
 	// Streaming says that a Replica is connected to the primary.
 	Streaming bool `json:"streaming,omitempty"`
 
@@ -47,7 +47,7 @@ type Follower struct {
 	CaughtUp bool `json:"caughtUp,omitempty"`
 }
 
-func (r Report) hasData() bool { return len(r.Lineage) > 0 }
+func (r Report) hasData() bool { return len(r.History) > 0 }
 
 // CaughtUp counts those of the members that have caught up with a primary.
 func (r Report) CaughtUp(members []string) int {

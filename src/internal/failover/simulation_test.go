@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// event is something that happens to a world. Its fields are read as its kind needs.
+// event is something that happens to a simulator. Its fields are read as its kind needs.
 type event struct {
 	Kind   string
 	Member int
@@ -43,7 +43,7 @@ var happenings = []string{
 	"restart", "restart all", "evict", "wipe", "strand", "isolate", "restart the operator", "scale", "promote", "pause", "retire",
 }
 
-func (w *world) apply(e event) {
+func (w *simulator) apply(e event) {
 	members := w.record.Members
 	n := w.nodes[members[e.Member%len(members)]]
 	run := func(side []string, withAPI bool) {
@@ -77,11 +77,11 @@ func (w *world) apply(e event) {
 	case "operate":
 		w.operate(time.Duration(e.Times) * time.Minute)
 	default:
-		w.befall(e, n)
+		w.applyToNode(e, n)
 	}
 }
 
-func (w *world) befall(e event, n *node) {
+func (w *simulator) applyToNode(e event, n *node) {
 	switch e.Kind {
 	case "restart":
 		w.restart(n.Name)
@@ -90,7 +90,7 @@ func (w *world) befall(e event, n *node) {
 			w.restart(name)
 		}
 	case "evict":
-		n.Leaving = true
+		n.Terminating = true
 	case "wipe":
 		w.wipe(n.Name)
 	case "strand":
@@ -98,12 +98,12 @@ func (w *world) befall(e event, n *node) {
 	case "isolate":
 		n.Isolated = n.Role == Primary
 	case "restart the operator":
-		w.watch = Watch{}
+		w.watch = Observer{}
 		clear(w.reports)
 	case "pause":
 		w.want.Pause = e.Times == 1
 	case "retire":
-		w.want.Retire = e.Times == 1
+		w.want.Switchover = e.Times == 1
 	case "scale":
 		w.want.Members = membersOf(1 + e.Side%maxMembers)
 	case "promote":
@@ -116,10 +116,10 @@ func (w *world) befall(e event, n *node) {
 }
 
 // heal ends every fault, and says whether the Database then becomes whole.
-func (w *world) heal() bool {
-	w.want.Pause, w.want.Retire = false, false
+func (w *simulator) heal() bool {
+	w.want.Pause, w.want.Switchover = false, false
 	for name, n := range w.nodes {
-		if n.Leaving {
+		if n.Terminating {
 			w.restart(name)
 		}
 	}
@@ -133,24 +133,24 @@ func (w *world) heal() bool {
 	return false
 }
 
-type history struct {
+type scenario struct {
 	Members int
 	Events  []event
 }
 
-func histories(kinds []string) *rapid.Generator[history] {
+func scenarios(kinds []string) *rapid.Generator[scenario] {
 	anyEvent := rapid.Custom(func(t *rapid.T) event {
 		// rapid favours small numbers, and a multiplication spreads them out again.
 		spread := func(label string, n int) int { return int(rapid.Uint32().Draw(t, label) * 2654435761 >> 8 % uint32(n)) }
 		return event{kinds[spread("kind", len(kinds))], spread("member", maxMembers), spread("side", 1<<maxMembers), 1 + spread("times", 4)}
 	})
-	return rapid.Custom(func(t *rapid.T) history {
-		return history{rapid.SampledFrom([]int{3, 3, 5, 4, 2, 1}).Draw(t, "members"), rapid.SliceOfN(anyEvent, 40, 80).Draw(t, "events")}
+	return rapid.Custom(func(t *rapid.T) scenario {
+		return scenario{rapid.SampledFrom([]int{3, 3, 5, 4, 2, 1}).Draw(t, "members"), rapid.SliceOfN(anyEvent, 40, 80).Draw(t, "events")}
 	})
 }
 
-func play(rules rules, h history) *world {
-	w := newWorld(rules, h.Members)
+func play(rules rules, h scenario) *simulator {
+	w := newSimulator(rules, h.Members)
 	w.quiet = h.Events[0].Side%2 == 1
 	if h.Events[0].Times > 1 { // most histories begin with a Database that has come up
 		w.heal()
@@ -165,7 +165,7 @@ func play(rules rules, h history) *world {
 func TestNoAcknowledgedCommitIsLostAndNoTwoMembersAcknowledge(t *testing.T) {
 	var commits, elections int
 	rapid.Check(t, func(t *rapid.T) {
-		w := play(soundRules, histories(happenings).Draw(t, "history"))
+		w := play(safeRules, scenarios(happenings).Draw(t, "history"))
 		w.heal()
 		require.NoError(t, w.violation)
 		commits, elections = commits+len(w.acked), elections+int(w.record.Epoch-1)
@@ -174,10 +174,10 @@ func TestNoAcknowledgedCommitIsLostAndNoTwoMembersAcknowledge(t *testing.T) {
 	require.Greater(t, min(commits, elections), 1000, "the histories are not idle")
 }
 
-func TestTheDatabaseBecomesWholeOnceFaultsEnd(t *testing.T) {
+func TestTheDatabaseRecoversOnceFaultsEnd(t *testing.T) {
 	keepsVolumes := slices.DeleteFunc(slices.Clone(happenings), func(kind string) bool { return kind == "wipe" })
 	rapid.Check(t, func(t *rapid.T) {
-		w := play(soundRules, histories(keepsVolumes).Draw(t, "history"))
+		w := play(safeRules, scenarios(keepsVolumes).Draw(t, "history"))
 		require.True(t, w.heal(), "%s\n%+v", w.record.Encode(), w.reports)
 
 		// From there it outlives the loss of any minority, volumes and all.
@@ -191,17 +191,17 @@ func TestTheDatabaseBecomesWholeOnceFaultsEnd(t *testing.T) {
 	})
 }
 
-func TestTheSimulationCatchesUnsoundRules(t *testing.T) {
+func TestTheSimulationCatchesUnsafeRules(t *testing.T) {
 	for name, unsound := range map[string]rules{
-		"a quorum that is one short": {func(q Quorum) int { return q.Needed() - 1 }, soundRules.compare},
-		"a ranking without epochs":   {soundRules.needed, func(a, b Log) int { return cmp.Compare(a.Position, b.Position) }},
+		"a quorum that is one short": {func(q Quorum) int { return q.Needed() - 1 }, safeRules.compare},
+		"a ranking without epochs":   {safeRules.needed, func(a, b Log) int { return cmp.Compare(a.Position, b.Position) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range 1500 {
-				h := histories(happenings).Example(seed)
+				h := scenarios(happenings).Example(seed)
 				if violation := play(unsound, h).violation; violation != nil {
 					t.Logf("history %d: %v", seed, violation)
-					require.NoError(t, play(soundRules, h).violation)
+					require.NoError(t, play(safeRules, h).violation)
 					return
 				}
 			}

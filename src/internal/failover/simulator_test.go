@@ -17,7 +17,7 @@ func membersOf(n int) []string {
 	return members
 }
 
-// entry is a record in a log. Its id is unique in a world.
+// entry is a record in a log. Its id is unique in a simulator.
 type entry struct {
 	epoch int64
 	id    int
@@ -41,8 +41,8 @@ type node struct {
 	waiting []int
 }
 
-// world is a Database, with servers that replicate as a real one does. It runs the real Step and Next.
-type world struct {
+// simulator is a Database, with servers that replicate as a real one does. It runs the real Step and Next.
+type simulator struct {
 	rules  rules
 	record Record
 	want   Intent
@@ -50,7 +50,7 @@ type world struct {
 
 	// The operator's memory. Its reports are as old as the faults make them.
 	reports map[string]Report
-	watch   Watch
+	watch   Observer
 	now     time.Time
 
 	// quiet says that a promotion writes no record, as in MySQL.
@@ -65,8 +65,8 @@ type world struct {
 	violation error
 }
 
-func newWorld(rules rules, members int) *world {
-	w := &world{
+func newSimulator(rules rules, members int) *simulator {
+	w := &simulator{
 		rules: rules, record: New(membersOf(members)), want: Intent{Members: membersOf(members)},
 		nodes: map[string]*node{}, reports: map[string]Report{}, acked: map[int]entry{}, doomed: map[entry]bool{},
 	}
@@ -74,14 +74,14 @@ func newWorld(rules rules, members int) *world {
 	return w
 }
 
-func (w *world) fail(format string, args ...any) {
+func (w *simulator) fail(format string, args ...any) {
 	if w.violation == nil {
 		w.violation = fmt.Errorf(format, args...)
 	}
 }
 
 // followRecord is the StatefulSet, and the deletion of the claims of members that have left.
-func (w *world) followRecord() {
+func (w *simulator) followRecord() {
 	for _, name := range w.record.Members {
 		if w.nodes[name] == nil {
 			w.wipe(name)
@@ -90,20 +90,20 @@ func (w *world) followRecord() {
 	maps.DeleteFunc(w.nodes, func(name string, _ *node) bool { return !slices.Contains(w.record.Members, name) })
 }
 
-func (w *world) wipe(name string) {
+func (w *simulator) wipe(name string) {
 	w.nodes[name] = &node{Member: Member{Name: name, Role: Empty}}
 }
 
 // restart keeps the volume alone.
-func (w *world) restart(name string) {
+func (w *simulator) restart(name string) {
 	if n := w.nodes[name]; n.Role == Empty {
 		w.wipe(name)
 	} else {
-		w.nodes[name] = &node{Member: Member{Name: name, Memory: n.Memory, Role: Recovering}, log: n.log}
+		w.nodes[name] = &node{Member: Member{Name: name, PersistentState: n.PersistentState, Role: Recovering}, log: n.log}
 	}
 }
 
-func (w *world) append(n *node) entry {
+func (w *simulator) append(n *node) entry {
 	w.lastID++
 	e := entry{n.Epoch, w.lastID}
 	n.log = append(n.log, e)
@@ -111,26 +111,26 @@ func (w *world) append(n *node) entry {
 }
 
 // source returns the primary that n can receive from: its slot exists only while that leads n's epoch.
-func (w *world) source(n *node, epoch int64, reach []string) *node {
+func (w *simulator) source(n *node, epoch int64, reach []string) *node {
 	if p := w.nodes[n.record.Primary]; p != nil && p.Role == Primary && p.Epoch == epoch && slices.Contains(reach, p.Name) {
 		return p
 	}
 	return nil
 }
 
-// act is one turn of an agent, which can reach those members.
-func (w *world) act(n *node, reach []string) {
+// act is one step of an agent, which can reach those members.
+func (w *simulator) act(n *node, reach []string) {
 	r := n.record
 	switch Next(r, n.Member) {
 	case Initialize:
-		n.Memory, n.Role, n.log = Memory{r.Epoch, n.Led, r.Lineage}, Recovering, nil
+		n.PersistentState, n.Role, n.log = PersistentState{r.Epoch, n.PromotedIn, r.History}, Recovering, nil
 		w.append(n)
 	case Clone:
 		if r.Established && w.lastID%2 == 0 { // if there is no room for both
 			n.Role, n.log, n.Broken = Empty, nil, false
 		}
 		if p := w.source(n, r.Epoch, reach); p != nil {
-			n.Memory, n.Role, n.log, n.Broken = Memory{r.Epoch, n.Led, r.Lineage}, Recovering, slices.Clone(p.log), false
+			n.PersistentState, n.Role, n.log, n.Broken = PersistentState{r.Epoch, n.PromotedIn, r.History}, Recovering, slices.Clone(p.log), false
 		}
 	case Fence:
 		n.Role, n.Position, n.Broken = Fenced, uint64(len(n.log)), false
@@ -138,7 +138,7 @@ func (w *world) act(n *node, reach []string) {
 			n.Epoch = max(n.Epoch, r.Epoch)
 		}
 	case Follow:
-		n.Role, n.Lineage = Replica, r.Lineage
+		n.Role, n.History = Replica, r.History
 	case Lead:
 		w.lead(n)
 	case StepDown:
@@ -147,7 +147,7 @@ func (w *world) act(n *node, reach []string) {
 		}
 		fallthrough
 	case Halt:
-		*n = node{Member: Member{Name: n.Name, Memory: n.Memory, Role: Recovering, Leaving: n.Leaving}, log: n.log, record: r}
+		*n = node{Member: Member{Name: n.Name, PersistentState: n.PersistentState, Role: Recovering, Terminating: n.Terminating}, log: n.log, record: r}
 	case Stay:
 		if n.Role == Primary {
 			w.maintain(n)
@@ -155,14 +155,14 @@ func (w *world) act(n *node, reach []string) {
 	}
 }
 
-func (w *world) lead(n *node) {
+func (w *simulator) lead(n *node) {
 	r := n.record
 	for position, e := range w.acked {
 		if e.epoch <= r.Epoch && (position > len(n.log) || n.log[position-1] != e) {
 			w.fail("%s leads epoch %d without commit %v, which was acknowledged", n.Name, r.Epoch, e)
 		}
 	}
-	n.Role, n.Led, n.Lineage, n.sync, n.flushed = Primary, r.Epoch, r.Lineage, r.Sync, map[string]int{}
+	n.Role, n.PromotedIn, n.History, n.sync, n.flushed = Primary, r.Epoch, r.History, r.Sync, map[string]int{}
 	if !w.quiet || len(n.log) == 0 {
 		w.append(n)
 	}
@@ -172,7 +172,7 @@ func (n *node) holding(position int) int {
 	return count(n.sync.Replicas(n.Name), func(m string) bool { return n.flushed[m] >= position })
 }
 
-func (w *world) maintain(n *node) {
+func (w *simulator) maintain(n *node) {
 	if r := n.record; n.revision != r.Revision {
 		n.sync, n.revision, n.barrier = r.Sync, r.Revision, len(n.log)
 	}
@@ -184,7 +184,7 @@ func (w *world) maintain(n *node) {
 
 // replicate goes by the replica's own epoch: one whose agent has read a later record, and not yet acted
 // on it, still receives.
-func (w *world) replicate(n *node, reach []string, most int) {
+func (w *simulator) replicate(n *node, reach []string, most int) {
 	if n.Role != Replica {
 		return
 	}
@@ -203,7 +203,7 @@ func (w *world) replicate(n *node, reach []string, most int) {
 	}
 }
 
-func (w *world) write(n *node) {
+func (w *simulator) write(n *node) {
 	if n.Role == Primary && n.open {
 		w.doomed[w.append(n)] = n.Epoch < w.ackedEpoch
 		n.waiting = append(n.waiting, len(n.log))
@@ -211,7 +211,7 @@ func (w *world) write(n *node) {
 	}
 }
 
-func (w *world) acknowledge(n *node) {
+func (w *simulator) acknowledge(n *node) {
 	for len(n.waiting) > 0 && n.holding(n.waiting[0]) >= n.sync.W {
 		position := n.waiting[0]
 		e := n.log[position-1]
@@ -227,7 +227,7 @@ func (w *world) acknowledge(n *node) {
 	}
 }
 
-func (w *world) report(n *node, reach []string) Report {
+func (w *simulator) report(n *node, reach []string) Report {
 	report := n.Report(n.record)
 	report.Confirmed = n.confirmed
 	for _, name := range reach {
@@ -246,9 +246,9 @@ func (w *world) report(n *node, reach []string) Report {
 }
 
 // operate steps on whatever reports the operator has.
-func (w *world) operate(passed time.Duration) {
+func (w *simulator) operate(passed time.Duration) {
 	w.now = w.now.Add(passed)
-	w.record = w.rules.step(w.record, w.want, w.watch.View(w.record, w.reports, w.now))
+	w.record = w.rules.step(w.record, w.want, w.watch.Observe(w.record, w.reports, w.now))
 	if err := w.record.validate(); err != nil {
 		w.fail("Step made a record that agents refuse: %w", err)
 	}
@@ -256,12 +256,12 @@ func (w *world) operate(passed time.Duration) {
 }
 
 // existing drops the members that have no pod.
-func (w *world) existing(names []string) []string {
+func (w *simulator) existing(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return w.nodes[name] == nil })
 }
 
-// round lets one side of a partition take a turn, with or without the API server and the operator.
-func (w *world) round(side []string, withAPI bool, passed time.Duration) {
+// round lets one side of a partition take a step, with or without the API server and the operator.
+func (w *simulator) round(side []string, withAPI bool, passed time.Duration) {
 	side = w.existing(side)
 	for _, name := range side {
 		n := w.nodes[name]

@@ -27,12 +27,12 @@ type Intent struct {
 	Promote string
 	// AcceptLoss is any value.
 	AcceptLoss string
-	// Retire asks for another primary than the present, and Pause for none.
-	Retire, Pause bool
+	// Switchover asks for a different primary, and Pause for none at all.
+	Switchover, Pause bool
 }
 
-// View is what the operator has seen. It may be stale or partial.
-type View struct {
+// Observation is what the operator has seen. It may be stale or partial.
+type Observation struct {
 	// Reports are those of the members that answered.
 	Reports map[string]Report
 	// Waited is how long the record has had its epoch and primary without the Database being led by them.
@@ -46,40 +46,40 @@ func (r Record) Leader(reports map[string]Report) (Report, bool) {
 	return p, !r.Electing && p.Epoch == r.Epoch && p.Role == Primary
 }
 
-// Watch turns polls into Views. Its zero value is that of an operator that has just started.
-type Watch struct {
+// Observer turns polls into Observations. Its zero value is that of an operator that has just started.
+type Observer struct {
 	epoch    int64
 	electing bool
 	since    time.Time
 }
 
-// View takes one poll's reports.
-func (w *Watch) View(r Record, reports map[string]Report, now time.Time) View {
+// Observe returns the Observation for one poll's reports.
+func (w *Observer) Observe(r Record, reports map[string]Report, now time.Time) Observation {
 	if _, led := r.Leader(reports); led || w.epoch != r.Epoch || w.electing != r.Electing {
-		*w = Watch{r.Epoch, r.Electing, now}
+		*w = Observer{r.Epoch, r.Electing, now}
 	}
-	return View{reports, now.Sub(w.since)}
+	return Observation{reports, now.Sub(w.since)}
 }
 
 // Step returns the record as it should be next. The operator stores it by compare-and-swap, if it
 // differs, and acts only on what is stored.
-func Step(r Record, want Intent, v View) Record { return soundRules.step(r, want, v) }
+func Step(r Record, want Intent, o Observation) Record { return safeRules.step(r, want, o) }
 
-func (rules rules) step(r Record, want Intent, v View) Record {
+func (rules rules) step(r Record, want Intent, o Observation) Record {
 	if len(want.Members) > len(r.Members) {
 		r.Members = want.Members
 	}
-	r = r.takeRequests(want, v)
+	r = r.applyRequests(want, o)
 	if r.Paused = want.Pause; r.Paused && r.Electing {
 		return r
 	}
 	if r.Electing {
-		return rules.elect(r, want, v)
+		return rules.elect(r, want, o)
 	}
-	if leader, ok := r.Leader(v.Reports); ok {
+	if leader, ok := r.Leader(o.Reports); ok {
 		return r.maintain(want, leader)
 	}
-	if r.Forced || r.primaryIsLost(v) {
+	if r.Forced || r.primaryIsLost(o) {
 		r.Epoch, r.Electing, r.Established = r.Epoch+1, true, false
 	}
 	return r
@@ -87,29 +87,29 @@ func (rules rules) step(r Record, want Intent, v View) Record {
 
 // primaryIsLost is careful for the sake of availability: a new epoch stops the old primary, so it is
 // of no use while replicas still follow it, or while too few members are there to elect another.
-func (r Record) primaryIsLost(v View) bool {
-	p, answers := v.Reports[r.Primary]
-	if answers && p.Epoch == r.Epoch && p.Resigned {
+func (r Record) primaryIsLost(o Observation) bool {
+	p, answers := o.Reports[r.Primary]
+	if answers && p.Epoch == r.Epoch && p.CannotLead {
 		return true
 	}
 	present := count(r.Quorum.Voters, func(m string) bool {
-		report, ok := v.Reports[m]
+		report, ok := o.Reports[m]
 		return ok && report.hasData()
 	})
 	if r.HasHadPrimary && present < r.Quorum.Needed() {
 		return false
 	}
 	if answers && (p.Role != Unresponsive || r.Sync.W == 0) || !r.HasHadPrimary {
-		return v.Waited >= stuckGrace
+		return o.Waited >= stuckGrace
 	}
-	following := count(r.Sync.Voters, func(m string) bool { return v.Reports[m].Epoch == r.Epoch && v.Reports[m].Streaming })
-	return v.Waited >= downGrace && following < max(r.Sync.W, 1) || answers && v.Waited >= stuckGrace
+	following := count(r.Sync.Voters, func(m string) bool { return o.Reports[m].Epoch == r.Epoch && o.Reports[m].Streaming })
+	return o.Waited >= downGrace && following < max(r.Sync.W, 1) || answers && o.Waited >= stuckGrace
 }
 
-// takeRequests acts once on each new value of an annotation. Accepting a loss while there is a
-// primary does nothing, so that a value left in Git cannot lie in wait for the next outage.
-func (r Record) takeRequests(want Intent, v View) Record {
-	leader, led := r.Leader(v.Reports)
+// applyRequests acts once on each new value of an annotation. Accepting a loss while there is a primary does
+// nothing, so that a value left in Git cannot take effect at the next outage.
+func (r Record) applyRequests(want Intent, o Observation) Record {
+	leader, led := r.Leader(o.Reports)
 	if want.AcceptLoss != "" && want.AcceptLoss != r.AcceptLoss {
 		r.AcceptLoss, r.Forced = want.AcceptLoss, !led
 	}
@@ -118,7 +118,7 @@ func (r Record) takeRequests(want Intent, v View) Record {
 	}
 	member, _, _ := strings.Cut(want.Promote, "@")
 	r.Promote, r.PromoteFailure = want.Promote, ""
-	candidate, answers := v.Reports[member]
+	candidate, answers := o.Reports[member]
 	switch {
 	case !slices.Contains(want.Members, member):
 		r.PromoteFailure = fmt.Sprintf("%q is not a member; the members are %s", member, strings.Join(want.Members, ", "))

@@ -13,14 +13,14 @@ func (r Record) maintain(want Intent, leader Report) Record {
 	if r.Successor != "" || r.Paused {
 		return r
 	}
-	if want.Retire || !slices.Contains(want.Members, r.Primary) {
+	if want.Switchover || !slices.Contains(want.Members, r.Primary) {
 		if i := slices.IndexFunc(want.Members, func(m string) bool { return leader.Followers[m].CaughtUp }); i >= 0 {
 			r.Successor = want.Members[i]
 		}
 		return r
 	}
 	if next, ok := r.nextSync(want, leader, confirmed); ok {
-		return r.waitingFor(next)
+		return r.withSync(next)
 	}
 	surplus := func(m string) bool { return !slices.Contains(want.Members, m) }
 	if confirmed && !slices.ContainsFunc(r.Quorum.Voters, surplus) {
@@ -46,15 +46,15 @@ func (r Record) nextSync(want Intent, leader Report, confirmed bool) (Quorum, bo
 	}
 	for _, m := range slices.Backward(r.Sync.Voters) {
 		next := quorumOf(without(r.Sync.Voters, m)...)
-		keepsPromise := len(want.Members) < 3 || next.W > 0
-		if !slices.Contains(wanted, m) && keepsPromise && (stalled || confirmed && works(next)) {
+		staysSynchronous := len(want.Members) < 3 || next.W > 0
+		if !slices.Contains(wanted, m) && staysSynchronous && (stalled || confirmed && works(next)) {
 			return next, true
 		}
 	}
 	return Quorum{}, false
 }
 
-func (r Record) waitingFor(next Quorum) Record {
-	r.Sync, r.Quorum, r.Revision = next, r.Quorum.covering(next), r.Revision+1
+func (r Record) withSync(next Quorum) Record {
+	r.Sync, r.Quorum, r.Revision = next, r.Quorum.mergedWith(next), r.Revision+1
 	return r
 }

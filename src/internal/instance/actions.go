@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	// answerLimit is how long a server may take to answer its agent before it is called unresponsive,
-	// and replicaSilenceLimit how long a replica may be so before it is restarted.
-	answerLimit         = 3 * time.Second
-	replicaSilenceLimit = time.Minute
-	// startTries is how often a server must fail to start before its data is taken to be the cause.
-	startTries = 3
+	// serverTimeout is how long a server may take to answer its agent before it is called unresponsive,
+	// and replicaRestartAfter how long a replica may be so before it is restarted.
+	serverTimeout       = 3 * time.Second
+	replicaRestartAfter = time.Minute
+	// maxStartFailures is how often a server must fail to start before its data is taken to be the cause.
+	maxStartFailures = 3
 )
 
 func (a *agent) perform(ctx context.Context, action failover.Action, r *failover.Record) error {
@@ -27,7 +27,7 @@ func (a *agent) perform(ctx context.Context, action failover.Action, r *failover
 		return a.fence(ctx)
 	case failover.StepDown, failover.Halt:
 		a.driver.Stop(action == failover.StepDown)
-		a.become(failover.Recovering)
+		a.setRole(failover.Recovering)
 		return nil
 	}
 	if r == nil {
@@ -38,7 +38,7 @@ func (a *agent) perform(ctx context.Context, action failover.Action, r *failover
 		return fmt.Errorf("the volume is from epoch %d, and the record only from %d; the volume is left alone", a.member.Epoch, r.Epoch)
 	}
 
-	ctx, cancel := a.records.while(ctx, func(p posting) bool { return p.record.Epoch <= r.Epoch && p.orders.Data == a.data })
+	ctx, cancel := a.records.cancelUnless(ctx, func(p publishedRecord) bool { return p.record.Epoch <= r.Epoch && p.runtimeConfig.Data == a.data })
 	defer cancel()
 	err := a.performInEpoch(ctx, action, *r)
 	if ctx.Err() != nil {
@@ -61,25 +61,25 @@ func (a *agent) performInEpoch(ctx context.Context, action failover.Action, r fa
 	return a.maintain(ctx, r)
 }
 
-// remember stores the memory before anything is done on the strength of it.
-func (a *agent) remember(m failover.Memory) error {
+// persist writes the state to the volume. Callers do so before they act on it, so that a crash cannot undo a promise.
+func (a *agent) persist(m failover.PersistentState) error {
 	if err := a.volume.save(m); err != nil {
 		return fmt.Errorf("write to the volume: %w", err)
 	}
-	a.member.Memory = m
+	a.member.PersistentState = m
 	return nil
 }
 
 func (a *agent) fence(ctx context.Context) error {
-	a.become(failover.Recovering)
+	a.setRole(failover.Recovering)
 	// Recovery can be long, and a pod that is told to stop meanwhile has nothing to hand over.
-	if !a.member.Leaving {
-		ctx = a.leaving
+	if !a.member.Terminating {
+		ctx = a.terminating
 	}
 	position, err := a.driver.Fence(ctx)
 	if errors.Is(err, ErrCannotStart) {
 		a.startFailures++
-		a.member.Broken = a.startFailures >= startTries && !a.cloned
+		a.member.Broken = a.startFailures >= maxStartFailures && !a.cloned
 	}
 	if err != nil {
 		if ctx.Err() == nil {
@@ -88,16 +88,16 @@ func (a *agent) fence(ctx context.Context) error {
 		return err
 	}
 	// A fenced server is fenced for every epoch, so it may promise the newest.
-	memory := a.member.Memory
-	if r, _, _ := a.records.latest(); r != nil && r.Epoch > memory.Epoch {
-		memory.Epoch = r.Epoch
-		if err := a.remember(memory); err != nil {
+	persisted := a.member.PersistentState
+	if r, _, _ := a.records.latest(); r != nil && r.Epoch > persisted.Epoch {
+		persisted.Epoch = r.Epoch
+		if err := a.persist(persisted); err != nil {
 			return err
 		}
 	}
 	a.member.Position, a.member.Broken, a.startFailures, a.cloned = position, false, 0, false
 	a.noteRunning(a.settings.RestartFor)
-	a.become(failover.Fenced)
+	a.setRole(failover.Fenced)
 	return nil
 }
 
@@ -108,14 +108,14 @@ func (a *agent) clone(ctx context.Context, r failover.Record) error {
 	a.cloning, a.caughtUpAt = true, time.Time{}
 	defer func() { a.cloning = false }()
 	if a.member.Role != failover.Empty {
-		a.become(failover.Recovering)
+		a.setRole(failover.Recovering)
 		a.driver.Stop(false)
 		if r.Established && a.startFailures == 0 && !a.volume.hasRoomForCopy() {
 			if err := a.volume.discard(); err != nil {
 				return err
 			}
 			a.member.Broken = false
-			a.become(failover.Empty)
+			a.setRole(failover.Empty)
 		}
 	}
 	a.publish()
@@ -125,40 +125,40 @@ func (a *agent) clone(ctx context.Context, r failover.Record) error {
 func (a *agent) replaceData(ctx context.Context, r failover.Record, fill func(context.Context, string) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(a.leaving, cancel)()
-	memory := failover.Memory{Epoch: r.Epoch, Led: a.member.Led, Lineage: r.Lineage}
-	if err := a.volume.replace(memory, func(dir string) error { return fill(ctx, dir) }); err != nil {
+	defer context.AfterFunc(a.terminating, cancel)()
+	persisted := failover.PersistentState{Epoch: r.Epoch, PromotedIn: a.member.PromotedIn, History: r.History}
+	if err := a.volume.replace(persisted, func(dir string) error { return fill(ctx, dir) }); err != nil {
 		return err
 	}
-	a.member.Memory, a.member.Broken, a.startFailures, a.cloned = memory, false, 0, true
-	a.become(failover.Recovering)
+	a.member.PersistentState, a.member.Broken, a.startFailures, a.cloned = persisted, false, 0, true
+	a.setRole(failover.Recovering)
 	return nil
 }
 
 func (a *agent) follow(ctx context.Context, r failover.Record) error {
-	if err := a.remember(failover.Memory{Epoch: r.Epoch, Led: a.member.Led, Lineage: r.Lineage}); err != nil {
+	if err := a.persist(failover.PersistentState{Epoch: r.Epoch, PromotedIn: a.member.PromotedIn, History: r.History}); err != nil {
 		return err
 	}
 	// From here on it is no longer fenced, whether or not the driver succeeds.
-	a.become(failover.Replica)
+	a.setRole(failover.Replica)
 	err := a.driver.Follow(ctx, r)
 	if err != nil {
-		a.become(failover.Recovering)
+		a.setRole(failover.Recovering)
 	}
 	return err
 }
 
 func (a *agent) lead(ctx context.Context, r failover.Record) error {
-	if err := a.remember(failover.Memory{Epoch: r.Epoch, Led: r.Epoch, Lineage: r.Lineage}); err != nil {
+	if err := a.persist(failover.PersistentState{Epoch: r.Epoch, PromotedIn: r.Epoch, History: r.History}); err != nil {
 		return err
 	}
 	// Until the role is published, the endpoint goes on showing a fenced member that has not resigned.
 	if err := a.driver.Lead(ctx, r); err != nil {
 		a.driver.Stop(false)
-		a.become(failover.Recovering)
+		a.setRole(failover.Recovering)
 		return fmt.Errorf("promote: %w", err)
 	}
-	a.become(failover.Primary)
+	a.setRole(failover.Primary)
 	return nil
 }
 
@@ -172,63 +172,63 @@ func (a *agent) maintain(ctx context.Context, r failover.Record) error {
 		return nil
 	}
 	began := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
-	seen, err := a.driver.Maintain(ctx, r)
+	observed, err := a.driver.Maintain(ctx, r)
 	if err != nil {
-		return a.noteSilence(began, err)
+		return a.noteUnresponsive(began, err)
 	}
 
 	wasSettled := a.state.settled(&r)
-	a.seen, a.member.Position, a.silentSince = seen, seen.Position, time.Time{}
-	a.noteRunning(seen.RestartFor)
-	a.dropOtherData(r)
+	a.observed, a.member.Position, a.unresponsiveSince = observed, observed.Position, time.Time{}
+	a.noteRunning(observed.RestartFor)
+	a.removeOldData(r)
 	if role == failover.Primary {
 		a.confirm(r)
-	} else if seen.CaughtUp {
+	} else if observed.CaughtUp {
 		a.caughtUpAt = time.Now()
 	}
 	if wasSettled && !a.state.settled(&r) {
 		a.publish()
-		a.records.hurry()
+		a.records.pollSoon()
 	}
-	if a.member.Broken = seen.Stranded != ""; a.member.Broken {
-		return fmt.Errorf("cannot catch up, and will be cloned anew: %s", seen.Stranded)
+	if a.member.Broken = observed.CannotCatchUp != ""; a.member.Broken {
+		return fmt.Errorf("cannot catch up, and will be cloned again: %s", observed.CannotCatchUp)
 	}
 	return nil
 }
 
-func (a *agent) noteSilence(since time.Time, cause error) error {
+func (a *agent) noteUnresponsive(since time.Time, cause error) error {
 	if !a.driver.Running() {
-		return nil // the next turn starts it
+		return nil // the next step starts it
 	}
-	if a.silentSince.IsZero() {
-		a.silentSince = since
+	if a.unresponsiveSince.IsZero() {
+		a.unresponsiveSince = since
 		a.publish()
-		a.records.hurry()
+		a.records.pollSoon()
 	}
-	if a.member.Role == failover.Replica && time.Since(a.silentSince) > replicaSilenceLimit {
+	if a.member.Role == failover.Replica && time.Since(a.unresponsiveSince) > replicaRestartAfter {
 		a.driver.Stop(false)
 	}
 	return fmt.Errorf("the server does not answer: %w", cause)
 }
 
 // confirm waits for W voters to hold all that was committed under earlier revisions. It takes that
-// position one turn after the driver has applied the change, when no commit is still decided by the old.
+// position one step after the driver has applied the change, when no commit is still decided by the old.
 func (a *agent) confirm(r failover.Record) {
-	report := failover.Report{Followers: a.seen.Followers}
+	report := failover.Report{Followers: a.observed.Followers}
 	replicas := r.Sync.Replicas(a.member.Name)
 	if report.Holding(replicas, 0) >= r.Sync.W {
-		a.lastQuorate = time.Now()
+		a.lastHadQuorum = time.Now()
 	}
 	switch {
-	case a.seen.Applied != r.Revision || a.confirmed == r.Revision:
+	case a.observed.Applied != r.Revision || a.confirmed == r.Revision:
 		return
 	case a.barrier.revision != r.Revision:
 		a.barrier.revision, a.barrier.position = r.Revision, 0
 		return
 	case a.barrier.position == 0:
-		a.barrier.position = a.seen.Position
+		a.barrier.position = a.observed.Position
 	}
 	if report.Holding(replicas, a.barrier.position) >= r.Sync.W {
 		a.confirmed = r.Revision

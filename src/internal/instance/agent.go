@@ -12,59 +12,59 @@ import (
 )
 
 const (
-	calmTick   = 250 * time.Millisecond
-	urgentTick = 50 * time.Millisecond
-	retryPause = time.Second
-	// handoverLimit is how long a primary whose pod is being stopped stays to vote for its successor.
-	handoverLimit = 20 * time.Second
-	// isolationLimit is how long a primary goes on with neither the record nor its replicas. It can
+	slowStepInterval = 250 * time.Millisecond
+	fastStepInterval = 50 * time.Millisecond
+	retryInterval    = time.Second
+	// handoverTimeout is how long a primary whose pod is being stopped stays to vote for its successor.
+	handoverTimeout = 20 * time.Second
+	// isolationTimeout is how long a primary goes on with neither the record nor its replicas. It can
 	// acknowledge nothing meanwhile; stopping only frees its clients to find the next one.
-	isolationLimit = 6 * time.Second
+	isolationTimeout = 6 * time.Second
 )
 
 // agent is one member. One goroutine runs it, and publishes a copy of its state for the endpoint.
 type agent struct {
 	driver  Driver
 	volume  volume
-	records *records
+	records *recordPoller
 	log     *slog.Logger
 	// config is the last that the driver was given, and refusal why it did not take it.
 	config  contract.Config
 	refusal string
 
 	state
-	// leaving is done when the pod has been told to stop.
-	leaving context.Context
+	// terminating is done when the pod has been told to stop.
+	terminating context.Context
 	// barrier is the position that W voters must reach to confirm the revision in force.
 	barrier struct {
 		revision int64
 		position uint64
 	}
-	lastQuorate   time.Time
+	lastHadQuorum time.Time
 	startFailures int
-	// cloned says that this process has made the present data, so new data would not start either.
+	// cloned says that this process made the present data, so another clone would not start either.
 	cloned bool
-	// tidy says that the data of other versions has been seen to.
-	tidy bool
+	// oldDataRemoved says that the removal of the data of other major versions has been started.
+	oldDataRemoved bool
 
 	mu        sync.Mutex
 	published state
 }
 
-// state is what the endpoint tells.
+// state is what the status endpoint reports.
 type state struct {
 	data      string
 	settings  contract.Settings
 	copy      *contract.CopyStatus
 	member    failover.Member
-	seen      Observation
+	observed  Observation
 	confirmed int64
 	cloning   bool
-	// credentials is the digest of those that were mounted when the turn began.
+	// credentials is the digest of those that were mounted when the step began.
 	credentials string
-	// silentSince is when the server stopped answering, and caughtUpAt when a replica last was that.
-	silentSince, caughtUpAt time.Time
-	problem                 string
+	// unresponsiveSince is when the server stopped answering, and caughtUpAt when a replica last was that.
+	unresponsiveSince, caughtUpAt time.Time
+	problem                       string
 }
 
 // Run runs a member until ctx ends, and then hands over if it is the primary.
@@ -73,8 +73,8 @@ func Run(ctx context.Context, name string, config contract.Config, driver Driver
 	if err != nil {
 		return err
 	}
-	a := &agent{driver: driver, volume: volume{config.DataDir()}, records: newRecords(config.Data(), read), log: log, config: config, leaving: ctx}
-	release, err := a.volume.claim(ctx, log)
+	a := &agent{driver: driver, volume: volume{config.DataDir()}, records: newRecordPoller(config.Data(), read), log: log, config: config, terminating: ctx}
+	release, err := a.volume.lock(ctx, log)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func Run(ctx context.Context, name string, config contract.Config, driver Driver
 		return err
 	}
 	go a.records.poll(life, a.settled)
-	// The orders may have other parameters than the pod was made with, and the server should start with those.
+	// The runtime config may have other parameters than the pod was made with, and the server should start with those.
 	select {
 	case <-a.records.changed:
 	case <-time.After(readTimeout):
@@ -100,38 +100,38 @@ func Run(ctx context.Context, name string, config contract.Config, driver Driver
 
 func (a *agent) run(ctx context.Context) {
 	var stayUntil time.Time
-	stopping := a.leaving.Done()
+	stopping := a.terminating.Done()
 	for {
 		r, readAt, _ := a.records.latest()
-		if a.leaving.Err() != nil && !a.member.Leaving {
-			if a.member.Leaving, stopping = true, nil; a.member.Role == failover.Primary && len(a.seen.Followers) > 0 {
-				stayUntil = time.Now().Add(handoverLimit)
+		if a.terminating.Err() != nil && !a.member.Terminating {
+			if a.member.Terminating, stopping = true, nil; a.member.Role == failover.Primary && len(a.observed.Followers) > 0 {
+				stayUntil = time.Now().Add(handoverTimeout)
 			}
-			a.log.Info("told to stop")
-			a.records.hurry()
+			a.log.Info("the pod is terminating")
+			a.records.pollSoon()
 		}
 		// Without the record, as when the Database is being deleted, there will be no election to vote in.
-		if a.member.Leaving && (time.Now().After(stayUntil) || time.Since(readAt) > isolationLimit || r == nil || r.Primary != a.member.Name) {
+		if a.member.Terminating && (time.Now().After(stayUntil) || time.Since(readAt) > isolationTimeout || r == nil || r.Primary != a.member.Name) {
 			return
 		}
 		select {
 		case <-stopping:
 		case <-a.records.changed:
-		case <-time.After(a.turn(ctx, r)):
+		case <-time.After(a.step(ctx, r)):
 		}
 	}
 }
 
-// turn looks, decides and acts once, and returns how long to wait for the next.
-func (a *agent) turn(ctx context.Context, r *failover.Record) time.Duration {
+// step checks the server, decides and acts once, and returns how long to wait before the next step.
+func (a *agent) step(ctx context.Context, r *failover.Record) time.Duration {
 	defer a.publish()
 	a.noteCredentials()
-	orders := a.records.orders()
+	runtimeConfig := a.records.runtimeConfig()
 	// Parameters that cannot be applied just now must not hold up an election.
-	unapplied := a.takeSettings(ctx, orders)
-	action, err := failover.Stay, a.sense()
-	if err == nil && orders != nil && orders.Data != a.data && a.member.Role != failover.Primary {
-		err = a.standBy(ctx, *orders)
+	unapplied := a.applySettings(ctx, runtimeConfig)
+	action, err := failover.Stay, a.detectFailures()
+	if err == nil && runtimeConfig != nil && runtimeConfig.Data != a.data && a.member.Role != failover.Primary {
+		err = a.copyForUpgrade(ctx, *runtimeConfig)
 	}
 	if err == nil {
 		action = failover.Next(r, a.member)
@@ -145,55 +145,55 @@ func (a *agent) turn(ctx context.Context, r *failover.Record) time.Duration {
 			a.log.Error("failed", "action", string(action), "cause", message)
 			a.problem = message
 		}
-		return retryPause
+		return retryInterval
 	}
 	a.problem = ""
 	switch {
 	case action != failover.Stay:
 		return 0
 	case a.state.settled(r):
-		return calmTick
+		return slowStepInterval
 	}
-	return urgentTick
+	return fastStepInterval
 }
 
-// sense notices a volume that was wiped, a server that has ended, and a primary that is cut off.
-func (a *agent) sense() error {
+// detectFailures notices a volume that was wiped, a server that has ended, and a primary that is cut off.
+func (a *agent) detectFailures() error {
 	m := &a.member
 	switch {
 	case m.Role != failover.Empty && !a.volume.hasData():
 		a.log.Error("the volume has lost its data")
 		a.driver.Stop(false)
-		// What it has led is kept: that epoch must not begin again from nothing.
-		m.Memory, m.Broken = failover.Memory{Led: m.Led}, false
-		a.become(failover.Empty)
+		// What it has led is kept: that epoch must not be initialized again.
+		m.PersistentState, m.Broken = failover.PersistentState{PromotedIn: m.PromotedIn}, false
+		a.setRole(failover.Empty)
 	case m.Role != failover.Empty && m.Role != failover.Recovering && !a.driver.Running():
-		a.log.Error("the server has ended")
-		a.become(failover.Recovering)
+		a.log.Error("the server has exited")
+		a.setRole(failover.Recovering)
 	}
 	if m.Role == failover.Empty {
-		memory, found, err := a.volume.load()
+		persisted, found, err := a.volume.load()
 		if found {
-			m.Memory = memory
-			a.become(failover.Recovering)
+			m.PersistentState = persisted
+			a.setRole(failover.Recovering)
 		}
 		return err
 	}
 	r, readAt, _ := a.records.latest()
-	m.Isolated = m.Role == failover.Primary && (r == nil || time.Since(readAt) > isolationLimit && time.Since(a.lastQuorate) > isolationLimit/2)
+	m.Isolated = m.Role == failover.Primary && (r == nil || time.Since(readAt) > isolationTimeout && time.Since(a.lastHadQuorum) > isolationTimeout/2)
 	return nil
 }
 
-// become changes the role, and forgets all that was known in the old one.
-func (a *agent) become(role failover.Role) {
+// setRole changes the role, and forgets all that was known in the old one.
+func (a *agent) setRole(role failover.Role) {
 	if role == failover.Empty || a.member.Role == failover.Primary {
 		a.caughtUpAt = time.Time{}
 	}
 	a.member.Role, a.member.Isolated = role, false
-	a.seen, a.confirmed, a.barrier.revision = Observation{Version: a.seen.Version}, 0, 0
-	a.silentSince, a.lastQuorate = time.Time{}, time.Now()
+	a.observed, a.confirmed, a.barrier.revision = Observation{Version: a.observed.Version}, 0, 0
+	a.unresponsiveSince, a.lastHadQuorum = time.Time{}, time.Now()
 	a.publish()
-	a.records.hurry()
+	a.records.pollSoon()
 }
 
 func (a *agent) publish() {
@@ -215,11 +215,11 @@ func (a *agent) settled() bool {
 
 // settled says that nothing suggests that the record is about to change.
 func (s state) settled(r *failover.Record) bool {
-	if r == nil || !r.Serving() || !s.silentSince.IsZero() {
+	if r == nil || !r.Serving() || !s.unresponsiveSince.IsZero() {
 		return false
 	}
 	if s.member.Role == failover.Primary {
-		return s.seen.Admitting && s.confirmed == r.Revision && len(s.seen.Followers) >= r.Sync.W
+		return s.observed.Admitting && s.confirmed == r.Revision && len(s.observed.Followers) >= r.Sync.W
 	}
-	return s.cloning || s.member.Role == failover.Replica && s.seen.Streaming
+	return s.cloning || s.member.Role == failover.Replica && s.observed.Streaming
 }

@@ -31,15 +31,15 @@ func CurrentLogin(config contract.Config, a contract.Account) (contract.Login, e
 	return current, err
 }
 
-// noteCredentials begins a turn, so that whatever the turn logs in with is at least as new as what it reports.
+// noteCredentials runs first in a step, so that the step logs in with credentials at least as new as those it reports.
 func (a *agent) noteCredentials() {
-	if c, err := Credentials(); err == nil { // the driver tells of a failure
+	if c, err := Credentials(); err == nil { // the driver reports a failure
 		a.credentials = c.Digest()
 	}
 }
 
-// bearsToken says whether either token of a request is the one that this agent knows to be in use.
-func bearsToken(request *http.Request) bool {
+// authorized says whether either token of a request is the one that this agent knows to be in use.
+func authorized(request *http.Request) bool {
 	c, _ := endpoint.ReadFiles(contract.CredentialsDir)
 	want := strings.TrimSpace(c[contract.TokenKey])
 	has := func(header, prefix string) bool {

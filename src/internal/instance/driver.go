@@ -13,7 +13,7 @@ import (
 // ErrCannotStart marks a failure of Fence in which the server ended by itself.
 var ErrCannotStart = errors.New("the server does not start")
 
-// ErrRefused marks a failure of Configure that no retry can mend.
+// ErrRefused marks a failure of Configure that no retry can fix.
 var ErrRefused = errors.New("the server refuses the parameters")
 
 // Driver runs one engine's server. The agent calls it from one goroutine.
@@ -26,7 +26,7 @@ type Driver interface {
 	Initialize(ctx context.Context, dir string) error
 	Clone(ctx context.Context, dir string, r failover.Record) error
 
-	// Configure has the server take up new parameters as far as it can while it runs, by the end of the next
+	// Configure has the server apply new parameters as far as it can while it runs, by the end of the next
 	// Maintain. After ErrRefused it keeps the old ones.
 	Configure(ctx context.Context, config contract.Config) error
 
@@ -41,9 +41,9 @@ type Driver interface {
 	// Members, and whether clients are admitted. It returns what the server says of itself.
 	Maintain(ctx context.Context, r failover.Record) (Observation, error)
 
-	// Stop ends the server. Gently, a primary first sends its replicas all that it has written. Either
+	// Stop ends the server. When graceful, a primary first sends its replicas all that it has written. Either
 	// way, a commit that still waits for them is not acknowledged.
-	Stop(gently bool)
+	Stop(graceful bool)
 	Running() bool
 }
 
@@ -59,8 +59,8 @@ type Observation struct {
 
 	// Streaming says that a replica is connected, and CaughtUp that it is not far behind.
 	Streaming, CaughtUp bool
-	// Stranded says why a replica can never catch up from where it is, if so.
-	Stranded string
+	// CannotCatchUp says why a replica can never catch up from where it is, if so.
+	CannotCatchUp string
 
 	// Applied is the Revision whose Sync a primary now enforces, or zero.
 	Applied    int64

@@ -51,7 +51,7 @@ func (a *agent) serve(ctx context.Context) error {
 }
 
 func (a *agent) answerStatus(w http.ResponseWriter, request *http.Request) {
-	if !bearsToken(request) {
+	if !authorized(request) {
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	}
@@ -72,7 +72,7 @@ func (a *agent) answerStatus(w http.ResponseWriter, request *http.Request) {
 
 func (s state) status(r *failover.Record) contract.Status {
 	report := s.member.Report(r)
-	report.Streaming, report.Followers, report.Confirmed = s.seen.Streaming, s.seen.Followers, s.confirmed
+	report.Streaming, report.Followers, report.Confirmed = s.observed.Streaming, s.observed.Followers, s.confirmed
 	switch {
 	case s.cloning:
 		report.Role = failover.Cloning
@@ -81,15 +81,15 @@ func (s state) status(r *failover.Record) contract.Status {
 	}
 	return contract.Status{
 		Report: report, Data: s.data, Settings: s.settings, Copy: s.copy, Ready: s.ready(),
-		Version: s.seen.Version, LagSeconds: s.seen.LagSeconds, LagBytes: s.seen.LagBytes, Problem: s.problem,
-		Credentials: contract.CredentialsStatus{Seen: s.credentials, Accepted: s.seen.Passwords, Failure: s.seen.PasswordsFailure},
+		Version: s.observed.Version, LagSeconds: s.observed.LagSeconds, LagBytes: s.observed.LagBytes, Problem: s.problem,
+		Credentials: contract.CredentialsStatus{Seen: s.credentials, Accepted: s.observed.Passwords, Failure: s.observed.PasswordsFailure},
 	}
 }
 
 func (s state) unresponsive() bool {
-	return !s.silentSince.IsZero() && time.Since(s.silentSince) >= answerLimit
+	return !s.unresponsiveSince.IsZero() && time.Since(s.unresponsiveSince) >= serverTimeout
 }
 
 func (s state) ready() bool {
-	return !s.member.Leaving && !s.member.Broken && !s.unresponsive() && (s.seen.Admitting || time.Since(s.caughtUpAt) < readyGrace)
+	return !s.member.Terminating && !s.member.Broken && !s.unresponsive() && (s.observed.Admitting || time.Since(s.caughtUpAt) < readyGrace)
 }

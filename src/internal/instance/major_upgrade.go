@@ -20,36 +20,36 @@ type Importer interface {
 	Import(ctx context.Context, dir, from string) error
 }
 
-// standBy is the turn of an agent whose data is not the record's. It makes the copy that it is ordered to.
-func (a *agent) standBy(ctx context.Context, orders contract.Orders) error {
+// copyForUpgrade is the step of an agent whose major version is not the record's. It copies the data when asked to.
+func (a *agent) copyForUpgrade(ctx context.Context, runtimeConfig contract.RuntimeConfig) error {
 	if a.copy == nil {
-		size, err := sizeOf(filepath.Join(contract.VolumeDir, filepath.Base(orders.Data)))
+		size, err := sizeOf(filepath.Join(contract.VolumeDir, filepath.Base(runtimeConfig.Data)))
 		if err != nil {
 			return err
 		}
 		a.copy = &contract.CopyStatus{SourceBytes: size}
 	}
-	order := orders.Copy
+	request := runtimeConfig.Copy
 	importer, able := a.driver.(Importer)
-	if order == nil || !able || order.Member != a.member.Name || order.Epoch == a.copy.FailedEpoch ||
-		slices.Equal(a.member.Lineage, failover.CopiedIn(order.Epoch)) {
+	if request == nil || !able || request.Member != a.member.Name || request.Epoch == a.copy.FailedEpoch ||
+		slices.Equal(a.member.History, failover.HistoryOfCopy(request.Epoch)) {
 		return nil
 	}
 
-	a.log.Info("copying", "from", order.From, "epoch", order.Epoch)
+	a.log.Info("copying", "from", request.From, "epoch", request.Epoch)
 	a.driver.Stop(false)
 	if err := a.volume.discard(); err != nil { // what is there is from a copy that was given up
 		return err
 	}
-	a.member.Memory, a.cloning = failover.Memory{}, true
+	a.member.PersistentState, a.cloning = failover.PersistentState{}, true
 	defer func() { a.cloning = false }()
-	a.become(failover.Empty)
-	ctx, cancel := a.records.while(ctx, func(p posting) bool { return p.orders.Copy != nil && *p.orders.Copy == *order })
+	a.setRole(failover.Empty)
+	ctx, cancel := a.records.cancelUnless(ctx, func(p publishedRecord) bool { return p.runtimeConfig.Copy != nil && *p.runtimeConfig.Copy == *request })
 	defer cancel()
-	err := a.replaceData(ctx, failover.Record{Epoch: order.Epoch, Lineage: failover.CopiedIn(order.Epoch)},
-		func(ctx context.Context, dir string) error { return importer.Import(ctx, dir, order.From) })
-	if err != nil && a.leaving.Err() == nil {
-		a.copy = &contract.CopyStatus{SourceBytes: a.copy.SourceBytes, FailedEpoch: order.Epoch, Failure: err.Error()}
+	err := a.replaceData(ctx, failover.Record{Epoch: request.Epoch, History: failover.HistoryOfCopy(request.Epoch)},
+		func(ctx context.Context, dir string) error { return importer.Import(ctx, dir, request.From) })
+	if err != nil && a.terminating.Err() == nil {
+		a.copy = &contract.CopyStatus{SourceBytes: a.copy.SourceBytes, FailedEpoch: request.Epoch, Failure: err.Error()}
 	}
 	return err
 }
@@ -71,24 +71,24 @@ func sizeOf(dir string) (bytes int64, err error) {
 	return bytes, err
 }
 
-// dropOtherData removes the data of other versions, once this member serves with its own and the record
+// removeOldData removes the data of other versions, once this member serves with its own and the record
 // has no way back. It spares any that is from a later epoch than the record.
-func (a *agent) dropOtherData(r failover.Record) {
-	if a.tidy || !r.Serving() || r.Fallback != nil || !a.ready() {
+func (a *agent) removeOldData(r failover.Record) {
+	if a.oldDataRemoved || !r.Serving() || r.Fallback != nil || !a.ready() {
 		return
 	}
-	a.tidy = true
+	a.oldDataRemoved = true
 	own, log := a.volume.dir, a.log
 	dirs, _ := filepath.Glob(filepath.Join(contract.VolumeDir, a.config.Engine+"-*")) // the pattern is sound
 	go func() {
 		for _, dir := range dirs {
-			if memory, _, _ := (volume{dir}).load(); dir == own || strings.HasPrefix(dir, own+".") || memory.Epoch > r.Epoch {
+			if persisted, _, _ := (volume{dir}).load(); dir == own || strings.HasPrefix(dir, own+".") || persisted.Epoch > r.Epoch {
 				continue
 			}
 			log.Info("removing the data of another version", "directory", dir)
-			// The memory goes first, so that what a crash leaves is never taken for whole.
-			if err := errors.Join(RemoveDurably(filepath.Join(dir, memoryFile)), os.RemoveAll(dir)); err != nil {
-				log.Error("it stays until the next restart", "cause", err.Error())
+			// The state file goes first, so that what a crash leaves is never taken for whole.
+			if err := errors.Join(RemoveDurably(filepath.Join(dir, stateFile)), os.RemoveAll(dir)); err != nil {
+				log.Error("could not remove the old data; the next restart tries again", "cause", err.Error())
 			}
 		}
 	}()

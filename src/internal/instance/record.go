@@ -21,114 +21,114 @@ import (
 
 const (
 	// The agent may only get its record, not watch it, so it asks often while something is going on.
-	calmPoll   = 2 * time.Second
-	urgentPoll = 100 * time.Millisecond
-	// urgency is how long after the last change it asks that often.
-	urgency     = 30 * time.Second
-	readTimeout = 2 * time.Second
+	slowPollInterval = 2 * time.Second
+	fastPollInterval = 100 * time.Millisecond
+	// fastPollPeriod is how long after the last change it asks that often.
+	fastPollPeriod = 30 * time.Second
+	readTimeout    = 2 * time.Second
 )
 
-// posting is what the operator has written for the agents, in one write.
-type posting struct {
-	record failover.Record
-	orders contract.Orders
+// publishedRecord is the content of the record's ConfigMap, which the operator writes in one update.
+type publishedRecord struct {
+	record        failover.Record
+	runtimeConfig contract.RuntimeConfig
 }
 
-// records keeps the newest posting that this process has read.
-type records struct {
+// recordPoller polls the ConfigMap, and keeps the newest version that this process has read.
+type recordPoller struct {
 	// data is the agent's own.
 	data string
-	read func(context.Context) (posting, error)
-	// changed is signalled when the posting has, and hurried when the agent expects it to.
-	changed, hurried chan struct{}
+	read func(context.Context) (publishedRecord, error)
+	// changed is signalled when the record has changed, and pollNow when the agent expects a change.
+	changed, pollNow chan struct{}
 
-	mu          sync.Mutex
-	posted      *posting
-	readAt      time.Time
-	err         error
-	urgentUntil time.Time
-	// check ends the action under way if a posting calls for something else.
-	check func(posting)
+	mu        sync.Mutex
+	published *publishedRecord
+	readAt    time.Time
+	err       error
+	fastUntil time.Time
+	// check ends the action under way if a published record calls for something else.
+	check func(publishedRecord)
 }
 
-func newRecords(data string, read func(context.Context) (posting, error)) *records {
-	return &records{
-		data: data, read: read, changed: make(chan struct{}, 1), hurried: make(chan struct{}, 1),
-		urgentUntil: time.Now().Add(urgency), check: func(posting) {},
+func newRecordPoller(data string, read func(context.Context) (publishedRecord, error)) *recordPoller {
+	return &recordPoller{
+		data: data, read: read, changed: make(chan struct{}, 1), pollNow: make(chan struct{}, 1),
+		fastUntil: time.Now().Add(fastPollPeriod), check: func(publishedRecord) {},
 	}
 }
 
 // latest returns the record, or nil if there is none for the agent's data; when it was last read; and why
 // it could not be read since.
-func (s *records) latest() (*failover.Record, time.Time, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.posted == nil || s.posted.orders.Data != s.data {
-		return nil, s.readAt, s.err
+func (p *recordPoller) latest() (*failover.Record, time.Time, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.published == nil || p.published.runtimeConfig.Data != p.data {
+		return nil, p.readAt, p.err
 	}
-	return &s.posted.record, s.readAt, s.err
+	return &p.published.record, p.readAt, p.err
 }
 
-// orders returns nil until some have been read.
-func (s *records) orders() *contract.Orders {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.posted == nil {
+// runtimeConfig returns nil until the ConfigMap has been read once.
+func (p *recordPoller) runtimeConfig() *contract.RuntimeConfig {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.published == nil {
 		return nil
 	}
-	return &s.posted.orders
+	return &p.published.runtimeConfig
 }
 
-// while returns a context that ends when a posting is read of which holds is false.
-func (s *records) while(ctx context.Context, holds func(posting) bool) (context.Context, context.CancelFunc) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// cancelUnless returns a context that is cancelled once a record is read for which holds returns false.
+func (p *recordPoller) cancelUnless(ctx context.Context, holds func(publishedRecord) bool) (context.Context, context.CancelFunc) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	ctx, cancel := context.WithCancel(ctx)
-	s.check = func(p posting) {
-		if !holds(p) {
+	p.check = func(next publishedRecord) {
+		if !holds(next) {
 			cancel()
 		}
 	}
-	s.check(*s.posted)
+	p.check(*p.published)
 	return ctx, cancel
 }
 
-func (s *records) hurry() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.urgentUntil = time.Now().Add(urgency)
-	signal(s.hurried)
+func (p *recordPoller) pollSoon() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.fastUntil = time.Now().Add(fastPollPeriod)
+	signal(p.pollNow)
 }
 
-func (s *records) poll(ctx context.Context, settled func() bool) {
+func (p *recordPoller) poll(ctx context.Context, settled func() bool) {
 	for ctx.Err() == nil {
 		attempt, cancel := context.WithTimeout(ctx, readTimeout)
-		r, err := s.read(attempt)
+		r, err := p.read(attempt)
 		cancel()
-		pause := calmPoll
-		if urgent := s.take(r, err); urgent && !settled() {
-			pause = urgentPoll
+		pause := slowPollInterval
+		if urgent := p.update(r, err); urgent && !settled() {
+			pause = fastPollInterval
 		}
 		select {
 		case <-ctx.Done():
-		case <-s.hurried:
+		case <-p.pollNow:
 		case <-time.After(pause):
 		}
 	}
 }
 
-func (s *records) take(p posting, err error) (urgent bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.err = err; err == nil {
-		s.check(p)
-		if s.posted == nil || p.record.Encode() != s.posted.record.Encode() || p.orders.Encode() != s.posted.orders.Encode() {
-			s.urgentUntil = time.Now().Add(urgency)
-			signal(s.changed)
+func (p *recordPoller) update(next publishedRecord, err error) (urgent bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.err = err; err == nil {
+		p.check(next)
+		if p.published == nil || next.record.Encode() != p.published.record.Encode() || next.runtimeConfig.Encode() != p.published.runtimeConfig.Encode() {
+			p.fastUntil = time.Now().Add(fastPollPeriod)
+			signal(p.changed)
 		}
-		s.posted, s.readAt = &p, time.Now()
+		p.published, p.readAt = &next, time.Now()
 	}
-	return time.Now().Before(s.urgentUntil)
+	return time.Now().Before(p.fastUntil)
 }
 
 func signal(c chan struct{}) {
@@ -139,7 +139,7 @@ func signal(c chan struct{}) {
 }
 
 // recordReader returns a function that gets the record from the API server, with the pod's token.
-func recordReader(config contract.Config) (func(context.Context) (posting, error), error) {
+func recordReader(config contract.Config) (func(context.Context) (publishedRecord, error), error) {
 	ca, err := os.ReadFile(filepath.Join(contract.ServiceAccountDir, "ca.crt"))
 	if err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func recordReader(config contract.Config) (func(context.Context) (posting, error
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}}
 	url := fmt.Sprintf("https://%s/api/v1/namespaces/%s/configmaps/%s",
 		net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")), config.Namespace, config.Record)
-	return func(ctx context.Context) (posting, error) {
+	return func(ctx context.Context) (publishedRecord, error) {
 		r, err := getRecord(ctx, client, url)
 		if err != nil {
 			return r, fmt.Errorf("read ConfigMap %s: %w", config.Record, err)
@@ -159,38 +159,38 @@ func recordReader(config contract.Config) (func(context.Context) (posting, error
 	}, nil
 }
 
-func getRecord(ctx context.Context, client *http.Client, url string) (posting, error) {
+func getRecord(ctx context.Context, client *http.Client, url string) (publishedRecord, error) {
 	token, err := os.ReadFile(filepath.Join(contract.ServiceAccountDir, "token")) // the kubelet renews it
 	if err != nil {
-		return posting{}, err
+		return publishedRecord{}, err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
-		return posting{}, err
+		return publishedRecord{}, err
 	}
 	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
 	response, err := client.Do(request)
 	if err != nil {
-		return posting{}, err
+		return publishedRecord{}, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, 2<<20))
 	if err != nil {
-		return posting{}, err
+		return publishedRecord{}, err
 	}
 	if response.StatusCode != http.StatusOK {
-		return posting{}, fmt.Errorf("the API server answers %s", response.Status)
+		return publishedRecord{}, fmt.Errorf("the API server answers %s", response.Status)
 	}
 	var configMap struct{ Data map[string]string }
 	if err := json.Unmarshal(body, &configMap); err != nil {
-		return posting{}, err
+		return publishedRecord{}, err
 	}
-	var p posting
-	if p.record, err = failover.Decode(configMap.Data[contract.RecordKey]); err != nil {
-		return p, err
+	var next publishedRecord
+	if next.record, err = failover.Decode(configMap.Data[contract.RecordKey]); err != nil {
+		return next, err
 	}
-	if err := json.Unmarshal([]byte(configMap.Data[contract.OrdersKey]), &p.orders); err != nil {
-		return p, fmt.Errorf("its orders are malformed: %w", err)
+	if err := json.Unmarshal([]byte(configMap.Data[contract.RuntimeConfigKey]), &next.runtimeConfig); err != nil {
+		return next, fmt.Errorf("its key %s is malformed: %w", contract.RuntimeConfigKey, err)
 	}
-	return p, nil
+	return next, nil
 }

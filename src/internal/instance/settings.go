@@ -24,16 +24,16 @@ func WithParameters(settings, parameters map[string]string, reserved func(name s
 	return settings
 }
 
-// takeSettings passes new parameters, or a new size of the volume, on to the driver.
-func (a *agent) takeSettings(ctx context.Context, orders *contract.Orders) error {
-	if orders == nil {
+// applySettings passes new parameters, or a new size of the volume, on to the driver.
+func (a *agent) applySettings(ctx context.Context, runtimeConfig *contract.RuntimeConfig) error {
+	if runtimeConfig == nil {
 		return nil
 	}
-	want := orders.For(a.member.Name, a.config)
+	want := runtimeConfig.For(a.member.Name, a.config)
 	if maps.Equal(want.Parameters, a.config.Parameters) && want.StorageBytes == a.config.StorageBytes {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	err := a.driver.Configure(ctx, want)
 	if err != nil && !errors.Is(err, ErrRefused) {

@@ -18,8 +18,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/store/file"
 )
 
-// memoryFile is in the data directory, so that data and memory come and go in one rename.
-const memoryFile = "holdfast.json"
+// stateFile is in the data directory, so that data and state come and go in one rename.
+const stateFile = "holdfast.json"
 
 // volume is a member's data directory.
 type volume struct{ dir string }
@@ -27,9 +27,9 @@ type volume struct{ dir string }
 func (v volume) incoming() string { return v.dir + ".new" }
 func (v volume) outgoing() string { return v.dir + ".old" }
 
-// claim waits until no other agent uses the volume, and keeps it until release is called or the process
+// lock waits until no other agent uses the volume, and keeps it until release is called or the process
 // ends. A pod that is deleted by force can still be running when its successor starts on the same node.
-func (v volume) claim(ctx context.Context, log *slog.Logger) (release func() error, err error) {
+func (v volume) lock(ctx context.Context, log *slog.Logger) (release func() error, err error) {
 	file, err := os.OpenFile(v.dir+".lock", os.O_CREATE|os.O_RDWR, 0o660)
 	if err != nil {
 		return nil, err
@@ -44,13 +44,13 @@ func (v volume) claim(ctx context.Context, log *slog.Logger) (release func() err
 			return nil, errors.Join(fmt.Errorf("lock the volume: %w", err), file.Close())
 		}
 		tell()
-		time.Sleep(urgentTick)
+		time.Sleep(fastStepInterval)
 	}
 }
 
-// hasData is false only if the memory is known to be gone.
+// hasData is false only if the state file is known to be gone.
 func (v volume) hasData() bool {
-	_, err := os.Stat(filepath.Join(v.dir, memoryFile))
+	_, err := os.Stat(filepath.Join(v.dir, stateFile))
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
@@ -62,12 +62,12 @@ func (v volume) hasRoomForCopy() bool {
 	return known && space.Free > (space.Total-space.Free)*3/2
 }
 
-// load fails for data that has no memory: it may be anyone's, and of any epoch.
-func (v volume) load() (m failover.Memory, found bool, err error) {
-	data, err := os.ReadFile(filepath.Join(v.dir, memoryFile))
+// load fails for data that has no state file: it may be anyone's, and of any epoch.
+func (v volume) load() (m failover.PersistentState, found bool, err error) {
+	data, err := os.ReadFile(filepath.Join(v.dir, stateFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		if v.holdsDatabase() {
-			return m, false, fmt.Errorf("%s holds a database without Holdfast's %s, and is left alone; delete the claim to have it rebuilt", v.dir, memoryFile)
+			return m, false, fmt.Errorf("%s holds a database without Holdfast's %s, and is left alone; delete the claim to have it rebuilt", v.dir, stateFile)
 		}
 		return m, false, nil
 	}
@@ -75,7 +75,7 @@ func (v volume) load() (m failover.Memory, found bool, err error) {
 		err = json.Unmarshal(data, &m)
 	}
 	if err != nil {
-		return m, false, fmt.Errorf("read %s: %w; delete the claim to have it rebuilt", memoryFile, err)
+		return m, false, fmt.Errorf("read %s: %w; delete the claim to have it rebuilt", stateFile, err)
 	}
 	return m, true, nil
 }
@@ -89,14 +89,14 @@ func (v volume) holdsDatabase() bool {
 	})
 }
 
-func (v volume) save(m failover.Memory) error { return writeMemory(v.dir, m) }
+func (v volume) save(m failover.PersistentState) error { return writeState(v.dir, m) }
 
-func writeMemory(dir string, m failover.Memory) error {
+func writeState(dir string, m failover.PersistentState) error {
 	data, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
-	return WriteDurably(filepath.Join(dir, memoryFile), data)
+	return WriteDurably(filepath.Join(dir, stateFile), data)
 }
 
 // WriteDurably leaves a file as it was or as it should be, whenever the machine stops.
@@ -112,7 +112,7 @@ func WriteDurably(path string, data []byte) error {
 
 // replace has fill make new data beside the old, and then swaps them. A crash in between leaves the
 // member empty, which is safe: an empty member does not vote.
-func (v volume) replace(m failover.Memory, fill func(dir string) error) error {
+func (v volume) replace(m failover.PersistentState, fill func(dir string) error) error {
 	if err := errors.Join(os.RemoveAll(v.incoming()), os.RemoveAll(v.outgoing())); err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (v volume) replace(m failover.Memory, fill func(dir string) error) error {
 	if err := fill(v.incoming()); err != nil {
 		return err
 	}
-	if err := writeMemory(v.incoming(), m); err != nil {
+	if err := writeState(v.incoming(), m); err != nil {
 		return err
 	}
 	if err := v.discard(); err != nil {

@@ -20,13 +20,13 @@ func fillWith(content string, result error) func(string) error {
 	}
 }
 
-func TestACloneThatFailsLeavesTheOldDataAndItsMemory(t *testing.T) {
+func TestACloneThatFailsLeavesTheOldDataAndItsState(t *testing.T) {
 	v := volume{filepath.Join(t.TempDir(), "db")}
 	requireHolds := func(content string, epoch int64) {
-		memory, found, err := v.load()
+		persisted, found, err := v.load()
 		require.NoError(t, err)
 		require.True(t, found)
-		assert.Equal(t, epoch, memory.Epoch)
+		assert.Equal(t, epoch, persisted.Epoch)
 		rows, err := os.ReadFile(filepath.Join(v.dir, "rows"))
 		require.NoError(t, err)
 		assert.Equal(t, content, string(rows))
@@ -34,10 +34,10 @@ func TestACloneThatFailsLeavesTheOldDataAndItsMemory(t *testing.T) {
 		assert.NoDirExists(t, v.outgoing())
 	}
 	assert.False(t, v.hasData())
-	require.NoError(t, v.replace(failover.Memory{Epoch: 1}, fillWith("first", nil)))
-	require.Error(t, v.replace(failover.Memory{Epoch: 2}, fillWith("half", errors.New("the primary is gone"))))
+	require.NoError(t, v.replace(failover.PersistentState{Epoch: 1}, fillWith("first", nil)))
+	require.Error(t, v.replace(failover.PersistentState{Epoch: 2}, fillWith("half", errors.New("the primary is gone"))))
 	requireHolds("first", 1)
-	require.NoError(t, v.replace(failover.Memory{Epoch: 3}, fillWith("third", nil)))
+	require.NoError(t, v.replace(failover.PersistentState{Epoch: 3}, fillWith("third", nil)))
 	requireHolds("third", 3)
 }
 
@@ -45,13 +45,13 @@ func TestOneAgentAtATimeHasTheVolume(t *testing.T) {
 	v, log := volume{filepath.Join(t.TempDir(), "db")}, slog.New(slog.DiscardHandler)
 	impatient, cancel := context.WithCancel(t.Context())
 	cancel()
-	release, err := v.claim(impatient, log)
+	release, err := v.lock(impatient, log)
 	require.NoError(t, err)
-	_, err = v.claim(impatient, log)
+	_, err = v.lock(impatient, log)
 	require.ErrorContains(t, err, "lock the volume")
 
 	require.NoError(t, release())
-	release, err = v.claim(impatient, log)
+	release, err = v.lock(impatient, log)
 	require.NoError(t, err)
 	assert.NoError(t, release())
 }
@@ -62,7 +62,7 @@ func TestDataOfUnknownOriginIsNotTakenForAnEmptyVolume(t *testing.T) {
 	_, _, err := v.load()
 	assert.ErrorContains(t, err, "is left alone")
 
-	require.NoError(t, os.WriteFile(filepath.Join(v.dir, memoryFile), []byte("{"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(v.dir, stateFile), []byte("{"), 0o600))
 	_, _, err = v.load()
-	assert.ErrorContains(t, err, memoryFile)
+	assert.ErrorContains(t, err, stateFile)
 }

@@ -138,16 +138,16 @@ func TestADatabaseThatServesIsNotReadyBeforeItIsFilled(t *testing.T) {
 		"Bootstrapping Unknown Bootstrapping true": nil,
 		"Stalled False KeyMissing false":           {Status: stalledFor(fault.KeyMissing)},
 	} {
-		w := newWorld(1)
+		w := newHealthyCluster(1)
 		w.Status.Bootstrap = &v1alpha1.BootstrapStatus{State: v1alpha1.BootstrapPending}
-		list := bootstrap.AddConditions(w.Cluster, w.judge(), restore)
+		list := bootstrap.AddConditions(w.Cluster, w.assess(), restore)
 		ready := meta.FindStatusCondition(list, v1alpha1.ReadyCondition)
 		assert.Equal(t, want, fmt.Sprintf("%s %s %s %t", w.Status.Phase, ready.Status, ready.Reason, meta.IsStatusConditionTrue(list, v1alpha1.ProgressingCondition)))
 	}
 }
 
 func TestARebuiltRecordKeepsABootstrapPendingAndBeginsNone(t *testing.T) {
-	w := newWorld(1)
+	w := newHealthyCluster(1)
 	w.Spec.Bootstrap = &v1alpha1.Bootstrap{}
 	assert.NotContains(t, w.NewRecord(*w.Record).Data, cluster.BootstrapKey)
 	bootstrap.Begin(w.Cluster)
@@ -178,12 +178,12 @@ func TestAnIncompleteBootstrapDegradesUntilItsBackupIsAccepted(t *testing.T) {
 		{"Incomplete", "b1", "Healthy Healthy"},
 		{"RestoredDifferently", "", "Healthy Healthy"},
 	} {
-		w := newWorld(1)
+		w := newHealthyCluster(1)
 		w.Annotations = map[string]string{v1alpha1.AcceptIncompleteAnnotation: c.accepted}
 		w.Status.Bootstrap = &v1alpha1.BootstrapStatus{
 			State: v1alpha1.BootstrapRestored, BackupID: "b1", Warnings: []v1alpha1.Problem{{Reason: c.warning}},
 		}
-		list := w.judge()
+		list := w.assess()
 		bootstrap.NoteOmissions(w.Cluster, list)
 		assert.Equal(t, c.want, fmt.Sprint(w.Status.Phase, " ", meta.FindStatusCondition(list, v1alpha1.DegradedCondition).Reason))
 		assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))

@@ -44,7 +44,7 @@ func newFixture(t *testing.T) fixture {
 }
 
 func (s fixture) manifest() *v1alpha1.Database {
-	db := newSubject().Database
+	db := newState().Database
 	db.Namespace, db.Name, db.Spec.Database, db.Spec.Owner = s.Key.Namespace, s.Key.Name, "", ""
 	return db
 }
@@ -243,7 +243,7 @@ func TestWhatIsForeignIsNeverAdopted(t *testing.T) {
 		"orders-credentials": &corev1.Secret{},
 		"orders-record":      &corev1.ConfigMap{},
 		"orders-members":     &corev1.ServiceAccount{},
-		"data-orders-1":      &corev1.PersistentVolumeClaim{Spec: newSubject().builder(testConfig.Pods).StatefulSet(1).Spec.VolumeClaimTemplates[0].Spec},
+		"data-orders-1":      &corev1.PersistentVolumeClaim{Spec: newState().builder(testConfig.Pods).StatefulSet(1).Spec.VolumeClaimTemplates[0].Spec},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newFixture(t)

@@ -28,7 +28,7 @@ func (r *reconciler) finalizer() *controller.Finalizer[*v1alpha1.Database] {
 	}
 }
 
-// remove takes the record and the passwords last, so that volumes which are left can still be used.
+// remove deletes the record and the passwords last, so that any volumes that remain can still be used.
 func (r *reconciler) remove(ctx context.Context, db *v1alpha1.Database) (controller.Result, bool, error) {
 	s := cluster.Cluster{Database: db}
 	db.Status.Phase, db.Status.Primary, db.Status.ReadyReplicas, db.Status.Members = v1alpha1.DatabaseDeleting, "", 0, nil

@@ -21,96 +21,96 @@ import (
 
 const mebibyte = 1 << 20
 
-// world is a healthy Database, which a test then harms.
-type world struct {
-	subject
+// healthyCluster is a healthy Database with its objects and observation, which a test then changes.
+type healthyCluster struct {
+	reconcileState
 	supervisor.Observation
-	held cluster.Objects
+	objects cluster.Objects
 }
 
-func newWorld(size int32) *world {
-	w := &world{subject: newSubject()}
+func newHealthyCluster(size int32) *healthyCluster {
+	w := &healthyCluster{reconcileState: newState()}
 	w.Spec.Replicas = size
 	record := failover.New(w.Intent(w.state).Members)
 	record.Initialized, record.HasHadPrimary, record.Established, record.Confirmed = true, true, true, record.Revision
 	w.Observation = supervisor.Observation{Record: &record, State: w.InitialState(), Answers: map[string]supervisor.Answer{}}
-	w.held = cluster.Objects{Record: &record, Size: int(size), Pods: map[string]*corev1.Pod{}, Claims: map[string]*corev1.PersistentVolumeClaim{}}
+	w.objects = cluster.Objects{Record: &record, Size: int(size), Pods: map[string]*corev1.Pod{}, Claims: map[string]*corev1.PersistentVolumeClaim{}}
 	followers := map[string]failover.Follower{}
 	for _, name := range record.Members {
 		report := failover.Report{Epoch: 1, Role: failover.Primary, Followers: followers}
 		if name != record.Primary {
 			report, followers[name] = failover.Report{Epoch: 1, Role: failover.Replica}, failover.Follower{CaughtUp: true}
 		}
-		report.Lineage = record.Lineage
+		report.History = record.History
 		w.Answers[name] = supervisor.Answer{Status: contract.Status{Report: report, Data: "postgres-17", Ready: true, Version: "17.2", FreeBytes: 900 * mebibyte, TotalBytes: 1000 * mebibyte}}
-		w.held.Pods[name], w.held.Claims[name] = &corev1.Pod{ObjectMeta: w.builder(testConfig.Pods).PodTemplate().ObjectMeta}, &corev1.PersistentVolumeClaim{}
-		w.held.Pods[name].Name = name
+		w.objects.Pods[name], w.objects.Claims[name] = &corev1.Pod{ObjectMeta: w.builder(testConfig.Pods).PodTemplate().ObjectMeta}, &corev1.PersistentVolumeClaim{}
+		w.objects.Pods[name].Name = name
 	}
-	w.judge()
+	w.assess()
 	return w
 }
 
-func (w *world) judge() []metav1.Condition {
-	return health.Assess(w.Cluster, w.held, w.Observation, w.now)
+func (w *healthyCluster) assess() []metav1.Condition {
+	return health.Assess(w.Cluster, w.objects, w.Observation, w.now)
 }
 
-func (w *world) edit(member string, change func(*contract.Status)) {
+func (w *healthyCluster) edit(member string, change func(*contract.Status)) {
 	a := w.Answers[member]
 	change(&a.Status)
 	w.Answers[member] = a
 }
 
-func (w *world) kill(members ...string) {
+func (w *healthyCluster) kill(members ...string) {
 	for _, member := range members {
 		delete(w.Answers["orders-0"].Status.Followers, member)
 		w.Answers[member] = supervisor.Answer{Failure: "connection refused"}
 	}
 }
 
-func (w *world) deleteClaims(members ...string) {
+func (w *healthyCluster) deleteClaims(members ...string) {
 	for _, member := range members {
-		w.held.Claims[member].DeletionTimestamp = new(metav1.Now())
+		w.objects.Claims[member].DeletionTimestamp = new(metav1.Now())
 	}
 }
 
 func TestTheStatusSaysWhatIsWrong(t *testing.T) {
 	// want is the phase, Ready's status, Degraded's reason, and whether it is Reconciling.
 	for name, c := range map[string]struct {
-		harm       func(*world)
+		change     func(*healthyCluster)
 		want, says string
 	}{
-		"healthy":      {func(*world) {}, "Healthy True Healthy false", "3 of 3 members"},
-		"replica down": {func(w *world) { w.kill("orders-2") }, "Degraded True MemberDown false", "orders-2 is not ready: its agent cannot be reached: connection refused"},
-		"commits wait": {func(w *world) { w.kill("orders-1", "orders-2") }, "Degraded True NoQuorum false", "each needs 1 of orders-1, orders-2"},
-		"primary down": {func(w *world) { w.kill("orders-0") }, "FailingOver False MemberDown true", "primary orders-0 has stopped"},
-		"no quorum": {func(w *world) { w.kill("orders-0", "orders-1") }, "Unavailable False NoQuorum true",
+		"healthy":      {func(*healthyCluster) {}, "Healthy True Healthy false", "3 of 3 members"},
+		"replica down": {func(w *healthyCluster) { w.kill("orders-2") }, "Degraded True MemberDown false", "orders-2 is not ready: its agent cannot be reached: connection refused"},
+		"commits wait": {func(w *healthyCluster) { w.kill("orders-1", "orders-2") }, "Degraded True NoQuorum false", "each needs 1 of orders-1, orders-2"},
+		"primary down": {func(w *healthyCluster) { w.kill("orders-0") }, "FailingOver False MemberDown true", "primary orders-0 has stopped"},
+		"no quorum": {func(w *healthyCluster) { w.kill("orders-0", "orders-1") }, "Unavailable False NoQuorum true",
 			"votes of 2 of orders-0, orders-1, orders-2, and 1 can vote; bring the others back, or give the annotation holdfast.dev/accept-data-loss"},
-		"switchover":             {func(w *world) { w.Record.Successor = "orders-1" }, "SwitchingOver False Healthy true", "handing over to orders-1"},
-		"primary about to open":  {func(w *world) { w.edit("orders-0", func(s *contract.Status) { s.Ready = false }) }, "Healthy True Healthy false", "2 of 3"},
-		"scaling down":           {func(w *world) { w.Spec.Replicas = 1 }, "Scaling True Healthy true", "towards 1"},
-		"scaling up":             {func(w *world) { w.Spec.Replicas, w.held.Size = 4, 4 }, "Scaling True Healthy true", "3 of 4"},
-		"new member never comes": {func(w *world) { w.Spec.Replicas, w.held.Size, w.Steady = 4, 4, supervisor.StuckAfter }, "Degraded True MemberDown true", "it has no pod"},
-		"applied again":          {func(w *world) { w.Status, w.Answers = v1alpha1.DatabaseStatus{}, nil }, "Creating Unknown Healthy true", "starting"},
-		"nearly full":            {func(w *world) { w.edit("orders-1", func(s *contract.Status) { s.FreeBytes = 0 }) }, "Degraded True VolumeNearlyFull false", "volume of orders-1"},
-		"claim deleted":          {func(w *world) { w.deleteClaims("orders-1") }, "Degraded True ClaimDeleted false", "claim of orders-1"},
-		"spec changed":           {func(w *world) { w.Observation.Plan.Activity = "restarting"; w.kill("orders-2") }, "Updating True Healthy true", "restarting"},
-		"writes paused":          {func(w *world) { w.Record.Paused, w.Observation.Plan.Activity = true, "copies" }, "Upgrading False Healthy true", "copies"},
-		"rollout failed": {func(w *world) {
+		"switchover":             {func(w *healthyCluster) { w.Record.Successor = "orders-1" }, "SwitchingOver False Healthy true", "handing over to orders-1"},
+		"primary about to open":  {func(w *healthyCluster) { w.edit("orders-0", func(s *contract.Status) { s.Ready = false }) }, "Healthy True Healthy false", "2 of 3"},
+		"scaling down":           {func(w *healthyCluster) { w.Spec.Replicas = 1 }, "Scaling True Healthy true", "towards 1"},
+		"scaling up":             {func(w *healthyCluster) { w.Spec.Replicas, w.objects.Size = 4, 4 }, "Scaling True Healthy true", "3 of 4"},
+		"new member never comes": {func(w *healthyCluster) { w.Spec.Replicas, w.objects.Size, w.UnchangedFor = 4, 4, supervisor.StuckAfter }, "Degraded True MemberDown true", "it has no pod"},
+		"applied again":          {func(w *healthyCluster) { w.Status, w.Answers = v1alpha1.DatabaseStatus{}, nil }, "Creating Unknown Healthy true", "starting"},
+		"nearly full":            {func(w *healthyCluster) { w.edit("orders-1", func(s *contract.Status) { s.FreeBytes = 0 }) }, "Degraded True VolumeNearlyFull false", "volume of orders-1"},
+		"claim deleted":          {func(w *healthyCluster) { w.deleteClaims("orders-1") }, "Degraded True ClaimDeleted false", "claim of orders-1"},
+		"spec changed":           {func(w *healthyCluster) { w.Observation.Plan.Activity = "restarting"; w.kill("orders-2") }, "Updating True Healthy true", "restarting"},
+		"writes paused":          {func(w *healthyCluster) { w.Record.Paused, w.Observation.Plan.Activity = true, "copies" }, "Upgrading False Healthy true", "copies"},
+		"rollout failed": {func(w *healthyCluster) {
 			w.Observation.State.Failure = &rollout.Failure{Problem: *controller.Problemf(rollout.RolloutFailed, "no such image")}
 		}, "Degraded True RolloutFailed false", "Stalled True 0 0001-01-01 00:00:00 +0000 UTC RolloutFailed no such image"},
-		"unreadable record": {func(w *world) { w.Record, w.held.Record, w.Unreadable = nil, nil, "junk" }, "Stalled False RecordUnreadable false", "junk"},
-		"crash loop": {func(w *world) {
+		"unreadable record": {func(w *healthyCluster) { w.Record, w.objects.Record, w.Unreadable = nil, nil, "junk" }, "Stalled False RecordUnreadable false", "junk"},
+		"crash loop": {func(w *healthyCluster) {
 			w.kill("orders-1")
-			w.held.Pods["orders-1"].Status.ContainerStatuses = []corev1.ContainerStatus{{
+			w.objects.Pods["orders-1"].Status.ContainerStatuses = []corev1.ContainerStatus{{
 				Name:                 "holdfast",
 				State:                corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
 				LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Message: "starting\nread-only volume\n"}},
 			}}
 		}, "Degraded True CrashLoopBackOff false", "code 1: read-only volume"},
 	} {
-		w := newWorld(3)
-		c.harm(w)
-		list := w.judge()
+		w := newHealthyCluster(3)
+		c.change(w)
+		list := w.assess()
 		assert.Equal(t, c.want, fmt.Sprintf("%s %s %s %t", w.Status.Phase, meta.FindStatusCondition(list, v1alpha1.ReadyCondition).Status,
 			meta.FindStatusCondition(list, v1alpha1.DegradedCondition).Reason, meta.IsStatusConditionTrue(list, v1alpha1.ReconcilingCondition)), name)
 		assert.Contains(t, fmt.Sprint(list), c.says, name)
@@ -118,18 +118,18 @@ func TestTheStatusSaysWhatIsWrong(t *testing.T) {
 }
 
 func TestSmallChangesOfLagAndSpaceLeaveTheStatusAlone(t *testing.T) {
-	w := newWorld(3)
+	w := newHealthyCluster(3)
 	before := w.Status.DeepCopy()
 	w.edit("orders-0", func(s *contract.Status) {
 		s.LagBytes, s.FreeBytes, s.LagSeconds = map[string]int64{"orders-1": 5000}, s.FreeBytes-3*mebibyte, map[string]float64{"orders-1": 0.2}
 	})
-	w.judge()
+	w.assess()
 	assert.Equal(t, *before, w.Status)
 
 	w.edit("orders-0", func(s *contract.Status) {
 		s.LagBytes, s.FreeBytes, s.LagSeconds = map[string]int64{"orders-1": 1234 * mebibyte}, 800*mebibyte, map[string]float64{"orders-1": 75.5}
 	})
-	w.judge()
+	w.assess()
 	assert.Equal(t, v1alpha1.MemberStatus{
 		Name: "orders-1", Role: "Replica", Ready: true, Voter: true, LagBytes: 1200 * mebibyte, LagSeconds: 75, FreeBytes: 900 * mebibyte, TotalBytes: 1000 * mebibyte,
 	}, w.Status.Members[1])
@@ -138,37 +138,37 @@ func TestSmallChangesOfLagAndSpaceLeaveTheStatusAlone(t *testing.T) {
 
 func TestADeletedClaimIsLetGoOnlyIfTheOthersCanDoWithoutIt(t *testing.T) {
 	for name, c := range map[string]struct {
-		size int32
-		harm func(*world)
-		want string
+		size   int32
+		change func(*healthyCluster)
+		want   string
 	}{
-		"a replica":          {3, func(w *world) { w.deleteClaims("orders-2") }, "orders-2"},
-		"a broken replica":   {3, func(w *world) { w.deleteClaims("orders-2"); w.kill("orders-2") }, "orders-2"},
-		"another is down":    {3, func(w *world) { w.deleteClaims("orders-2"); w.kill("orders-1") }, ""},
-		"all":                {3, func(w *world) { w.deleteClaims(w.Record.Members...) }, "orders-0"},
-		"the only member":    {1, func(w *world) { w.deleteClaims("orders-0") }, ""},
-		"the primary of two": {2, func(w *world) { w.deleteClaims("orders-0") }, ""},
-		"the replica of two": {2, func(w *world) { w.deleteClaims("orders-1") }, "orders-1"},
-		"all, and one is on its way": {3, func(w *world) {
+		"a replica":          {3, func(w *healthyCluster) { w.deleteClaims("orders-2") }, "orders-2"},
+		"a broken replica":   {3, func(w *healthyCluster) { w.deleteClaims("orders-2"); w.kill("orders-2") }, "orders-2"},
+		"another is down":    {3, func(w *healthyCluster) { w.deleteClaims("orders-2"); w.kill("orders-1") }, ""},
+		"all":                {3, func(w *healthyCluster) { w.deleteClaims(w.Record.Members...) }, "orders-0"},
+		"the only member":    {1, func(w *healthyCluster) { w.deleteClaims("orders-0") }, ""},
+		"the primary of two": {2, func(w *healthyCluster) { w.deleteClaims("orders-0") }, ""},
+		"the replica of two": {2, func(w *healthyCluster) { w.deleteClaims("orders-1") }, "orders-1"},
+		"all, and one is on its way": {3, func(w *healthyCluster) {
 			w.deleteClaims(w.Record.Members...)
-			w.held.Pods["orders-1"].DeletionTimestamp = new(metav1.Now())
+			w.objects.Pods["orders-1"].DeletionTimestamp = new(metav1.Now())
 		}, "orders-1"},
 	} {
-		w := newWorld(c.size)
-		c.harm(w)
-		assert.Same(t, w.held.Pods[c.want], podToRelease(w.held, &w.Observation), name)
+		w := newHealthyCluster(c.size)
+		c.change(w)
+		assert.Same(t, w.objects.Pods[c.want], podToRelease(w.objects, &w.Observation), name)
 	}
 }
 
 func TestAClaimGoesOnlyAfterItsMemberAndItsPod(t *testing.T) {
-	w := newWorld(3)
+	w := newHealthyCluster(3)
 	w.Spec.Replicas = 1
-	delete(w.held.Pods, "orders-2")
-	assert.Empty(t, w.surplusClaims(w.held), "it is still in the record")
+	delete(w.objects.Pods, "orders-2")
+	assert.Empty(t, w.surplusClaims(w.objects), "it is still in the record")
 	w.Record.Members = w.Record.Members[:1]
-	if surplus := w.surplusClaims(w.held); assert.Len(t, surplus, 1) {
-		assert.Same(t, w.held.Claims["orders-2"], surplus[0])
+	if surplus := w.surplusClaims(w.objects); assert.Len(t, surplus, 1) {
+		assert.Same(t, w.objects.Claims["orders-2"], surplus[0])
 	}
 	w.Spec.Replicas = 3
-	assert.Empty(t, w.surplusClaims(w.held), "it is wanted again")
+	assert.Empty(t, w.surplusClaims(w.objects), "it is wanted again")
 }

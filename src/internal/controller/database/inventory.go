@@ -19,48 +19,49 @@ import (
 
 const dataMismatch fault.Reason = "DataMismatch"
 
-// takeStock makes the record of a Database that has no volumes, and refuses volumes that are not its own.
-func (r *reconciler) takeStock(ctx context.Context, s subject) (held cluster.Objects, err error) {
-	held.State = s.InitialState()
+// gatherObjects reads the record, claims and pods. It creates the record of a Database without volumes, and refuses
+// volumes that belong to something else.
+func (r *reconciler) gatherObjects(ctx context.Context, s reconcileState) (objects cluster.Objects, err error) {
+	objects.State = s.InitialState()
 	stored := &corev1.ConfigMap{}
 	recorded, err := r.client.GetOwned(ctx, s.Cluster, s.Names().Record(), stored)
 	if err != nil {
-		return held, err
+		return objects, err
 	}
 	// Without a record, a claim that the cache lacks would pass for a Database without data.
 	reader := r.client.Live
 	if recorded {
 		reader = r.client
 		if err := r.checkRecord(ctx, s, stored); err != nil {
-			return held, err
+			return objects, err
 		}
 		s.LoadBootstrap(stored)
 	}
-	if held.Claims, err = s.ListClaims(ctx, reader); err != nil {
-		return held, err
+	if objects.Claims, err = s.ListClaims(ctx, reader); err != nil {
+		return objects, err
 	}
-	if held.Pods, err = s.ListPods(ctx, r.client); err != nil {
-		return held, err
+	if objects.Pods, err = s.ListPods(ctx, r.client); err != nil {
+		return objects, err
 	}
-	held.Size = s.SizeOf(held.Claims)
+	objects.Size = s.SizeOf(objects.Claims)
 	if record, state, unreadable := cluster.DecodeRecord(stored); unreadable == nil {
-		held.Record, held.State, held.Size = &record, state, len(record.Members)
+		objects.Record, objects.State, objects.Size = &record, state, len(record.Members)
 	}
-	if err := r.findUnlisted(ctx, s, held); err != nil {
-		return held, err
+	if err := r.findUnlabelledClaims(ctx, s, objects); err != nil {
+		return objects, err
 	}
-	if !recorded && len(held.Claims) == 0 {
+	if !recorded && len(objects.Claims) == 0 {
 		bootstrap.Begin(s.Cluster)
-		held.Record = new(failover.New(s.MemberNames(held.Size)))
-		err = r.client.Create(ctx, s.NewRecord(*held.Record))
+		objects.Record = new(failover.New(s.MemberNames(objects.Size)))
+		err = r.client.Create(ctx, s.NewRecord(*objects.Record))
 	}
-	return held, err
+	return objects, err
 }
 
-// findUnlisted looks for claims without the labels, as a StatefulSet mounts whichever has the right name.
-func (r *reconciler) findUnlisted(ctx context.Context, s subject, held cluster.Objects) error {
-	for _, member := range s.MemberNames(held.Size) {
-		if held.Claims[member] != nil {
+// findUnlabelledClaims looks for claims without the labels, as a StatefulSet mounts whichever has the right name.
+func (r *reconciler) findUnlabelledClaims(ctx context.Context, s reconcileState, objects cluster.Objects) error {
+	for _, member := range s.MemberNames(objects.Size) {
+		if objects.Claims[member] != nil {
 			continue
 		}
 		claim := &corev1.PersistentVolumeClaim{}
@@ -69,14 +70,14 @@ func (r *reconciler) findUnlisted(ctx context.Context, s subject, held cluster.O
 			return err
 		}
 		if exists {
-			held.Claims[member] = claim
+			objects.Claims[member] = claim
 		}
 	}
 	return nil
 }
 
 // checkRecord refuses a spec that the volumes do not fit, and keeps the record where the cache sees it.
-func (r *reconciler) checkRecord(ctx context.Context, s subject, stored *corev1.ConfigMap) error {
+func (r *reconciler) checkRecord(ctx context.Context, s reconcileState, stored *corev1.ConfigMap) error {
 	if identity, known := stored.Data[cluster.DataIdentityKey]; known && identity != s.DataIdentity() {
 		s.Status.Phase = v1alpha1.DatabaseStalled
 		return controller.Stall(fault.Errorf(dataMismatch,

@@ -16,90 +16,90 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;patch;delete
 
 // tend deletes the claims and pods that the StatefulSet would leave as they are.
-func (r *reconciler) tend(ctx context.Context, s subject, held cluster.Objects, seen *supervisor.Observation) error {
-	for _, claim := range s.surplusClaims(held) {
+func (r *reconciler) reconcileMembers(ctx context.Context, s reconcileState, objects cluster.Objects, observed *supervisor.Observation) error {
+	for _, claim := range s.surplusClaims(objects) {
 		if err := r.client.DeleteUnchanged(ctx, claim); err != nil {
 			return err
 		}
 	}
-	for _, pod := range s.stuckPods(held) {
+	for _, pod := range s.stuckPods(objects) {
 		if err := r.client.DeleteUnchanged(ctx, pod); err != nil {
 			return err
 		}
 	}
-	if pod := podToRelease(held, seen); pod != nil {
+	if pod := podToRelease(objects, observed); pod != nil {
 		return r.client.DeleteUnchanged(ctx, pod)
 	}
-	return r.replacePods(ctx, s, held, seen)
+	return r.replacePods(ctx, s, objects, observed)
 }
 
 // surplusClaims are those of members that have left the record, and whose pods are gone.
-func (s subject) surplusClaims(held cluster.Objects) (surplus []*corev1.PersistentVolumeClaim) {
-	if held.Record == nil {
+func (s reconcileState) surplusClaims(objects cluster.Objects) (surplus []*corev1.PersistentVolumeClaim) {
+	if objects.Record == nil {
 		return nil
 	}
-	needed := slices.Concat(held.Record.Members, s.Intent(s.state).Members)
-	for member, claim := range held.Claims {
-		if !slices.Contains(needed, member) && held.Pods[member] == nil {
+	needed := slices.Concat(objects.Record.Members, s.Intent(s.state).Members)
+	for member, claim := range objects.Claims {
+		if !slices.Contains(needed, member) && objects.Pods[member] == nil {
 			surplus = append(surplus, claim)
 		}
 	}
 	return surplus
 }
 
-// stuckPods have no server to disturb, and may never start as they are: they have lost their claim, or
-// the spec has changed while there is no record to roll it out by.
-func (s subject) stuckPods(held cluster.Objects) (stuck []*corev1.Pod) {
-	for _, member := range s.MemberNames(held.Size) {
-		pod, claim := held.Pods[member], held.Claims[member]
-		if pod != nil && (claim == nil || pod.Status.Phase == corev1.PodPending && (cluster.Deleting(claim) || held.Record == nil && s.outdated(pod))) {
+// stuckPods returns the pods that run no server and may never start: they have lost their claim, or the spec
+// has changed while there is no record to roll it out with.
+func (s reconcileState) stuckPods(objects cluster.Objects) (stuck []*corev1.Pod) {
+	for _, member := range s.MemberNames(objects.Size) {
+		pod, claim := objects.Pods[member], objects.Claims[member]
+		if pod != nil && (claim == nil || pod.Status.Phase == corev1.PodPending && (cluster.Deleting(claim) || objects.Record == nil && s.outdated(pod))) {
 			stuck = append(stuck, pod)
 		}
 	}
 	return stuck
 }
 
-// podToRelease returns a pod that keeps its deleted claim from going, if the others can do without it.
-// So to delete all claims at once replaces them one by one, and never takes the last copy.
-func podToRelease(held cluster.Objects, seen *supervisor.Observation) *corev1.Pod {
-	if seen == nil || !seen.Serving() {
+// podToRelease returns a pod that blocks the deletion of its claim, if the other members can do without it. Deleting
+// all claims at once therefore replaces them one by one, and never removes the last copy of the data.
+func podToRelease(objects cluster.Objects, observed *supervisor.Observation) *corev1.Pod {
+	if observed == nil || !observed.Serving() {
 		return nil
 	}
-	record, ready := seen.Record, readyMembers(held, seen)
-	for _, member := range slices.Sorted(maps.Keys(held.Pods)) {
-		if claim := held.Claims[member]; claim == nil || !cluster.Deleting(claim) {
+	record, ready := observed.Record, readyMembers(objects, observed)
+	for _, member := range slices.Sorted(maps.Keys(objects.Pods)) {
+		if claim := objects.Claims[member]; claim == nil || !cluster.Deleting(claim) {
 			continue
 		}
 		others := len(slices.DeleteFunc(slices.Clone(ready), func(m string) bool { return m == member || !record.Sync.Has(m) }))
 		idle := member != record.Primary && !slices.Contains(ready, member)
 		if slices.Contains(ready, record.Primary) && (others > record.Sync.W || idle) {
-			return held.Pods[member]
+			return objects.Pods[member]
 		}
 	}
 	return nil
 }
 
-func readyMembers(held cluster.Objects, seen *supervisor.Observation) []string {
-	return slices.DeleteFunc(slices.Clone(seen.Record.Members), func(member string) bool {
-		pod := held.Pods[member]
-		return pod == nil || cluster.Deleting(pod) || !seen.Answers[member].Status.Ready || seen.Answers[member].Pod != pod.UID
+func readyMembers(objects cluster.Objects, observed *supervisor.Observation) []string {
+	return slices.DeleteFunc(slices.Clone(observed.Record.Members), func(member string) bool {
+		pod := objects.Pods[member]
+		return pod == nil || cluster.Deleting(pod) || !observed.Answers[member].Status.Ready || observed.Answers[member].Pod != pod.UID
 	})
 }
 
-func (s subject) outdated(pod *corev1.Pod) bool {
+func (s reconcileState) outdated(pod *corev1.Pod) bool {
 	return pod.Annotations[cluster.SettingsAnnotation] != s.plan.Template.PodDigest()
 }
 
 // planOf returns the supervisor's plan if that is for the stored state, and otherwise one that changes no pod.
-func (s subject) planOf(seen *supervisor.Observation) rollout.Plan {
-	if seen != nil && seen.Record != nil && seen.State.Encode() == s.state.Encode() {
-		return seen.Plan
+func (s reconcileState) planOf(observed *supervisor.Observation) rollout.Plan {
+	if observed != nil && observed.Record != nil && observed.State.Encode() == s.state.Encode() {
+		return observed.Plan
 	}
-	return rollout.Plan{Template: s.state.Standing()}
+	return rollout.Plan{Template: s.state.StableSettings()}
 }
 
 // replacePods deletes the pods that the plan was made for, once the StatefulSet would make the right ones.
-func (r *reconciler) replacePods(ctx context.Context, s subject, held cluster.Objects, seen *supervisor.Observation) error {
+func (r *reconciler) replacePods(ctx context.Context, s reconcileState, objects cluster.Objects, observed *supervisor.Observation) error {
 	if len(s.plan.Replace) == 0 {
 		return nil
 	}
@@ -108,7 +108,7 @@ func (r *reconciler) replacePods(ctx context.Context, s subject, held cluster.Ob
 		return err // its status wakes the reconciler
 	}
 	for _, member := range s.plan.Replace {
-		if pod := held.Pods[member]; pod != nil && pod.UID == seen.Pods[member] {
+		if pod := objects.Pods[member]; pod != nil && pod.UID == observed.Pods[member] {
 			if err := r.client.DeleteUnchanged(ctx, pod); err != nil {
 				return err
 			}

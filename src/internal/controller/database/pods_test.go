@@ -22,21 +22,21 @@ import (
 
 var testConfig = Config{Pods: controllertest.Pods, Scope: controller.Everything(), ClusterDomain: "cluster.local"}
 
-func newSubject() subject {
-	return subject{now: time.Now(), Cluster: cluster.Cluster{Database: &v1alpha1.Database{
+func newState() reconcileState {
+	return reconcileState{now: time.Now(), Cluster: cluster.Cluster{Database: &v1alpha1.Database{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "orders"},
 		Spec:       v1alpha1.DatabaseSpec{Engine: "postgres", Version: "17", Replicas: 3, Storage: resource.MustParse("1Gi"), Database: "app", Owner: "app"},
 	}}}
 }
 
 // rolledOut returns the subject as it is once all members have its spec.
-func (s subject) rolledOut() subject {
+func (s reconcileState) rolledOut() reconcileState {
 	s.state = s.InitialState()
 	s.plan.Template = s.state.Settings
 	return s
 }
 
-func (s subject) builder(defaults controller.PodDefaults) builders.Builder {
+func (s reconcileState) builder(defaults controller.PodDefaults) builders.Builder {
 	return builders.Builder{Cluster: s.Cluster, Defaults: defaults, Settings: rollout.SettingsOf(s.Spec)}
 }
 
@@ -50,7 +50,7 @@ func TestTheAgentIsToldItsMemory(t *testing.T) {
 		2 << 30:   {Requests: memory("1Gi"), Limits: memory("2Gi")},
 		0:         {},
 	} {
-		s := newSubject()
+		s := newState()
 		s.Spec.Pod.Resources = resources
 		config, err := contract.Decode(s.builder(testConfig.Pods).PodTemplate().Spec.Containers[0].Env[1].Value)
 		require.NoError(t, err)
@@ -59,7 +59,7 @@ func TestTheAgentIsToldItsMemory(t *testing.T) {
 }
 
 func TestAPodTakesTheUsersSettingsButNotThoseOfJobs(t *testing.T) {
-	s, defaults := newSubject(), testConfig.Pods
+	s, defaults := newState(), testConfig.Pods
 	defaults.Proxy = []corev1.EnvVar{{Name: "HTTPS_PROXY", Value: "http://proxy"}}
 	defaults.Pod = v1alpha1.Pod{NodeSelector: map[string]string{"pool": "spot"}, ImagePullSecrets: []corev1.LocalObjectReference{{Name: "mirror"}}}
 	assert.Len(t, s.builder(defaults).PodTemplate().Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, 2)
@@ -82,7 +82,7 @@ func TestAPodTakesTheUsersSettingsButNotThoseOfJobs(t *testing.T) {
 }
 
 func TestANewOperatorOrScalingOutdatesNoPod(t *testing.T) {
-	s := newSubject()
+	s := newState()
 	pod := &corev1.Pod{ObjectMeta: s.builder(testConfig.Pods).PodTemplate().ObjectMeta}
 	s.Spec.Replicas = 5
 	upgraded := testConfig.Pods
@@ -94,9 +94,9 @@ func TestANewOperatorOrScalingOutdatesNoPod(t *testing.T) {
 }
 
 func TestAnnotationsThatPredateTheRecordDoNothing(t *testing.T) {
-	s := newSubject()
+	s := newState()
 	s.Annotations = map[string]string{v1alpha1.PromoteAnnotation: "orders-2", v1alpha1.AcceptDataLossAnnotation: "old"}
 	record, err := failover.Decode(s.NewRecord(failover.New(s.MemberNames(3))).Data[contract.RecordKey])
 	require.NoError(t, err)
-	assert.Equal(t, record, failover.Step(record, s.Intent(s.state), failover.View{}))
+	assert.Equal(t, record, failover.Step(record, s.Intent(s.state), failover.Observation{}))
 }

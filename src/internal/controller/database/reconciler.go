@@ -1,6 +1,5 @@
-// Package database is the controller of Database. A pass brings the children in line and writes the
-// status. Between passes, a supervisor for each Database polls its members and keeps its record and the
-// pods' labels. Who is primary is decided in package failover alone.
+// Package database is the reconciler of Database: it applies the children and writes the status. Package supervisor
+// polls the members between reconciles, and package failover alone decides which of them is primary.
 package database
 
 import (
@@ -38,7 +37,7 @@ import (
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;update
 
 // resync is how soon a change of a Secret is noticed, as the operator may not watch them.
-const resync = 30 * time.Second
+const resyncInterval = 30 * time.Second
 
 // Config is what the operator's flags say about Databases.
 type Config struct {
@@ -55,8 +54,8 @@ type reconciler struct {
 	config      Config
 }
 
-// subject is what one reconcile knows of a Database. Its methods do no I/O.
-type subject struct {
+// reconcileState is what one reconcile knows of a Database. Its methods do no I/O.
+type reconcileState struct {
 	cluster.Cluster
 	now time.Time
 	// state is the stored state of the rollout, and plan says what to do about the pods.
@@ -99,56 +98,56 @@ func Setup(mgr manager.Manager, clock clock.PassiveClock, config Config) error {
 }
 
 func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (controller.Result, error) {
-	s := subject{Cluster: cluster.Cluster{Database: db}, now: r.clock.Now()}
+	s := reconcileState{Cluster: cluster.Cluster{Database: db}, now: r.clock.Now()}
 	controller.TakeReconcileRequest(db)
-	result := controller.Result{RequeueAfter: resync}
-	held, refused := r.takeStock(ctx, s)
-	if refused != nil && held.Record == nil {
-		return result, refused
+	result := controller.Result{RequeueAfter: resyncInterval}
+	objects, gatherErr := r.gatherObjects(ctx, s)
+	if gatherErr != nil && objects.Record == nil {
+		return result, gatherErr
 	}
-	keys, err := credentials.Ensure(ctx, r.client, s.Cluster, s.now)
+	secrets, err := credentials.Ensure(ctx, r.client, s.Cluster, s.now)
 	if err != nil {
 		return result, err
 	}
 	// Failover must go on even if some child cannot be made.
-	seen := r.supervisors.Supervise(db, keys.AgentAuth())
-	if refused != nil {
-		return result, refused
+	observed := r.supervisors.Supervise(db, secrets.AgentAuth())
+	if gatherErr != nil {
+		return result, gatherErr
 	}
-	s.state = held.State
-	s.plan, db.Status.BackupRequest = s.planOf(seen), supervisor.BackupRequest(s.Cluster, s.state)
-	s.measure(held.Claims)
-	restore, unfilled := bootstrap.Reconciler{Cluster: s.Cluster, Client: r.client, Scope: r.config.Scope, Now: s.now}.
+	s.state = objects.State
+	s.plan, db.Status.BackupRequest = s.planOf(observed), supervisor.BackupRequest(s.Cluster, s.state)
+	s.updateStorageStatus(objects.Claims)
+	restore, bootstrapErr := bootstrap.Reconciler{Cluster: s.Cluster, Client: r.client, Scope: r.config.Scope, Now: s.now}.
 		Reconcile(ctx, &result)
 	var growth growth
-	unprovided := r.provide(ctx, s, keys, held)
-	if err = unprovided; err == nil {
-		db.Status.Binding = keys.Binding()
-		err = r.tend(ctx, s, held, seen)
+	applyErr := r.applyChildren(ctx, s, secrets, objects)
+	if err = applyErr; err == nil {
+		db.Status.Binding = secrets.Binding()
+		err = r.reconcileMembers(ctx, s, objects, observed)
 	}
 	if err == nil {
-		growth, err = r.grow(ctx, s, held, seen)
+		growth, err = r.growVolumes(ctx, s, objects, observed)
 	}
 	// Until the supervisor has seen this spec and asked the members, the status stays as it was.
-	if seen != nil && seen.Generation == db.Generation {
-		result.Conditions = health.Assess(s.Cluster, held, *seen, s.now)
+	if observed != nil && observed.Generation == db.Generation {
+		result.Conditions = health.Assess(s.Cluster, objects, *observed, s.now)
 		result.Conditions = s.withGrowth(bootstrap.AddConditions(s.Cluster, result.Conditions, restore), growth)
 	}
-	if unprovided == nil {
-		err = cmp.Or(err, keys.Rotate(ctx, r.supervisors, held, seen, &result))
+	if applyErr == nil {
+		err = cmp.Or(err, secrets.Rotate(ctx, r.supervisors, objects, observed, &result))
 	}
 	bootstrap.NoteOmissions(s.Cluster, result.Conditions)
-	return result, cmp.Or(err, unfilled)
+	return result, cmp.Or(err, bootstrapErr)
 }
 
-// provide makes the StatefulSet last, so that no pod mounts or runs as what turns out to be foreign.
-func (r *reconciler) provide(ctx context.Context, s subject, keys *credentials.Secrets, held cluster.Objects) error {
+// applyChildren applies the StatefulSet last, so that no pod uses a Secret or ServiceAccount that belongs to someone else.
+func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secrets *credentials.Secrets, objects cluster.Objects) error {
 	children, owner := r.client.Children, s.Owner()
 	b := builders.Builder{Cluster: s.Cluster, Defaults: r.config.Pods, Settings: s.plan.Template}
 	errs := []error{
-		keys.ApplyDerived(ctx, r.config.ClusterDomain),
+		secrets.ApplyDerived(ctx, r.config.ClusterDomain),
 		controller.Apply(ctx, children, owner, b.ServiceAccount(), func(a *corev1.ServiceAccount) **bool { return &a.AutomountServiceAccountToken }),
-		controller.Apply(ctx, children, owner, b.DisruptionBudget(held.Size), func(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudgetSpec { return &b.Spec }),
+		controller.Apply(ctx, children, owner, b.DisruptionBudget(objects.Size), func(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudgetSpec { return &b.Spec }),
 		controller.Apply(ctx, children, owner, b.Role(), func(role *rbacv1.Role) *[]rbacv1.PolicyRule { return &role.Rules }),
 	}
 	for _, service := range b.Services() {
@@ -160,5 +159,5 @@ func (r *reconciler) provide(ctx context.Context, s subject, keys *credentials.S
 	if err := controller.Apply(ctx, children, owner, b.RoleBinding(), func(b *rbacv1.RoleBinding) *[]rbacv1.Subject { return &b.Subjects }); err != nil {
 		return err
 	}
-	return r.applyStatefulSet(ctx, s, b.StatefulSet(held.Size))
+	return r.applyStatefulSet(ctx, s, b.StatefulSet(objects.Size))
 }

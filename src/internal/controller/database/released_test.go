@@ -36,11 +36,11 @@ func TestTheRecordsOfEveryReleaseAreReadWhole(t *testing.T) {
 			assert.JSONEq(t, stored.Data[contract.RecordKey], record.Encode())
 			assert.JSONEq(t, stored.Data[cluster.RolloutKey], state.Encode())
 
-			var orders contract.Orders
-			require.NoError(t, yaml.UnmarshalStrict([]byte(stored.Data[contract.OrdersKey]), &orders))
-			assert.JSONEq(t, stored.Data[contract.OrdersKey], state.Orders(orders.StorageBytes).Encode())
+			var runtimeConfig contract.RuntimeConfig
+			require.NoError(t, yaml.UnmarshalStrict([]byte(stored.Data[contract.RuntimeConfigKey]), &runtimeConfig))
+			assert.JSONEq(t, stored.Data[contract.RuntimeConfigKey], state.RuntimeConfig(runtimeConfig.StorageBytes).Encode())
 
-			memory := readStrictly[failover.Memory](t, filepath.Join(release, engine+"-member.json"))
+			memory := readStrictly[failover.PersistentState](t, filepath.Join(release, engine+"-member.json"))
 			assert.Equal(t, record.Epoch, memory.Epoch)
 		}
 	})

@@ -30,20 +30,20 @@ const (
 	cannotGrow    = "CannotGrow"
 	restartNeeded = "RestartNeeded"
 
-	// resizePatience is how long the kubelet has to grow a file system that is in use, as most can be.
-	resizePatience = 5 * time.Minute
+	// resizeTimeout is how long the kubelet has to grow a file system that is in use, as most can be.
+	resizeTimeout = 5 * time.Minute
 )
 
-// growth is what keeps the volumes from having the size of the spec.
+// growth says why volumes are still smaller than the spec asks.
 type growth struct {
-	// growing are the members whose volumes are on their way.
+	// growing lists the members whose volumes are being expanded.
 	growing []string
-	trouble *v1alpha1.Problem
+	problem *v1alpha1.Problem
 }
 
-// applyStatefulSet makes it anew when the size of its claims has changed, which Kubernetes lets nobody
+// applyStatefulSet makes it again when the size of its claims has changed, which Kubernetes lets nobody
 // edit. Its pods are orphaned and taken over, and so go on running.
-func (r *reconciler) applyStatefulSet(ctx context.Context, s subject, want *appsv1.StatefulSet) error {
+func (r *reconciler) applyStatefulSet(ctx context.Context, s reconcileState, want *appsv1.StatefulSet) error {
 	have := &appsv1.StatefulSet{}
 	if created, err := r.client.Children.Ensure(ctx, want, have); created || err != nil {
 		return err
@@ -62,11 +62,11 @@ func (r *reconciler) applyStatefulSet(ctx context.Context, s subject, want *apps
 	return r.client.DeleteUnchanged(ctx, have, client.PropagationPolicy(metav1.DeletePropagationOrphan))
 }
 
-// grow asks for the size of the spec on every claim. Only the API server's refusal tells that a class
+// growVolumes asks for the size of the spec on every claim. Only the API server's refusal tells that a class
 // cannot expand, as an operator that is confined to namespaces may not read one.
-func (r *reconciler) grow(ctx context.Context, s subject, held cluster.Objects, seen *supervisor.Observation) (g growth, err error) {
-	for _, member := range slices.Sorted(maps.Keys(held.Claims)) {
-		claim := held.Claims[member]
+func (r *reconciler) growVolumes(ctx context.Context, s reconcileState, objects cluster.Objects, observed *supervisor.Observation) (g growth, err error) {
+	for _, member := range slices.Sorted(maps.Keys(objects.Claims)) {
+		claim := objects.Claims[member]
 		if !inUse(claim) {
 			continue
 		}
@@ -77,17 +77,17 @@ func (r *reconciler) grow(ctx context.Context, s subject, held cluster.Objects, 
 		if claim.Status.Capacity.Storage().Cmp(s.Spec.Storage) >= 0 {
 			continue
 		}
-		if trouble := s.growthTrouble(claim, refusal); trouble != nil {
-			g.trouble = cmp.Or(g.trouble, trouble)
+		if problem := s.growthProblem(claim, refusal); problem != nil {
+			g.problem = cmp.Or(g.problem, problem)
 			continue
 		}
 		g.growing = append(g.growing, member)
-		if s.awaitsRestart(held, member) && seen != nil && seen.Record != nil && !restartable(*seen, member) {
-			g.trouble = cmp.Or(g.trouble, controller.Problemf(restartNeeded,
+		if s.awaitsRestart(objects, member) && observed != nil && observed.Record != nil && !restartable(*observed, member) {
+			g.problem = cmp.Or(g.problem, controller.Problemf(restartNeeded,
 				"the file system of %s grows only with a new pod, and no other member can take over unaided; delete the pod when clients can wait", member))
 		}
 	}
-	if pod := s.podToRemount(held, seen, g.growing); pod != nil {
+	if pod := s.podToRemount(objects, observed, g.growing); pod != nil {
 		err = r.client.DeleteUnchanged(ctx, pod)
 	}
 	return g, err
@@ -97,9 +97,9 @@ func inUse(claim *corev1.PersistentVolumeClaim) bool {
 	return claim.Status.Phase == corev1.ClaimBound && !cluster.Deleting(claim)
 }
 
-// measure notes the size that all volumes have. What a provider gave beyond the request does not count,
+// updateStorageStatus notes the size that all volumes have. What a provider gave beyond the request does not count,
 // so that the spec can always go back to its earlier value.
-func (s subject) measure(claims map[string]*corev1.PersistentVolumeClaim) {
+func (s reconcileState) updateStorageStatus(claims map[string]*corev1.PersistentVolumeClaim) {
 	var sizes []*resource.Quantity
 	for _, claim := range claims {
 		if inUse(claim) && !claim.Status.Capacity.Storage().IsZero() {
@@ -114,7 +114,7 @@ func (s subject) measure(claims map[string]*corev1.PersistentVolumeClaim) {
 	}
 }
 
-func (s subject) growthTrouble(claim *corev1.PersistentVolumeClaim, refusal string) *v1alpha1.Problem {
+func (s reconcileState) growthProblem(claim *corev1.PersistentVolumeClaim, refusal string) *v1alpha1.Problem {
 	for _, failure := range []corev1.PersistentVolumeClaimConditionType{
 		corev1.PersistentVolumeClaimControllerResizeError, corev1.PersistentVolumeClaimNodeResizeError,
 	} {
@@ -139,33 +139,33 @@ func conditionOf(claim *corev1.PersistentVolumeClaim, kind corev1.PersistentVolu
 }
 
 // awaitsRestart is false for a pod that was made since the claim asked for one, so none is restarted twice.
-func (s subject) awaitsRestart(held cluster.Objects, member string) bool {
-	pod, pending := held.Pods[member], conditionOf(held.Claims[member], corev1.PersistentVolumeClaimFileSystemResizePending)
+func (s reconcileState) awaitsRestart(objects cluster.Objects, member string) bool {
+	pod, pending := objects.Pods[member], conditionOf(objects.Claims[member], corev1.PersistentVolumeClaimFileSystemResizePending)
 	return pod != nil && pending != nil && pod.CreationTimestamp.Before(&pending.LastTransitionTime) &&
-		s.now.Sub(pending.LastTransitionTime.Time) >= resizePatience
+		s.now.Sub(pending.LastTransitionTime.Time) >= resizeTimeout
 }
 
 // restartable is true of a replica, and of a primary that hands over when its pod is deleted.
-func restartable(seen supervisor.Observation, member string) bool {
-	return member != seen.Record.Primary || seen.Record.Sync.W > 0
+func restartable(observed supervisor.Observation, member string) bool {
+	return member != observed.Record.Primary || observed.Record.Sync.W > 0
 }
 
 // podToRemount returns a pod to restart for its file system, the primary's last, and only while all is well.
-func (s subject) podToRemount(held cluster.Objects, seen *supervisor.Observation, growing []string) (pod *corev1.Pod) {
-	if seen == nil || !seen.Serving() || !seen.Record.Settled(s.Intent(s.state)) || seen.Plan.Activity != "" || s.Bootstrapping() ||
-		len(readyMembers(held, seen)) < len(seen.Record.Members) {
+func (s reconcileState) podToRemount(objects cluster.Objects, observed *supervisor.Observation, growing []string) (pod *corev1.Pod) {
+	if observed == nil || !observed.Serving() || !observed.Record.Settled(s.Intent(s.state)) || observed.Plan.Activity != "" || s.Bootstrapping() ||
+		len(readyMembers(objects, observed)) < len(observed.Record.Members) {
 		return nil
 	}
 	for _, member := range growing {
-		if s.awaitsRestart(held, member) && restartable(*seen, member) && (pod == nil || pod.Name == seen.Record.Primary) {
-			pod = held.Pods[member]
+		if s.awaitsRestart(objects, member) && restartable(*observed, member) && (pod == nil || pod.Name == observed.Record.Primary) {
+			pod = objects.Pods[member]
 		}
 	}
 	return pod
 }
 
-// withGrowth tells of volumes that lack the size of the spec. The Database stays Ready.
-func (s subject) withGrowth(list []metav1.Condition, g growth) []metav1.Condition {
+// withGrowth adds conditions for volumes that are smaller than the spec asks. The Database stays Ready.
+func (s reconcileState) withGrowth(list []metav1.Condition, g growth) []metav1.Condition {
 	if !meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition) {
 		return list
 	}
@@ -179,14 +179,14 @@ func (s subject) withGrowth(list []metav1.Condition, g growth) []metav1.Conditio
 			s.Status.Phase = v1alpha1.DatabaseUpdating
 		}
 	}
-	if g.trouble == nil {
+	if g.problem == nil {
 		return list
 	}
-	trouble := *g.trouble
+	problem := *g.problem
 	if other := meta.FindStatusCondition(list, v1alpha1.DegradedCondition); other.Status == metav1.ConditionTrue {
-		trouble = *controller.Problemf(other.Reason, "%s; %s", other.Message, trouble.Message)
+		problem = *controller.Problemf(other.Reason, "%s; %s", other.Message, problem.Message)
 	}
 	s.Status.Phase = v1alpha1.DatabaseDegraded
-	meta.SetStatusCondition(&list, controller.Degraded(&trouble))
+	meta.SetStatusCondition(&list, controller.Degraded(&problem))
 	return list
 }

@@ -47,7 +47,7 @@ func (s fixture) awaitSize(bytes int64) {
 		size := s.Resource().Status.Storage
 		require.NotNil(c, size)
 		assert.Equal(c, bytes, size.Value())
-		assert.Contains(c, read(s, "orders-record", &corev1.ConfigMap{}).Data[contract.OrdersKey], fmt.Sprint(bytes))
+		assert.Contains(c, read(s, "orders-record", &corev1.ConfigMap{}).Data[contract.RuntimeConfigKey], fmt.Sprint(bytes))
 	}, controllertest.Patience, controllertest.Tick)
 }
 
@@ -76,19 +76,19 @@ func TestAClassThatCannotExpandIsNamedAndStorageCanGoBack(t *testing.T) {
 	s.Judge(map[string]string{"storage: 1Gi": "", "storage: 1023Mi": "cannot shrink"})
 
 	// No member serves here, so the refusal is shown on one that does.
-	w := newWorld(1)
-	w.Spec.Storage, w.held.Claims["orders-0"] = s.Resource().Spec.Storage, claim
-	g, err := (&reconciler{client: cluster.Client{Client: s}}).grow(t.Context(), w.subject, w.held, &w.Observation)
+	w := newHealthyCluster(1)
+	w.Spec.Storage, w.objects.Claims["orders-0"] = s.Resource().Spec.Storage, claim
+	g, err := (&reconciler{client: cluster.Client{Client: s}}).growVolumes(t.Context(), w.reconcileState, w.objects, &w.Observation)
 	require.NoError(t, err)
-	list := w.withGrowth(w.judge(), g)
+	list := w.withGrowth(w.assess(), g)
 	assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))
 	assert.Regexp(t, fmt.Sprintf(`storage class %q cannot grow to 2Gi: .*must support resize.*back to 1Gi`, s.Key.Namespace),
 		meta.FindStatusCondition(list, v1alpha1.DegradedCondition).Message)
 }
 
 func TestGrowingIsProgressing(t *testing.T) {
-	w := newWorld(3)
-	list := w.withGrowth(w.judge(), growth{growing: []string{"orders-1"}})
+	w := newHealthyCluster(3)
+	list := w.withGrowth(w.assess(), growth{growing: []string{"orders-1"}})
 	assert.Equal(t, v1alpha1.DatabaseUpdating, w.Status.Phase)
 	assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ProgressingCondition) && meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))
 }
@@ -97,26 +97,26 @@ func TestAPodIsRestartedForItsFileSystemOnlyIfThatIsNeededAndSafe(t *testing.T) 
 	for name, c := range map[string]struct {
 		size    int32
 		pending []string
-		harm    func(*world)
+		change  func(*healthyCluster)
 		want    string
 	}{
-		"replicas first":       {3, []string{"orders-0", "orders-2"}, func(*world) {}, "orders-2"},
-		"then the primary":     {3, []string{"orders-0"}, func(*world) {}, "orders-0"},
-		"the only member":      {1, []string{"orders-0"}, func(*world) {}, ""},
-		"the primary of two":   {2, []string{"orders-0"}, func(*world) {}, ""},
-		"another is down":      {3, []string{"orders-2"}, func(w *world) { w.kill("orders-1") }, ""},
-		"the kubelet may grow": {3, []string{"orders-2"}, func(w *world) { w.now = w.now.Add(-time.Second) }, ""},
-		"restarted already":    {3, []string{"orders-2"}, func(w *world) { w.held.Pods["orders-2"].CreationTimestamp.Time = w.now }, ""},
+		"replicas first":       {3, []string{"orders-0", "orders-2"}, func(*healthyCluster) {}, "orders-2"},
+		"then the primary":     {3, []string{"orders-0"}, func(*healthyCluster) {}, "orders-0"},
+		"the only member":      {1, []string{"orders-0"}, func(*healthyCluster) {}, ""},
+		"the primary of two":   {2, []string{"orders-0"}, func(*healthyCluster) {}, ""},
+		"another is down":      {3, []string{"orders-2"}, func(w *healthyCluster) { w.kill("orders-1") }, ""},
+		"the kubelet may grow": {3, []string{"orders-2"}, func(w *healthyCluster) { w.now = w.now.Add(-time.Second) }, ""},
+		"restarted already":    {3, []string{"orders-2"}, func(w *healthyCluster) { w.objects.Pods["orders-2"].CreationTimestamp.Time = w.now }, ""},
 	} {
-		w := newWorld(c.size)
+		w := newHealthyCluster(c.size)
 		for _, member := range c.pending {
-			w.held.Claims[member].Status.Conditions = []corev1.PersistentVolumeClaimCondition{{
-				Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(w.now.Add(-resizePatience)),
+			w.objects.Claims[member].Status.Conditions = []corev1.PersistentVolumeClaimCondition{{
+				Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(w.now.Add(-resizeTimeout)),
 			}}
 		}
-		c.harm(w)
+		c.change(w)
 		var got string
-		if pod := w.podToRemount(w.held, &w.Observation, w.Record.Members); pod != nil {
+		if pod := w.podToRemount(w.objects, &w.Observation, w.Record.Members); pod != nil {
 			got = pod.Name
 		}
 		assert.Equal(t, c.want, got, name)

@@ -40,7 +40,7 @@ const (
 	ServiceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 	// SocketDir holds the server's socket, through which its own uid is the superuser.
 	SocketDir = "/tmp"
-	// RunDir holds the server's settings, which are written anew at each start and so are never cloned.
+	// RunDir holds the server's settings, which are written again at each start and so are never cloned.
 	RunDir = SocketDir + "/holdfast"
 )
 
@@ -85,7 +85,7 @@ type Config struct {
 	Record string `json:"record"`
 	// Domain follows a member's name and a dot in its host name, which must resolve while it is not ready.
 	Domain string `json:"domain"`
-	// Database and Owner are made when the Database is born.
+	// Database and Owner are made when the Database is created.
 	Database string `json:"database"`
 	Owner    string `json:"owner"`
 	// Parameters override the settings that follow from the sizes below, and none that is reserved.

@@ -44,8 +44,8 @@ func (a Account) PasswordKey() string { return string(a) + "-password" }
 // AlternateKey is the key of the alternate password.
 func (a Account) AlternateKey() string { return string(a) + "-alternate-password" }
 
-// Twin is the PostgreSQL role that takes turns with the account's own, as a role has one password.
-func (a Account) Twin() string { return "holdfast_" + string(a) + "_alt" }
+// AlternateRole names the second PostgreSQL role of an account. Rotation alternates between the two, as a role has one password.
+func (a Account) AlternateRole() string { return "holdfast_" + string(a) + "_alt" }
 
 // User returns an account's own user.
 func (c Config) User(a Account) string {
@@ -66,10 +66,10 @@ func (c Credentials) Logins(config Config, a Account) (current, alternate Login)
 	current, alternate = Login{config.User(a), c[a.PasswordKey()]}, Login{config.User(a), c[a.AlternateKey()]}
 	switch {
 	case config.Engine == endpoint.MySQL:
-	case c[a.UsernameKey()] == a.Twin():
-		current.User = a.Twin()
+	case c[a.UsernameKey()] == a.AlternateRole():
+		current.User = a.AlternateRole()
 	default:
-		alternate.User = a.Twin()
+		alternate.User = a.AlternateRole()
 	}
 	return current, alternate
 }

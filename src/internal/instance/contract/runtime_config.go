@@ -6,11 +6,11 @@ import (
 	"fmt"
 )
 
-// OrdersKey is the key of the encoded Orders, beside the record and written together with it.
-const OrdersKey = "orders.json"
+// RuntimeConfigKey is the key of the encoded RuntimeConfig, beside the record and written together with it.
+const RuntimeConfigKey = "orders.json"
 
-// Orders are what agents take up without a restart. They override their Config.
-type Orders struct {
+// RuntimeConfig holds the settings that agents apply without a restart. It overrides their Config.
+type RuntimeConfig struct {
 	// Data is that of the Config which the record speaks of. To an agent with another, there is no record.
 	Data         string            `json:"data"`
 	StorageBytes int64             `json:"storageBytes"`
@@ -32,8 +32,8 @@ type Copy struct {
 	Epoch  int64  `json:"epoch"`
 }
 
-// For returns a member's Config under these orders.
-func (o Orders) For(member string, c Config) Config {
+// For returns a member's Config with these settings applied.
+func (o RuntimeConfig) For(member string, c Config) Config {
 	c.StorageBytes, c.Parameters = o.StorageBytes, o.Parameters
 	if o.Canary != nil && o.Canary.Member == member {
 		c.Parameters = o.Canary.Parameters
@@ -41,8 +41,8 @@ func (o Orders) For(member string, c Config) Config {
 	return c
 }
 
-// Encode returns the orders as they are stored.
-func (o Orders) Encode() string {
+// Encode returns the settings as they are stored.
+func (o RuntimeConfig) Encode() string {
 	data, _ := json.MarshalIndent(o, "", " ") // it holds nothing that JSON cannot
 	return string(data)
 }

@@ -33,7 +33,7 @@ func (d *Driver) logins() []login {
 	}
 }
 
-// makeAccounts makes the database and the accounts of a Database that is being born. One of them carries
+// makeAccounts makes the database and the accounts of a Database that is being created. One of them carries
 // the id by which backups know this Database, whichever member leads.
 func (d *Driver) makeAccounts(ctx context.Context) error {
 	statements := []string{"CREATE DATABASE IF NOT EXISTS " + identifier(d.config.Database)}
@@ -111,7 +111,7 @@ func (d *Driver) setPasswordsOf(ctx context.Context, l login, c contract.Credent
 	if err != nil {
 		return err
 	}
-	var have dual
+	var have dualPassword
 	have.primary, have.retained, _ = strings.Cut(digests, " ")
 	for _, change := range have.changesTo(c[l.of.PasswordKey()], c[l.of.AlternateKey()]) {
 		err := replicate(ctx, []string{fmt.Sprintf(`ALTER USER %s %s ATTRIBUTE '{"holdfast_password": "%s %s"}'`,
@@ -143,21 +143,21 @@ func (s *passwordSetter) outcome() passwordOutcome {
 	return passwordOutcome{}
 }
 
-func (d *Driver) keepPasswords() {
-	c, err := instance.Credentials() // keepLinks tells of a failure
-	setter, life, logins := &d.primary.passwords, d.primary.life, d.logins()
+func (d *Driver) ensurePasswords() {
+	c, err := instance.Credentials() // ensureReplicationUsers reports a failure
+	setter, primaryCtx, logins := &d.primary.passwords, d.primary.ctx, d.logins()
 	if last := setter.outcome(); err != nil || last.digest == c.Digest() && last.failure == "" || !setter.busy.CompareAndSwap(false, true) {
 		return
 	}
 	go func() {
 		defer setter.busy.Store(false)
-		generation, err := d.setPasswords(life, logins, c)
+		generation, err := d.setPasswords(primaryCtx, logins, c)
 		if err == nil {
 			setter.last.Store(&passwordOutcome{digest: c.Digest(), generation: generation})
-		} else if life.Err() == nil {
+		} else if primaryCtx.Err() == nil {
 			setter.last.Store(&passwordOutcome{generation: generation, failure: err.Error()})
-			d.log.say(err.Error())
-			time.Sleep(stepLimit)
+			d.log.writeAgentLine(err.Error())
+			time.Sleep(stepTimeout)
 		}
 	}()
 }

@@ -55,7 +55,7 @@ func (files logFiles) oldestWithin(limit int64) int {
 }
 
 // purgeBinaryLogs lets the logs take a fifth of the volume. A replica that falls further behind is cloned
-// anew. The server spares the files that a replica is reading, and refuses while it is being cloned.
+// again. The server spares the files that a replica is reading, and refuses while it is being cloned.
 func (d *Driver) purgeBinaryLogs(ctx context.Context) {
 	if time.Since(d.purged) < purgeInterval {
 		return

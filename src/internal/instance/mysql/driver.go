@@ -30,11 +30,11 @@ type Driver struct {
 	admin *sql.DB
 
 	server *process.Server
-	life
+	runState
 }
 
-// life is what the driver knows of one run of the server.
-type life struct {
+// runState is what the driver knows of one run of the server.
+type runState struct {
 	version string
 	// certificate is the one that the server has loaded.
 	certificate string

@@ -14,9 +14,9 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/instance/process"
 )
 
-// readerPatience is how long an election waits for the applier, before the readers that may be holding it
+// readerTimeout is how long an election waits for the applier, before the readers that may be holding it
 // up are ended.
-const readerPatience = time.Second
+const readerTimeout = time.Second
 
 // Fence implements instance.Driver. A server whose threads do not stop is killed: the applier waits a
 // minute for the rest of a transaction that it has half of, and a restart drops that half.
@@ -63,7 +63,7 @@ func (d *Driver) fenceRunning(ctx context.Context) (uint64, error) {
 const notReplica = 1200
 
 func (d *Driver) step(ctx context.Context, statements ...string) error {
-	ctx, cancel := context.WithTimeout(ctx, stepLimit)
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	return d.exec(ctx, statements...)
 }
@@ -72,7 +72,7 @@ func (d *Driver) step(ctx context.Context, statements ...string) error {
 func (d *Driver) awaitReplay(ctx context.Context) error {
 	began, started, closed := time.Now(), false, false
 	for {
-		step, cancel := context.WithTimeout(ctx, stepLimit)
+		step, cancel := context.WithTimeout(ctx, stepTimeout)
 		status, err := readReplicaStatus(step, d.admin)
 		cancel()
 		switch {
@@ -82,7 +82,7 @@ func (d *Driver) awaitReplay(ctx context.Context) error {
 			return fmt.Errorf("%w: it cannot apply what it has received: %s", instance.ErrCannotStart, status.applyFailure)
 		case !status.applying:
 			started, err = true, d.step(ctx, "START REPLICA SQL_THREAD")
-		case !closed && time.Since(began) > readerPatience:
+		case !closed && time.Since(began) > readerTimeout:
 			closed, err = true, d.step(ctx, "SET GLOBAL offline_mode = ON")
 		default:
 			err = process.Pause(ctx)
@@ -93,13 +93,13 @@ func (d *Driver) awaitReplay(ctx context.Context) error {
 	}
 }
 
-// ownFile holds how many transactions had begun on this server when it last became a replica.
-func (d *Driver) ownFile() string { return filepath.Join(d.config.DataDir(), "holdfast.own") }
+// localCountFile holds how many transactions had begun on this server when it last became a replica.
+func (d *Driver) localCountFile() string { return filepath.Join(d.config.DataDir(), "holdfast.own") }
 
 // errant counts the transactions that have begun on this server while it was a replica, as an
 // administrator's FLUSH does. They are no part of any primary's log, and must not win an election.
 func (d *Driver) errant(ctx context.Context, held gtidSet) (uint64, error) {
-	text, err := os.ReadFile(d.ownFile())
+	text, err := os.ReadFile(d.localCountFile())
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
 	} else if err != nil {
@@ -107,30 +107,30 @@ func (d *Driver) errant(ctx context.Context, held gtidSet) (uint64, error) {
 	}
 	before, err := strconv.ParseUint(string(text), 10, 64)
 	if err != nil {
-		return 0, fmt.Errorf("read %s: %w", d.ownFile(), err)
+		return 0, fmt.Errorf("read %s: %w", d.localCountFile(), err)
 	}
-	own, err := d.own(ctx, held)
-	return own - min(own, before), err
+	localCount, err := d.localCount(ctx, held)
+	return localCount - min(localCount, before), err
 }
 
-func (d *Driver) own(ctx context.Context, held gtidSet) (uint64, error) {
+func (d *Driver) localCount(ctx context.Context, held gtidSet) (uint64, error) {
 	var uuid string
 	err := d.admin.QueryRowContext(ctx, "SELECT @@server_uuid").Scan(&uuid)
 	return held.from(uuid), err
 }
 
-// noteOwn keeps what an earlier time as a replica has noted.
-func (d *Driver) noteOwn(ctx context.Context) error {
-	if _, err := os.Stat(d.ownFile()); err == nil {
+// saveLocalCount keeps what an earlier time as a replica has noted.
+func (d *Driver) saveLocalCount(ctx context.Context) error {
+	if _, err := os.Stat(d.localCountFile()); err == nil {
 		return nil
 	}
 	held, err := d.transactions(ctx)
 	if err != nil {
 		return err
 	}
-	own, err := d.own(ctx, held)
+	localCount, err := d.localCount(ctx, held)
 	if err != nil {
 		return err
 	}
-	return instance.WriteDurably(d.ownFile(), strconv.AppendUint(nil, own, 10))
+	return instance.WriteDurably(d.localCountFile(), strconv.AppendUint(nil, localCount, 10))
 }

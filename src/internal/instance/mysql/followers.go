@@ -33,13 +33,13 @@ type probe struct {
 }
 
 func (d *Driver) startProbe(member string, epoch int64) *probe {
-	ctx, end := context.WithCancel(d.primary.life)
+	ctx, end := context.WithCancel(d.primary.ctx)
 	p, host := &probe{end: end}, d.config.Host(member)
 	go func() {
 		for ctx.Err() == nil {
 			if c, err := instance.Credentials(); err == nil {
 				if db, err := openRemote(host, contract.ReplicationUser, c[contract.ReplicationAccount.PasswordKey()]); err == nil {
-					p.follow(ctx, db, []string{linkUser(member, epoch, true), linkUser(member, epoch, false)})
+					p.follow(ctx, db, []string{replicationUserName(member, epoch, true), replicationUserName(member, epoch, false)})
 				}
 			}
 			time.Sleep(probePause)
@@ -49,7 +49,7 @@ func (d *Driver) startProbe(member string, epoch int64) *probe {
 }
 
 // follow asks until the member fails to answer.
-func (p *probe) follow(ctx context.Context, db *sql.DB, links []string) {
+func (p *probe) follow(ctx context.Context, db *sql.DB, replicationUsers []string) {
 	defer db.Close()
 	defer p.latest.Store(nil)
 	for {
@@ -59,7 +59,7 @@ func (p *probe) follow(ctx context.Context, db *sql.DB, links []string) {
 		switch {
 		case err != nil:
 			return
-		case status.receiving == "Yes" && slices.Contains(links, status.user):
+		case status.receiving == "Yes" && slices.Contains(replicationUsers, status.user):
 			p.latest.Store(&status)
 		default:
 			p.latest.Store(nil)

@@ -23,13 +23,13 @@ func initialize(ctx context.Context, dir string, options ...string) error {
 	}, options...)...)
 }
 
-// throwaway are the options of a server whose own files will be deleted.
-var throwaway = []string{"--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=OFF", "--innodb-redo-log-capacity=16M"}
+// noDurability are the options of a server whose own files will be deleted.
+var noDurability = []string{"--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=OFF", "--innodb-redo-log-capacity=16M"}
 
 // Clone implements instance.Driver. Only a running server can receive a clone, so an empty one is made
 // for it, and kept until a clone has worked.
 func (d *Driver) Clone(ctx context.Context, dir string, r failover.Record) error {
-	to, _, err := d.linksTo(r, false)
+	to, _, err := d.replicationUsersAt(r, false)
 	if err != nil {
 		return err
 	}
@@ -37,13 +37,13 @@ func (d *Driver) Clone(ctx context.Context, dir string, r failover.Record) error
 	if err := makeReceiver(ctx, receiver); err != nil {
 		return err
 	}
-	if err := to.try(ctx); err != nil {
+	if err := to.tryLogin(ctx); err != nil {
 		return fmt.Errorf("reach %s: %w", r.Primary, err)
 	}
-	if err := d.startUp(ctx, receiver, append([]string{"--skip-networking", "--super-read-only=OFF"}, throwaway...)...); err != nil {
+	if err := d.startUp(ctx, receiver, append([]string{"--skip-networking", "--super-read-only=OFF"}, noDurability...)...); err != nil {
 		return fmt.Errorf("start a server to receive the clone: %w", removeAfter(err, receiver))
 	}
-	err = d.cloneInTurn(ctx, to, dir)
+	err = d.cloneWhenDonorIsFree(ctx, to, dir)
 	d.Stop(false)
 	if err != nil {
 		return fmt.Errorf("clone %s: %w", r.Primary, err)
@@ -54,7 +54,7 @@ func (d *Driver) Clone(ctx context.Context, dir string, r failover.Record) error
 // donorBusy is how a primary, which gives one clone at a time, refuses a second.
 const donorBusy = "Clone Donor Error: 3634"
 
-func (d *Driver) cloneInTurn(ctx context.Context, from link, dir string) error {
+func (d *Driver) cloneWhenDonorIsFree(ctx context.Context, from replicationUser, dir string) error {
 	for {
 		err := d.exec(ctx, fmt.Sprintf("SET GLOBAL clone_valid_donor_list = '%s:%d'", from.host, contract.MySQLPort),
 			fmt.Sprintf("CLONE INSTANCE FROM %s@%s:%d IDENTIFIED BY %s DATA DIRECTORY = %s REQUIRE SSL",
@@ -78,13 +78,13 @@ func makeReceiver(ctx context.Context, dir string) error {
 	if err := os.RemoveAll(dir + ".new"); err != nil {
 		return err
 	}
-	if err := initialize(ctx, dir+".new", append([]string{"--innodb-flush-method=nosync"}, throwaway...)...); err != nil {
+	if err := initialize(ctx, dir+".new", append([]string{"--innodb-flush-method=nosync"}, noDurability...)...); err != nil {
 		return err
 	}
 	return os.Rename(dir+".new", dir)
 }
 
 func removeAfter(err error, dir string) error {
-	_ = os.RemoveAll(dir) // the next try makes it anew, or says why it cannot
+	_ = os.RemoveAll(dir) // the next try makes it again, or says why it cannot
 	return err
 }

@@ -82,13 +82,13 @@ func TestBinaryLogsKeepToTheirShareOfTheVolume(t *testing.T) {
 func TestTheAppliersErrorsGiveNoRowToAStatus(t *testing.T) {
 	const cause = "Could not execute Write_rows event on table app.users; Duplicate entry 'ann@example.com' for key 'email'"
 	status := replicaStatus{applyFailure: applyFailureOf(map[string]string{"Last_SQL_Errno": "1062", "Last_SQL_Error": cause})}
-	assert.Equal(t, "the applier stopped with error 1062, which the pod's log has in full", status.stranding(0))
+	assert.Equal(t, "the applier stopped with error 1062, which the pod's log has in full", status.cannotCatchUp(0))
 	assert.Empty(t, applyFailureOf(map[string]string{"Last_SQL_Errno": "0"}))
 
 	var passedOn strings.Builder
 	log := serverLog{to: &passedOn}
-	log.take([]byte("2026-03-01T02:00:00Z 9 [ERROR] [MY-010584] [Repl] Replica SQL for channel '': " + cause + "\n"))
-	log.take([]byte("2026-03-01T02:00:01Z 0 [ERROR] [MY-012592] [InnoDB] Operating system error number 28\n"))
+	log.writeLine([]byte("2026-03-01T02:00:00Z 9 [ERROR] [MY-010584] [Repl] Replica SQL for channel '': " + cause + "\n"))
+	log.writeLine([]byte("2026-03-01T02:00:01Z 0 [ERROR] [MY-012592] [InnoDB] Operating system error number 28\n"))
 	assert.Equal(t, "Operating system error number 28", log.firstFailure())
 	assert.Contains(t, passedOn.String(), cause)
 }

@@ -5,24 +5,24 @@ import (
 	"fmt"
 )
 
-// dual has the digests of the two passwords that an account can have. One that it lacks is empty.
-type dual struct{ primary, retained string }
+// dualPassword has the digests of the two passwords that an account can have. One that it lacks is empty.
+type dualPassword struct{ primary, retained string }
 
 // passwordChange is what ALTER USER is told after the account's name, and what the account has then.
 type passwordChange struct {
 	clause string
-	result dual
+	result dualPassword
 }
 
 // changesTo gives an account just these passwords, of which the alternate may be empty. One of them that it
 // has already works throughout.
-func (have dual) changesTo(current, alternate string) (changes []passwordChange) {
+func (have dualPassword) changesTo(current, alternate string) (changes []passwordChange) {
 	set := func(password string) {
 		clause := "IDENTIFIED BY " + literal(password)
 		if have.primary != "" {
 			clause += " RETAIN CURRENT PASSWORD"
 		}
-		have = dual{digest(password), have.primary}
+		have = dualPassword{digest(password), have.primary}
 		changes = append(changes, passwordChange{clause, have})
 	}
 	if alternate == "" || alternate == current {
@@ -30,7 +30,7 @@ func (have dual) changesTo(current, alternate string) (changes []passwordChange)
 			set(current)
 		}
 		if have.retained != "" {
-			changes = append(changes, passwordChange{"DISCARD OLD PASSWORD", dual{primary: have.primary}})
+			changes = append(changes, passwordChange{"DISCARD OLD PASSWORD", dualPassword{primary: have.primary}})
 		}
 		return changes
 	}

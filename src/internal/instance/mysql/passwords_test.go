@@ -11,21 +11,21 @@ func TestAPasswordThatIsToStayWorksThroughout(t *testing.T) {
 	const retain = " RETAIN CURRENT PASSWORD"
 	a, b := digest("a"), digest("b")
 	for _, c := range []struct {
-		have               dual
+		have               dualPassword
 		current, alternate string
 		want               string
 	}{
-		{dual{}, "a", "", "IDENTIFIED BY 'a'"},
-		{dual{}, "a", "b", "IDENTIFIED BY 'b'; IDENTIFIED BY 'a'" + retain},
-		{dual{a, ""}, "a", "", ""},
-		{dual{a, ""}, "a", "b", "IDENTIFIED BY 'b'" + retain},
-		{dual{b, a}, "a", "b", ""},
-		{dual{b, a}, "b", "a", ""},
-		{dual{b, a}, "b", "c", "IDENTIFIED BY 'c'" + retain},
-		{dual{b, a}, "a", "c", "IDENTIFIED BY 'a'" + retain + "; IDENTIFIED BY 'c'" + retain},
-		{dual{b, a}, "c", "a", "IDENTIFIED BY 'a'" + retain + "; IDENTIFIED BY 'c'" + retain},
-		{dual{b, a}, "b", "", "DISCARD OLD PASSWORD"},
-		{dual{a, ""}, "c", "", "IDENTIFIED BY 'c'" + retain + "; DISCARD OLD PASSWORD"},
+		{dualPassword{}, "a", "", "IDENTIFIED BY 'a'"},
+		{dualPassword{}, "a", "b", "IDENTIFIED BY 'b'; IDENTIFIED BY 'a'" + retain},
+		{dualPassword{a, ""}, "a", "", ""},
+		{dualPassword{a, ""}, "a", "b", "IDENTIFIED BY 'b'" + retain},
+		{dualPassword{b, a}, "a", "b", ""},
+		{dualPassword{b, a}, "b", "a", ""},
+		{dualPassword{b, a}, "b", "c", "IDENTIFIED BY 'c'" + retain},
+		{dualPassword{b, a}, "a", "c", "IDENTIFIED BY 'a'" + retain + "; IDENTIFIED BY 'c'" + retain},
+		{dualPassword{b, a}, "c", "a", "IDENTIFIED BY 'a'" + retain + "; IDENTIFIED BY 'c'" + retain},
+		{dualPassword{b, a}, "b", "", "DISCARD OLD PASSWORD"},
+		{dualPassword{a, ""}, "c", "", "IDENTIFIED BY 'c'" + retain + "; DISCARD OLD PASSWORD"},
 	} {
 		var clauses []string
 		have := c.have

@@ -14,22 +14,22 @@ import (
 )
 
 const (
-	// catchUpLimit is how long a primary that steps down waits for its replicas to receive all.
-	catchUpLimit = 3 * time.Second
-	// clonePatience is how long waiting commits may hold up a clone.
-	clonePatience = 15 * time.Second
+	// catchUpTimeout is how long a primary that steps down waits for its replicas to receive all.
+	catchUpTimeout = 3 * time.Second
+	// blockedCloneTimeout is how long waiting commits may hold up a clone.
+	blockedCloneTimeout = 15 * time.Second
 )
 
 // primary is the state of a server that leads.
 type primary struct {
-	// life ends with it, and so does all that runs beside the agent.
-	life context.Context
-	end  context.CancelFunc
+	// ctx ends when the server stops being the primary, and stops the background work.
+	ctx context.Context
+	end context.CancelFunc
 
-	// links are the replication accounts, with their passwords. strangers says that a
+	// replicationUsers are the replication accounts, with their passwords. strangers says that a
 	// dropped one may still have a session.
-	links     map[string]dual
-	strangers bool
+	replicationUsers map[string]dualPassword
+	staleSessions    bool
 	// w is the number of acknowledgements that a commit waits for, or -1 before that is known.
 	w         int
 	open      bool
@@ -42,10 +42,10 @@ type primary struct {
 // Lead implements instance.Driver. The sessions that came to read from a replica are ended, and the
 // server stays read-only to clients until it is established.
 func (d *Driver) Lead(ctx context.Context, r failover.Record) error {
-	p := &primary{links: map[string]dual{}, w: -1, probes: map[string]*probe{}}
-	p.life, p.end = context.WithCancel(context.Background())
+	p := &primary{replicationUsers: map[string]dualPassword{}, w: -1, probes: map[string]*probe{}}
+	p.ctx, p.end = context.WithCancel(context.Background())
 	d.primary = p
-	if err := instance.RemoveDurably(d.ownFile()); err != nil {
+	if err := instance.RemoveDurably(d.localCountFile()); err != nil {
 		return err
 	}
 	if err := d.exec(ctx, "SET GLOBAL offline_mode = ON"); err != nil {
@@ -63,7 +63,7 @@ func (d *Driver) Lead(ctx context.Context, r failover.Record) error {
 	if err := d.exec(ctx, "SET GLOBAL super_read_only = OFF"); err != nil {
 		return err
 	}
-	_, err := d.keepLinks(ctx, r)
+	_, err := d.ensureReplicationUsers(ctx, r)
 	return err
 }
 
@@ -83,7 +83,7 @@ func (d *Driver) waitFor(ctx context.Context, w int) error {
 
 func (d *Driver) maintainPrimary(ctx context.Context, r failover.Record) (instance.Observation, error) {
 	p := d.primary
-	exclusive, err := d.keepLinks(ctx, r)
+	exclusive, err := d.ensureReplicationUsers(ctx, r)
 	if err == nil {
 		err = d.waitFor(ctx, r.Sync.W)
 	}
@@ -109,7 +109,7 @@ func (d *Driver) maintainPrimary(ctx context.Context, r failover.Record) (instan
 	}
 	// A change of an account keeps everyone from logging in while it waits for replicas, those included.
 	if p.open && quorate {
-		d.keepPasswords()
+		d.ensurePasswords()
 	}
 	set := p.passwords.outcome()
 	seen.Passwords, seen.PasswordsFailure = set.generation, set.failure
@@ -138,7 +138,7 @@ func (d *Driver) checkWaiting(ctx context.Context, quorate bool) error {
 	if quorate || status["Rpl_semi_sync_source_wait_sessions"] == "0" || p.blockedSince.IsZero() {
 		p.blockedSince = time.Now()
 	}
-	if time.Since(p.blockedSince) < clonePatience {
+	if time.Since(p.blockedSince) < blockedCloneTimeout {
 		return nil
 	}
 	sessions, err := show(ctx, d.admin, "SHOW PROCESSLIST")
@@ -149,7 +149,7 @@ func (d *Driver) checkWaiting(ctx context.Context, quorate bool) error {
 }
 
 func (d *Driver) kill(why string) error {
-	d.log.say("restarting the server: " + why)
+	d.log.writeAgentLine("restarting the server: " + why)
 	d.Stop(false)
 	return errors.New(why)
 }
@@ -157,7 +157,7 @@ func (d *Driver) kill(why string) error {
 // handOver ends the clients' sessions, and gives the replicas time to receive all that was written. It
 // returns false if a commit may still be waiting.
 func (d *Driver) handOver() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), stepLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
 	defer cancel()
 	if d.exec(ctx, "SET GLOBAL offline_mode = ON") != nil {
 		return false
@@ -170,7 +170,7 @@ func (d *Driver) handOver() bool {
 		return false
 	}
 	written, err := d.transactions(ctx)
-	ctx, cancel = context.WithTimeout(context.Background(), catchUpLimit)
+	ctx, cancel = context.WithTimeout(context.Background(), catchUpTimeout)
 	defer cancel()
 	for err == nil && d.primary.anyBehind(written.position()) {
 		err = process.Pause(ctx)

@@ -11,20 +11,20 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
-// nearSeconds is how far behind a replica may be and still serve reads.
-const nearSeconds = 10
+// maxReadLagSeconds is how far behind a replica may be and still serve reads.
+const maxReadLagSeconds = 10
 
 // replica is the state of a server that follows.
 type replica struct {
-	// link is the one that the receiver was last started with.
-	link link
+	// replicationUser is the one that the receiver was last started with.
+	replicationUser replicationUser
 	// passwords is the generation of those that the server has applied.
 	passwords int64
 }
 
 // Follow implements instance.Driver. The receiver is started by Maintain, once the primary lets it in.
 func (d *Driver) Follow(ctx context.Context, r failover.Record) error {
-	if err := d.noteOwn(ctx); err != nil {
+	if err := d.saveLocalCount(ctx); err != nil {
 		return err
 	}
 	d.replica = &replica{}
@@ -44,13 +44,13 @@ func (d *Driver) maintainReplica(ctx context.Context, r failover.Record) (seen i
 	if err != nil {
 		return seen, err
 	}
-	seen = instance.Observation{Position: status.applied.position(), Streaming: status.receiving == "Yes", Stranded: status.stranding(errant)}
-	seen.CaughtUp = seen.Streaming && status.applying && status.lagSeconds < nearSeconds
+	seen = instance.Observation{Position: status.applied.position(), Streaming: status.receiving == "Yes", CannotCatchUp: status.cannotCatchUp(errant)}
+	seen.CaughtUp = seen.Streaming && status.applying && status.lagSeconds < maxReadLagSeconds
 	if seen.Passwords, err = d.notePasswords(ctx); err != nil {
 		return seen, err
 	}
 	switch {
-	case seen.Stranded != "":
+	case seen.CannotCatchUp != "":
 		return seen, nil
 	case !status.applying:
 		return seen, d.exec(ctx, "START REPLICA SQL_THREAD")
@@ -58,17 +58,17 @@ func (d *Driver) maintainReplica(ctx context.Context, r failover.Record) (seen i
 	return seen, d.receive(ctx, r, status)
 }
 
-// receive gives up a link only for one that works. It needs a running applier, or the server would drop
+// receive gives up a replication user only for one that works. It needs a running applier, or the server would drop
 // the relay log, and with it what has been acknowledged.
 func (d *Driver) receive(ctx context.Context, r failover.Record, status replicaStatus) error {
-	want, alternate, err := d.linksTo(r, r.Sync.Has(d.name))
-	if err != nil || want == d.replica.link && status.receiving != "No" {
+	want, alternate, err := d.replicationUsersAt(r, r.Sync.Has(d.name))
+	if err != nil || want == d.replica.replicationUser && status.receiving != "No" {
 		return err
 	}
-	err = want.try(ctx)
+	err = want.tryLogin(ctx)
 	// A primary that has missed a rotation knows only the previous password, until its mount is refreshed.
 	if hasNumber(err, accessDenied) && alternate.password != "" && status.receiving != "Yes" {
-		want, err = alternate, alternate.try(ctx)
+		want, err = alternate, alternate.tryLogin(ctx)
 	}
 	if err != nil {
 		return nil //nolint:nilerr // The primary is away or not ready, which the report shows.
@@ -77,7 +77,7 @@ func (d *Driver) receive(ctx context.Context, r failover.Record, status replicaS
 		fmt.Sprintf("CHANGE REPLICATION SOURCE TO SOURCE_USER = %s, SOURCE_PASSWORD = %s", literal(want.user), literal(want.password)),
 		"START REPLICA IO_THREAD")
 	if err == nil {
-		d.replica.link = want
+		d.replica.replicationUser = want
 	}
 	return err
 }
@@ -129,8 +129,8 @@ func applyFailureOf(row map[string]string) string {
 	return fmt.Sprintf("the applier stopped with error %s, which the pod's log has in full", row["Last_SQL_Errno"])
 }
 
-// stranding says why a replica can never catch up from where it is, if so.
-func (s replicaStatus) stranding(errant uint64) string {
+// cannotCatchUp says why a replica can never catch up from where it is, if so.
+func (s replicaStatus) cannotCatchUp(errant uint64) string {
 	switch {
 	case errant > 0:
 		return fmt.Sprintf("%d transactions were made on this replica, and the primary has none of them", errant)

@@ -22,10 +22,10 @@ const (
 )
 
 const (
-	linkPattern = "^holdfast_(voter|learner)_"
-	isLinkSQL   = "user REGEXP '" + linkPattern + "'"
-	// dropLinksSQL runs at each start, before the server takes connections and becomes read-only.
-	dropLinksSQL = `SET sql_log_bin = 0, group_concat_max_len = 65536, sql_mode = '';
+	replicationUserPattern = "^holdfast_(voter|learner)_"
+	isLinkSQL              = "user REGEXP '" + replicationUserPattern + "'"
+	// dropReplicationUsersSQL runs at each start, before the server takes connections and becomes read-only.
+	dropReplicationUsersSQL = `SET sql_log_bin = 0, group_concat_max_len = 65536, sql_mode = '';
 SET @links = (SELECT concat('DROP USER ', group_concat(quote(user))) FROM mysql.user WHERE ` + isLinkSQL + `);
 SET @links = ifnull(@links, 'DO 0');
 PREPARE links FROM @links;
@@ -33,15 +33,15 @@ EXECUTE links;
 `
 )
 
-var linkName = regexp.MustCompile(linkPattern)
+var replicationUserRegexp = regexp.MustCompile(replicationUserPattern)
 
-// link is a replica's login at a primary. Only a voter's acknowledges commits.
-type link struct {
+// replicationUser is a replica's login at a primary. Only a voter's acknowledges commits.
+type replicationUser struct {
 	host, user, password string
 	voter                bool
 }
 
-func linkUser(member string, epoch int64, voter bool) string {
+func replicationUserName(member string, epoch int64, voter bool) string {
 	kind := "learner"
 	if voter {
 		kind = "voter"
@@ -49,8 +49,8 @@ func linkUser(member string, epoch int64, voter bool) string {
 	return fmt.Sprintf("holdfast_%s_%d_%d", kind, contract.Ordinal(member), epoch)
 }
 
-// linkPassword fits the 32 characters that replication allows.
-func linkPassword(replicationPassword string) string {
+// replicationPassword fits the 32 characters that replication allows.
+func replicationPassword(replicationPassword string) string {
 	if replicationPassword == "" {
 		return ""
 	}
@@ -58,21 +58,21 @@ func linkPassword(replicationPassword string) string {
 	return fmt.Sprintf("%x", sum[:16])
 }
 
-// linkPasswords returns the one in use, and the alternate or "".
-func linkPasswords() (current, alternate string, err error) {
+// replicationPasswords returns the one in use, and the alternate or "".
+func replicationPasswords() (current, alternate string, err error) {
 	c, err := instance.Credentials()
-	return linkPassword(c[contract.ReplicationAccount.PasswordKey()]), linkPassword(c[contract.ReplicationAccount.AlternateKey()]), err
+	return replicationPassword(c[contract.ReplicationAccount.PasswordKey()]), replicationPassword(c[contract.ReplicationAccount.AlternateKey()]), err
 }
 
-func (d *Driver) linksTo(r failover.Record, voter bool) (current, alternate link, err error) {
-	current = link{host: d.config.Host(r.Primary), user: linkUser(d.name, r.Epoch, voter), voter: voter}
+func (d *Driver) replicationUsersAt(r failover.Record, voter bool) (current, alternate replicationUser, err error) {
+	current = replicationUser{host: d.config.Host(r.Primary), user: replicationUserName(d.name, r.Epoch, voter), voter: voter}
 	alternate = current
-	current.password, alternate.password, err = linkPasswords()
+	current.password, alternate.password, err = replicationPasswords()
 	return current, alternate, err
 }
 
-// try says whether the primary takes the login now.
-func (l link) try(ctx context.Context) error {
+// tryLogin says whether the primary takes the login now.
+func (l replicationUser) tryLogin(ctx context.Context) error {
 	db, err := openRemote(l.host, l.user, l.password)
 	if err != nil {
 		return err
@@ -83,49 +83,49 @@ func (l link) try(ctx context.Context) error {
 	return db.PingContext(ctx)
 }
 
-// keepLinks gives every other member a login, and voters one that may acknowledge. When it returns true,
+// ensureReplicationUsers gives every other member a login, and voters one that may acknowledge. When it returns true,
 // no other login is in use.
-func (d *Driver) keepLinks(ctx context.Context, r failover.Record) (bool, error) {
+func (d *Driver) ensureReplicationUsers(ctx context.Context, r failover.Record) (bool, error) {
 	p, wanted := d.primary, map[string]bool{}
 	for _, member := range r.Members {
 		if member != d.name {
-			wanted[linkUser(member, r.Epoch, false)] = true
+			wanted[replicationUserName(member, r.Epoch, false)] = true
 		}
 	}
 	for _, member := range r.Sync.Replicas(d.name) {
-		wanted[linkUser(member, r.Epoch, true)] = true
+		wanted[replicationUserName(member, r.Epoch, true)] = true
 	}
-	if err := d.setLinks(ctx, wanted); err != nil {
+	if err := d.setReplicationUsers(ctx, wanted); err != nil {
 		return false, fmt.Errorf("set the replication accounts: %w", err)
 	}
-	if p.strangers {
-		ended, err := d.endSessions(ctx, func(user string) bool { return linkName.MatchString(user) && !wanted[user] })
+	if p.staleSessions {
+		ended, err := d.endSessions(ctx, func(user string) bool { return replicationUserRegexp.MatchString(user) && !wanted[user] })
 		if err != nil {
 			return false, err
 		}
-		p.strangers = ended > 0
+		p.staleSessions = ended > 0
 	}
-	return !p.strangers, nil
+	return !p.staleSessions, nil
 }
 
-func (d *Driver) setLinks(ctx context.Context, wanted map[string]bool) error {
-	current, alternate, err := linkPasswords()
+func (d *Driver) setReplicationUsers(ctx context.Context, wanted map[string]bool) error {
+	current, alternate, err := replicationPasswords()
 	if err != nil {
 		return err
 	}
 	p := d.primary
-	for user := range p.links {
+	for user := range p.replicationUsers {
 		if !wanted[user] {
-			p.strangers = true
+			p.staleSessions = true
 			if err := d.exec(ctx, "DROP USER IF EXISTS "+account(user)); err != nil {
 				return err
 			}
-			delete(p.links, user)
+			delete(p.replicationUsers, user)
 		}
 	}
 	for _, user := range slices.Backward(slices.Sorted(maps.Keys(wanted))) { // voters first, as clients wait for them
-		for _, change := range p.links[user].changesTo(current, alternate) {
-			if err := d.changeLink(ctx, user, change); err != nil {
+		for _, change := range p.replicationUsers[user].changesTo(current, alternate) {
+			if err := d.alterReplicationUser(ctx, user, change); err != nil {
 				return err
 			}
 		}
@@ -133,22 +133,22 @@ func (d *Driver) setLinks(ctx context.Context, wanted map[string]bool) error {
 	return nil
 }
 
-// changeLink makes the account anew unless its passwords are known. CONNECTION_ADMIN lets replicas in while
+// alterReplicationUser makes the account again unless its passwords are known. CONNECTION_ADMIN lets replicas in while
 // clients are kept out or fill all places.
-func (d *Driver) changeLink(ctx context.Context, user string, change passwordChange) error {
+func (d *Driver) alterReplicationUser(ctx context.Context, user string, change passwordChange) error {
 	p, name := d.primary, account(user)
 	statements := []string{"ALTER USER " + name + " " + change.clause}
-	if p.links[user] == (dual{}) {
-		p.strangers = true
+	if p.replicationUsers[user] == (dualPassword{}) {
+		p.staleSessions = true
 		statements = []string{
 			"DROP USER IF EXISTS " + name, "CREATE USER " + name + " " + change.clause + " REQUIRE SSL",
 			"GRANT REPLICATION SLAVE, BACKUP_ADMIN, CONNECTION_ADMIN ON *.* TO " + name,
 		}
 	}
-	p.links[user] = dual{} // after a failure it may exist, with either passwords
+	p.replicationUsers[user] = dualPassword{} // after a failure it may exist, with either passwords
 	err := d.exec(ctx, statements...)
 	if err == nil {
-		p.links[user] = change.result
+		p.replicationUsers[user] = change.result
 	}
 	return err
 }

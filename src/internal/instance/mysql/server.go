@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// stepLimit is how long a running server may take over one step, before it is restarted.
-	stepLimit = 5 * time.Second
-	// gentleLimit is how long it may take to shut down.
-	gentleLimit = 25 * time.Second
+	// stepTimeout is how long a running server may take over one step, before it is restarted.
+	stepTimeout = 5 * time.Second
+	// gracefulStopTimeout is how long it may take to shut down.
+	gracefulStopTimeout = 25 * time.Second
 	// idleSessions is database/sql's default.
 	idleSessions = 2
 )
@@ -36,7 +36,7 @@ func (d *Driver) startUp(ctx context.Context, dir string, options ...string) err
 	certificate, err := os.ReadFile(contract.CertFile)
 	err = errors.Join(err,
 		os.WriteFile(settingsFile, []byte(optionFile(d.name, d.config)), 0o600),
-		os.WriteFile(startupFile, []byte(dropLinksSQL), 0o600))
+		os.WriteFile(startupFile, []byte(dropReplicationUsersSQL), 0o600))
 	// The lock file names a pid, which in a new container may well be in use.
 	err = errors.Join(err, os.RemoveAll(socketFile+".lock"))
 	if err != nil {
@@ -44,7 +44,7 @@ func (d *Driver) startUp(ctx context.Context, dir string, options ...string) err
 	}
 	d.log.reset()
 	options = append([]string{"--defaults-file=" + settingsFile, "--datadir=" + dir}, options...)
-	if d.server, err = process.Start(os.Environ(), d.log.take, "mysqld", options...); err != nil {
+	if d.server, err = process.Start(os.Environ(), d.log.writeLine, "mysqld", options...); err != nil {
 		return err
 	}
 	d.certificate, d.inForce = string(certificate), tunable(d.config)
@@ -89,8 +89,8 @@ func (d *Driver) checkStart(ctx context.Context) error {
 			return fmt.Errorf("the image lacks MySQL's plugin %s (%s); set pod.image to one that has it", name, file)
 		}
 	}
-	var links int
-	if err := d.admin.QueryRowContext(ctx, "SELECT count(*) FROM mysql.user WHERE "+isLinkSQL).Scan(&links); err != nil || links == 0 {
+	var replicationUsers int
+	if err := d.admin.QueryRowContext(ctx, "SELECT count(*) FROM mysql.user WHERE "+isLinkSQL).Scan(&replicationUsers); err != nil || replicationUsers == 0 {
 		return err
 	}
 	return fmt.Errorf("the server kept the replication accounts of an earlier epoch: %s", d.log.firstFailure())
@@ -98,20 +98,20 @@ func (d *Driver) checkStart(ctx context.Context) error {
 
 // Stop implements instance.Driver. A server that shuts down ends the wait of its commits, so a primary
 // that may have any is killed.
-func (d *Driver) Stop(gently bool) {
+func (d *Driver) Stop(graceful bool) {
 	if d.server == nil {
 		return
 	}
 	if d.primary != nil {
-		gently = gently && d.handOver()
+		graceful = graceful && d.handOver()
 	}
-	if !gently || !d.shutDown() {
+	if !graceful || !d.shutDown() {
 		d.server.Kill()
 	}
 	if d.primary != nil {
 		d.primary.end()
 	}
-	d.server, d.life = nil, life{}
+	d.server, d.runState = nil, runState{}
 }
 
 // shutDown first ends the agent's sessions and the replicas', which the server would give ten seconds to leave.
@@ -119,11 +119,11 @@ func (d *Driver) shutDown() (ended bool) {
 	d.admin.SetMaxIdleConns(0)
 	defer d.admin.SetMaxIdleConns(idleSessions)
 	if d.primary != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), stepLimit)
+		ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
 		defer cancel()
-		_, _ = d.endSessions(ctx, linkName.MatchString) // if that fails, it only takes longer
+		_, _ = d.endSessions(ctx, replicationUserRegexp.MatchString) // if that fails, it only takes longer
 	}
-	return d.server.Signal(syscall.SIGTERM, gentleLimit)
+	return d.server.Signal(syscall.SIGTERM, gracefulStopTimeout)
 }
 
 var failureLine = regexp.MustCompile(`^\S+ \d+ \[ERROR\] \[\S+\] \[\S+\] (.*)|^(mysqld: .*)`)
@@ -139,7 +139,7 @@ type serverLog struct {
 	failure string
 }
 
-func (l *serverLog) take(line []byte) {
+func (l *serverLog) writeLine(line []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if m := failureLine.FindSubmatch(line); m != nil && l.failure == "" && !applierLine.Match(line) {
@@ -163,5 +163,5 @@ func (l *serverLog) firstFailure() string {
 	return l.failure
 }
 
-// say adds a line of the agent's own.
-func (l *serverLog) say(text string) { l.take([]byte("holdfast: " + text + "\n")) }
+// writeAgentLine adds a line of the agent's own.
+func (l *serverLog) writeAgentLine(text string) { l.writeLine([]byte("holdfast: " + text + "\n")) }

@@ -23,8 +23,8 @@ var plugins = map[string]string{
 	"rpl_semi_sync_source": "semisync_source.so", "rpl_semi_sync_replica": "semisync_replica.so", "clone": "mysql_clone.so",
 }
 
-// sized returns the settings that follow from the pod and the volume, and that parameters may override.
-func sized(config contract.Config) map[string]string {
+// sizeBasedSettings returns the settings that follow from the pod and the volume, and that parameters may override.
+func sizeBasedSettings(config contract.Config) map[string]string {
 	const mebibyte, poolChunk = 1 << 20, 128 << 20
 	bytes := func(n, least, most int64) string {
 		return strconv.FormatInt(min(max(n/mebibyte, least), most)*mebibyte, 10)
@@ -74,7 +74,7 @@ var reservedParameter = regexp.MustCompile(contract.ReservedMySQLParameters)
 
 // tunable returns the settings that parameters may change, with those applied.
 func tunable(config contract.Config) map[string]string {
-	return instance.WithParameters(sized(config), config.Parameters, reservedParameter.MatchString)
+	return instance.WithParameters(sizeBasedSettings(config), config.Parameters, reservedParameter.MatchString)
 }
 
 // optionFile puts the managed settings last, where they win.

@@ -30,7 +30,7 @@ func (d *Driver) session(ctx context.Context) (*pgx.Conn, error) {
 	return d.admin, nil
 }
 
-func (d *Driver) hangUp() {
+func (d *Driver) closeSession() {
 	if d.admin != nil {
 		_ = d.admin.PgConn().Conn().Close()
 		d.admin = nil

@@ -40,10 +40,10 @@ type Driver struct {
 	waiting bool
 	// pending is what restartFor has found since the last reload, or nil.
 	pending []string
-	// floors are from the control file. unlowerable says that the server does not start below them.
-	floors      map[string]int
-	floorsRead  time.Time
-	unlowerable bool
+	// minimums are from the control file. unlowerable says that the server does not start below them.
+	minimums       map[string]int
+	minimumsReadAt time.Time
+	needsMinimums  bool
 }
 
 var _ instance.Driver = (*Driver)(nil)
@@ -81,7 +81,7 @@ func (d *Driver) Clone(ctx context.Context, dir string, r failover.Record) error
 
 // Follow implements instance.Driver.
 func (d *Driver) Follow(ctx context.Context, r failover.Record) error {
-	d.log.forgetStranding()
+	d.log.resetCannotCatchUp()
 	d.mode = mode{role: failover.Replica, record: r, open: true}
 	return d.configure(ctx)
 }
@@ -100,13 +100,13 @@ func (d *Driver) Maintain(ctx context.Context, r failover.Record) (seen instance
 }
 
 func (d *Driver) maintainReplica(ctx context.Context) (instance.Observation, error) {
-	d.followFloors()
+	d.refreshMinimums()
 	if err := d.configure(ctx); err != nil {
 		return instance.Observation{}, err
 	}
-	// Within a few segments of the primary's last word is near enough to serve reads.
+	// Within a few segments of the primary's last reported position is near enough to serve reads.
 	const nearBytes = 64 << 20
-	seen := instance.Observation{Stranded: d.log.stranding()}
+	seen := instance.Observation{CannotCatchUp: d.log.cannotCatchUp()}
 	err := d.queryRow(ctx, `SELECT `+versionSQL+`, `+generationSQL+`, (pg_last_wal_replay_lsn() - '0/0')::bigint,
 		coalesce(bool_or(status = 'streaming'), false),
 		coalesce(bool_or(status = 'streaming' AND latest_end_lsn - pg_last_wal_replay_lsn() < $1), false) FROM pg_stat_wal_receiver`,
@@ -117,7 +117,7 @@ func (d *Driver) maintainReplica(ctx context.Context) (instance.Observation, err
 const versionSQL = `split_part(current_setting('server_version'), ' ', 1)`
 
 // conninfo gives both ends of the socket a timeout. Without one, a sender whose replica has vanished
-// blocks while it writes its last words, and with it the checkpoint that would free the slot's WAL.
+// blocks while it writes its last message, and with it the checkpoint that would free the slot's WAL.
 func (d *Driver) conninfo(primary, user, application string) string {
 	return fmt.Sprintf("host=%s port=%d user=%s application_name='%s' sslmode=verify-full sslrootcert=%s "+
 		"connect_timeout=5 tcp_user_timeout=10000 options='-c tcp_user_timeout=10000'",

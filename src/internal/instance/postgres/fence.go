@@ -16,8 +16,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/instance/process"
 )
 
-// stepLimit is how long a running server may take over one step of being fenced, before it is restarted.
-const stepLimit = 10 * time.Second
+// stepTimeout is how long a running server may take over one step of being fenced, before it is restarted.
+const stepTimeout = 10 * time.Second
 
 // Fence implements instance.Driver.
 func (d *Driver) Fence(ctx context.Context) (uint64, error) {
@@ -47,7 +47,7 @@ func (d *Driver) startUp(ctx context.Context, as mode) error {
 		return err
 	}
 	for {
-		attempt, cancel := context.WithTimeout(ctx, stepLimit)
+		attempt, cancel := context.WithTimeout(ctx, stepTimeout)
 		if d.announcesReady() {
 			if _, err := d.session(attempt); err == nil {
 				cancel()
@@ -96,7 +96,7 @@ func (d *Driver) fenceRunning(ctx context.Context) (position uint64, sure bool, 
 // stopReplicating empties the password file before it looks for a receiver. One that is being started
 // at that moment, and is not yet to be seen, can then never log in.
 func (d *Driver) stopReplicating(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, stepLimit)
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	d.mode = mode{open: d.mode.open}
 	if err := d.configure(ctx); err != nil {
@@ -118,27 +118,27 @@ func (d *Driver) stopReplicating(ctx context.Context) error {
 // runs out short of what it received, that is half a record, or a moment's delay: only a restart tells.
 func (d *Driver) awaitReplay(ctx context.Context) (position uint64, sure bool, err error) {
 	const (
-		restingSQL = `SELECT NOT EXISTS (SELECT FROM pg_stat_wal_receiver), EXISTS (
+		replayStateSQL = `SELECT NOT EXISTS (SELECT FROM pg_stat_wal_receiver), EXISTS (
 			SELECT FROM pg_stat_activity WHERE backend_type = 'startup' AND wait_event = 'RecoveryRetrieveRetryInterval')`
 		positionSQL = `SELECT (pg_last_wal_receive_lsn() - '0/0')::bigint, (pg_last_wal_replay_lsn() - '0/0')::bigint, pg_wal_replay_resume() IS NULL`
 	)
 	var shortSince time.Time
 	for {
-		var deaf, starved bool
+		var notReceiving, outOfWAL bool
 		var received *uint64
-		step, cancel := context.WithTimeout(ctx, stepLimit)
-		if err = d.queryRow(step, restingSQL).Scan(&deaf, &starved); err == nil {
+		step, cancel := context.WithTimeout(ctx, stepTimeout)
+		if err = d.queryRow(step, replayStateSQL).Scan(&notReceiving, &outOfWAL); err == nil {
 			err = d.queryRow(step, positionSQL).Scan(&received, &position, nil)
 		}
 		cancel()
 		switch {
 		case err != nil:
 			return 0, false, err
-		case deaf && (received == nil && starved || received != nil && position >= *received):
+		case notReceiving && (received == nil && outOfWAL || received != nil && position >= *received):
 			return position, true, nil
-		case deaf && starved && shortSince.IsZero():
+		case notReceiving && outOfWAL && shortSince.IsZero():
 			shortSince = time.Now()
-		case deaf && starved && time.Since(shortSince) > 500*time.Millisecond:
+		case notReceiving && outOfWAL && time.Since(shortSince) > 500*time.Millisecond:
 			return 0, false, nil
 		}
 		if err := process.Pause(ctx); err != nil {
@@ -152,7 +152,7 @@ var timelineFile = regexp.MustCompile(`^([0-9A-F]{8})([0-9A-F]{16}|\.history)`)
 // abandonedTimelines returns the files of timelines that the server heard of, and got no record from.
 // If their primary is lost, the next may pick the same number for another history.
 func (d *Driver) abandonedTimelines(ctx context.Context) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, stepLimit)
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	conn, err := pgconn.Connect(ctx, localConninfo+" replication=true")
 	if err != nil {

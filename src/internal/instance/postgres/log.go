@@ -7,18 +7,18 @@ import (
 	"time"
 )
 
-// logPrefix names the kind of process, so that no client can pass its own words off as the receiver's.
+// logPrefix names the kind of process, so that no client can forge a message of the WAL receiver.
 const logPrefix = "%m [%p] %b %q%u@%d "
 
-// repeatPause is how often the same message from replication is shown. A standby without a primary
+// repeatInterval is how often the same message from replication is shown. A standby without a primary
 // says it five times a second.
-const repeatPause = 30 * time.Second
+const repeatInterval = 30 * time.Second
 
 var (
 	replicationLine = regexp.MustCompile(`^\S+ \S+ \S+ \[\d+\] (?:walreceiver|startup) ([A-Z]+: .*)`)
 	failureLine     = regexp.MustCompile(`^\S+ \S+ \S+ \[\d+\] (?:postmaster|startup) (?:FATAL|PANIC): +(.*)|^(postgres: .*)`)
-	// strandingWords are the server's only way of saying that a replica can never catch up.
-	strandingWords = regexp.MustCompile(`has already been removed|is not in this server's history|is ahead of the WAL flush position|` +
+	// cannotCatchUpPattern are the server's only way of saying that a replica can never catch up.
+	cannotCatchUpPattern = regexp.MustCompile(`has already been removed|is not in this server's history|is ahead of the WAL flush position|` +
 		`system identifier differs|is behind recovery timeline|before current recovery point|is not a child of database system timeline`)
 )
 
@@ -34,7 +34,7 @@ type serverLog struct {
 
 func newServerLog(to io.Writer) *serverLog { return &serverLog{to: to, shown: map[string]time.Time{}} }
 
-func (l *serverLog) take(line []byte) {
+func (l *serverLog) writeLine(line []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if m := failureLine.FindSubmatch(line); m != nil {
@@ -44,10 +44,10 @@ func (l *serverLog) take(line []byte) {
 	l.muted = l.muted && line[0] == '\t'
 	if m := replicationLine.FindSubmatch(line); m != nil {
 		message := string(m[1])
-		if strandingWords.MatchString(message) {
+		if cannotCatchUpPattern.MatchString(message) {
 			l.stranded = message
 		}
-		if l.muted = time.Since(l.shown[message]) < repeatPause; !l.muted {
+		if l.muted = time.Since(l.shown[message]) < repeatInterval; !l.muted {
 			if len(l.shown) > 100 {
 				clear(l.shown)
 			}
@@ -65,13 +65,13 @@ func (l *serverLog) lastFailure() string {
 	return l.failure
 }
 
-func (l *serverLog) stranding() string {
+func (l *serverLog) cannotCatchUp() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.stranded
 }
 
-func (l *serverLog) forgetStranding() {
+func (l *serverLog) resetCannotCatchUp() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.stranded = ""

@@ -153,14 +153,14 @@ func (d *Driver) importDatabase(ctx context.Context, source endpoint.Endpoint, d
 	restored, err := service.Restore(ctx, backup.RestoreOptions{Target: endpoint.Endpoint{
 		Engine: endpoint.Postgres, Hosts: []endpoint.Host{{Name: contract.SocketDir, Port: contract.PostgresPort}}, User: superuser,
 	}, Options: restorespec.Options{KeepNames: true}})
-	if err := requireWhole(restored, err); err != nil || !db.Template {
+	if err := requireComplete(restored, err); err != nil || !db.Template {
 		return err
 	}
 	return d.exec(ctx, "ALTER DATABASE "+identifier(name)+" IS_TEMPLATE true")
 }
 
-// requireWhole fails a copy that lacks an object, as the old version's data is deleted after an upgrade.
-func requireWhole(restored backup.Restored, err error) error {
+// requireComplete fails a copy that lacks an object, as the old version's data is deleted after an upgrade.
+func requireComplete(restored backup.Restored, err error) error {
 	const remedy = "an upgrade leaves nothing out, so fix or drop that object"
 	switch {
 	case errors.Is(err, engine.ErrRejected):

@@ -29,7 +29,7 @@ func (d *Driver) Lead(ctx context.Context, r failover.Record) error {
 		return err
 	}
 	if r.HasHadPrimary {
-		d.keepRoles(ctx)
+		d.ensureRoles(ctx)
 		return nil
 	}
 	if err := d.setRoles(ctx); err != nil {
@@ -51,12 +51,12 @@ func literal(text string) string    { return sqlquote.Literal(text) }
 
 func (d *Driver) maintainPrimary(ctx context.Context, r failover.Record) (instance.Observation, error) {
 	d.mode.record, d.mode.open = r, r.Established
-	for _, step := range []func(context.Context) error{d.configure, d.keepSlots} {
+	for _, step := range []func(context.Context) error{d.configure, d.ensureSlots} {
 		if err := step(ctx); err != nil {
 			return instance.Observation{}, err
 		}
 	}
-	d.keepRoles(ctx)
+	d.ensureRoles(ctx)
 	seen, err := d.observePrimary(ctx)
 	seen.Passwords, seen.PasswordsFailure = d.roles.generation, d.roles.failure
 	if err == nil && d.enforces(ctx, r.Sync) {
@@ -77,8 +77,8 @@ func (d *Driver) enforces(ctx context.Context, sync failover.Quorum) bool {
 	return d.waiting
 }
 
-// keepSlots gives every other member a slot. One that has lost its WAL is made anew, for the clone.
-func (d *Driver) keepSlots(ctx context.Context) error {
+// ensureSlots gives every other member a slot. One that has lost its WAL is made again, for the clone.
+func (d *Driver) ensureSlots(ctx context.Context) error {
 	r := d.mode.record
 	var slots []string
 	for _, member := range r.Members {
@@ -116,7 +116,7 @@ func (d *Driver) observePrimary(ctx context.Context) (instance.Observation, erro
 		SELECT application_name AS name, (flush_lsn - '0/0')::bigint AS position, state = 'streaming' AS caught_up,
 			coalesce(extract(epoch FROM replay_lag), 0)::float8 AS lag, coalesce(pg_current_wal_flush_lsn() - replay_lsn, 0)::bigint AS behind
 		FROM pg_stat_replication WHERE usename IN ($1, $2) AND flush_lsn IS NOT NULL) s`,
-		contract.ReplicationUser, contract.ReplicationAccount.Twin()).Scan(&seen.Version, &seen.Position, &senders)
+		contract.ReplicationUser, contract.ReplicationAccount.AlternateRole()).Scan(&seen.Version, &seen.Position, &senders)
 	r := d.mode.record
 	for _, s := range senders {
 		if i := slices.IndexFunc(r.Members, func(m string) bool { return standbyName(m, r.Epoch) == s.Name }); i >= 0 {

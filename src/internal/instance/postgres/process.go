@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	// checkpointLimit bounds the checkpoint that makes a primary's shutdown short.
-	checkpointLimit = 10 * time.Second
-	// gentleLimit leaves time for a sender to give up on a dead replica.
-	gentleLimit = 15 * time.Second
-	abruptLimit = time.Second
+	// checkpointTimeout bounds the checkpoint that makes a primary's shutdown short.
+	checkpointTimeout = 10 * time.Second
+	// gracefulStopTimeout leaves time for a sender to give up on a dead replica.
+	gracefulStopTimeout = 15 * time.Second
+	abruptLimit         = time.Second
 )
 
 // Running implements instance.Driver.
@@ -32,8 +32,8 @@ func (d *Driver) dataDir() string { return cmp.Or(d.mode.importing, d.config.Dat
 // start starts the server. In the zero mode it is a standby that follows nobody, whatever it was before.
 func (d *Driver) start(as mode) error {
 	d.Stop(false)
-	if d.mode, d.floors = as, nil; as.importing == "" {
-		d.readFloors()
+	if d.mode, d.minimums = as, nil; as.importing == "" {
+		d.readMinimums()
 	}
 	files, _, err := d.render()
 	if err != nil {
@@ -53,36 +53,36 @@ func (d *Driver) start(as mode) error {
 		return err
 	}
 
-	d.server, err = process.Start(d.env, d.log.take, "postgres", "-D", d.dataDir(), "-c", "config_file="+filepath.Join(contract.RunDir, settingsFile))
+	d.server, err = process.Start(d.env, d.log.writeLine, "postgres", "-D", d.dataDir(), "-c", "config_file="+filepath.Join(contract.RunDir, settingsFile))
 	d.files, d.waiting, d.pending = files, true, nil
 	return err
 }
 
 // Stop implements instance.Driver.
-func (d *Driver) Stop(gently bool) {
+func (d *Driver) Stop(graceful bool) {
 	if d.server == nil {
 		return
 	}
-	if gently && d.mode.role == failover.Primary {
-		ctx, cancel := context.WithTimeout(context.Background(), checkpointLimit)
+	if graceful && d.mode.role == failover.Primary {
+		ctx, cancel := context.WithTimeout(context.Background(), checkpointTimeout)
 		_ = d.exec(ctx, "CHECKPOINT") // it only saves time
 		cancel()
 	}
-	d.hangUp()
-	if !gently || !d.server.Signal(syscall.SIGINT, gentleLimit) {
+	d.closeSession()
+	if !graceful || !d.server.Signal(syscall.SIGINT, gracefulStopTimeout) {
 		if !d.server.Signal(syscall.SIGQUIT, abruptLimit) {
 			d.server.Kill()
 		}
 	}
 	if d.server.WasKilled() {
-		endOrphans()
+		killOrphans()
 	}
 	d.server, d.mode, d.roles = nil, mode{}, roles{}
 }
 
-// endOrphans ends what a killed server left in this container, of which the agent is the first process.
+// killOrphans ends what a killed server left in this container, of which the agent is the first process.
 // Such backends hold the old shared memory, and might go on writing beside a new server.
-func endOrphans() {
+func killOrphans() {
 	if os.Getpid() != 1 {
 		return
 	}
@@ -98,7 +98,7 @@ func endOrphans() {
 func (d *Driver) runTool(ctx context.Context, env []string, name string, args ...string) error {
 	err := process.Run(ctx, slices.Concat(d.env, env), name, args...)
 	if err != nil {
-		endOrphans()
+		killOrphans()
 	}
 	return err
 }

@@ -26,25 +26,25 @@ func (d *Driver) Configure(ctx context.Context, config contract.Config) error {
 		return nil
 	}
 	path := filepath.Join(contract.RunDir, "trial.conf")
-	// Without the second file, the server's first words would be that it misses it.
+	// Without the second file, the server's first message would be that it is missing.
 	err := errors.Join(os.WriteFile(path, []byte((&Driver{name: d.name, config: config}).settings()), 0o600),
 		os.WriteFile(filepath.Join(contract.RunDir, "postgresql.auto.conf"), nil, 0o600))
 	if err != nil {
 		return err
 	}
 	if err := process.Run(ctx, d.env, "postgres", "-D", contract.RunDir, "-C", "port", "-c", "config_file="+path); err != nil {
-		if m := complaint.FindStringSubmatch(err.Error()); m != nil {
+		if m := configErrorPattern.FindStringSubmatch(err.Error()); m != nil {
 			return fmt.Errorf("%w: %s", instance.ErrRefused, m[1])
 		}
 		return err
 	}
-	d.config, d.unlowerable = config, false
+	d.config, d.needsMinimums = config, false
 	return nil
 }
 
-var complaint = regexp.MustCompile(`(?:LOG|FATAL): (.*?)(?: in file "| \d{4}-\d\d-\d\d |$)`)
+var configErrorPattern = regexp.MustCompile(`(?:LOG|FATAL): (.*?)(?: in file "| \d{4}-\d\d-\d\d |$)`)
 
-// restartFor lists the settings that the server has read and cannot take up while it runs.
+// restartFor lists the settings that the server has read and cannot apply while it runs.
 func (d *Driver) restartFor(ctx context.Context) (names []string, err error) {
 	if d.pending == nil {
 		err = d.queryRow(ctx, `SELECT coalesce(array_agg(name ORDER BY name), '{}') FROM pg_settings WHERE pending_restart`).Scan(&d.pending)
@@ -53,8 +53,8 @@ func (d *Driver) restartFor(ctx context.Context) (names []string, err error) {
 }
 
 // A standby does not run with less of these than its log was written with, and every server starts as a
-// standby. So they have a floor, and are lowered when a member is promoted. The replicas then follow.
-var floored = []struct {
+// standby. So they have a minimum, and are lowered when a member is promoted. The replicas then follow.
+var standbyMinimums = []struct {
 	name, control string
 	standard      int
 }{
@@ -65,48 +65,48 @@ var floored = []struct {
 	{"max_locks_per_transaction", "max_locks_per_xact", 64},
 }
 
-// readFloors takes them from the control file. If it cannot, the server will say what is wrong with that.
-func (d *Driver) readFloors() {
+// readMinimums takes them from the control file. If it cannot, the server will say what is wrong with that.
+func (d *Driver) readMinimums() {
 	cmd := exec.Command("pg_controldata", d.config.DataDir())
 	cmd.Env = []string{"LC_ALL=C"}
 	control, err := cmd.Output()
 	if err != nil {
 		return
 	}
-	d.floors, d.floorsRead = map[string]int{}, time.Now()
-	for _, f := range floored {
+	d.minimums, d.minimumsReadAt = map[string]int{}, time.Now()
+	for _, f := range standbyMinimums {
 		if m := regexp.MustCompile(f.control + ` setting: +(\d+)`).FindSubmatch(control); m != nil {
-			d.floors[f.name], _ = strconv.Atoi(string(m[1]))
+			d.minimums[f.name], _ = strconv.Atoi(string(m[1]))
 		}
 	}
 }
 
-// raisedToFloors returns the settings that the floors keep higher than they are wanted.
-func (d *Driver) raisedToFloors() map[string]string {
+// raisedToMinimums returns the settings that the minimums keep higher than they are wanted.
+func (d *Driver) raisedToMinimums() map[string]string {
 	wanted, raised := d.tunable(), map[string]string{}
-	for _, f := range floored {
+	for _, f := range standbyMinimums {
 		value, err := strconv.Atoi(wanted[f.name])
 		if wanted[f.name] == "" {
 			value, err = f.standard, nil
 		}
-		if err == nil && value < d.floors[f.name] {
-			raised[f.name] = strconv.Itoa(d.floors[f.name])
+		if err == nil && value < d.minimums[f.name] {
+			raised[f.name] = strconv.Itoa(d.minimums[f.name])
 		}
 	}
 	return raised
 }
 
-// followFloors notices when the primary has lowered them.
-func (d *Driver) followFloors() {
-	if time.Since(d.floorsRead) > 2*time.Second && len(d.raisedToFloors()) > 0 {
-		d.readFloors()
+// refreshMinimums notices when the primary has lowered them.
+func (d *Driver) refreshMinimums() {
+	if time.Since(d.minimumsReadAt) > 2*time.Second && len(d.raisedToMinimums()) > 0 {
+		d.readMinimums()
 	}
 }
 
 // lower restarts a server that has just been promoted, and has no clients yet, if it runs with more than is
 // wanted. If it does not start with less, it goes on as it was.
 func (d *Driver) lower(ctx context.Context, r failover.Record) error {
-	if d.unlowerable || len(d.raisedToFloors()) == 0 {
+	if d.needsMinimums || len(d.raisedToMinimums()) == 0 {
 		return nil
 	}
 	d.Stop(true)
@@ -114,7 +114,7 @@ func (d *Driver) lower(ctx context.Context, r failover.Record) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	d.log.take([]byte(fmt.Sprintf("holdfast: keeping %v, as with less %v\n", d.raisedToFloors(), err)))
-	d.unlowerable = true
+	d.log.writeLine([]byte(fmt.Sprintf("holdfast: keeping %v, as with less %v\n", d.raisedToMinimums(), err)))
+	d.needsMinimums = true
 	return d.startUp(ctx, mode{role: failover.Primary, record: r})
 }

@@ -17,8 +17,8 @@ const (
 		FROM '^` + generationPrefix + `(\d{1,18})$')::bigint, 0)`
 )
 
-// rolesPause is how long a primary leaves the roles alone after it has failed to set them.
-const rolesPause = 5 * time.Second
+// rolesRetryInterval is how long a primary leaves the roles alone after it has failed to set them.
+const rolesRetryInterval = 5 * time.Second
 
 // roles is what a primary knows of its accounts.
 type roles struct {
@@ -29,9 +29,9 @@ type roles struct {
 	failedAt   time.Time
 }
 
-// keepRoles only reports a failure: the server takes the passwords that it had, and must go on serving.
-func (d *Driver) keepRoles(ctx context.Context) {
-	if time.Since(d.roles.failedAt) < rolesPause {
+// ensureRoles only reports a failure: the server takes the passwords that it had, and must go on serving.
+func (d *Driver) ensureRoles(ctx context.Context) {
+	if time.Since(d.roles.failedAt) < rolesRetryInterval {
 		return
 	}
 	d.roles.failure = ""
@@ -61,7 +61,7 @@ func (d *Driver) setRoles(ctx context.Context) error {
 	return nil
 }
 
-// attributes are not inherited, so a twin has them too.
+// attributes are not inherited, so an alternate role has them too.
 var attributes = map[contract.Account]string{
 	contract.ReplicationAccount: "REPLICATION", contract.BackupAccount: "BYPASSRLS", contract.RestoreAccount: "SUPERUSER",
 }
@@ -70,9 +70,9 @@ var attributes = map[contract.Account]string{
 func rolesScript(config contract.Config, c contract.Credentials) string {
 	var sql strings.Builder
 	for _, a := range contract.Accounts {
-		own, twin := c.Logins(config, a)
-		if own.User == a.Twin() {
-			own, twin = twin, own
+		own, alternate := c.Logins(config, a)
+		if own.User == a.AlternateRole() {
+			own, alternate = alternate, own
 		}
 		options := attributes[a]
 		if a == contract.BackupAccount {
@@ -80,28 +80,28 @@ func rolesScript(config contract.Config, c contract.Credentials) string {
 			options += " IN ROLE pg_read_all_data, " + identifier(config.Owner)
 		}
 		sql.WriteString(ifRole(own.User, "IS NULL", "CREATE ROLE "+identifier(own.User)+" LOGIN "+options) + setPassword(own))
-		if twin.Password == "" {
-			sql.WriteString(ifRole(twin.User, "IS NOT NULL", "ALTER ROLE "+twin.User+" PASSWORD NULL"))
+		if alternate.Password == "" {
+			sql.WriteString(ifRole(alternate.User, "IS NOT NULL", "ALTER ROLE "+alternate.User+" PASSWORD NULL"))
 		} else {
-			sql.WriteString(twinScript(a, own.User) + setPassword(twin))
+			sql.WriteString(alternateRoleScript(a, own.User) + setPassword(alternate))
 		}
 	}
 	fmt.Fprintf(&sql, "COMMENT ON ROLE %s IS '%s%d'", contract.ReplicationUser, generationPrefix, c.Generation())
 	return sql.String()
 }
 
-// twinScript completes a twin that exists already, as a restore makes roles without login or powers.
-// The twins that create things act as the account's own role, so that it owns them, and with its settings.
-func twinScript(a contract.Account, user string) string {
-	twin := a.Twin()
-	sql := ifRole(twin, "IS NULL", "CREATE ROLE "+twin) +
-		fmt.Sprintf("ALTER ROLE %s LOGIN %s; GRANT %s TO %[1]s;", twin, attributes[a], identifier(user))
+// alternateRoleScript completes an alternate role that exists already, as a restore makes roles without login or powers.
+// The alternate roles that create things act as the account's own role, so that it owns them, and with its settings.
+func alternateRoleScript(a contract.Account, user string) string {
+	alternate := a.AlternateRole()
+	sql := ifRole(alternate, "IS NULL", "CREATE ROLE "+alternate) +
+		fmt.Sprintf("ALTER ROLE %s LOGIN %s; GRANT %s TO %[1]s;", alternate, attributes[a], identifier(user))
 	if a != contract.OwnerAccount && a != contract.RestoreAccount {
 		return sql
 	}
 	return sql + fmt.Sprintf(`DELETE FROM pg_db_role_setting WHERE setrole = '%s'::regrole;
 		INSERT INTO pg_db_role_setting SELECT setdatabase, '%[1]s'::regrole, setconfig FROM pg_db_role_setting WHERE setrole = %s::regrole;
-		ALTER ROLE %[1]s SET role = %[3]s;`, twin, literal(identifier(user)), literal(user))
+		ALTER ROLE %[1]s SET role = %[3]s;`, alternate, literal(identifier(user)), literal(user))
 }
 
 func ifRole(name, test, statement string) string {
@@ -117,7 +117,7 @@ func setPassword(l contract.Login) string {
 }
 
 // usersOf lists both roles of an account, as pg_hba.conf takes them.
-func usersOf(a contract.Account) string { return contract.Config{}.User(a) + "," + a.Twin() }
+func usersOf(a contract.Account) string { return contract.Config{}.User(a) + "," + a.AlternateRole() }
 
 // passwordLines has both logins, so that a receiver finds its own whichever settings it has read.
 func passwordLines(logins ...contract.Login) string {

@@ -13,7 +13,7 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func TestTwinsHaveThePowersAndSettingsOfTheirAccounts(t *testing.T) {
+func TestAlternateRolesHaveThePowersAndSettingsOfTheirAccounts(t *testing.T) {
 	server, config := testenv.SharedPostgres(t, 16), contract.Config{Engine: "postgres", Owner: "My-App"}
 	ask := func(l contract.Login, query string) (answer string, err error) {
 		conn, err := pgx.Connect(t.Context(), server.URLFor(l.User, l.Password, "postgres"))
@@ -42,19 +42,19 @@ func TestTwinsHaveThePowersAndSettingsOfTheirAccounts(t *testing.T) {
 	const describe = `SELECT concat_ws(' ', rolsuper, rolreplication, rolbypassrls, pg_has_role('My-App', 'USAGE'), pg_has_role('pg_read_all_data', 'USAGE'),
 		current_setting('work_mem'), current_setting('search_path')) FROM pg_roles WHERE rolname = current_user`
 	for _, a := range contract.Accounts {
-		own, twin := c.Logins(config, a)
+		own, alternate := c.Logins(config, a)
 		want, err := ask(own, describe)
 		require.NoError(t, err)
-		got, err := ask(twin, describe)
+		got, err := ask(alternate, describe)
 		require.NoError(t, err)
 		assert.Equal(t, want, got, a)
 	}
-	_, twin := c.Logins(config, contract.OwnerAccount)
-	user, err := ask(twin, "SELECT current_user")
+	_, alternate := c.Logins(config, contract.OwnerAccount)
+	user, err := ask(alternate, "SELECT current_user")
 	require.NoError(t, err)
 	assert.Equal(t, "My-App", user)
 
 	server.Exec(t, "postgres", unrotated)
-	_, err = ask(twin, "SELECT current_user")
+	_, err = ask(alternate, "SELECT current_user")
 	assert.ErrorContains(t, err, "password authentication failed", "a password that has left the Secret")
 }

@@ -20,7 +20,7 @@ import (
 // Files in contract.RunDir.
 const (
 	settingsFile = "postgresql.conf"
-	accessFile   = "pg_hba.conf"
+	hbaFile      = "pg_hba.conf"
 	passwordFile = "pgpass"
 	certFile     = "tls.crt"
 	keyFile      = "tls.key"
@@ -38,14 +38,14 @@ type mode struct {
 	importing string
 }
 
-// sized returns the settings that follow from the pod and the volume, and that parameters may override.
-func sized(config contract.Config) map[string]string {
+// sizeBasedSettings returns the settings that follow from the pod and the volume, and that parameters may override.
+func sizeBasedSettings(config contract.Config) map[string]string {
 	megabytes := func(bytes, least, most int64) string { return fmt.Sprintf("%dMB", min(max(bytes>>20, least), most)) }
 	const unbounded = 1 << 30
 	settings := map[string]string{
-		// A dead replica may hold a fifth of the volume. Past that it loses its slot, and is cloned anew.
+		// A dead replica may hold a fifth of the volume. Past that it loses its slot, and is cloned again.
 		"max_slot_wal_keep_size": megabytes(config.StorageBytes/5, 32, unbounded),
-		// Slots begin anew with each epoch, so every member keeps some WAL for replicas that lag at a failover.
+		// Slots begin again with each epoch, so every member keeps some WAL for replicas that lag at a failover.
 		"wal_keep_size": megabytes(config.StorageBytes/10, 16, 2048),
 		"max_wal_size":  megabytes(config.StorageBytes/10, 32, 8192),
 		"min_wal_size":  "32MB",
@@ -67,7 +67,7 @@ func sized(config contract.Config) map[string]string {
 func (d *Driver) managed() map[string]string {
 	settings := map[string]string{
 		"listen_addresses": "*", "port": strconv.Itoa(contract.PostgresPort), "unix_socket_directories": contract.SocketDir,
-		"unix_socket_permissions": "0700", "hba_file": filepath.Join(contract.RunDir, accessFile),
+		"unix_socket_permissions": "0700", "hba_file": filepath.Join(contract.RunDir, hbaFile),
 		"ssl": "on", "ssl_cert_file": filepath.Join(contract.RunDir, certFile), "ssl_key_file": filepath.Join(contract.RunDir, keyFile),
 		"log_line_prefix": logPrefix, "lc_messages": "C",
 		// The server must not come back writable by itself.
@@ -106,7 +106,7 @@ func (m mode) standbyNames(self string) string {
 	return fmt.Sprintf("ANY %d (%s)", sync.W, strings.Join(names, ", "))
 }
 
-func (m mode) access() string {
+func (m mode) hbaConf() string {
 	rules := "local all all trust\nlocal replication all trust\nhostssl replication " + usersOf(contract.ReplicationAccount) + " all scram-sha-256\n"
 	if m.open {
 		rules += fmt.Sprintf("hostnossl all %s,%s all reject\nhost all %s all reject\nhost all all all scram-sha-256\n",
@@ -121,13 +121,13 @@ func (m mode) access() string {
 // tunable returns the settings that parameters may change, with those applied.
 func (d *Driver) tunable() map[string]string {
 	reserved := func(name string) bool { return slices.Contains(contract.ReservedPostgresParameters, name) }
-	return instance.WithParameters(sized(d.config), d.config.Parameters, reserved)
+	return instance.WithParameters(sizeBasedSettings(d.config), d.config.Parameters, reserved)
 }
 
 func (d *Driver) settings() string {
 	settings := d.tunable()
-	if d.mode.role != failover.Primary || d.unlowerable {
-		maps.Copy(settings, d.raisedToFloors())
+	if d.mode.role != failover.Primary || d.needsMinimums {
+		maps.Copy(settings, d.raisedToMinimums())
 	}
 	maps.Copy(settings, d.managed())
 	var text strings.Builder
@@ -150,7 +150,7 @@ func (d *Driver) render() (files map[string]string, stamp string, err error) {
 		current, alternate := c.Logins(d.config, contract.ReplicationAccount)
 		d.mode.user, passwords = current.User, passwordLines(current, alternate)
 	}
-	files = map[string]string{settingsFile: d.settings(), accessFile: d.mode.access(), passwordFile: passwords}
+	files = map[string]string{settingsFile: d.settings(), hbaFile: d.mode.hbaConf(), passwordFile: passwords}
 	for name, mounted := range map[string]string{certFile: contract.CertFile, keyFile: contract.KeyFile} {
 		data, err := os.ReadFile(mounted)
 		if err != nil {
@@ -158,7 +158,7 @@ func (d *Driver) render() (files map[string]string, stamp string, err error) {
 		}
 		files[name] = string(data)
 	}
-	stamp = fmt.Sprintf("%x", xxh3.HashString(files[settingsFile]+files[accessFile]+files[certFile]))
+	stamp = fmt.Sprintf("%x", xxh3.HashString(files[settingsFile]+files[hbaFile]+files[certFile]))
 	files[settingsFile] += "holdfast.settings = '" + stamp + "'\n"
 	return files, stamp, nil
 }
@@ -177,7 +177,7 @@ func (d *Driver) write(files map[string]string) error {
 	return os.WriteFile(filepath.Join(d.dataDir(), "postgresql.auto.conf"), nil, 0o600)
 }
 
-// configure has a running server take up its mode, and returns once it has.
+// configure has a running server apply its mode, and returns once it has.
 func (d *Driver) configure(ctx context.Context) error {
 	files, stamp, err := d.render()
 	if err != nil || maps.Equal(files, d.files) {

@@ -33,34 +33,34 @@ func TestParametersOverrideSizesButCannotWeakenACommit(t *testing.T) {
 func TestALargerVolumeIsTakenUpWithoutRunningTheServer(t *testing.T) {
 	t.Setenv("PATH", "")
 	config := contract.Config{StorageBytes: 5 << 30, Parameters: map[string]string{"max_connections": "20"}}
-	d := &Driver{name: "db-0", config: config, unlowerable: true}
+	d := &Driver{name: "db-0", config: config, needsMinimums: true}
 	config.StorageBytes = 50 << 30
 	require.NoError(t, d.Configure(t.Context(), config))
 	assert.Contains(t, d.settings(), "max_slot_wal_keep_size = '10240MB'")
-	assert.True(t, d.unlowerable, "parameters that did not start are not tried again")
+	assert.True(t, d.needsMinimums, "parameters that did not start are not tried again")
 }
 
 func TestAServerIsClosedAndFollowsNobodyUntilTold(t *testing.T) {
 	d := &Driver{name: "db-0"}
 	assert.NotContains(t, d.settings(), "primary_conninfo")
-	assert.NotContains(t, d.mode.access(), "host all")
+	assert.NotContains(t, d.mode.hbaConf(), "host all")
 }
 
-func TestOnlyTheReceiverCanSayThatAReplicaIsStranded(t *testing.T) {
+func TestOnlyTheReceiverCanSayThatAReplicaCannotCatchUp(t *testing.T) {
 	var shown strings.Builder
 	log := newServerLog(&shown)
 	say := func(text string) {
 		for line := range strings.Lines(text) {
-			log.take([]byte(line))
+			log.writeLine([]byte(line))
 		}
 	}
 	const stranded = "2026-01-02 03:04:05.678 UTC [42] walreceiver FATAL:  requested WAL segment 01 has already been removed\n"
 
 	say("2026-01-02 03:04:05.678 UTC [41] client backend app@app ERROR:  has already been removed\n\t" + stranded)
-	assert.Empty(t, log.stranding())
+	assert.Empty(t, log.cannotCatchUp())
 
 	shown.Reset()
 	say(stranded + stranded + "\tits second line\n")
-	assert.Contains(t, log.stranding(), "has already been removed")
+	assert.Contains(t, log.cannotCatchUp(), "has already been removed")
 	assert.Equal(t, stranded, shown.String(), "and says it once")
 }

@@ -20,7 +20,7 @@ type Server struct {
 
 // Start starts a server, and passes each line of its output to log, one at a time.
 func Start(env []string, log func(line []byte), name string, args ...string) (*Server, error) {
-	cmd, output := exec.Command(name, args...), &lines{take: log}
+	cmd, output := exec.Command(name, args...), &lineWriter{onLine: log}
 	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = env, output, output, 100*time.Millisecond
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -68,11 +68,11 @@ func (s *Server) WasKilled() bool { return !s.cmd.ProcessState.Exited() }
 
 // Run runs a tool to its end. Its error has what the tool said.
 func Run(ctx context.Context, env []string, name string, args ...string) error {
-	var said bytes.Buffer
+	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = env, &said, time.Second
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = env, &output, time.Second
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s (%w): %s", name, err, strings.Join(strings.Fields(said.String()), " "))
+		return fmt.Errorf("%s (%w): %s", name, err, strings.Join(strings.Fields(output.String()), " "))
 	}
 	return nil
 }
@@ -87,15 +87,15 @@ func Pause(ctx context.Context) error {
 	}
 }
 
-// lines cuts what is written into lines, each with its newline.
-type lines struct {
-	take func([]byte)
+// lineWriter cuts what is written into lines, each with its newline.
+type lineWriter struct {
+	onLine func([]byte)
 
 	mu      sync.Mutex
 	partial []byte
 }
 
-func (l *lines) Write(p []byte) (int, error) {
+func (l *lineWriter) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.partial = append(l.partial, p...)
@@ -104,7 +104,7 @@ func (l *lines) Write(p []byte) (int, error) {
 		if end < 0 {
 			return len(p), nil
 		}
-		l.take(l.partial[:end+1])
+		l.onLine(l.partial[:end+1])
 		l.partial = l.partial[end+1:]
 	}
 }

@@ -39,7 +39,7 @@ type Reconciler struct {
 	Now    time.Time
 }
 
-// Begin is for a Database that is being born.
+// Begin marks the bootstrap as pending. It must be called only for a Database that has neither a record nor volumes.
 func Begin(c cluster.Cluster) {
 	c.Status.Bootstrap = nil
 	if c.Spec.Bootstrap != nil {
@@ -74,7 +74,7 @@ func (r Reconciler) Reconcile(ctx context.Context, result *controller.Result) (*
 		// In the foreground, so that its Job has stopped before another starts or applications are let in.
 		return nil, r.Client.DeleteUnchanged(ctx, have, client.PropagationPolicy(metav1.DeletePropagationForeground))
 	}
-	return have, r.passOnRetry(ctx, have)
+	return have, r.forwardRetry(ctx, have)
 }
 
 func (r Reconciler) findBootstrapRestore(ctx context.Context) (*v1alpha1.DatabaseRestore, error) {
@@ -93,7 +93,7 @@ func (r Reconciler) findBootstrapRestore(ctx context.Context) (*v1alpha1.Databas
 	return nil, err
 }
 
-// madeRestore is false for the restore of an earlier Database of this name, or into earlier volumes.
+// madeRestore is false for a restore that belongs to an earlier Database of this name, or to earlier volumes.
 func (r Reconciler) madeRestore(restore *v1alpha1.DatabaseRestore) bool {
 	return metav1.IsControlledBy(restore, r) && restore.Annotations[controller.BirthAnnotation] == r.Status.Bootstrap.ID
 }
@@ -161,7 +161,7 @@ func (r Reconciler) startBootstrap(ctx context.Context) error {
 	return nil
 }
 
-func (r Reconciler) passOnRetry(ctx context.Context, restore *v1alpha1.DatabaseRestore) error {
+func (r Reconciler) forwardRetry(ctx context.Context, restore *v1alpha1.DatabaseRestore) error {
 	request := r.Annotations[v1alpha1.RetryAnnotation]
 	if request == "" || request == restore.Annotations[v1alpha1.RetryAnnotation] {
 		return nil
@@ -198,8 +198,8 @@ func AddConditions(c cluster.Cluster, list []metav1.Condition, restore *v1alpha1
 	if !c.Bootstrapping() || !meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition) {
 		return list
 	}
-	told := cmp.Or(restore, &v1alpha1.DatabaseRestore{}).Status.Conditions
-	step := cmp.Or(meta.FindStatusCondition(told, v1alpha1.ReadyCondition), &metav1.Condition{Message: "preparing"})
+	conditions := cmp.Or(restore, &v1alpha1.DatabaseRestore{}).Status.Conditions
+	step := cmp.Or(meta.FindStatusCondition(conditions, v1alpha1.ReadyCondition), &metav1.Condition{Message: "preparing"})
 	message := fmt.Sprintf("bootstrap, by DatabaseRestore %s: %s", c.Names().Bootstrap(), step.Message)
 
 	c.Status.Phase = v1alpha1.DatabaseBootstrapping
@@ -207,7 +207,7 @@ func AddConditions(c cluster.Cluster, list []metav1.Condition, restore *v1alpha1
 	if step.Status == metav1.ConditionFalse {
 		own = append(own, controller.False(v1alpha1.ReadyCondition, step.Reason, message), controller.True(v1alpha1.DegradedCondition, step.Reason, message))
 	}
-	stalled := meta.IsStatusConditionTrue(told, v1alpha1.StalledCondition)
+	stalled := meta.IsStatusConditionTrue(conditions, v1alpha1.StalledCondition)
 	if stalled {
 		c.Status.Phase = v1alpha1.DatabaseStalled
 		own = append(own, controller.True(v1alpha1.StalledCondition, step.Reason, message), controller.False(v1alpha1.ProgressingCondition, step.Reason, message))

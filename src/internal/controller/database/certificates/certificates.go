@@ -17,10 +17,10 @@ import (
 const (
 	day = 24 * time.Hour
 
-	authorityLife = 3650 * day
-	// authorityRenewal is longer than leafLife, so that no certificate outlives its signer.
+	authorityLifetime = 3650 * day
+	// authorityRenewal is longer than leafLifetime, so that no certificate outlives its signer.
 	authorityRenewal = 730 * day
-	leafLife         = 365 * day
+	leafLifetime     = 365 * day
 	leafRenewal      = 120 * day
 	// overlap is how long clients have to learn of a new authority before a server relies on it.
 	overlap = 30 * day
@@ -46,7 +46,7 @@ func RenewAuthority(have KeyPair, name string, now time.Time) (KeyPair, error) {
 	next, err := issue(&x509.Certificate{
 		Subject:               pkix.Name{Organization: []string{"Holdfast"}, CommonName: name + " " + now.UTC().Format("20060102T150405")},
 		NotBefore:             now.Add(-backdating),
-		NotAfter:              now.Add(authorityLife),
+		NotAfter:              now.Add(authorityLifetime),
 		KeyUsage:              x509.KeyUsageCertSign,
 		IsCA:                  true,
 		BasicConstraintsValid: true,
@@ -74,7 +74,7 @@ func RenewLeaf(have, authority KeyPair, hosts []string, now time.Time) (KeyPair,
 		Subject:     pkix.Name{CommonName: hosts[0]},
 		DNSNames:    hosts,
 		NotBefore:   now.Add(-backdating),
-		NotAfter:    now.Add(leafLife),
+		NotAfter:    now.Add(leafLifetime),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}, &signer)

@@ -43,7 +43,7 @@ func TestRenewalsNeverBreakAClientWhoseTrustIsWeeksOld(t *testing.T) {
 	assert.Len(t, authorities, 3)
 	assert.InDelta(t, 29, len(leaves), 2)
 
-	now = now.Add(authorityLife)
+	now = now.Add(authorityLifetime)
 	authority, leaf = renew(t, authority, leaf, now)
 	assert.NoError(t, verify(t, leaf, authority, "orders-rw", now), "after all has expired")
 }

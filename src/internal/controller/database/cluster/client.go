@@ -36,7 +36,7 @@ func (c Client) GetOwned(ctx context.Context, db Cluster, name string, into clie
 	return true, nil
 }
 
-// DeleteOwned leaves what is foreign.
+// DeleteOwned deletes the named object, unless it was not made for this Database.
 func (c Client) DeleteOwned(ctx context.Context, db Cluster, name string, into client.Object) error {
 	exists, err := c.GetOwned(ctx, db, name, into)
 	if exists {
@@ -48,7 +48,7 @@ func (c Client) DeleteOwned(ctx context.Context, db Cluster, name string, into c
 	return err
 }
 
-// DeleteUnchanged spares an object that has changed, or been replaced, since it was judged.
+// DeleteUnchanged deletes an object, unless it has changed or been replaced since it was read.
 func (c Client) DeleteUnchanged(ctx context.Context, obj client.Object, options ...client.DeleteOption) error {
 	if Deleting(obj) {
 		return nil

@@ -27,11 +27,11 @@ const (
 // Cluster is a Database, with the names and values that follow from its spec.
 type Cluster struct{ *v1alpha1.Database }
 
-// Objects is what there is of a Database. Its maps are by member.
+// Objects holds what exists of a Database in Kubernetes. Its maps are keyed by member name.
 type Objects struct {
 	// Record is nil if it is missing or cannot be read.
 	Record *failover.Record
-	// State is then that of a new Database.
+	// State is that of a new Database while Record is nil.
 	State  rollout.State
 	Claims map[string]*corev1.PersistentVolumeClaim
 	Pods   map[string]*corev1.Pod
@@ -54,7 +54,7 @@ func (c Cluster) Key(name string) client.ObjectKey {
 // Selector matches the pods and the claims.
 func (c Cluster) Selector() map[string]string { return c.Owner().RetainedMeta("").Labels }
 
-// Host leaves the cluster's domain to the resolver's search path.
+// Host returns a Service's host name without the cluster domain, which the resolver's search path supplies.
 func (c Cluster) Host(service string) string { return service + "." + c.Namespace + ".svc" }
 
 func (c Cluster) Domain() string { return c.Host(c.Names().Members()) }

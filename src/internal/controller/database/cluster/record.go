@@ -15,7 +15,7 @@ import (
 
 // Keys of the record's ConfigMap, besides those that the agents read.
 const (
-	// DataIdentityKey says what the volumes hold. It outlives the spec that said so.
+	// DataIdentityKey holds the engine, database and owner that the volumes were created with. It outlives the Database.
 	DataIdentityKey = "birth"
 	RolloutKey      = "rollout.json"
 	// BootstrapKey holds status.bootstrap in the record's ConfigMap. It becomes Pending only where there
@@ -27,12 +27,12 @@ func (c Cluster) DataIdentity() string {
 	return fmt.Sprintf("%s with database %s and owner %s", c.Spec.Engine, c.Spec.Database, c.Spec.Owner)
 }
 
-// InitialState takes the spec on trust.
+// InitialState accepts the settings of the spec without a canary, as there is no data to protect yet.
 func (c Cluster) InitialState() rollout.State {
 	return rollout.State{Settings: rollout.SettingsOf(c.Spec)}
 }
 
-// NewRecord counts the annotations as handled: they were not written with this record in mind.
+// NewRecord returns the ConfigMap for a new record. It marks existing annotations as handled, as they were not meant for it.
 func (c Cluster) NewRecord(record failover.Record) *corev1.ConfigMap {
 	want := c.Intent(rollout.State{})
 	record.Promote, record.AcceptLoss = want.Promote, want.AcceptLoss
@@ -44,7 +44,7 @@ func (c Cluster) NewRecord(record failover.Record) *corev1.ConfigMap {
 
 func (c Cluster) EncodeRecord(into *corev1.ConfigMap, record failover.Record, state rollout.State) {
 	into.Data[contract.RecordKey], into.Data[RolloutKey] = record.Encode(), state.Encode()
-	into.Data[contract.OrdersKey] = state.Orders(c.storageBytes(into)).Encode()
+	into.Data[contract.RuntimeConfigKey] = state.RuntimeConfig(c.storageBytes(into)).Encode()
 }
 
 func DecodeRecord(stored *corev1.ConfigMap) (failover.Record, rollout.State, error) {
@@ -58,12 +58,12 @@ func (c Cluster) storageBytes(stored *corev1.ConfigMap) int64 {
 	if c.Status.Storage != nil {
 		return c.Status.Storage.Value()
 	}
-	var last contract.Orders
-	_ = json.Unmarshal([]byte(stored.Data[contract.OrdersKey]), &last) // a new record has none
+	var last contract.RuntimeConfig
+	_ = json.Unmarshal([]byte(stored.Data[contract.RuntimeConfigKey]), &last) // a new record has none
 	return cmp.Or(last.StorageBytes, c.Spec.Storage.Value())
 }
 
-// LoadBootstrap copies from the record to the status, which stands in for a value that is garbled.
+// LoadBootstrap copies the bootstrap's state from the record to the status. If it is malformed, the status stays as it is.
 func (c Cluster) LoadBootstrap(stored *corev1.ConfigMap) {
 	var status *v1alpha1.BootstrapStatus
 	if json.Unmarshal([]byte(cmp.Or(stored.Data[BootstrapKey], "null")), &status) == nil {

@@ -45,7 +45,7 @@ func TestARotationThatFailsIsDegradedAndStaysReady(t *testing.T) {
 		controller.True(v1alpha1.ReadyCondition, "Serving", ""), controller.False(v1alpha1.ProgressingCondition, "Settled", ""),
 		controller.Healthy(),
 	}
-	s.noteRotation(&conditions, "waiting for orders-0 to take the passwords", rotation.View{Members: []rotation.Member{
+	s.noteRotation(&conditions, "waiting for orders-0 to take the passwords", rotation.Observation{Members: []rotation.Member{
 		{Name: "orders-0", CredentialsStatus: contract.CredentialsStatus{Failure: "lock timeout"}},
 	}})
 	for _, kind := range []string{v1alpha1.ReadyCondition, v1alpha1.ProgressingCondition, v1alpha1.DegradedCondition} {

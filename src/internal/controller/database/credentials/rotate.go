@@ -50,19 +50,19 @@ func (s *Secrets) rotationIntent() rotation.Intent {
 // Rotate takes a rotation as far as it can go, and adds it to the result. The Secret for applications must
 // have been applied: they need the password in use before the previous one may end.
 func (s *Secrets) Rotate(
-	ctx context.Context, supervisors *supervisor.Manager, held cluster.Objects, seen *supervisor.Observation, result *controller.Result,
+	ctx context.Context, supervisors *supervisor.Manager, objects cluster.Objects, observed *supervisor.Observation, result *controller.Result,
 ) error {
 	s.describeCredentials()
-	if seen == nil {
+	if observed == nil {
 		return nil
 	}
-	view, err := s.rotationView(ctx, *seen)
+	observation, err := s.observeRotation(ctx, *observed)
 	if err != nil {
 		return err
 	}
 	before := s.ring
 	var activity string
-	if s.ring, activity = rotation.Step(before, s.rotationIntent(), view, s.now); s.ring.Digest != before.Digest {
+	if s.ring, activity = rotation.Step(before, s.rotationIntent(), observation, s.now); s.ring.Digest != before.Digest {
 		if err := s.storeKeyring(ctx); err != nil {
 			return err
 		}
@@ -77,45 +77,45 @@ func (s *Secrets) Rotate(
 			Reason: credentialsRotated, Message: "Secret " + s.Names().App() + " has a new password; the previous one works until the next rotation",
 		})
 	}
-	s.noteRotation(&result.Conditions, activity, view)
+	s.noteRotation(&result.Conditions, activity, observation)
 
-	behind := s.ring.Behind(view)
+	behind := s.ring.Behind(observation)
 	// An agent that stays behind is busy, as with a clone, and the kubelet has refreshed its mount by now.
-	if len(behind) == 0 || s.ring.Digest == before.Digest && seen.Steady >= supervisor.StuckAfter {
+	if len(behind) == 0 || s.ring.Digest == before.Digest && observed.UnchangedFor >= supervisor.StuckAfter {
 		return nil
 	}
 	result.RequeueAfter = min(result.RequeueAfter, refreshInterval)
-	return s.refreshSecrets(ctx, held, behind)
+	return s.refreshSecrets(ctx, objects, behind)
 }
 
-func (s *Secrets) rotationView(ctx context.Context, seen supervisor.Observation) (rotation.View, error) {
-	view := rotation.View{Serving: seen.Serving()}
-	if seen.Record == nil {
-		return view, nil
+func (s *Secrets) observeRotation(ctx context.Context, observed supervisor.Observation) (rotation.Observation, error) {
+	observation := rotation.Observation{Serving: observed.Serving()}
+	if observed.Record == nil {
+		return observation, nil
 	}
-	view.W = seen.Record.Sync.W
-	for _, name := range slices.Sorted(maps.Keys(seen.Answers)) {
-		if a := seen.Answers[name]; a.Failure == "" {
-			view.Members = append(view.Members, rotation.Member{
+	observation.W = observed.Record.Sync.W
+	for _, name := range slices.Sorted(maps.Keys(observed.Answers)) {
+		if a := observed.Answers[name]; a.Failure == "" {
+			observation.Members = append(observation.Members, rotation.Member{
 				CredentialsStatus: a.Status.Credentials, Name: name,
-				Primary: name == seen.Record.Primary, Voter: seen.Record.Sync.Has(name), Ready: a.Status.Ready,
+				Primary: name == observed.Record.Primary, Voter: observed.Record.Sync.Has(name), Ready: a.Status.Ready,
 			})
 		}
 	}
 	var pods corev1.PodList
 	if err := s.client.List(ctx, &pods, client.InNamespace(s.Namespace)); err != nil {
-		return view, fmt.Errorf("list pods: %w", err)
+		return observation, fmt.Errorf("list pods: %w", err)
 	}
 	for _, pod := range pods.Items {
 		if s.hasLogin(&pod) {
-			view.Jobs = append(view.Jobs, rotation.Job{Name: pod.Name, Created: pod.CreationTimestamp.Time})
+			observation.Jobs = append(observation.Jobs, rotation.Job{Name: pod.Name, Created: pod.CreationTimestamp.Time})
 		}
 	}
-	slices.SortFunc(view.Jobs, func(a, b rotation.Job) int { return strings.Compare(a.Name, b.Name) })
-	return view, nil
+	slices.SortFunc(observation.Jobs, func(a, b rotation.Job) int { return strings.Compare(a.Name, b.Name) })
+	return observation, nil
 }
 
-// hasLogin tells a running Job's pod by its mount: members get the whole Secret, and a Job some of its keys.
+// hasLogin recognises a running Job's pod by its mount: members mount the whole Secret, and a Job only some of its keys.
 func (s *Secrets) hasLogin(pod *corev1.Pod) bool {
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	return !ended && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
@@ -123,10 +123,10 @@ func (s *Secrets) hasLogin(pod *corev1.Pod) bool {
 	})
 }
 
-func (s *Secrets) refreshSecrets(ctx context.Context, held cluster.Objects, members []string) error {
+func (s *Secrets) refreshSecrets(ctx context.Context, objects cluster.Objects, members []string) error {
 	stamp := s.now.UTC().Truncate(refreshInterval).Format(time.RFC3339)
 	for _, member := range members {
-		pod := held.Pods[member]
+		pod := objects.Pods[member]
 		if pod == nil || pod.Annotations[refreshAnnotation] == stamp {
 			continue
 		}
@@ -154,13 +154,13 @@ func (s *Secrets) describeCredentials() {
 	s.Status.Credentials = status
 }
 
-// noteRotation gives way to whatever else the conditions tell of. A rotation is routine, so it is not Reconciling.
-func (s *Secrets) noteRotation(conditions *[]metav1.Condition, activity string, view rotation.View) {
+// noteRotation reports a rotation only where the conditions report nothing else. It is routine, so it is not Reconciling.
+func (s *Secrets) noteRotation(conditions *[]metav1.Condition, activity string, observation rotation.Observation) {
 	if activity != "" && meta.IsStatusConditionFalse(*conditions, v1alpha1.ProgressingCondition) {
 		meta.SetStatusCondition(conditions, controller.True(v1alpha1.ProgressingCondition, rotatingCredentials, "rotating the credentials: "+activity))
 	}
 	var failure *v1alpha1.Problem
-	for _, m := range view.Members {
+	for _, m := range observation.Members {
 		if m.Failure != "" {
 			failure = cmp.Or(failure, controller.Problemf(passwordsNotSet,
 				"%s keeps the passwords that it had, and tries again until the cause is gone: %s", m.Name, m.Failure))

@@ -39,7 +39,7 @@ type Secrets struct {
 	cluster.Cluster
 	client cluster.Client
 	now    time.Time
-	// ring is what the Secret stored holds, or is about to.
+	// ring is the parsed content of stored, the Secret with the passwords.
 	ring      rotation.Keyring
 	stored    *corev1.Secret
 	authority certificates.KeyPair
@@ -60,7 +60,7 @@ func Ensure(ctx context.Context, api cluster.Client, c cluster.Cluster, now time
 	s = &Secrets{Cluster: c, client: api, now: now}
 	s.stored, err = s.ensureRetained(ctx, s.Names().Credentials(), func(data secretData) error {
 		owner, app := contract.OwnerAccount, s.Names().App()
-		err := errors.Join(s.salvage(ctx, data, owner.UsernameKey(), app, usernameKey), s.salvage(ctx, data, owner.PasswordKey(), app, passwordKey))
+		err := errors.Join(s.recoverKey(ctx, data, owner.UsernameKey(), app, usernameKey), s.recoverKey(ctx, data, owner.PasswordKey(), app, passwordKey))
 		s.ring = rotation.Load(data, s.rotationIntent(), s.now)
 		maps.Copy(data, s.ring.Data())
 		return err
@@ -69,7 +69,7 @@ func Ensure(ctx context.Context, api cluster.Client, c cluster.Cluster, now time
 		return s, err
 	}
 	_, err = s.ensureRetained(ctx, s.Names().CA(), func(data secretData) (err error) {
-		if err := s.salvage(ctx, data, controller.CAKey, s.Names().TLS(), controller.CAKey); err != nil {
+		if err := s.recoverKey(ctx, data, controller.CAKey, s.Names().TLS(), controller.CAKey); err != nil {
 			return err
 		}
 		have := certificates.KeyPair{Certificates: data[controller.CAKey], Key: data[authorityKey]}
@@ -116,8 +116,8 @@ func (s *Secrets) ensureRetained(ctx context.Context, name string, complete func
 	return next, nil
 }
 
-// salvage fills an empty key from a derived Secret, if there is one.
-func (s *Secrets) salvage(ctx context.Context, data secretData, key, from, fromKey string) error {
+// recoverKey fills an empty key from a derived Secret, if there is one.
+func (s *Secrets) recoverKey(ctx context.Context, data secretData, key, from, fromKey string) error {
 	if len(data[key]) > 0 {
 		return nil
 	}

@@ -36,35 +36,35 @@ type assessment struct {
 	cluster.Cluster
 	supervisor.Observation
 	now     time.Time
-	held    cluster.Objects
+	objects cluster.Objects
 	members []member
 }
 
 // Assess fills in the status, and returns the conditions.
-func Assess(c cluster.Cluster, held cluster.Objects, seen supervisor.Observation, now time.Time) []metav1.Condition {
-	// The supervisor has yet to see a record that was just made, mended or lost, and wakes the reconciler then.
-	if (held.Record == nil) != (seen.Record == nil) {
+func Assess(c cluster.Cluster, objects cluster.Objects, observed supervisor.Observation, now time.Time) []metav1.Condition {
+	// The supervisor has yet to see a record that was just made, fixed or lost, and wakes the reconciler then.
+	if (objects.Record == nil) != (observed.Record == nil) {
 		return nil
 	}
-	a := assessment{Cluster: c, Observation: seen, now: now, held: held}
-	for _, name := range c.MemberNames(held.Size) {
+	a := assessment{Cluster: c, Observation: observed, now: now, objects: objects}
+	for _, name := range c.MemberNames(objects.Size) {
 		a.members = append(a.members, a.member(name))
 	}
-	a.describe()
+	a.fillStatus()
 	switch {
-	case seen.Record == nil:
+	case observed.Record == nil:
 		return a.withoutRecord()
-	case seen.Serving():
+	case observed.Serving():
 		return a.withFailure(a.whileServing())
-	case seen.Record.Paused || seen.Record.Fallback != nil:
+	case observed.Record.Paused || observed.Record.Fallback != nil:
 		a.Status.Phase = v1alpha1.DatabaseUpgrading
-		return append(InProgress(a.Status.Phase, seen.Plan.Activity),
-			controller.False(v1alpha1.ReadyCondition, string(a.Status.Phase), seen.Plan.Activity), controller.Healthy())
+		return append(InProgress(a.Status.Phase, observed.Plan.Activity),
+			controller.False(v1alpha1.ReadyCondition, string(a.Status.Phase), observed.Plan.Activity), controller.Healthy())
 	}
 	return a.withFailure(a.withoutPrimary())
 }
 
-// withFailure tells of settings that were refused or given up. The Database stays Ready with its earlier ones.
+// withFailure reports settings that were refused or rolled back. The Database stays Ready with its earlier ones.
 func (a assessment) withFailure(list []metav1.Condition) []metav1.Condition {
 	failure := a.State.Failure
 	if failure == nil {
@@ -80,7 +80,7 @@ func (a assessment) withFailure(list []metav1.Condition) []metav1.Condition {
 	return append(list, controller.True(v1alpha1.StalledCondition, failure.Reason, failure.Message))
 }
 
-func (a assessment) describe() {
+func (a assessment) fillStatus() {
 	status := &a.Status
 	status.Members, status.ReadyReplicas, status.Primary, status.Promote = nil, 0, "", nil
 	for _, m := range a.members {
@@ -115,26 +115,26 @@ func (a assessment) withoutRecord() []metav1.Condition {
 }
 
 func (a assessment) whileServing() []metav1.Condition {
-	trouble := cmp.Or(a.commitsWait(), a.memberTrouble(), a.volumeTrouble())
+	problem := cmp.Or(a.commitsWait(), a.memberProblem(), a.volumeProblem())
 	list := []metav1.Condition{
 		controller.True(v1alpha1.ReadyCondition, servingReason,
 			fmt.Sprintf("%s is the primary, and %d of %d members are ready", a.Record.Primary, a.Status.ReadyReplicas, len(a.members))),
-		controller.Degraded(trouble),
+		controller.Degraded(problem),
 	}
 	phase := v1alpha1.DatabaseHealthy
-	switch trial, activity := a.State.Canary, a.Plan.Activity; {
+	switch canary, activity := a.State.Canary, a.Plan.Activity; {
 	case activity != "":
-		if phase = v1alpha1.DatabaseUpdating; trial != nil && trial.Major || a.State.Spare && a.State.Failure == nil {
+		if phase = v1alpha1.DatabaseUpdating; canary != nil && canary.Major || a.State.ExtraMember && a.State.Failure == nil {
 			phase = v1alpha1.DatabaseUpgrading
 		}
 		list = append(list, InProgress(phase, activity)...)
 	case !a.Record.Settled(a.Intent(a.State)) || len(a.namesOf(func(m member) bool { return m.Joining })) > 0:
-		phase = a.stillOr(v1alpha1.DatabaseCreating, a.stillOr(v1alpha1.DatabaseUpdating, a.stillOr(v1alpha1.DatabaseUpgrading, v1alpha1.DatabaseScaling)))
+		phase = a.keepPhaseOr(v1alpha1.DatabaseCreating, a.keepPhaseOr(v1alpha1.DatabaseUpdating, a.keepPhaseOr(v1alpha1.DatabaseUpgrading, v1alpha1.DatabaseScaling)))
 		list = append(list, InProgress(phase, fmt.Sprintf("working towards %d ready members", a.Spec.Replicas))...)
 	default:
 		list = append(list, controller.False(v1alpha1.ProgressingCondition, settledReason, "the members are as the spec asks"))
 	}
-	if trouble != nil {
+	if problem != nil {
 		phase = v1alpha1.DatabaseDegraded
 	}
 	a.Status.Phase = phase
@@ -142,9 +142,9 @@ func (a assessment) whileServing() []metav1.Condition {
 }
 
 func (a assessment) withoutPrimary() []metav1.Condition {
-	trouble, lacking := cmp.Or(a.memberTrouble(), a.volumeTrouble()), a.quorumLacking()
+	problem, lacking := cmp.Or(a.memberProblem(), a.volumeProblem()), a.missingQuorum()
 	joining := a.namesOf(func(m member) bool { return m.Joining })
-	starting := len(joining) == len(a.members) && (lacking == nil || len(a.Reports()) < len(a.members) && trouble == nil)
+	starting := len(joining) == len(a.members) && (lacking == nil || len(a.Reports()) < len(a.members) && problem == nil)
 
 	var phase v1alpha1.DatabasePhase
 	var ready metav1.Condition
@@ -152,24 +152,24 @@ func (a assessment) withoutPrimary() []metav1.Condition {
 	case !a.Record.HasHadPrimary || starting:
 		phase = v1alpha1.DatabaseCreating
 		ready = controller.Unknown(v1alpha1.ReadyCondition, string(phase), "the members are starting")
-		if trouble != nil {
-			ready = controller.False(v1alpha1.ReadyCondition, trouble.Reason, trouble.Message)
+		if problem != nil {
+			ready = controller.False(v1alpha1.ReadyCondition, problem.Reason, problem.Message)
 		}
 	case lacking != nil:
-		if trouble != nil {
-			lacking.Message = trouble.Message + "; " + lacking.Message
+		if problem != nil {
+			lacking.Message = problem.Message + "; " + lacking.Message
 		}
-		phase, trouble = v1alpha1.DatabaseUnavailable, lacking
+		phase, problem = v1alpha1.DatabaseUnavailable, lacking
 		ready = controller.False(v1alpha1.ReadyCondition, lacking.Reason, lacking.Message)
 	case a.Record.Successor != "":
 		phase = v1alpha1.DatabaseSwitchingOver
 		ready = controller.False(v1alpha1.ReadyCondition, string(phase), a.Record.Primary+" is handing over to "+a.Record.Successor)
 	default:
-		phase = a.stillOr(v1alpha1.DatabaseSwitchingOver, v1alpha1.DatabaseFailingOver)
+		phase = a.keepPhaseOr(v1alpha1.DatabaseSwitchingOver, v1alpha1.DatabaseFailingOver)
 		ready = controller.False(v1alpha1.ReadyCondition, string(phase), a.electionStage())
 	}
 	a.Status.Phase = phase
-	return append(InProgress(phase, ready.Message), ready, controller.Degraded(trouble))
+	return append(InProgress(phase, ready.Message), ready, controller.Degraded(problem))
 }
 
 func (a assessment) electionStage() string {
@@ -182,10 +182,10 @@ func (a assessment) electionStage() string {
 	return fmt.Sprintf("%s was elected, and admits clients once enough replicas have caught up", a.Record.Primary)
 }
 
-// quorumLacking says why no election can end, if that is so.
-func (a assessment) quorumLacking() *v1alpha1.Problem {
+// missingQuorum says why no election can end, if that is so.
+func (a assessment) missingQuorum() *v1alpha1.Problem {
 	quorum := a.Record.Quorum
-	present := a.namesOf(func(m member) bool { return quorum.Has(m.Name) && len(a.Answers[m.Name].Status.Lineage) > 0 })
+	present := a.namesOf(func(m member) bool { return quorum.Has(m.Name) && len(a.Answers[m.Name].Status.History) > 0 })
 	if _, led := a.Leader(); led || a.Record.Forced || len(present) >= quorum.Needed() {
 		return nil
 	}
@@ -207,16 +207,16 @@ func (a assessment) commitsWait() *v1alpha1.Problem {
 	return nil
 }
 
-// memberTrouble has the most telling reason, and all the messages.
-func (a assessment) memberTrouble() *v1alpha1.Problem {
+// memberProblem joins the members' messages, under the first reason that is more specific than MemberDown.
+func (a assessment) memberProblem() *v1alpha1.Problem {
 	reason, messages := memberDown, []string(nil)
 	for _, m := range a.members {
-		if m.trouble == nil {
+		if m.problem == nil {
 			continue
 		}
-		messages = append(messages, m.trouble.Message)
+		messages = append(messages, m.problem.Message)
 		if reason == memberDown {
-			reason = m.trouble.Reason
+			reason = m.problem.Reason
 		}
 	}
 	if len(messages) == 0 {
@@ -225,8 +225,10 @@ func (a assessment) memberTrouble() *v1alpha1.Problem {
 	return controller.Problemf(reason, "%s", strings.Join(messages, "; "))
 }
 
-func (a assessment) volumeTrouble() *v1alpha1.Problem {
-	if deleted := a.namesOf(func(m member) bool { return a.held.Claims[m.Name] != nil && cluster.Deleting(a.held.Claims[m.Name]) }); len(deleted) > 0 {
+func (a assessment) volumeProblem() *v1alpha1.Problem {
+	if deleted := a.namesOf(func(m member) bool {
+		return a.objects.Claims[m.Name] != nil && cluster.Deleting(a.objects.Claims[m.Name])
+	}); len(deleted) > 0 {
 		return controller.Problemf(claimDeleted, "the claim of %s is being deleted, and goes with the pod; that is replaced once the other members can do without it, so take a backup now if there are none",
 			strings.Join(deleted, ", "))
 	}
@@ -245,8 +247,8 @@ func (a assessment) namesOf(test func(member) bool) (names []string) {
 	return names
 }
 
-// stillOr keeps a phase whose last stage looks like another.
-func (a assessment) stillOr(phase, otherwise v1alpha1.DatabasePhase) v1alpha1.DatabasePhase {
+// keepPhaseOr keeps phase if the Database is in it already, since the last stage of one phase can look like another.
+func (a assessment) keepPhaseOr(phase, otherwise v1alpha1.DatabasePhase) v1alpha1.DatabasePhase {
 	if cmp.Or(a.Status.Phase, v1alpha1.DatabaseCreating) == phase {
 		return phase
 	}

@@ -17,10 +17,10 @@ import (
 
 const mebibyte = 1 << 20
 
-// member is a member's status, and why it needs a person, if it does.
+// member is a member's status, with the problem that needs attention, if there is one.
 type member struct {
 	v1alpha1.MemberStatus
-	trouble *v1alpha1.Problem
+	problem *v1alpha1.Problem
 }
 
 func (a assessment) member(name string) member {
@@ -28,7 +28,7 @@ func (a assessment) member(name string) member {
 	if i := slices.IndexFunc(a.Status.Members, func(m v1alpha1.MemberStatus) bool { return m.Name == name }); i >= 0 {
 		before = a.Status.Members[i]
 	}
-	pod, status := a.held.Pods[name], a.Answers[name].Status
+	pod, status := a.objects.Pods[name], a.Answers[name].Status
 	m := member{MemberStatus: v1alpha1.MemberStatus{
 		Name:       name,
 		Role:       cmp.Or(string(status.Role), v1alpha1.MemberUnreachable),
@@ -39,7 +39,7 @@ func (a assessment) member(name string) member {
 		Problem:    cmp.Or(status.Problem, status.Settings.Failure),
 		TotalBytes: status.TotalBytes / mebibyte * mebibyte,
 	}}
-	m.FreeBytes = steadyFree(before, status.FreeBytes, m.TotalBytes)
+	m.FreeBytes = stableFreeBytes(before, status.FreeBytes, m.TotalBytes)
 	if _, led := a.Leader(); led && status.Role == failover.Replica {
 		primary := a.Answers[a.Record.Primary].Status
 		m.LagBytes = twoDigits(primary.LagBytes[name]/mebibyte) * mebibyte
@@ -52,8 +52,8 @@ func (a assessment) member(name string) member {
 }
 
 // diagnose gives a member that is joining time to do so, unless its pod cannot run.
-func (m *member) diagnose(pod *corev1.Pod, seen supervisor.Observation, now time.Time) {
-	failure := seen.Answers[m.Name].Failure
+func (m *member) diagnose(pod *corev1.Pod, observed supervisor.Observation, now time.Time) {
+	failure := observed.Answers[m.Name].Failure
 	switch {
 	case pod == nil:
 		m.Problem = "it has no pod; if that lasts, `kubectl describe statefulset` shows whether a quota or a policy is the cause"
@@ -63,14 +63,14 @@ func (m *member) diagnose(pod *corev1.Pod, seen supervisor.Observation, now time
 	if pod != nil && m.Role == v1alpha1.MemberUnreachable {
 		if obstacle := cluster.PodProblem(pod, now); obstacle != nil {
 			m.Problem = obstacle.Message
-			m.trouble = controller.Problemf(obstacle.Reason, "%s: %s", m.Name, obstacle.Message)
+			m.problem = controller.Problemf(obstacle.Reason, "%s: %s", m.Name, obstacle.Message)
 			return
 		}
 	}
 	// A primary is ready only a moment after the record lets it admit clients.
 	expected := m.Joining || m.Role == v1alpha1.MemberPrimary
-	if !expected || m.Problem != "" && seen.Steady >= supervisor.StuckAfter {
-		m.trouble = controller.Problemf(memberDown, "%s is not ready: %s", m.Name, cmp.Or(m.Problem, activityOf(m.Role)))
+	if !expected || m.Problem != "" && observed.UnchangedFor >= supervisor.StuckAfter {
+		m.problem = controller.Problemf(memberDown, "%s is not ready: %s", m.Name, cmp.Or(m.Problem, activityOf(m.Role)))
 	}
 }
 
@@ -84,8 +84,8 @@ func activityOf(role string) string {
 	return "it is " + strings.ToLower(role)
 }
 
-// steadyFree keeps the last figure until the true one is a hundredth of the volume away from it.
-func steadyFree(before v1alpha1.MemberStatus, free, total int64) int64 {
+// stableFreeBytes keeps the last figure until the true one differs by 1% of the volume, to avoid needless status writes.
+func stableFreeBytes(before v1alpha1.MemberStatus, free, total int64) int64 {
 	if before.TotalBytes == total && max(free-before.FreeBytes, before.FreeBytes-free) < total/100 {
 		return before.FreeBytes
 	}

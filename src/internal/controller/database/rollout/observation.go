@@ -11,11 +11,11 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
-// patience is how long nothing at all may change before a member that does nothing has failed.
-const patience = 5 * time.Minute
+// progressTimeout is how long everything may stay unchanged before an idle member counts as failed.
+const progressTimeout = 5 * time.Minute
 
-// View is what the spec asks for, and what the operator has seen.
-type View struct {
+// Observation is what the spec asks for, and what the operator has seen.
+type Observation struct {
 	Want Settings
 	// Retry is the annotation's value.
 	Retry string
@@ -23,10 +23,10 @@ type View struct {
 	Members []Member
 	// Settled says that a primary serves, with the wanted voters.
 	Settled bool
-	// Backup is the outcome of the request of a trial that is BackingUp.
+	// Backup is the outcome of the request of a canary that is BackingUp.
 	Backup freshbackup.Outcome
-	// Steady is how long the record and the members have been as they are.
-	Steady time.Duration
+	// UnchangedFor is how long the record and the members have been as they are.
+	UnchangedFor time.Duration
 }
 
 // Member is a member's pod, and what its agent says.
@@ -36,37 +36,37 @@ type Member struct {
 	PodDigest, PodData string
 	// PodReady says that the kubelet calls the pod ready, and that it is not being deleted.
 	PodReady bool
-	// Obstacle is what keeps its pod from running, if Kubernetes knows.
-	Obstacle string
+	// PodProblem is what keeps its pod from running, if Kubernetes knows.
+	PodProblem string
 	// Status is zero if the agent did not answer.
 	contract.Status
 }
 
-func (v View) member(name string) (Member, bool) {
-	i := slices.IndexFunc(v.Members, func(m Member) bool { return m.Name == name })
+func (o Observation) member(name string) (Member, bool) {
+	i := slices.IndexFunc(o.Members, func(m Member) bool { return m.Name == name })
 	if i < 0 {
 		return Member{}, false
 	}
-	return v.Members[i], true
+	return o.Members[i], true
 }
 
-// calm says that the Database can do without any one member.
-func (v View) calm() bool {
-	return v.Settled && !slices.ContainsFunc(v.Members, func(m Member) bool { return !m.Ready || !m.PodReady })
+// allReady says that the Database can do without any one member.
+func (o Observation) allReady() bool {
+	return o.Settled && !slices.ContainsFunc(o.Members, func(m Member) bool { return !m.Ready || !m.PodReady })
 }
 
-// told says that the agent has heard of the parameters of these settings.
-func (m Member) told(s Settings) bool {
+// knowsParameters says that the agent has heard of the parameters of these settings.
+func (m Member) knowsParameters(s Settings) bool {
 	return m.Settings.Parameters == contract.ParametersDigest(s.Parameters)
 }
 
-// stale says that only a new pod can give the member these settings.
-func (m Member) stale(s Settings) bool {
-	return m.PodDigest != "" && m.PodDigest != s.PodDigest() || m.told(s) && len(m.Settings.RestartFor) > 0
+// needsRestart says that only a new pod can give the member these settings.
+func (m Member) needsRestart(s Settings) bool {
+	return m.PodDigest != "" && m.PodDigest != s.PodDigest() || m.knowsParameters(s) && len(m.Settings.RestartFor) > 0
 }
 
 func (m Member) has(s Settings) bool {
-	return m.PodDigest == s.PodDigest() && m.told(s) && m.Settings.InForce && !m.stale(s)
+	return m.PodDigest == s.PodDigest() && m.knowsParameters(s) && m.Settings.InForce && !m.needsRestart(s)
 }
 
 // down says that nothing is lost by replacing its pod. While there is no primary, a member that is only
@@ -75,23 +75,23 @@ func (m Member) down(r failover.Record) bool {
 	switch {
 	case m.Ready || m.PodReady:
 		return false
-	case m.Obstacle != "" || m.Settings.Failure != "" || !r.HasHadPrimary:
+	case m.PodProblem != "" || m.Settings.Failure != "" || !r.HasHadPrimary:
 		return true
 	}
 	return r.Serving() && m.Name != r.Primary
 }
 
-// fault returns why a member that was given these settings does not work, or "".
-func (m Member) fault(s Settings, steady time.Duration) string {
+// failure returns why a member that was given these settings does not work, or "".
+func (m Member) failure(s Settings, unchangedFor time.Duration) string {
 	busy := slices.Contains([]failover.Role{failover.Cloning, failover.Recovering, failover.Replica, failover.Primary}, m.Role)
 	switch {
 	case m.PodDigest != "" && m.PodDigest != s.PodDigest():
 		return ""
-	case m.Obstacle != "":
-		return m.Obstacle
-	case m.told(s) && m.Settings.Failure != "":
+	case m.PodProblem != "":
+		return m.PodProblem
+	case m.knowsParameters(s) && m.Settings.Failure != "":
 		return m.Settings.Failure
-	case steady < patience || busy:
+	case unchangedFor < progressTimeout || busy:
 		return ""
 	case m.PodDigest == "":
 		return "it has no pod; `kubectl describe statefulset` shows whether a quota or a policy is the cause"
@@ -106,6 +106,6 @@ const (
 	UpgradeRefused = "UpgradeRefused"
 )
 
-func (v View) failure(reason, message string) *Failure {
-	return &Failure{Settings: v.Want.digest(), Retry: v.Retry, Problem: v1alpha1.Problem{Reason: reason, Message: message}}
+func (o Observation) failure(reason, message string) *Failure {
+	return &Failure{Settings: o.Want.digest(), Retry: o.Retry, Problem: v1alpha1.Problem{Reason: reason, Message: message}}
 }

@@ -10,13 +10,13 @@ import (
 
 // Plan is what to do about the pods now. It follows from the state, so nothing of it is stored.
 type Plan struct {
-	// Template is what a pod that is made now gets. It has the settings on trial only while that member's pod
+	// Template is what a pod that is made now gets. It has the canary's settings only while that member's pod
 	// is being replaced, so that any other which is lost comes back as it was.
 	Template Settings
 	// Replace lists the members whose pods are to be deleted, once the template is in place.
 	Replace []string
-	// Retire has the primary hand over.
-	Retire bool
+	// Switchover has the primary hand over.
+	Switchover bool
 	// Outdated lists the members that do not run with the settings that the spec asks for.
 	Outdated []string
 	// Activity says what is under way, or is empty.
@@ -24,81 +24,81 @@ type Plan struct {
 }
 
 // PlanOf returns the plan for a state.
-func PlanOf(s State, r failover.Record, v View) Plan {
-	p := Plan{Template: s.Standing()}
-	var stale []Member
-	for _, m := range v.Members {
-		if m.stale(s.settingsOf(m.Name)) {
-			stale = append(stale, m)
+func PlanOf(s State, r failover.Record, o Observation) Plan {
+	p := Plan{Template: s.StableSettings()}
+	var outdated []Member
+	for _, m := range o.Members {
+		if m.needsRestart(s.settingsOf(m.Name)) {
+			outdated = append(outdated, m)
 		}
-		if m.stale(v.Want) {
+		if m.needsRestart(o.Want) {
 			p.Outdated = append(p.Outdated, m.Name)
 		}
 	}
-	p.Replace, p.Retire = s.turn(stale, r, v)
-	if t := s.Canary; t != nil && t.Member != "" && !s.at(Switching) {
-		if m, _ := v.member(t.Member); m.PodDigest == "" || m.Leaving || slices.Contains(p.Replace, t.Member) {
-			p.Template, p.Replace = t.Settings, slices.DeleteFunc(p.Replace, func(name string) bool { return name != t.Member })
+	p.Replace, p.Switchover = s.nextRestarts(outdated, r, o)
+	if canary := s.Canary; canary != nil && canary.Member != "" && !s.at(Switching) {
+		if m, _ := o.member(canary.Member); m.PodDigest == "" || m.Terminating || slices.Contains(p.Replace, canary.Member) {
+			p.Template, p.Replace = canary.Settings, slices.DeleteFunc(p.Replace, func(name string) bool { return name != canary.Member })
 		}
 	}
-	p.Activity = s.activity(stale, v)
+	p.Activity = s.activity(outdated, o)
 	return p
 }
 
-// turn replaces at once the members that are of no use as they are, and the others one at a time.
-func (s State) turn(stale []Member, r failover.Record, v View) (replace []string, retire bool) {
-	for _, m := range stale {
-		if m.down(r) || m.PodData != s.Data() || m.Leaving {
+// nextRestarts picks the pods to replace: at once those that are of no use as they are, and the others one at a time.
+func (s State) nextRestarts(outdated []Member, r failover.Record, o Observation) (replace []string, switchover bool) {
+	for _, m := range outdated {
+		if m.down(r) || m.PodData != s.Data() || m.Terminating {
 			replace = append(replace, m.Name)
 		}
 	}
-	if len(replace) > 0 || !v.calm() {
+	if len(replace) > 0 || !o.allReady() {
 		return replace, false
 	}
-	if t := s.Canary; t != nil && t.Stage != Gathering {
-		stale = slices.DeleteFunc(slices.Clone(stale), func(m Member) bool { return m.Name != t.Member })
+	if canary := s.Canary; canary != nil && canary.Stage != AwaitingMembers {
+		outdated = slices.DeleteFunc(slices.Clone(outdated), func(m Member) bool { return m.Name != canary.Member })
 	}
-	for _, m := range slices.Backward(stale) {
-		if m.Name != r.Primary || len(v.Members) == 1 {
+	for _, m := range slices.Backward(outdated) {
+		if m.Name != r.Primary || len(o.Members) == 1 {
 			return []string{m.Name}, false
 		}
 	}
 	// The successor must be known to need no restart itself.
-	settled := !slices.ContainsFunc(v.Members, func(m Member) bool { return !m.told(s.Settings) })
-	return nil, len(stale) > 0 && settled && (s.Canary == nil || s.at(Gathering))
+	settled := !slices.ContainsFunc(o.Members, func(m Member) bool { return !m.knowsParameters(s.Settings) })
+	return nil, len(outdated) > 0 && settled && (s.Canary == nil || s.at(AwaitingMembers))
 }
 
-func (s State) activity(stale []Member, v View) string {
-	t := s.Canary
+func (s State) activity(outdated []Member, o Observation) string {
+	canary := s.Canary
 	switch {
-	case t != nil && t.Major:
-		return fmt.Sprintf("upgrading from version %s to %s: %s", s.Settings.Version, t.Settings.Version, t.doing(v))
-	case t != nil:
-		return t.doing(v)
-	case len(stale) > 0:
+	case canary != nil && canary.Major:
+		return fmt.Sprintf("upgrading from version %s to %s: %s", s.Settings.Version, canary.Settings.Version, canary.activity(o))
+	case canary != nil:
+		return canary.activity(o)
+	case len(outdated) > 0:
 		var names []string
-		for _, m := range stale {
+		for _, m := range outdated {
 			names = append(names, m.Name)
 		}
 		return "restarting " + strings.Join(names, ", ") + ", one at a time while the others are ready"
-	case slices.ContainsFunc(v.Members, func(m Member) bool { return m.Ready && !m.told(s.Settings) }):
+	case slices.ContainsFunc(o.Members, func(m Member) bool { return m.Ready && !m.knowsParameters(s.Settings) }):
 		return "the members are taking up new parameters"
-	case s.Spare && !s.finished(v):
+	case s.ExtraMember && !s.finished(o):
 		return "waiting for all members to be ready"
 	}
 	return ""
 }
 
-func (t Canary) doing(v View) string {
+func (canary Canary) activity(o Observation) string {
 	switch {
-	case t.Stage == BackingUp && v.Backup.Waiting != "":
-		return v.Backup.Waiting
-	case t.Stage == Copying:
-		return "writes are paused while " + t.Member + " copies and compares the rows"
-	case t.Stage == Switching:
-		return "writes are paused while replicas are cloned from " + t.Member
-	case t.Member == "":
+	case canary.Stage == BackingUp && o.Backup.Waiting != "":
+		return o.Backup.Waiting
+	case canary.Stage == Copying:
+		return "writes are paused while " + canary.Member + " copies and compares the rows"
+	case canary.Stage == Switching:
+		return "writes are paused while replicas are cloned from " + canary.Member
+	case canary.Member == "":
 		return "waiting for the members to be ready"
 	}
-	return "trying the new settings on " + t.Member + ", once the others are ready"
+	return "trying the new settings on " + canary.Member + ", once the others are ready"
 }

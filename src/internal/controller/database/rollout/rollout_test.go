@@ -11,10 +11,10 @@ import (
 )
 
 func TestAParameterThatReloadsRestartsNothing(t *testing.T) {
-	w := newWorld(t, "postgres", "16", 3)
+	w := newSimulator(t, "postgres", "16", 3)
 	w.want.Parameters = map[string]string{"work_mem": "8MB"}
 	assert.Empty(t, w.settle())
-	assert.Equal(t, w.want.Parameters, w.state().Orders(0).Parameters)
+	assert.Equal(t, w.want.Parameters, w.state().RuntimeConfig(0).Parameters)
 }
 
 func TestReplicasRestartFirstAndThePrimaryAfterASwitchover(t *testing.T) {
@@ -22,7 +22,7 @@ func TestReplicasRestartFirstAndThePrimaryAfterASwitchover(t *testing.T) {
 		func(s *Settings) { s.Parameters = map[string]string{"static": "1"} },
 		func(s *Settings) { s.Pod.PriorityClassName = "high" },
 	} {
-		w := newWorld(t, "postgres", "16", 3)
+		w := newSimulator(t, "postgres", "16", 3)
 		change(&w.want)
 		assert.Equal(t, []string{"db-2 starts on 16", "db-1 starts on 16", "db-1 serves", "db-0 starts on 16"}, w.settle())
 	}
@@ -34,7 +34,7 @@ func TestBadSettingsAreUndoneOnTheOneMemberThatTriedThem(t *testing.T) {
 		"no such image":     func(s *Settings) { s.Pod.Image = "absent" },
 	} {
 		for member, replicas := range map[string]int{"db-0": 1, "db-2": 3} {
-			w := newWorld(t, "postgres", "16.1", replicas)
+			w := newSimulator(t, "postgres", "16.1", replicas)
 			good := w.want
 			w.want.Version = "16.2"
 			change(&w.want)
@@ -51,8 +51,8 @@ func TestBadSettingsAreUndoneOnTheOneMemberThatTriedThem(t *testing.T) {
 	}
 }
 
-func TestAPodThatIsLostDuringATrialComesBackAsItWas(t *testing.T) {
-	w := newWorld(t, "postgres", "16.1", 3)
+func TestAPodThatIsLostWhileACanaryRunsComesBackAsItWas(t *testing.T) {
+	w := newSimulator(t, "postgres", "16.1", 3)
 	w.want.Version = "16.2"
 	w.harm = func(m *Member) { m.Ready = m.Ready && m.Version == "16.1" }
 	for range 10 {
@@ -64,7 +64,7 @@ func TestAPodThatIsLostDuringATrialComesBackAsItWas(t *testing.T) {
 }
 
 func TestNoMemberThatWorksIsRestartedWhileAnotherIsDown(t *testing.T) {
-	w := newWorld(t, "postgres", "16", 3)
+	w := newSimulator(t, "postgres", "16", 3)
 	w.want.Parameters = map[string]string{"static": "1"}
 	w.harm = func(m *Member) {
 		if m.Name == "db-1" {
@@ -77,8 +77,8 @@ func TestNoMemberThatWorksIsRestartedWhileAnotherIsDown(t *testing.T) {
 	assert.Empty(t, w.story)
 }
 
-func TestAChangeCanMendADatabaseThatIsDown(t *testing.T) {
-	w := newWorld(t, "postgres", "16", 3)
+func TestAChangeCanFixADatabaseThatIsDown(t *testing.T) {
+	w := newSimulator(t, "postgres", "16", 3)
 	w.record.Electing, w.record.Established = true, false
 	for _, p := range w.pods {
 		p.Pod.Image = "absent"
@@ -86,11 +86,11 @@ func TestAChangeCanMendADatabaseThatIsDown(t *testing.T) {
 	w.stored = State{Settings: w.pods["db-0"].Settings}.Encode()
 	w.settle()
 	assert.Empty(t, w.failure())
-	assert.True(t, w.view().calm())
+	assert.True(t, w.view().allReady())
 }
 
 func TestPostgresIsCopiedWhileWritesPause(t *testing.T) {
-	w := newWorld(t, "postgres", "16", 3)
+	w := newSimulator(t, "postgres", "16", 3)
 	w.want.Version, w.backup = "17", freshbackup.Outcome{Waiting: "waiting for a backup"}
 	for range 10 {
 		w.round()
@@ -100,11 +100,11 @@ func TestPostgresIsCopiedWhileWritesPause(t *testing.T) {
 
 	w.backup.Waiting = ""
 	assert.Equal(t, []string{"db-2 starts on 17", "writes pause", "record of postgres-17", "db-0 starts on 17", "db-1 starts on 17", "db-2 serves"}, w.settle())
-	assert.Equal(t, "postgres-17", w.state().Orders(0).Data)
+	assert.Equal(t, "postgres-17", w.state().RuntimeConfig(0).Data)
 }
 
-func TestOneMemberGetsASpareForAMajorUpgrade(t *testing.T) {
-	w := newWorld(t, "mysql", "8.4", 1)
+func TestOneMemberGetsASecondForAMajorUpgrade(t *testing.T) {
+	w := newSimulator(t, "mysql", "8.4", 1)
 	w.want.Version = "9"
 	assert.Equal(t, []string{
 		"2 members", "db-1 starts on 8.4", "db-1 starts on 9", "db-1 serves", "db-0 starts on 9", "db-0 serves", "1 members",
@@ -112,8 +112,8 @@ func TestOneMemberGetsASpareForAMajorUpgrade(t *testing.T) {
 }
 
 func TestAnUpgradeThatFailsOrIsCalledOffGoesBack(t *testing.T) {
-	onCopier := func(harm func(*Member)) func(*world) {
-		return func(w *world) {
+	onCopier := func(harm func(*Member)) func(*simulator) {
+		return func(w *simulator) {
 			w.harm = func(m *Member) {
 				if m.Name == "db-2" && m.Data == "postgres-17" {
 					harm(m)
@@ -123,17 +123,17 @@ func TestAnUpgradeThatFailsOrIsCalledOffGoesBack(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		at    Stage
-		harm  func(*world)
+		harm  func(*simulator)
 		cause string
 	}{
-		"no backup":                {BackingUp, func(w *world) { w.backup.Failure = "the bucket is gone" }, "the bucket is gone"},
+		"no backup":                {BackingUp, func(w *simulator) { w.backup.Failure = "the bucket is gone" }, "the bucket is gone"},
 		"no room":                  {Trying, onCopier(func(m *Member) { m.Copy.SourceBytes = 1 << 30 }), "needs 1.6 GiB on each volume, and that of db-0 has 1.0 GiB free"},
 		"rows differ":              {Copying, onCopier(func(m *Member) { m.Copy = &contract.CopyStatus{FailedEpoch: 2, Failure: "rows differ"} }), "rows differ"},
-		"the copier is lost":       {Switching, onCopier(func(m *Member) { m.Obstacle = "its node is gone" }), "db-2: its node is gone"},
-		"called off while copying": {Copying, func(w *world) { w.want.Version = "16" }, ""},
-		"called off at the last":   {Switching, func(w *world) { w.want.Version = "16" }, ""},
+		"the copier is lost":       {Switching, onCopier(func(m *Member) { m.PodProblem = "its node is gone" }), "db-2: its node is gone"},
+		"called off while copying": {Copying, func(w *simulator) { w.want.Version = "16" }, ""},
+		"called off at the last":   {Switching, func(w *simulator) { w.want.Version = "16" }, ""},
 	} {
-		w := newWorld(t, "postgres", "16", 3)
+		w := newSimulator(t, "postgres", "16", 3)
 		w.want.Version = "17"
 		w.runTo(c.at)
 		epoch := w.record.Epoch
@@ -141,7 +141,7 @@ func TestAnUpgradeThatFailsOrIsCalledOffGoesBack(t *testing.T) {
 		w.settle()
 		assert.Equal(t, c.cause == "", w.failure() == "", name)
 		assert.Contains(t, w.failure(), c.cause, name)
-		assert.True(t, w.view().calm(), name)
+		assert.True(t, w.view().allReady(), name)
 		assert.Equal(t, "db-0", w.record.Primary, name)
 		assert.GreaterOrEqual(t, w.record.Epoch, epoch, name)
 		for member, p := range w.pods {
@@ -151,7 +151,7 @@ func TestAnUpgradeThatFailsOrIsCalledOffGoesBack(t *testing.T) {
 }
 
 func TestThereIsNoWayBackOnceTheNewVersionHasServed(t *testing.T) {
-	w := newWorld(t, "postgres", "16", 3)
+	w := newSimulator(t, "postgres", "16", 3)
 	w.want.Version = "17"
 	w.runTo(Switching)
 	for w.record.Fallback != nil {
@@ -167,13 +167,13 @@ func TestThereIsNoWayBackOnceTheNewVersionHasServed(t *testing.T) {
 func TestTheDataOfACopyThatWasGivenUpHasNoVote(t *testing.T) {
 	paused := failover.New(membersOf(3))
 	paused.Epoch, paused.Electing = 4, true
-	first := paused.SucceededBy("db-2")
-	again := first.FallenBack()
+	first := paused.AfterCopy("db-2")
+	again := first.RolledBack()
 	again.Epoch++
-	second := again.SucceededBy("db-2")
-	assert.True(t, second.Predates(failover.Report{Log: failover.Log{Lineage: first.Lineage}}))
-	assert.False(t, second.Predates(failover.Report{Log: failover.Log{Lineage: second.Lineage}}))
-	assert.False(t, again.Predates(failover.Report{Log: failover.Log{Lineage: paused.Lineage}}))
+	second := again.AfterCopy("db-2")
+	assert.True(t, second.IsFromAbandonedCopy(failover.Report{Log: failover.Log{History: first.History}}))
+	assert.False(t, second.IsFromAbandonedCopy(failover.Report{Log: failover.Log{History: second.History}}))
+	assert.False(t, again.IsFromAbandonedCopy(failover.Report{Log: failover.Log{History: paused.History}}))
 }
 
 func TestWhichVersionsChangeTheFormatOfTheData(t *testing.T) {

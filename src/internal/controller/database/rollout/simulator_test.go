@@ -18,9 +18,9 @@ type pod struct {
 	started bool
 }
 
-// world is a Database whose members do at once what they are told. Of the parameters, "static" needs a
+// simulator is a Database whose members do at once what they are told. Of the parameters, "static" needs a
 // restart and "fatal" fails it. The operator remembers nothing but what is stored.
-type world struct {
+type simulator struct {
 	t        *testing.T
 	stored   string
 	record   failover.Record
@@ -35,8 +35,8 @@ type world struct {
 	story []string
 }
 
-func newWorld(t *testing.T, engine, version string, replicas int) *world {
-	w := &world{t: t, want: Settings{Engine: engine, Version: version}, replicas: replicas, pods: map[string]*pod{}, harm: func(*Member) {}}
+func newSimulator(t *testing.T, engine, version string, replicas int) *simulator {
+	w := &simulator{t: t, want: Settings{Engine: engine, Version: version}, replicas: replicas, pods: map[string]*pod{}, harm: func(*Member) {}}
 	w.stored, w.record = State{Settings: w.want}.Encode(), failover.New(membersOf(replicas))
 	w.record.Initialized, w.record.HasHadPrimary, w.record.Established = true, true, true
 	for _, name := range w.record.Members {
@@ -52,17 +52,17 @@ func membersOf(n int) (members []string) {
 	return members
 }
 
-func (w *world) state() State {
+func (w *simulator) state() State {
 	s, err := Decode(w.stored)
 	require.NoError(w.t, err)
 	return s
 }
 
-func (w *world) tell(format string, args ...any) {
+func (w *simulator) tell(format string, args ...any) {
 	w.story = append(w.story, fmt.Sprintf(format, args...))
 }
 
-func (w *world) see(name string, orders contract.Orders) Member {
+func (w *simulator) see(name string, runtimeConfig contract.RuntimeConfig) Member {
 	p, m, r := w.pods[name], Member{Name: name}, w.record
 	if p == nil {
 		return m
@@ -70,20 +70,20 @@ func (w *world) see(name string, orders contract.Orders) Member {
 	if m.PodDigest, m.PodData = p.PodDigest(), p.Data(); !p.started {
 		return m
 	}
-	told := orders.For(name, contract.Config{}).Parameters
+	knowsParameters := runtimeConfig.For(name, contract.Config{}).Parameters
 	m.Data, m.Version, m.Epoch, m.FreeBytes, m.TotalBytes = p.Data(), p.Version, r.Epoch, 1<<30, 2<<30
-	m.Settings = contract.Settings{Parameters: contract.ParametersDigest(told), InForce: true}
-	if told["static"] != p.Parameters["static"] || told["fatal"] != p.Parameters["fatal"] {
+	m.Settings = contract.Settings{Parameters: contract.ParametersDigest(knowsParameters), InForce: true}
+	if knowsParameters["static"] != p.Parameters["static"] || knowsParameters["fatal"] != p.Parameters["fatal"] {
 		m.Settings.RestartFor = []string{"static"}
 	}
 	switch {
 	case p.Pod.Image == "absent":
-		m.Status, m.Obstacle = contract.Status{}, "no such image"
-	case p.Parameters["fatal"] != "" && told["fatal"] != "":
+		m.Status, m.PodProblem = contract.Status{}, "no such image"
+	case p.Parameters["fatal"] != "" && knowsParameters["fatal"] != "":
 		m.Role, m.Settings = failover.Recovering, contract.Settings{Parameters: m.Settings.Parameters, Failure: "it does not start"}
-	case p.Data() != orders.Data && orders.Copy != nil && orders.Copy.Member == name:
-		m.Role, m.Copy, m.Lineage = failover.Fenced, &contract.CopyStatus{}, failover.CopiedIn(orders.Copy.Epoch)
-	case p.Data() != orders.Data:
+	case p.Data() != runtimeConfig.Data && runtimeConfig.Copy != nil && runtimeConfig.Copy.Member == name:
+		m.Role, m.Copy, m.History = failover.Fenced, &contract.CopyStatus{}, failover.HistoryOfCopy(runtimeConfig.Copy.Epoch)
+	case p.Data() != runtimeConfig.Data:
 		m.Role, m.Copy = failover.Empty, &contract.CopyStatus{SourceBytes: 1 << 20}
 	case r.Electing:
 		m.Role = failover.Fenced
@@ -96,16 +96,16 @@ func (w *world) see(name string, orders contract.Orders) Member {
 	return m
 }
 
-func (w *world) view() View {
+func (w *simulator) view() Observation {
 	s := w.state()
-	v := View{Want: w.want, Retry: w.retry, Backup: w.backup, Settled: w.record.Serving() && len(w.record.Members) == s.Size(w.replicas)}
+	v := Observation{Want: w.want, Retry: w.retry, Backup: w.backup, Settled: w.record.Serving() && len(w.record.Members) == s.Size(w.replicas)}
 	for _, name := range w.record.Members {
-		v.Members = append(v.Members, w.see(name, s.Orders(0)))
+		v.Members = append(v.Members, w.see(name, s.RuntimeConfig(0)))
 	}
 	return v
 }
 
-func (w *world) round() Plan {
+func (w *simulator) round() Plan {
 	v, before := w.view(), w.record
 	s, r := Step(w.state(), w.record, v)
 	plan := PlanOf(s, r, v)
@@ -129,7 +129,7 @@ func (w *world) round() Plan {
 }
 
 // failover stands in for that package, whose own tests cover how it comes to these ends.
-func (w *world) failover(s State, plan Plan, v View) {
+func (w *simulator) failover(s State, plan Plan, v Observation) {
 	r := &w.record
 	members := membersOf(s.Size(w.replicas))
 	switch {
@@ -144,7 +144,7 @@ func (w *world) failover(s State, plan Plan, v View) {
 			r.Established, r.Fallback = true, nil
 			w.tell("%s serves", r.Primary)
 		}
-	case plan.Retire || !slices.Contains(members, r.Primary):
+	case plan.Switchover || !slices.Contains(members, r.Primary):
 		r.Primary = slices.DeleteFunc(members, func(m string) bool { return m == r.Primary })[0]
 		w.tell("%s serves", r.Primary)
 	case len(members) != len(r.Members):
@@ -154,7 +154,7 @@ func (w *world) failover(s State, plan Plan, v View) {
 }
 
 // settle runs until nothing is under way, and returns what happened.
-func (w *world) settle() []string {
+func (w *simulator) settle() []string {
 	w.t.Helper()
 	var plan Plan
 	for range 60 {
@@ -166,7 +166,7 @@ func (w *world) settle() []string {
 	return story
 }
 
-func (w *world) runTo(stage Stage) {
+func (w *simulator) runTo(stage Stage) {
 	w.t.Helper()
 	for range 60 {
 		if w.round(); w.state().at(stage) {
@@ -176,7 +176,7 @@ func (w *world) runTo(stage Stage) {
 	require.Fail(w.t, "the trial never came to "+string(stage), w.story)
 }
 
-func (w *world) failure() string {
+func (w *simulator) failure() string {
 	if f := w.state().Failure; f != nil {
 		return f.Reason + ": " + f.Message
 	}

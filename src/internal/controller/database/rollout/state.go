@@ -4,7 +4,7 @@
 // change. If it passes, they become the Database's settings, and the other members follow one at a time,
 // the primary after it has handed over.
 //
-// A new major version of PostgreSQL cannot follow an old primary. The member on trial copies the rows
+// A new major version of PostgreSQL cannot follow an old primary. The canary copies the rows
 // while the record is paused, and then leads a new record, which falls back to the old until it is
 // established.
 package rollout
@@ -60,19 +60,19 @@ type State struct {
 	Failure *Failure `json:"failure,omitempty"`
 	// Upgrades counts the major upgrades that were begun.
 	Upgrades int `json:"upgrades,omitempty"`
-	// Spare gives a Database of one member a second, as a major upgrade cannot be undone in place.
-	Spare bool `json:"spare,omitempty"`
+	// ExtraMember gives a Database of one member a second, as a major upgrade cannot be undone in place.
+	ExtraMember bool `json:"spare,omitempty"`
 }
 
-// Stage is how far a trial has come.
+// Stage is how far a canary has come.
 type Stage string
 
 // The stages. Settings that are no major upgrade have only Trying.
 const (
-	// Gathering waits for all members to be ready.
-	Gathering Stage = "Gathering"
-	BackingUp Stage = "BackingUp"
-	Trying    Stage = "Trying"
+	// AwaitingMembers waits for all members to be ready.
+	AwaitingMembers Stage = "Gathering"
+	BackingUp       Stage = "BackingUp"
+	Trying          Stage = "Trying"
 	// Copying has writes paused, and Switching has a new record that is not yet established.
 	Copying   Stage = "Copying"
 	Switching Stage = "Switching"
@@ -129,17 +129,17 @@ func (s State) Data() string {
 
 // Size is the number of members that a Database with so many replicas needs.
 func (s State) Size(replicas int) int {
-	if s.Spare {
+	if s.ExtraMember {
 		return max(replicas, 2)
 	}
 	return replicas
 }
 
-// Orders returns what the agents are told.
-func (s State) Orders(storageBytes int64) contract.Orders {
-	o := contract.Orders{Data: s.Data(), StorageBytes: storageBytes, Parameters: s.Standing().Parameters}
-	if t := s.Canary; t != nil && t.Member != "" {
-		o.Canary, o.Copy = &contract.Canary{Member: t.Member, Parameters: t.Settings.Parameters}, t.Copy
+// RuntimeConfig returns what the agents are told.
+func (s State) RuntimeConfig(storageBytes int64) contract.RuntimeConfig {
+	o := contract.RuntimeConfig{Data: s.Data(), StorageBytes: storageBytes, Parameters: s.StableSettings().Parameters}
+	if canary := s.Canary; canary != nil && canary.Member != "" {
+		o.Canary, o.Copy = &contract.Canary{Member: canary.Member, Parameters: canary.Settings.Parameters}, canary.Copy
 	}
 	return o
 }
@@ -152,5 +152,5 @@ func (s State) settingsOf(member string) Settings {
 	return s.Settings
 }
 
-// Standing returns the settings of all members that are not on trial.
-func (s State) Standing() Settings { return s.settingsOf("") }
+// StableSettings returns the settings of all members that are not the canary.
+func (s State) StableSettings() Settings { return s.settingsOf("") }

@@ -2,7 +2,7 @@
 //
 // A rotation has two steps, each one write of that Secret. The first puts new passwords in the place of the
 // alternates, so that the servers take them besides those in use. The second swaps the two, which changes
-// nothing on the servers. Each waits until the members have taken up the write before.
+// nothing on the servers. Each waits until the members have applied the write before.
 package rotation
 
 import (
@@ -70,7 +70,7 @@ func Load(data map[string][]byte, want Intent, now time.Time) Keyring {
 		}
 	}
 	if c.Digest() != k.Digest {
-		k.pass(c.Generation())
+		k.advanceGeneration(c.Generation())
 	}
 	return k
 }
@@ -102,8 +102,8 @@ func pairs() map[string]string {
 	return keys
 }
 
-// pass gives the credentials the generation after that one.
-func (k *Keyring) pass(generation int64) {
+// advanceGeneration sets the generation of the credentials to one more than the given one.
+func (k *Keyring) advanceGeneration(generation int64) {
 	k.Credentials = maps.Clone(k.Credentials)
 	k.Credentials[contract.GenerationKey] = strconv.FormatInt(max(generation, 0)+1, 10)
 	k.Digest = k.Credentials.Digest()
@@ -115,11 +115,11 @@ func (k *Keyring) stage(want Intent) {
 		k.Credentials[alternate] = rand.Text()
 	}
 	k.Staged, k.StagedFor = true, want.Request
-	k.pass(k.Credentials.Generation())
+	k.advanceGeneration(k.Credentials.Generation())
 }
 
 // swap keeps the generation. A MySQL primary would otherwise change an account just as its replicas log in
-// anew, and that change keeps them out while it waits for them.
+// again, and that change keeps them out while it waits for them.
 func (k *Keyring) swap(want Intent, now time.Time) {
 	c := maps.Clone(k.Credentials)
 	for _, a := range contract.Accounts {

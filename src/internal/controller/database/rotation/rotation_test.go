@@ -24,19 +24,19 @@ func (want Intent) asking(request string) Intent {
 	return want
 }
 
-// abreast is the view of three members that have taken up a keyring.
-func abreast(k Keyring) View {
+// upToDate is the view of three members that have applied a keyring.
+func upToDate(k Keyring) Observation {
 	status := contract.CredentialsStatus{Seen: k.Digest, Accepted: k.Credentials.Generation()}
-	v := View{Serving: true, W: 1}
+	o := Observation{Serving: true, W: 1}
 	for i, name := range []string{"db-0", "db-1", "db-2"} {
-		v.Members = append(v.Members, Member{CredentialsStatus: status, Name: name, Primary: i == 0, Voter: true, Ready: true})
+		o.Members = append(o.Members, Member{CredentialsStatus: status, Name: name, Primary: i == 0, Voter: true, Ready: true})
 	}
-	return v
+	return o
 }
 
 func rotated(k Keyring, want Intent, now time.Time) Keyring {
-	k, _ = Step(k, want, abreast(k), now)
-	k, _ = Step(k, want, abreast(k), now)
+	k, _ = Step(k, want, upToDate(k), now)
+	k, _ = Step(k, want, upToDate(k), now)
 	return k
 }
 
@@ -67,26 +67,26 @@ func TestOnlyANewRequestOrTheScheduleRotates(t *testing.T) {
 	assert.False(t, rotated(k, postgres, later).Rotated, "the annotation was removed")
 	assert.Equal(t, later.Add(time.Hour), rotated(k, hourly, later).NextDue(hourly))
 
-	k, _ = Step(k, postgres.asking("a"), abreast(k), born)
-	k, _ = Step(k, postgres.asking("b"), abreast(k), born)
+	k, _ = Step(k, postgres.asking("a"), upToDate(k), born)
+	k, _ = Step(k, postgres.asking("b"), upToDate(k), born)
 	assert.Equal(t, "a", k.Request, "passwords made before a request do not answer it")
 	assert.Equal(t, "b", rotated(k, postgres.asking("b"), later).Request)
 }
 
 func TestNewPasswordsWaitForThoseWhoNeedThem(t *testing.T) {
 	first := Load(nil, postgres, born)
-	staged, _ := Step(first, postgres.asking("a"), abreast(first), born)
-	for want, harm := range map[string]func(*View){
-		"waiting for a primary":                               func(v *View) { v.Serving = false },
-		"waiting for db-2 to read the Secret":                 func(v *View) { v.Members[2].Seen, v.Members[2].Ready = first.Digest, false },
-		"waiting for db-0 to take the passwords":              func(v *View) { v.Members[0].Accepted-- },
-		"waiting for db-1 to take the passwords":              func(v *View) { v.Members[1].Accepted-- },
-		"waiting for 1 of the replicas to take the passwords": func(v *View) { v.Members = v.Members[:1] },
-		"": func(v *View) { v.Members = v.Members[:2] },
+	staged, _ := Step(first, postgres.asking("a"), upToDate(first), born)
+	for want, harm := range map[string]func(*Observation){
+		"waiting for a primary":                               func(o *Observation) { o.Serving = false },
+		"waiting for db-2 to read the Secret":                 func(o *Observation) { o.Members[2].Seen, o.Members[2].Ready = first.Digest, false },
+		"waiting for db-0 to take the passwords":              func(o *Observation) { o.Members[0].Accepted-- },
+		"waiting for db-1 to take the passwords":              func(o *Observation) { o.Members[1].Accepted-- },
+		"waiting for 1 of the replicas to take the passwords": func(o *Observation) { o.Members = o.Members[:1] },
+		"": func(o *Observation) { o.Members = o.Members[:2] },
 	} {
-		v := abreast(staged)
-		harm(&v)
-		next, activity := Step(staged, postgres.asking("a"), v, later)
+		o := upToDate(staged)
+		harm(&o)
+		next, activity := Step(staged, postgres.asking("a"), o, later)
 		assert.Equal(t, want, activity)
 		assert.Equal(t, want == "", next.Rotated, want)
 	}
@@ -94,13 +94,13 @@ func TestNewPasswordsWaitForThoseWhoNeedThem(t *testing.T) {
 
 func TestThePreviousPasswordOutlastsAJobThatMayHaveIt(t *testing.T) {
 	k := rotated(Load(nil, postgres, born), postgres.asking("a"), later)
-	v := abreast(k)
-	v.Jobs = []Job{{"new", later.Add(time.Minute)}, {"old", born}}
-	next, activity := Step(k, postgres.asking("b"), v, later.Add(time.Hour))
+	o := upToDate(k)
+	o.Jobs = []Job{{"new", later.Add(time.Minute)}, {"old", born}}
+	next, activity := Step(k, postgres.asking("b"), o, later.Add(time.Hour))
 	assert.Equal(t, k, next)
 	assert.Contains(t, activity, "pod old")
-	v.Jobs = v.Jobs[:1]
-	next, _ = Step(k, postgres.asking("b"), v, later.Add(time.Hour))
+	o.Jobs = o.Jobs[:1]
+	next, _ = Step(k, postgres.asking("b"), o, later.Add(time.Hour))
 	assert.True(t, next.Staged)
 }
 
@@ -114,7 +114,7 @@ func TestAnEditOrAnOldCopyOfTheSecretIsFollowed(t *testing.T) {
 	assert.Equal(t, "holdfast_backup", edited.Credentials["backup-username"], "a user is not for a person to choose")
 	assert.Greater(t, edited.Credentials.Generation(), k.Credentials.Generation())
 
-	back, _ := Step(old, postgres, abreast(edited), later)
+	back, _ := Step(old, postgres, upToDate(edited), later)
 	assert.Equal(t, old.Credentials["owner-password"], back.Credentials["owner-password"])
 	assert.Greater(t, back.Credentials.Generation(), edited.Credentials.Generation())
 }
@@ -141,11 +141,11 @@ func TestNoLoginEverFails(t *testing.T) {
 			case 3:
 				want.Request += "x"
 			default:
-				v := abreast(k)
-				for i := range v.Members {
-					v.Members[i].Seen, v.Members[i].Accepted, v.Members[i].Primary = mounts[i].Digest(), servers[i].Generation(), i == primary
+				o := upToDate(k)
+				for i := range o.Members {
+					o.Members[i].Seen, o.Members[i].Accepted, o.Members[i].Primary = mounts[i].Digest(), servers[i].Generation(), i == primary
 				}
-				k, _ = Step(Load(secret, want, later), want, v, later)
+				k, _ = Step(Load(secret, want, later), want, o, later)
 				secret = k.Data()
 			}
 			for _, user := range append(slices.Clone(mounts), k.Credentials) {

@@ -12,8 +12,8 @@ import (
 // mountDelay is how long after a write of the Secret a new pod may still be given what it held before.
 const mountDelay = 2 * time.Second
 
-// View is what is known of those who use the credentials.
-type View struct {
+// Observation is what is known of those who use the credentials.
+type Observation struct {
 	// Serving says that a primary admits clients, and W is the number of replicas that a commit waits for.
 	Serving bool
 	W       int
@@ -37,26 +37,26 @@ type Job struct {
 }
 
 // Step returns what the Secret is to hold next, and what a rotation that is due or under way is doing.
-func Step(k Keyring, want Intent, v View, now time.Time) (next Keyring, activity string) {
+func Step(k Keyring, want Intent, o Observation, now time.Time) (next Keyring, activity string) {
 	// The Secret was lost, or an older copy has been put back. It is still what the servers must follow.
-	for _, m := range v.Members {
+	for _, m := range o.Members {
 		if m.Accepted > k.Credentials.Generation() {
-			k.pass(m.Accepted)
+			k.advanceGeneration(m.Accepted)
 		}
 	}
 	if !k.Staged {
 		if !k.due(want, now) {
 			return k, ""
 		}
-		if waiting := k.awaitMembers(v); waiting != "" {
+		if waiting := k.awaitMembers(o); waiting != "" {
 			return k, waiting
 		}
-		if waiting := k.awaitJobs(v); waiting != "" {
+		if waiting := k.awaitJobs(o); waiting != "" {
 			return k, waiting
 		}
 		k.stage(want)
 	}
-	if waiting := k.awaitMembers(v); waiting != "" {
+	if waiting := k.awaitMembers(o); waiting != "" {
 		return k, waiting
 	}
 	k.swap(want, now)
@@ -68,40 +68,40 @@ func (k Keyring) due(want Intent, now time.Time) bool {
 }
 
 // Behind lists the members whose agents have yet to see the credentials.
-func (k Keyring) Behind(v View) []string {
-	return v.names(func(m Member) bool { return m.Seen != k.Digest })
+func (k Keyring) Behind(o Observation) []string {
+	return o.names(func(m Member) bool { return m.Seen != k.Digest })
 }
 
 // awaitMembers returns "" once every server that clients may reach takes the passwords, and so does
 // whichever wins an election.
-func (k Keyring) awaitMembers(v View) string {
-	if !v.Serving {
+func (k Keyring) awaitMembers(o Observation) string {
+	if !o.Serving {
 		return "waiting for a primary"
 	}
-	if behind := k.Behind(v); len(behind) > 0 {
+	if behind := k.Behind(o); len(behind) > 0 {
 		return fmt.Sprintf("waiting for %s to read the Secret", strings.Join(behind, ", "))
 	}
 	generation := k.Credentials.Generation()
-	if lacking := v.names(func(m Member) bool { return (m.Primary || m.Ready) && m.Accepted != generation }); len(lacking) > 0 {
+	if lacking := o.names(func(m Member) bool { return (m.Primary || m.Ready) && m.Accepted != generation }); len(lacking) > 0 {
 		return fmt.Sprintf("waiting for %s to take the passwords", strings.Join(lacking, ", "))
 	}
-	if holding := v.names(func(m Member) bool { return m.Voter && !m.Primary && m.Accepted == generation }); len(holding) < v.W {
-		return fmt.Sprintf("waiting for %d of the replicas to take the passwords", v.W)
+	if holding := o.names(func(m Member) bool { return m.Voter && !m.Primary && m.Accepted == generation }); len(holding) < o.W {
+		return fmt.Sprintf("waiting for %d of the replicas to take the passwords", o.W)
 	}
 	return ""
 }
 
 // awaitJobs returns "" once no Job can have the previous password, which the next rotation ends.
-func (k Keyring) awaitJobs(v View) string {
-	i := slices.IndexFunc(v.Jobs, func(j Job) bool { return !j.Created.After(k.Since.Add(mountDelay)) })
+func (k Keyring) awaitJobs(o Observation) string {
+	i := slices.IndexFunc(o.Jobs, func(j Job) bool { return !j.Created.After(k.Since.Add(mountDelay)) })
 	if !k.Rotated || i < 0 {
 		return ""
 	}
-	return fmt.Sprintf("waiting for pod %s to end, as it may use the previous password", v.Jobs[i].Name)
+	return fmt.Sprintf("waiting for pod %s to end, as it may use the previous password", o.Jobs[i].Name)
 }
 
-func (v View) names(test func(Member) bool) (names []string) {
-	for _, m := range v.Members {
+func (o Observation) names(test func(Member) bool) (names []string) {
+	for _, m := range o.Members {
 		if test(m) {
 			names = append(names, m.Name)
 		}

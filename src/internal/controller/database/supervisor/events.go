@@ -13,11 +13,11 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/failover"
 )
 
-// announce relates each event to the record's version, or two elections would be counted as one series.
-func (v *supervisor) announce(ctx context.Context, list ...controller.Event) {
+// recordEvents relates each event to the record's version, or two elections would be counted as one series.
+func (s *supervisor) recordEvents(ctx context.Context, list ...controller.Event) {
 	for _, e := range list {
 		log.FromContext(ctx).Info(e.Message, "reason", e.Reason)
-		e.Send(v.all.recorder, v.Database, v.stored)
+		e.Send(s.manager.recorder, s.Database, s.stored)
 	}
 }
 

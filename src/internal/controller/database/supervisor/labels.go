@@ -31,23 +31,23 @@ func (o Observation) roleLabel(member, has string) string {
 }
 
 // moveLabels gives a pod the primary's label only after every other has lost it.
-func (v *supervisor) moveLabels(ctx context.Context, pods map[string]*corev1.Pod, seen Observation) error {
+func (s *supervisor) moveLabels(ctx context.Context, pods map[string]*corev1.Pod, observed Observation) error {
 	for member, pod := range pods {
-		if member != seen.Record.Primary {
-			if err := v.label(ctx, pod, seen); err != nil {
+		if member != observed.Record.Primary {
+			if err := s.label(ctx, pod, observed); err != nil {
 				return err
 			}
 		}
 	}
-	if pod := pods[seen.Record.Primary]; pod != nil {
-		return v.label(ctx, pod, seen)
+	if pod := pods[observed.Record.Primary]; pod != nil {
+		return s.label(ctx, pod, observed)
 	}
 	return nil
 }
 
-func (v *supervisor) label(ctx context.Context, pod *corev1.Pod, seen Observation) error {
+func (s *supervisor) label(ctx context.Context, pod *corev1.Pod, observed Observation) error {
 	has := pod.Labels[v1alpha1.RoleLabel]
-	want := seen.roleLabel(pod.Name, has)
+	want := observed.roleLabel(pod.Name, has)
 	if want == has {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (v *supervisor) label(ctx context.Context, pod *corev1.Pod, seen Observatio
 	if want == "" {
 		delete(next.Labels, v1alpha1.RoleLabel)
 	}
-	if err := v.all.client.Patch(ctx, next, client.MergeFrom(pod)); client.IgnoreNotFound(err) != nil {
+	if err := s.manager.client.Patch(ctx, next, client.MergeFrom(pod)); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("label pod %s: %w", pod.Name, err)
 	}
 	return nil

@@ -44,48 +44,47 @@ func NewManager(mgr manager.Manager, scope controller.Scope) *Manager {
 }
 
 // Start runs the supervisors until ctx ends.
-func (all *Manager) Start(ctx context.Context) error {
+func (m *Manager) Start(ctx context.Context) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-all.starting:
+		case <-m.starting:
 		}
-		all.mu.Lock()
-		for _, v := range all.waiting {
+		m.mu.Lock()
+		for _, s := range m.waiting {
 			running.Go(func() {
-				v.run(log.IntoContext(ctx, log.FromContext(ctx).WithValues("namespace", v.Namespace, "name", v.Name)))
-				all.forget(v.UID)
+				s.run(log.IntoContext(ctx, log.FromContext(ctx).WithValues("namespace", s.Namespace, "name", s.Name)))
+				m.forget(s.UID)
 			})
 		}
-		all.waiting = nil
-		all.mu.Unlock()
+		m.waiting = nil
+		m.mu.Unlock()
 	}
 }
 
-func (all *Manager) forget(uid types.UID) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	delete(all.known, uid)
+func (m *Manager) forget(uid types.UID) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.known, uid)
 }
 
-// Supervise has a Database looked at now and from now on. It returns the latest observation, or nil
-// before the first.
-func (all *Manager) Supervise(db *v1alpha1.Database, with AgentAuth) *Observation {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	v := all.known[db.UID]
-	if v == nil {
+// Supervise starts the Database's supervisor, or wakes it. It returns the latest observation, or nil before the first.
+func (m *Manager) Supervise(db *v1alpha1.Database, auth AgentAuth) *Observation {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.known[db.UID]
+	if s == nil {
 		c := cluster.Cluster{Database: db.DeepCopy()}
-		v = &supervisor{all: all, Cluster: c, poller: poller{domain: c.Domain(), port: contract.Port}, nudged: make(chan struct{}, 1)}
-		all.known[db.UID], all.waiting = v, append(all.waiting, v)
-		signal(all.starting)
+		s = &supervisor{manager: m, Cluster: c, poller: poller{domain: c.Domain(), port: contract.Port}, wake: make(chan struct{}, 1)}
+		m.known[db.UID], m.waiting = s, append(m.waiting, s)
+		signal(m.starting)
 	}
-	v.auth.Store(&with)
-	signal(v.nudged)
-	return v.published.Load()
+	s.auth.Store(&auth)
+	signal(s.wake)
+	return s.published.Load()
 }
 
 func signal(c chan<- struct{}) {

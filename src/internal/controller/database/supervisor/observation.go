@@ -11,10 +11,10 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/failover"
 )
 
-// doubtfulTimeouts is how many polls in a row may run out of time before the status tells of it.
-const doubtfulTimeouts = 2
+// toleratedTimeouts is how many polls in a row may run out of time before the status reports it.
+const toleratedTimeouts = 2
 
-// Observation is one round of a supervisor. Nothing changes it once it is made.
+// Observation is the result of one round of a supervisor. It is never modified once published.
 type Observation struct {
 	// Record is nil if it is missing, or if unreadable says what is wrong with it.
 	Record     *failover.Record
@@ -27,15 +27,15 @@ type Observation struct {
 	Pods map[string]types.UID
 	// Answers lacks the members that have no address.
 	Answers map[string]Answer
-	// Steady is how long the summary has stayed the same.
-	Steady time.Duration
+	// UnchangedFor is how long the summary has stayed the same.
+	UnchangedFor time.Duration
 }
 
 // Reports leaves out the members whose data is not the record's.
 func (o Observation) Reports() map[string]failover.Report {
 	reports := map[string]failover.Report{}
 	for member, a := range o.Answers {
-		if a.Failure == "" && a.Status.Data == o.State.Data() && (o.Record == nil || !o.Record.Predates(a.Status.Report)) {
+		if a.Failure == "" && a.Status.Data == o.State.Data() && (o.Record == nil || !o.Record.IsFromAbandonedCopy(a.Status.Report)) {
 			reports[member] = a.Status.Report
 		}
 	}
@@ -54,10 +54,10 @@ func (o Observation) Serving() bool {
 	return led && o.Record.Serving()
 }
 
-// doubtful says that a member may only have been slow to answer.
-func (o Observation) doubtful() bool {
+// mayBeSlow says that a member may only have been slow to answer.
+func (o Observation) mayBeSlow() bool {
 	for _, a := range o.Answers {
-		if a.timeouts > 0 && a.timeouts <= doubtfulTimeouts {
+		if a.timeouts > 0 && a.timeouts <= toleratedTimeouts {
 			return true
 		}
 	}

@@ -44,8 +44,8 @@ func TestLagAndSpaceDoNotWakeTheReconciler(t *testing.T) {
 
 func TestLabelsFollowTheRecord(t *testing.T) {
 	for name, c := range map[string]struct {
-		harm func(*Observation)
-		want [3]string
+		change func(*Observation)
+		want   [3]string
 	}{
 		"healthy":         {func(*Observation) {}, [3]string{"primary", "replica", "replica"}},
 		"handing over":    {func(o *Observation) { o.Record.Successor = "orders-1" }, [3]string{"", "replica", "replica"}},
@@ -55,7 +55,7 @@ func TestLabelsFollowTheRecord(t *testing.T) {
 		"left":            {func(o *Observation) { o.Record.Members = o.Record.Members[:2] }, [3]string{"primary", "replica", ""}},
 	} {
 		o := healthy()
-		c.harm(o)
+		c.change(o)
 		assert.Equal(t, c.want, [3]string{o.roleLabel("orders-0", "primary"), o.roleLabel("orders-1", "replica"), o.roleLabel("orders-2", "replica")}, name)
 	}
 }

@@ -26,7 +26,7 @@ const (
 	maxAnswerBytes = 1 << 20
 )
 
-// AgentAuth is what it takes to ask a Database's agents.
+// AgentAuth holds the tokens and the CA certificates for polling a Database's agents.
 type AgentAuth struct{ Token, AlternateToken, Authorities string }
 
 // Answer is the outcome of asking one member.
@@ -41,20 +41,20 @@ type Answer struct {
 
 // poller asks the agents of one Database, over a connection to each that it keeps open.
 type poller struct {
-	domain string
-	port   int
-	lines  map[string]*line
+	domain      string
+	port        int
+	connections map[string]*connection
 }
 
-// target is all that a line depends on.
+// target is what a connection depends on. When it changes, the connection is replaced.
 type target struct {
 	pod types.UID
 	ip  string
 	AgentAuth
 }
 
-// line is the way to one pod's agent.
-type line struct {
+// connection is the HTTP connection to one pod's agent, with the result of its last poll.
+type connection struct {
 	target
 	url       string
 	transport *http.Transport
@@ -66,59 +66,59 @@ type line struct {
 
 // poll asks all pods that have an address at once. It does not wait for one that ran out of time
 // before: that one's answer counts in the round after it arrives.
-func (p *poller) poll(ctx context.Context, pods map[string]*corev1.Pod, with AgentAuth) map[string]Answer {
-	p.connect(pods, with)
-	var prompt sync.WaitGroup
-	for _, l := range p.lines {
-		l.mu.Lock()
+func (p *poller) poll(ctx context.Context, pods map[string]*corev1.Pod, auth AgentAuth) map[string]Answer {
+	p.connect(pods, auth)
+	var awaited sync.WaitGroup
+	for _, c := range p.connections {
+		c.mu.Lock()
 		switch {
-		case l.busy:
-		case l.last.timeouts > 0:
-			go l.ask(ctx)
+		case c.busy:
+		case c.last.timeouts > 0:
+			go c.ask(ctx)
 		default:
-			prompt.Go(func() { l.ask(ctx) })
+			awaited.Go(func() { c.ask(ctx) })
 		}
-		l.busy = true
-		l.mu.Unlock()
+		c.busy = true
+		c.mu.Unlock()
 	}
-	prompt.Wait()
+	awaited.Wait()
 
 	answers := map[string]Answer{}
-	for member, l := range p.lines {
-		l.mu.Lock()
-		answers[member] = l.last
-		l.mu.Unlock()
+	for member, c := range p.connections {
+		c.mu.Lock()
+		answers[member] = c.last
+		c.mu.Unlock()
 	}
 	return answers
 }
 
-// connect leaves a line to each of the pods, and no other.
-func (p *poller) connect(pods map[string]*corev1.Pod, with AgentAuth) {
-	lines := map[string]*line{}
+// connect opens a connection to each pod that has an address, and closes all others.
+func (p *poller) connect(pods map[string]*corev1.Pod, auth AgentAuth) {
+	connections := map[string]*connection{}
 	for member, pod := range pods {
 		// The address of a pod that has ended may be another's by now.
 		if pod.Status.PodIP == "" || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
 			continue
 		}
-		to := target{pod.UID, pod.Status.PodIP, with}
-		if lines[member] = p.lines[member]; lines[member] == nil || lines[member].target != to {
-			lines[member] = p.newLine(member, to)
+		to := target{pod.UID, pod.Status.PodIP, auth}
+		if connections[member] = p.connections[member]; connections[member] == nil || connections[member].target != to {
+			connections[member] = p.newConnection(member, to)
 		}
 	}
-	for member, l := range p.lines {
-		if lines[member] != l {
-			l.transport.CloseIdleConnections()
+	for member, c := range p.connections {
+		if connections[member] != c {
+			c.transport.CloseIdleConnections()
 		}
 	}
-	p.lines = lines
+	p.connections = connections
 }
 
 func (p *poller) close() { p.connect(nil, AgentAuth{}) }
 
-// newLine dials the pod's address, so that failover depends on no DNS server, and uses no proxy.
-func (p *poller) newLine(member string, to target) *line {
+// newConnection dials the pod's address, so that failover depends on no DNS server, and uses no proxy.
+func (p *poller) newConnection(member string, to target) *connection {
 	port := strconv.Itoa(p.port)
-	return &line{
+	return &connection{
 		target: to,
 		url:    "https://" + net.JoinHostPort(member+"."+p.domain, port) + contract.StatusPath,
 		transport: &http.Transport{
@@ -132,34 +132,34 @@ func (p *poller) newLine(member string, to target) *line {
 	}
 }
 
-func (l *line) ask(ctx context.Context) {
+func (c *connection) ask(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	status, err := l.get(ctx)
+	status, err := c.get(ctx)
 
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	next := Answer{Pod: l.pod}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next := Answer{Pod: c.pod}
 	var network net.Error
 	switch {
 	case err == nil:
 		next.Status = status
 	case errors.As(err, &network) && network.Timeout():
-		next.Failure, next.timeouts = fmt.Sprintf("no answer within %s", pollTimeout), l.last.timeouts+1
+		next.Failure, next.timeouts = fmt.Sprintf("no answer within %s", pollTimeout), c.last.timeouts+1
 	default:
 		next.Failure = causeOf(err)
 	}
-	l.last, l.busy = next, false
+	c.last, c.busy = next, false
 }
 
-func (l *line) get(ctx context.Context) (status contract.Status, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, l.url, nil)
+func (c *connection) get(ctx context.Context) (status contract.Status, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.url, nil)
 	if err != nil {
 		return status, err
 	}
-	request.Header.Set("Authorization", "Bearer "+l.Token)
-	request.Header.Set(contract.AlternateTokenHeader, l.AlternateToken)
-	response, err := l.transport.RoundTrip(request)
+	request.Header.Set("Authorization", "Bearer "+c.Token)
+	request.Header.Set(contract.AlternateTokenHeader, c.AlternateToken)
+	response, err := c.transport.RoundTrip(request)
 	if err != nil {
 		return status, err
 	}

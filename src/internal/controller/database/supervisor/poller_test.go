@@ -56,12 +56,12 @@ func serveAgents(t *testing.T, before func(*http.Request)) (*poller, map[string]
 
 func TestAgentsAreAskedByNameWithTheTokenAndTheAuthority(t *testing.T) {
 	t.Parallel()
-	p, pods, with := serveAgents(t, func(*http.Request) {})
-	answers := p.poll(t.Context(), pods, with)
+	p, pods, auth := serveAgents(t, func(*http.Request) {})
+	answers := p.poll(t.Context(), pods, auth)
 	assert.Len(t, answers, 2)
 	assert.Equal(t, "orders-1.orders-members.shop.svc", answers["orders-1"].Status.Version)
 
-	assert.Equal(t, "it answers 401 Unauthorized", p.poll(t.Context(), pods, AgentAuth{Token: "old", Authorities: with.Authorities})["orders-0"].Failure)
+	assert.Equal(t, "it answers 401 Unauthorized", p.poll(t.Context(), pods, AgentAuth{Token: "old", Authorities: auth.Authorities})["orders-0"].Failure)
 	other := newAuthority(t)
 	assert.Equal(t, "its certificate is not trusted", p.poll(t.Context(), pods, AgentAuth{Token: "token", Authorities: string(other.Certificates)})["orders-0"].Failure)
 }
@@ -69,7 +69,7 @@ func TestAgentsAreAskedByNameWithTheTokenAndTheAuthority(t *testing.T) {
 func TestAFrozenMemberHoldsUpOnlyOneRound(t *testing.T) {
 	t.Parallel()
 	var thawed atomic.Bool
-	p, pods, with := serveAgents(t, func(r *http.Request) {
+	p, pods, auth := serveAgents(t, func(r *http.Request) {
 		if strings.HasPrefix(r.Host, "orders-0.") && !thawed.Load() {
 			<-r.Context().Done()
 		}
@@ -77,12 +77,12 @@ func TestAFrozenMemberHoldsUpOnlyOneRound(t *testing.T) {
 	const rounds = 10
 	var answers map[string]Answer
 	for range rounds {
-		answers = p.poll(t.Context(), pods, with)
+		answers = p.poll(t.Context(), pods, auth)
 	}
 	assert.Empty(t, answers["orders-1"].Failure)
 	assert.Equal(t, "no answer within 1s", answers["orders-0"].Failure)
 	assert.Less(t, answers["orders-0"].timeouts, rounds)
 
 	thawed.Store(true)
-	assert.Eventually(t, func() bool { return p.poll(t.Context(), pods, with)["orders-0"].Failure == "" }, time.Minute, 10*time.Millisecond)
+	assert.Eventually(t, func() bool { return p.poll(t.Context(), pods, auth)["orders-0"].Failure == "" }, time.Minute, 10*time.Millisecond)
 }

@@ -15,28 +15,28 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/freshbackup"
 )
 
-// view returns an observation as package rollout takes it.
-func (v *supervisor) view(seen Observation, pods map[string]*corev1.Pod, now time.Time) rollout.View {
-	view := rollout.View{
-		Want: rollout.SettingsOf(v.Spec), Retry: v.Annotations[v1alpha1.RetryAnnotation],
-		Settled: seen.Serving() && seen.Record.Settled(v.Intent(seen.State)), Steady: seen.Steady,
+// observeRollout returns an observation as package rollout takes it.
+func (s *supervisor) observeRollout(observed Observation, pods map[string]*corev1.Pod, now time.Time) rollout.Observation {
+	input := rollout.Observation{
+		Want: rollout.SettingsOf(s.Spec), Retry: s.Annotations[v1alpha1.RetryAnnotation],
+		Settled: observed.Serving() && observed.Record.Settled(s.Intent(observed.State)), UnchangedFor: observed.UnchangedFor,
 	}
-	for _, name := range seen.Record.Members {
+	for _, name := range observed.Record.Members {
 		m := rollout.Member{Name: name}
 		if pod := pods[name]; pod != nil {
 			m.PodDigest, m.PodData = pod.Annotations[cluster.SettingsAnnotation], pod.Annotations[cluster.DataAnnotation]
 			m.PodReady = !cluster.Deleting(pod) && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 			})
-			m.Status = seen.Answers[name].Status
-			m.Leaving = m.Leaving || cluster.Deleting(pod)
-			if obstacle := cluster.PodProblem(pod, now); obstacle != nil && !m.Leaving && m.Role == "" {
-				m.Obstacle = obstacle.Message
+			m.Status = observed.Answers[name].Status
+			m.Terminating = m.Terminating || cluster.Deleting(pod)
+			if obstacle := cluster.PodProblem(pod, now); obstacle != nil && !m.Terminating && m.Role == "" {
+				m.PodProblem = obstacle.Message
 			}
 		}
-		view.Members = append(view.Members, m)
+		input.Members = append(input.Members, m)
 	}
-	return view
+	return input
 }
 
 // BackupRequest is set while a major upgrade waits for its backup.
@@ -48,17 +48,17 @@ func BackupRequest(c cluster.Cluster, state rollout.State) string {
 }
 
 // backupOutcome asks all DatabaseBackups that name the Database.
-func (v *supervisor) backupOutcome(ctx context.Context, state rollout.State) (freshbackup.Outcome, error) {
-	request := BackupRequest(v.Cluster, state)
-	if request == "" || !v.all.scope.Has(v1alpha1.DatabaseBackupKind) {
+func (s *supervisor) backupOutcome(ctx context.Context, state rollout.State) (freshbackup.Outcome, error) {
+	request := BackupRequest(s.Cluster, state)
+	if request == "" || !s.manager.scope.Has(v1alpha1.DatabaseBackupKind) {
 		return freshbackup.Outcome{}, nil
 	}
 	var list v1alpha1.DatabaseBackupList
-	if err := v.all.cache.List(ctx, &list, client.InNamespace(v.Namespace)); err != nil {
+	if err := s.manager.cache.List(ctx, &list, client.InNamespace(s.Namespace)); err != nil {
 		return freshbackup.Outcome{Waiting: "waiting for the DatabaseBackups to be listed"}, err
 	}
 	asked := slices.DeleteFunc(list.Items, func(b v1alpha1.DatabaseBackup) bool {
-		return string(b.Spec.ClusterRef) != v.Name || cluster.Deleting(&b)
+		return string(b.Spec.ClusterRef) != s.Name || cluster.Deleting(&b)
 	})
 	return freshbackup.Of(request, asked...), nil
 }

@@ -23,8 +23,8 @@ import (
 
 const (
 	settledInterval = 500 * time.Millisecond
-	urgentInterval  = 100 * time.Millisecond
-	// stuckInterval takes the place of urgentInterval once nothing has changed for patience.
+	fastInterval    = 100 * time.Millisecond
+	// stuckInterval takes the place of fastInterval once nothing has changed for patience.
 	stuckInterval = time.Second
 	StuckAfter    = time.Minute
 	// sampleInterval is how often lag and space are passed on while nothing else changes.
@@ -36,194 +36,194 @@ var errGone = errors.New("the Database is gone")
 
 // supervisor is the only writer of one Database's role labels, and of its record once that exists.
 type supervisor struct {
-	all *Manager
+	manager *Manager
 
 	// These are shared with the reconciler.
 	auth      atomic.Pointer[AgentAuth]
 	published atomic.Pointer[Observation]
-	nudged    chan struct{}
+	wake      chan struct{}
 
 	cluster.Cluster
-	poller poller
-	watch  failover.Watch
+	poller   poller
+	observer failover.Observer
 	// stored is the record's ConfigMap as last read or written, or nil.
 	stored           *corev1.ConfigMap
 	summary          string
 	changed, sampled time.Time
 }
 
-func (v *supervisor) run(ctx context.Context) {
-	defer v.poller.close()
-	v.changed, v.sampled = time.Now(), time.Now()
+func (s *supervisor) run(ctx context.Context) {
+	defer s.poller.close()
+	s.changed, s.sampled = time.Now(), time.Now()
 	for {
-		wait, err := v.round(ctx)
+		wait, err := s.round(ctx)
 		switch {
 		case errors.Is(err, errGone) || ctx.Err() != nil:
 			return
 		case apierrors.IsConflict(err):
-			wait = urgentInterval
+			wait = fastInterval
 		case err != nil:
-			log.FromContext(ctx).Error(err, "supervising failed")
+			log.FromContext(ctx).Error(err, "supervising the Database failed")
 			wait = settledInterval
 		}
 		select {
 		case <-ctx.Done():
-		case <-v.nudged:
+		case <-s.wake:
 		case <-time.After(wait):
 		}
 	}
 }
 
 // round polls, takes one step, and acts on what is stored. It returns how long to wait for the next.
-func (v *supervisor) round(ctx context.Context) (time.Duration, error) {
+func (s *supervisor) round(ctx context.Context) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
-	if err := v.refresh(ctx); err != nil {
+	if err := s.refresh(ctx); err != nil {
 		return 0, err
 	}
-	pods, err := v.ListPods(ctx, v.all.cache)
+	pods, err := s.ListPods(ctx, s.manager.cache)
 	if err != nil {
 		return 0, err
 	}
 	// A poll that nobody waits for outlasts the round, and has a limit of its own.
-	seen := Observation{
-		Answers: v.poller.poll(context.WithoutCancel(ctx), pods, *v.auth.Load()),
-		State:   v.InitialState(), Generation: v.Generation, Pods: map[string]types.UID{}, Steady: time.Since(v.changed),
+	observed := Observation{
+		Answers: s.poller.poll(context.WithoutCancel(ctx), pods, *s.auth.Load()),
+		State:   s.InitialState(), Generation: s.Generation, Pods: map[string]types.UID{}, UnchangedFor: time.Since(s.changed),
 	}
 	for member, pod := range pods {
-		seen.Pods[member] = pod.UID
+		observed.Pods[member] = pod.UID
 	}
-	stepped, err := v.step(ctx, &seen, pods)
+	stepped, err := s.step(ctx, &observed, pods)
 	if apierrors.IsConflict(err) {
 		return 0, err
 	}
-	if seen.Record != nil {
-		err = errors.Join(err, v.moveLabels(ctx, pods, seen))
+	if observed.Record != nil {
+		err = errors.Join(err, s.moveLabels(ctx, pods, observed))
 	}
-	v.publish(ctx, seen)
+	s.publish(ctx, observed)
 
 	switch {
 	case stepped:
 		return 0, err
-	case seen.Serving() && seen.Record.Settled(v.Intent(seen.State)) && seen.Plan.Activity == "":
+	case observed.Serving() && observed.Record.Settled(s.Intent(observed.State)) && observed.Plan.Activity == "":
 		return settledInterval, err
-	case time.Since(v.changed) >= StuckAfter:
+	case time.Since(s.changed) >= StuckAfter:
 		return stuckInterval, err
 	}
-	return urgentInterval, err
+	return fastInterval, err
 }
 
 // refresh asks the API server only for what the cache disagrees about, as it may be the one behind.
-func (v *supervisor) refresh(ctx context.Context) error {
+func (s *supervisor) refresh(ctx context.Context) error {
 	db := &v1alpha1.Database{}
-	err := v.all.cache.Get(ctx, v.Key(v.Name), db)
-	if err != nil || db.UID != v.UID {
+	err := s.manager.cache.Get(ctx, s.Key(s.Name), db)
+	if err != nil || db.UID != s.UID {
 		db = &v1alpha1.Database{}
-		err = v.all.live.Get(ctx, v.Key(v.Name), db)
+		err = s.manager.live.Get(ctx, s.Key(s.Name), db)
 	}
 	switch {
-	case apierrors.IsNotFound(err), err == nil && (db.UID != v.UID || cluster.Deleting(db)):
+	case apierrors.IsNotFound(err), err == nil && (db.UID != s.UID || cluster.Deleting(db)):
 		return errGone
 	case err != nil:
 		return fmt.Errorf("read the Database: %w", err)
 	}
-	v.Database = db
+	s.Database = db
 
-	cached, stored, key := &corev1.ConfigMap{}, &corev1.ConfigMap{}, v.Key(v.Names().Record())
-	if v.all.cache.Get(ctx, key, cached) == nil && v.stored != nil && cached.ResourceVersion == v.stored.ResourceVersion {
+	cached, stored, key := &corev1.ConfigMap{}, &corev1.ConfigMap{}, s.Key(s.Names().Record())
+	if s.manager.cache.Get(ctx, key, cached) == nil && s.stored != nil && cached.ResourceVersion == s.stored.ResourceVersion {
 		return nil
 	}
-	switch err := v.all.live.Get(ctx, key, stored); {
-	case apierrors.IsNotFound(err), err == nil && !v.Owner().Made(stored):
-		v.stored = nil
+	switch err := s.manager.live.Get(ctx, key, stored); {
+	case apierrors.IsNotFound(err), err == nil && !s.Owner().Made(stored):
+		s.stored = nil
 	case err != nil:
 		return fmt.Errorf("read the record: %w", err)
 	default:
-		v.stored = stored
+		s.stored = stored
 	}
 	return nil
 }
 
 // step leaves in seen what is stored, and reports whether that has just changed.
-func (v *supervisor) step(ctx context.Context, seen *Observation, pods map[string]*corev1.Pod) (bool, error) {
-	if v.stored == nil {
-		return v.rebuild(ctx, seen.Reports())
+func (s *supervisor) step(ctx context.Context, observed *Observation, pods map[string]*corev1.Pod) (bool, error) {
+	if s.stored == nil {
+		return s.rebuild(ctx, observed.Reports())
 	}
-	record, state, unreadable := cluster.DecodeRecord(v.stored)
+	record, state, unreadable := cluster.DecodeRecord(s.stored)
 	if unreadable != nil {
-		seen.Unreadable = unreadable.Error()
-		return false, nil //nolint:nilerr // It is for the status to tell, as no retry can mend it.
+		observed.Unreadable = unreadable.Error()
+		return false, nil //nolint:nilerr // It is for the status to tell, as no retry can fix it.
 	}
-	seen.Record, seen.State = &record, state
-	view, next := v.view(*seen, pods, time.Now()), *seen
-	backup, unlisted := v.backupOutcome(ctx, state)
-	view.Backup = backup
+	observed.Record, observed.State = &record, state
+	input, next := s.observeRollout(*observed, pods, time.Now()), *observed
+	backup, listErr := s.backupOutcome(ctx, state)
+	input.Backup = backup
 
 	next.Record = new(failover.Record)
-	next.State, *next.Record = rollout.Step(state, record, view)
-	next.Plan = rollout.PlanOf(next.State, *next.Record, view)
-	intent := v.Intent(next.State)
-	intent.Retire = next.Plan.Retire
-	*next.Record = failover.Step(*next.Record, intent, v.watch.View(*next.Record, next.Reports(), time.Now()))
+	next.State, *next.Record = rollout.Step(state, record, input)
+	next.Plan = rollout.PlanOf(next.State, *next.Record, input)
+	intent := s.Intent(next.State)
+	intent.Switchover = next.Plan.Switchover
+	*next.Record = failover.Step(*next.Record, intent, s.observer.Observe(*next.Record, next.Reports(), time.Now()))
 
-	update := v.stored.DeepCopy()
-	if v.EncodeRecord(update, *next.Record, next.State); maps.Equal(update.Data, v.stored.Data) {
-		seen.Plan = next.Plan
-		return false, unlisted
+	update := s.stored.DeepCopy()
+	if s.EncodeRecord(update, *next.Record, next.State); maps.Equal(update.Data, s.stored.Data) {
+		observed.Plan = next.Plan
+		return false, listErr
 	}
-	if err := v.all.client.Update(ctx, update); err != nil {
+	if err := s.manager.client.Update(ctx, update); err != nil {
 		// The write may have gone through, so the next round must read it again.
-		v.stored = nil
+		s.stored = nil
 		// No pod may be touched on the strength of a state that is not known to be stored.
-		seen.Plan = rollout.PlanOf(state, record, view)
+		observed.Plan = rollout.PlanOf(state, record, input)
 		return false, fmt.Errorf("write the record: %w", err)
 	}
-	v.stored, *seen = update, next
-	v.announce(ctx, append(failoverEvents(record, *next.Record), rolloutEvents(state, next.State, backup)...)...)
-	return true, unlisted
+	s.stored, *observed = update, next
+	s.recordEvents(ctx, append(failoverEvents(record, *next.Record), rolloutEvents(state, next.State, backup)...)...)
+	return true, listErr
 }
 
 // rebuild makes a record for volumes that have lost theirs, if a person has asked for that. Its epoch must
 // pass those on the volumes, so it waits a while for every member to tell its own.
-func (v *supervisor) rebuild(ctx context.Context, reports map[string]failover.Report) (bool, error) {
-	if v.Annotations[v1alpha1.AcceptDataLossAnnotation] == "" || len(reports) == 0 {
+func (s *supervisor) rebuild(ctx context.Context, reports map[string]failover.Report) (bool, error) {
+	if s.Annotations[v1alpha1.AcceptDataLossAnnotation] == "" || len(reports) == 0 {
 		return false, nil
 	}
-	claims, err := v.ListClaims(ctx, v.all.cache)
+	claims, err := s.ListClaims(ctx, s.manager.cache)
 	if err != nil {
 		return false, err
 	}
-	members := v.MemberNames(v.SizeOf(claims))
-	last := v.published.Load()
-	if len(reports) < len(members) && (last == nil || last.Record != nil || last.Steady < StuckAfter) {
+	members := s.MemberNames(s.SizeOf(claims))
+	last := s.published.Load()
+	if len(reports) < len(members) && (last == nil || last.Record != nil || last.UnchangedFor < StuckAfter) {
 		return false, nil
 	}
-	stored := v.NewRecord(failover.Rebuild(members, reports))
-	if err := v.all.client.Create(ctx, stored); err != nil {
+	stored := s.NewRecord(failover.Rebuild(members, reports))
+	if err := s.manager.client.Create(ctx, stored); err != nil {
 		return false, fmt.Errorf("rebuild the record: %w", err)
 	}
-	v.stored = stored
-	v.announce(ctx, controller.Event{Warning: true, Reason: "RecordRebuilt", Message: "made a new record; its election waits for every member"})
+	s.stored = stored
+	s.recordEvents(ctx, controller.Event{Warning: true, Reason: "RecordRebuilt", Message: "made a new record; its election waits for every member"})
 	return true, nil
 }
 
 // publish passes an observation on to the reconciler, and wakes that if more than lag and space differ.
-func (v *supervisor) publish(ctx context.Context, seen Observation) {
-	now, summary, last := time.Now(), seen.summary(), v.published.Load()
-	sameRecord := last == nil || last.decisions() == seen.decisions()
-	due := now.Sub(v.sampled) >= sampleInterval
-	if summary == v.summary && !due || seen.doubtful() && sameRecord && now.Sub(v.sampled) < StuckAfter {
+func (s *supervisor) publish(ctx context.Context, observed Observation) {
+	now, summary, last := time.Now(), observed.summary(), s.published.Load()
+	sameRecord := last == nil || last.decisions() == observed.decisions()
+	due := now.Sub(s.sampled) >= sampleInterval
+	if summary == s.summary && !due || observed.mayBeSlow() && sameRecord && now.Sub(s.sampled) < StuckAfter {
 		return
 	}
-	changed := summary != v.summary
+	changed := summary != s.summary
 	if changed {
-		v.summary, v.changed = summary, now
+		s.summary, s.changed = summary, now
 	}
-	seen.Steady, v.sampled = now.Sub(v.changed), now
-	v.published.Store(&seen)
+	observed.UnchangedFor, s.sampled = now.Sub(s.changed), now
+	s.published.Store(&observed)
 	if changed {
 		select {
-		case v.all.Changes <- event.GenericEvent{Object: v.Database}:
+		case s.manager.Changes <- event.GenericEvent{Object: s.Database}:
 		case <-ctx.Done():
 		}
 	}
