@@ -5,6 +5,7 @@ package cluster
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -93,4 +94,11 @@ func (c Cluster) SizeOf(claims map[string]*corev1.PersistentVolumeClaim) int {
 		size = max(size, ordinal+1)
 	}
 	return size
+}
+
+// PodProblem returns what keeps a member's agent from running, if Kubernetes knows.
+func PodProblem(pod *corev1.Pod, now time.Time) *v1alpha1.Problem {
+	return controller.DiagnosePod(pod, controller.PodCheck{
+		ImageFields: "spec.version, spec.pod.image", Age: now.Sub(pod.CreationTimestamp.Time), ExplainRestarts: true,
+	})
 }
