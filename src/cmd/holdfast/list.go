@@ -38,7 +38,7 @@ func newList(out *console) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				logWarnings(out, backup.Concerns(catalog))
+				logWarnings(out, backup.CatalogWarnings(catalog))
 				if len(catalog) == 0 {
 					if hint := whereElse(ctx, s.Repository); hint != "" {
 						out.log.Warn("this folder has no backup; " + hint)

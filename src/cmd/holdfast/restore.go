@@ -13,8 +13,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
-// defaultPatience is how long a restore waits for the sessions in the way of a replacement.
-const defaultPatience = 10 * time.Minute
+// defaultSessionWait is how long a restore waits for the sessions in the way of a replacement.
+const defaultSessionWait = 10 * time.Minute
 
 type restoreCommand struct {
 	out     *console
@@ -83,7 +83,7 @@ func newRestore(out *console) *cobra.Command {
 	c.which.addBefore(cmd)
 	c.format.add(cmd)
 	c.what.add(cmd)
-	c.what.SessionWait = defaultPatience
+	c.what.SessionWait = defaultSessionWait
 	cmd.Flags().Var((*span)(&c.what.SessionWait), "wait", "how long to wait for the sessions in the way of --replace to end")
 	cmd.Flags().Var((*span)(&c.timeout), "timeout", "give up after this long")
 	return cmd

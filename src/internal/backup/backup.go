@@ -79,9 +79,9 @@ func (s Service) choose(ctx context.Context, choice Choice) (repository.Backup, 
 	return b, err
 }
 
-// rootCause looks for damage behind a load that the server rejected. An object is known to be damaged only
+// damageOr looks for damage behind a load that the server rejected. An object is known to be damaged only
 // at its end, and by then its rows may have made another's fail.
-func (s Service) rootCause(ctx context.Context, reader *repository.Reader, err error) error {
+func (s Service) damageOr(ctx context.Context, reader *repository.Reader, err error) error {
 	if errors.Is(err, engine.ErrRejected) && fault.Of(err) != fault.Damaged {
 		damage := reader.CheckObjects(ctx, s.Work.Jobs, s.Work.Meter)
 		if reason := fault.Of(damage); reason == fault.Damaged || reason == fault.NoBackup {

@@ -7,8 +7,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
-// Concerns returns what in a catalog needs a person.
-func Concerns(c repository.Catalog) []fault.Problem {
+// CatalogWarnings returns what in a catalog needs a person.
+func CatalogWarnings(c repository.Catalog) []fault.Problem {
 	var problems []fault.Problem
 	if b, ok := c.Newest(func(b repository.Backup) bool { return b.Hold != nil }); ok {
 		problems = append(problems, fault.Problem{Reason: fault.Shrunk, Message: fmt.Sprintf(

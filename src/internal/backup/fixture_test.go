@@ -213,7 +213,7 @@ func (f *fixture) chunks(id, table string) []string {
 	return paths
 }
 
-// forge changes what an object says and mends the manifest, so that no checksum tells.
+// forge changes what an object says and corrects the manifest, so that no checksum tells.
 func (f *fixture) forge(path, old, replacement string) {
 	f.t.Helper()
 	plain, err := zstd.DecodeTo(nil, readFile(f.t, path))

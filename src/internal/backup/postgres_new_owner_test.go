@@ -14,23 +14,23 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-func TestAnHeirGetsAllButWhatOnlyASuperuserMayOwn(t *testing.T) {
+func TestANewOwnerGetsAllButWhatOnlyASuperuserMayOwn(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, smallShop+`; CREATE EXTENSION postgres_fdw; SELECT lo_from_bytea(0, 'an attachment');
 		CREATE FUNCTION noted() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END'; CREATE EVENT TRIGGER noted ON sql_drop EXECUTE FUNCTION noted()`)
 	f.backUp()
-	heir, admin := createRole(t, f.pg, ""), createRole(t, f.pg, "SUPERUSER")
-	occupied := f.pg.CreateDatabase(t, "OWNER "+heir)
+	newOwner, admin := createRole(t, f.pg, ""), createRole(t, f.pg, "SUPERUSER")
+	occupied := f.pg.CreateDatabase(t, "OWNER "+newOwner)
 	f.pg.Connect(t, occupied)
 
-	for _, name := range []string{uniqueName("copy"), f.pg.CreateDatabase(t, "OWNER "+heir), occupied} {
-		_, err := f.restoreTo(f.pg.URLFor(admin, "secret", name), backup.RestoreOptions{Options: options{NewOwner: heir}})
+	for _, name := range []string{uniqueName("copy"), f.pg.CreateDatabase(t, "OWNER "+newOwner), occupied} {
+		_, err := f.restoreTo(f.pg.URLFor(admin, "secret", name), backup.RestoreOptions{Options: options{NewOwner: newOwner}})
 		require.NoError(t, err)
 		assert.Equal(t, f.contents(f.db), f.contents(name))
-		assert.Equal(t, [][]string{{heir, heir, heir, "f"}}, f.pg.Query(t, name, fmt.Sprintf(`SELECT (%s), pg_get_userbyid(datdba),
+		assert.Equal(t, [][]string{{newOwner, newOwner, newOwner, "f"}}, f.pg.Query(t, name, fmt.Sprintf(`SELECT (%s), pg_get_userbyid(datdba),
 			(SELECT pg_get_userbyid(lomowner) FROM pg_largeobject_metadata),
 			(SELECT pg_get_userbyid(proowner) = '%s' FROM pg_proc WHERE proname = 'postgres_fdw_handler')
-			FROM pg_database WHERE datname = current_database()`, ordersOwner, heir)))
+			FROM pg_database WHERE datname = current_database()`, ordersOwner, newOwner)))
 	}
 }
 

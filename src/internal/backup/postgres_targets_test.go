@@ -91,9 +91,9 @@ func TestTheBackupsEventTriggersDoNotFire(t *testing.T) {
 		ALTER TABLE orders ENABLE ROW LEVEL SECURITY; CREATE MATERIALIZED VIEW total AS SELECT count(*) FROM orders;
 		GRANT SELECT ON total TO pg_monitor; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO pg_monitor`)
 	f.backUp()
-	for _, heir := range []string{"", createRole(t, f.pg, "")} {
+	for _, newOwner := range []string{"", createRole(t, f.pg, "")} {
 		name := uniqueName("copy")
-		_, err := f.restoreTo(f.pg.URLFor(createRole(t, f.pg, "SUPERUSER"), "secret", name), backup.RestoreOptions{Options: options{NewOwner: heir}})
+		_, err := f.restoreTo(f.pg.URLFor(createRole(t, f.pg, "SUPERUSER"), "secret", name), backup.RestoreOptions{Options: options{NewOwner: newOwner}})
 		require.NoError(t, err)
 		f.requireSameRows(name, "public.changes", "public.total")
 		assert.Equal(t, "1", f.value(name, `CREATE SCHEMA later; SELECT count(*) FROM changes WHERE tag = 'CREATE SCHEMA'`))

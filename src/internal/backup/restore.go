@@ -42,15 +42,15 @@ type Restored struct {
 	Warnings  []fault.Problem   `json:"warnings,omitempty"`
 }
 
-// restoration is a restore whose backup has been chosen and whose target has been reached.
-type restoration struct {
+// restoreState is a restore whose backup has been chosen and whose target has been reached.
+type restoreState struct {
 	Restored
 	server engine.Server
 	reader *repository.Reader
 	// databases are all that the backup has.
 	databases []engine.Database
-	// moves are the databases that are still to do.
-	moves []move
+	// databaseMoves are the databases that are still to do.
+	databaseMoves []databaseMove
 }
 
 // Restore checks every database, then loads and compares each, and only then puts them in place.
@@ -72,7 +72,7 @@ func (s Service) PlanRestore(ctx context.Context, opts RestoreOptions) (Restored
 	if err != nil {
 		return r.Restored, all, err
 	}
-	for _, m := range r.moves {
+	for _, m := range r.databaseMoves {
 		plan, err := r.server.PlanRestore(ctx, m.db, opts.of(m, s.Work))
 		if err != nil {
 			return r.Restored, all, err
@@ -82,7 +82,7 @@ func (s Service) PlanRestore(ctx context.Context, opts RestoreOptions) (Restored
 	return r.Restored, all, nil
 }
 
-func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r restoration, err error) {
+func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r restoreState, err error) {
 	e, err := s.Engines.Get(opts.Target.Engine)
 	if err != nil {
 		return r, err
@@ -110,8 +110,8 @@ func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r resto
 	if r.reader.Engine != opts.Target.Engine {
 		return r, fault.Errorf(fault.InvalidInput, "backup %s is of %s, and the target is %s", r.BackupID, r.reader.Engine, opts.Target.Engine)
 	}
-	r.moves, err = opts.moves(r.databases)
-	r.moves = slices.DeleteFunc(r.moves, func(m move) bool {
+	r.databaseMoves, err = opts.databaseMoves(r.databases)
+	r.databaseMoves = slices.DeleteFunc(r.databaseMoves, func(m databaseMove) bool {
 		return slices.ContainsFunc(marks, func(done engine.Mark) bool { return done.Database == m.target })
 	})
 	return r, err
@@ -140,13 +140,13 @@ func marksOf(ctx context.Context, server engine.Server, key string) ([]engine.Ma
 	return slices.DeleteFunc(marks, func(m engine.Mark) bool { return m.Key != key }), err
 }
 
-// move is one database and where it goes.
-type move struct {
+// databaseMove is one database and where it goes.
+type databaseMove struct {
 	db     engine.Database
 	target string
 }
 
-func (o RestoreOptions) moves(databases []engine.Database) ([]move, error) {
+func (o RestoreOptions) databaseMoves(databases []engine.Database) ([]databaseMove, error) {
 	wanted := o.Databases
 	if len(wanted) == 0 {
 		for _, d := range databases {
@@ -156,7 +156,7 @@ func (o RestoreOptions) moves(databases []engine.Database) ([]move, error) {
 	if len(o.Tables) > 0 && len(wanted) > 1 {
 		return nil, fault.Errorf(fault.InvalidInput, "to restore single tables, name the one database that they are in: the backup has %s", namesOf(databases))
 	}
-	var moves []move
+	var databaseMoves []databaseMove
 	for _, w := range wanted {
 		db, err := pick(databases, w.Name)
 		if err != nil {
@@ -166,14 +166,14 @@ func (o RestoreOptions) moves(databases []engine.Database) ([]move, error) {
 		if len(databases) == 1 && !o.KeepNames {
 			target = cmp.Or(w.As, o.Target.Database, w.Name)
 		}
-		if slices.ContainsFunc(moves, func(m move) bool { return m.target == target }) {
+		if slices.ContainsFunc(databaseMoves, func(m databaseMove) bool { return m.target == target }) {
 			return nil, fault.Errorf(fault.InvalidInput, "two databases would both be restored as %q", target)
 		}
-		moves = append(moves, move{db, target})
+		databaseMoves = append(databaseMoves, databaseMove{db, target})
 	}
-	return moves, nil
+	return databaseMoves, nil
 }
 
-func (o RestoreOptions) of(m move, work engine.Work) engine.RestoreOptions {
+func (o RestoreOptions) of(m databaseMove, work engine.Work) engine.RestoreOptions {
 	return engine.RestoreOptions{Work: work, Target: m.target, Options: o.Options}
 }

@@ -40,7 +40,7 @@ func (d *damageLog) Read(ctx context.Context, name string, read func(io.Reader) 
 func (d *damageLog) objects() []string { return slices.Sorted(maps.Keys(d.found)) }
 
 // search reads all that the restore needs, so that the next load meets no more damage.
-func (d *damageLog) search(ctx context.Context, r *restoration, opts RestoreOptions, work engine.Work) error {
+func (d *damageLog) search(ctx context.Context, r *restoreState, opts RestoreOptions, work engine.Work) error {
 	wantedChunks := map[string]bool{}
 	for _, db := range r.databases {
 		for _, t := range db.Tables {
@@ -49,7 +49,7 @@ func (d *damageLog) search(ctx context.Context, r *restoration, opts RestoreOpti
 			}
 		}
 	}
-	for _, m := range r.moves {
+	for _, m := range r.databaseMoves {
 		tables, err := m.db.Select(opts.Tables)
 		if err != nil {
 			return err

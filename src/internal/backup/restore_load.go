@@ -20,7 +20,7 @@ type staging struct {
 
 type stagedRestore struct {
 	engine.Restore
-	move
+	databaseMove
 }
 
 func (st *staging) close() {
@@ -30,17 +30,17 @@ func (st *staging) close() {
 	st.restores = nil
 }
 
-func (m move) failed(err error) error {
+func (m databaseMove) failed(err error) error {
 	return fmt.Errorf("restore of %q into %q failed: %w", m.db.Name, m.target, err)
 }
 
 // restoreAll loads every database, and then puts each in place.
-func (s Service) restoreAll(ctx context.Context, r *restoration, opts RestoreOptions) error {
+func (s Service) restoreAll(ctx context.Context, r *restoreState, opts RestoreOptions) error {
 	damage := newDamageLog(r.reader)
 	st, err := s.loadAroundDamage(ctx, r, opts, damage)
 	defer st.close()
 	if err != nil {
-		if liesWithBackup(err) {
+		if causedByBackup(err) {
 			return fmt.Errorf("%w; nothing was changed", err)
 		}
 		return err
@@ -67,13 +67,13 @@ func (s Service) restoreAll(ctx context.Context, r *restoration, opts RestoreOpt
 
 // loadAroundDamage starts over, under AcceptLoss, whenever a load has met a damaged object: it may have
 // taken wrong rows from it before the damage showed.
-func (s Service) loadAroundDamage(ctx context.Context, r *restoration, opts RestoreOptions, damage *damageLog) (*staging, error) {
+func (s Service) loadAroundDamage(ctx context.Context, r *restoreState, opts RestoreOptions, damage *damageLog) (*staging, error) {
 	for {
 		known := len(damage.objects())
 		st := &staging{}
 		err := s.load(ctx, r, opts, damage, st)
 		if !opts.AcceptLoss {
-			return st, s.rootCause(ctx, r.reader, err)
+			return st, s.damageOr(ctx, r.reader, err)
 		}
 		if len(damage.objects()) == known {
 			return st, err
@@ -87,11 +87,11 @@ func (s Service) loadAroundDamage(ctx context.Context, r *restoration, opts Rest
 }
 
 // load checks every database, and then loads and compares each.
-func (s Service) load(ctx context.Context, r *restoration, opts RestoreOptions, damage *damageLog, st *staging) error {
+func (s Service) load(ctx context.Context, r *restoreState, opts RestoreOptions, damage *damageLog, st *staging) error {
 	known := damage.objects()
 	// giveUp returns the error, unless the other databases are to go on without this one.
-	giveUp := func(m move, err error) error {
-		hopeless := liesWithBackup(err) || fault.Of(err) == fault.MissingExtension
+	giveUp := func(m databaseMove, err error) error {
+		hopeless := causedByBackup(err) || fault.Of(err) == fault.MissingExtension
 		if !opts.AcceptLoss || !hopeless || len(damage.objects()) > len(known) {
 			return m.failed(err)
 		}
@@ -102,7 +102,7 @@ func (s Service) load(ctx context.Context, r *restoration, opts RestoreOptions, 
 		})
 		return nil
 	}
-	for _, m := range r.moves {
+	for _, m := range r.databaseMoves {
 		engineOpts := opts.of(m, s.Work)
 		engineOpts.DamagedObjects = known
 		restore, err := r.server.PrepareRestore(ctx, damage.soundPartOf(m.db), damage, engineOpts)
@@ -116,7 +116,7 @@ func (s Service) load(ctx context.Context, r *restoration, opts RestoreOptions, 
 		next := st.restores[i]
 		if err := next.Load(ctx); err == nil {
 			i++
-		} else if err := giveUp(next.move, err); err != nil {
+		} else if err := giveUp(next.databaseMove, err); err != nil {
 			return err
 		} else {
 			next.Close()

@@ -83,7 +83,7 @@ func (s Service) Check(ctx context.Context, opts Options, tools bool) (Outcome, 
 	// The catalog is worth reporting even when the server is down.
 	storeErr := r.checkStore(ctx)
 	if r.Catalog != nil {
-		r.warnOfConcerns()
+		r.warnOfCatalog()
 	}
 	err := cmp.Or(r.inspect(ctx, tools), storeErr)
 	r.identify()
@@ -194,7 +194,7 @@ func (r *run) write(ctx context.Context, lock engine.Lock) (repository.Identitie
 		return nil, err
 	}
 	if err == nil {
-		err = r.fill(ctx, w, lock)
+		err = r.dumpAndCommit(ctx, w, lock)
 	}
 	if err != nil {
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
@@ -206,7 +206,7 @@ func (r *run) write(ctx context.Context, lock engine.Lock) (repository.Identitie
 	return w.RunKey(), err
 }
 
-func (r *run) fill(ctx context.Context, w *repository.Writer, lock engine.Lock) error {
+func (r *run) dumpAndCommit(ctx context.Context, w *repository.Writer, lock engine.Lock) error {
 	databases := make([]engine.Database, len(r.Outcome.Databases))
 	for i, d := range r.Outcome.Databases {
 		var err error
@@ -220,7 +220,7 @@ func (r *run) fill(ctx context.Context, w *repository.Writer, lock engine.Lock) 
 	if err := lock.Check(ctx); err != nil {
 		return err
 	}
-	m, err := w.Commit(ctx, r.Catalog.WithRivals(repository.Manifest{
+	m, err := w.Commit(ctx, r.Catalog.WithOtherWriters(repository.Manifest{
 		Engine: r.Source.Engine, Source: *r.Server, OnDemand: r.OnDemand, MaxAgeSeconds: int64(r.MaxAge.Seconds()),
 	}), databases)
 	if err != nil {
@@ -263,5 +263,5 @@ func (r *run) refreshCatalog(ctx context.Context) {
 		r.Work.Log.Warn("the catalog is not reported", "cause", err.Error())
 		return
 	}
-	r.warnOfConcerns()
+	r.warnOfCatalog()
 }

@@ -50,8 +50,8 @@ func firstOf(err error) string {
 	return err.Error()
 }
 
-func (r *run) warnOfConcerns() {
-	for _, p := range Concerns(*r.Catalog) {
+func (r *run) warnOfCatalog() {
+	for _, p := range CatalogWarnings(*r.Catalog) {
 		r.Work.Warn(p.Reason, "%s", p.Message)
 	}
 }

@@ -89,24 +89,24 @@ func (s Service) verify(ctx context.Context, id string, identities repository.Id
 	if err != nil {
 		return Verified{}, err
 	}
-	finding, failure := s.examine(ctx, reader, how)
+	finding, failure := s.check(ctx, reader, how)
 	finding.Result = repository.Passed
 	if failure != nil {
-		if ctx.Err() != nil || !liesWithBackup(failure) {
+		if ctx.Err() != nil || !causedByBackup(failure) {
 			return Verified{}, fmt.Errorf("backup %s could not be verified: %w", id, failure)
 		}
 		finding = s.failedFinding(ctx, reader, finding.Method, failure)
 		failure = fault.Errorf(finding.Reason, "backup %s failed verification: %w", id, failure)
 	}
 	finding.ID, finding.Time = id, time.Now().UTC()
-	if err := s.Repository.Judge(ctx, finding); err != nil {
+	if err := s.Repository.StoreVerdict(ctx, finding); err != nil {
 		failure = errors.Join(failure, fmt.Errorf("store the verdict on backup %s, which %s: %w", id, finding.Result, err))
 	}
 	return Verified{Verdict: &finding.Verdict, Omissions: finding.Omissions}, failure
 }
 
-// liesWithBackup tells a failure that comes from what the backup holds from one of its surroundings.
-func liesWithBackup(err error) bool {
+// causedByBackup tells a failure that comes from what the backup holds from one of its surroundings.
+func causedByBackup(err error) bool {
 	reason := fault.Of(err)
 	return reason == fault.Damaged || reason == fault.Mismatch || reason != fault.NoBackup && errors.Is(err, engine.ErrRejected)
 }
@@ -128,8 +128,8 @@ func (s Service) failedFinding(ctx context.Context, reader *repository.Reader, m
 	return f
 }
 
-// examine returns the method that it used and, if the backup passed, the rest of the finding.
-func (s Service) examine(ctx context.Context, reader *repository.Reader, how Verification) (repository.Finding, error) {
+// check returns the method that it used and, if the backup passed, the rest of the finding.
+func (s Service) check(ctx context.Context, reader *repository.Reader, how Verification) (repository.Finding, error) {
 	const checksummed = "every object was read back and matched its checksum; no restore was tried"
 	f := repository.Finding{
 		Verdict: repository.Verdict{Method: repository.ByChecksum, Reason: fault.ChecksumOnly, Message: checksummed},
@@ -138,9 +138,9 @@ func (s Service) examine(ctx context.Context, reader *repository.Reader, how Ver
 	if how.Mode != ByChecksum {
 		omissions, err := s.restoreOnScratch(ctx, reader, how)
 		if err == nil {
-			return s.judgeOmissions(ctx, reader, how, omissions)
+			return s.findingFor(ctx, reader, how, omissions)
 		}
-		reason, remedy := how.excuse(err)
+		reason, remedy := how.checksumFallback(err)
 		if reason == "" {
 			f.Method = repository.ByRestore
 			return f, err
@@ -151,8 +151,8 @@ func (s Service) examine(ctx context.Context, reader *repository.Reader, how Ver
 	return f, reader.CheckObjects(ctx, s.Work.Jobs, s.Work.Meter)
 }
 
-// excuse says whether a scratch restore's failure is one that falls back to checksums.
-func (how Verification) excuse(err error) (reason fault.Reason, remedy string) {
+// checksumFallback says whether a scratch restore's failure is one that falls back to checksums.
+func (how Verification) checksumFallback(err error) (reason fault.Reason, remedy string) {
 	switch cause := fault.Of(err); {
 	case cause == fault.MissingExtension:
 		return fault.MissingExtension, how.ExtensionRemedy

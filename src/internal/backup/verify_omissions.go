@@ -39,8 +39,8 @@ func (how Verification) Rejected(omissions []engine.Omission) []engine.Omission 
 	return how.classify(omissions).rejected
 }
 
-// judgeOmissions gives the finding on a backup whose rows matched wherever they were compared.
-func (s Service) judgeOmissions(ctx context.Context, reader *repository.Reader, how Verification, all []engine.Omission) (repository.Finding, error) {
+// findingFor gives the finding on a backup whose rows matched wherever they were compared.
+func (s Service) findingFor(ctx context.Context, reader *repository.Reader, how Verification, all []engine.Omission) (repository.Finding, error) {
 	for _, pattern := range how.IgnoreObjects {
 		if !slices.ContainsFunc(all, func(o engine.Omission) bool { return o.Matches(pattern) }) {
 			s.Work.Warn(fault.UnusedPattern, "the pattern %q of objects to ignore matches none that was left out; correct or remove it", pattern)
@@ -86,7 +86,7 @@ func (o scratchOmissions) describe(rows int64, how Verification, name func([]eng
 		text += fmt.Sprintf("; ignored %s that cannot be made again", english.Plural(len(o.ignored), "object", ""))
 	}
 	if len(o.untested) > 0 {
-		text += fmt.Sprintf("; for lack of extensions on the scratch server, only checksums vouch for %s%s; %s",
+		text += fmt.Sprintf("; for lack of extensions on the scratch server, only checksums were tested for %s%s; %s",
 			english.Plural(len(o.untested), "table", ""), name(o.untested), how.ExtensionRemedy)
 	}
 	return text

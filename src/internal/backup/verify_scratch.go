@@ -44,15 +44,15 @@ func (s Service) restoreOnScratch(ctx context.Context, reader *repository.Reader
 	for _, db := range databases {
 		omissions, err := s.loadOnScratch(ctx, server, db, reader)
 		if err != nil {
-			return nil, fmt.Errorf("restoring %q on the scratch server: %w", db.Name, blameMemory(s.rootCause(ctx, reader, err)))
+			return nil, fmt.Errorf("restoring %q on the scratch server: %w", db.Name, suggestMemoryLimit(s.damageOr(ctx, reader, err)))
 		}
 		all = append(all, omissions...)
 	}
 	return all, nil
 }
 
-// blameMemory gives the usual cause of a scratch server that hangs up: a row that its limit has no room for.
-func blameMemory(err error) error {
+// suggestMemoryLimit gives the usual cause of a scratch server that hangs up: a row that its limit has no room for.
+func suggestMemoryLimit(err error) error {
 	if !errors.Is(err, engine.ErrRejected) && !errors.Is(err, engine.ErrNoRoom) && (fault.Of(err) == fault.Failed || fault.Of(err) == fault.Unreachable) {
 		return fmt.Errorf("%w; if the scratch server hung up, it was likely killed, so raise the memory limit", err)
 	}
@@ -60,7 +60,7 @@ func blameMemory(err error) error {
 }
 
 func (s Service) loadOnScratch(ctx context.Context, server engine.Server, db engine.Database, from engine.Source) ([]engine.Omission, error) {
-	opts := engine.RestoreOptions{Work: s.Work, Target: "holdfast_trial", Scratch: true, Options: restorespec.Options{KeepGoing: true}}
+	opts := engine.RestoreOptions{Work: s.Work, Target: "holdfast_scratch", Scratch: true, Options: restorespec.Options{KeepGoing: true}}
 	restore, err := server.PrepareRestore(ctx, db, from, opts)
 	if err != nil {
 		return nil, err

@@ -101,7 +101,7 @@ func TestADamagedObjectIsNamedAndChangesNoTarget(t *testing.T) {
 
 				require.NoError(t, os.WriteFile(filepath.Join(f.dir, object), []byte(whole[object]), 0o600))
 				require.NoError(t, f.verify(id, backup.ByChecksum))
-				assert.True(t, f.catalog()[0].Good(), "once mended, it is good again")
+				assert.True(t, f.catalog()[0].Good(), "once repaired, it is good again")
 			})
 		})
 	}
@@ -200,7 +200,7 @@ func TestLocalesThatTheServerLacksFallBackAndSaySo(t *testing.T) {
 	assert.Contains(t, f.log.String(), "the scratch server lacks a collation")
 }
 
-func TestATrialReachesNoOtherServer(t *testing.T) {
+func TestAScratchRestoreReachesNoOtherServer(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, smallShop)
 	f.exec(`CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;

@@ -16,7 +16,7 @@ import (
 type Engine interface {
 	// Connect logs in and learns what the server is. The endpoint's database need not exist.
 	Connect(ctx context.Context, at endpoint.Endpoint) (Server, error)
-	// StartScratch starts an empty server of this major version or a later one, for a trial restore.
+	// StartScratch starts an empty server of this major version or a later one, to verify a backup in.
 	// It fails with fault.ToolMissing or fault.ToolTooOld if there is no such server program.
 	StartScratch(ctx context.Context, opts ScratchOptions) (Scratch, error)
 	// Export writes a database, or some of its tables, as plain SQL. The script commits only at its

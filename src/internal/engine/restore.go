@@ -56,9 +56,9 @@ func Mismatch(differences []string) error {
 
 const blockerPoll = 100 * time.Millisecond
 
-// WhileEnding runs work, which waits for sessions to go, and meanwhile calls end again and again.
+// WhileTerminating runs work, which waits for sessions to go, and meanwhile calls end again and again.
 // As work has queued for its lock by then, no client that reconnects gets in ahead of it.
-func WhileEnding(end, work func() error) error {
+func WhileTerminating(end, work func() error) error {
 	done := make(chan error, 1)
 	go func() { done <- work() }()
 	var failure error
@@ -77,8 +77,8 @@ func WhileEnding(end, work func() error) error {
 	}
 }
 
-// Outwait calls try until it names no blockers, or the restore's patience has run out.
-func Outwait[B fmt.Stringer](ctx context.Context, opts RestoreOptions, what string, try func() ([]B, error)) error {
+// WaitForSessions calls try until it names no blockers, or SessionWait has passed.
+func WaitForSessions[B fmt.Stringer](ctx context.Context, opts RestoreOptions, what string, try func() ([]B, error)) error {
 	deadline := time.Now().Add(opts.SessionWait)
 	var told time.Time
 	for {

@@ -103,7 +103,7 @@ type Backup struct {
 	Keep      Keep `json:"keep,omitzero"`
 	// TimeZone is where Keep's days begin.
 	TimeZone string `json:"timeZone,omitempty"`
-	// MaxAge tells another server that shares the repository how long this one may be silent.
+	// MaxAge tells another server that shares the repository how long this one may go without a backup.
 	MaxAge time.Duration `json:"maxAge,omitempty"`
 	// Verify is "auto", "restore" or "checksum". Only checksum needs no scratch container.
 	Verify string `json:"verify"`

@@ -77,7 +77,7 @@ func decode(from io.Reader, encrypted bool, identities Identities, read func(io.
 		return undecodable{err}
 	}
 	defer decompressor.Reset(nil) //nolint:errcheck // it only lets go of the reader
-	plain := &errorTrap{Reader: decompressor}
+	plain := &errorRecorder{Reader: decompressor}
 	err := read(plain)
 	if err == nil {
 		_, _ = io.Copy(io.Discard, plain)
@@ -93,13 +93,13 @@ type undecodable struct{ error }
 
 func (u undecodable) Unwrap() error { return u.error }
 
-// errorTrap remembers the failure of a reader, which those above it may disguise.
-type errorTrap struct {
+// errorRecorder remembers the failure of a reader, which those above it may disguise.
+type errorRecorder struct {
 	io.Reader
 	err error
 }
 
-func (t *errorTrap) Read(p []byte) (int, error) {
+func (t *errorRecorder) Read(p []byte) (int, error) {
 	if t.err != nil {
 		return 0, t.err
 	}

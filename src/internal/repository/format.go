@@ -76,7 +76,7 @@ type Manifest struct {
 	MaxAgeSeconds int64 `json:"maxAgeSeconds,omitempty"`
 	// OtherWriters are the identities of other servers that wrote here since this source last did.
 	OtherWriters []string `json:"rivals,omitempty"`
-	// TookTurnsWith are those that have ever been its rivals, and still have backups here.
+	// TookTurnsWith are those that have ever written here in turns with it, and still have backups here.
 	TookTurnsWith []string `json:"tookTurnsWith,omitempty"`
 	Recipients    []string `json:"recipients"`
 	Databases     []Total  `json:"databases"`

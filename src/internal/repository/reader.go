@@ -86,7 +86,7 @@ func (r *Reader) Read(ctx context.Context, name string, read func(io.Reader) err
 	return err
 }
 
-// readStored judges the stored bytes even if read fails, so that damage is reported as such, by name,
+// readStored checks the stored bytes even if read fails, so that damage is reported as such, by name,
 // and not as whatever it did to the reader.
 func (r *Reader) readStored(ctx context.Context, name string, read func(io.Reader) error) error {
 	want, ok := r.objects[name]
@@ -102,7 +102,7 @@ func (r *Reader) readStored(ctx context.Context, name string, read func(io.Reade
 	defer object.Close()
 
 	seen := newDigest()
-	stored := &errorTrap{Reader: io.TeeReader(io.LimitReader(object, want.Size+1), seen)}
+	stored := &errorRecorder{Reader: io.TeeReader(io.LimitReader(object, want.Size+1), seen)}
 	readErr := read(stored)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -85,7 +85,7 @@ func (r *Repository) Purge(ctx context.Context, server string) (left Catalog, er
 		return nil, err
 	}
 	server = catalog.identityByName(server)
-	foreign := catalog.foreignTo(server)
+	foreign := catalog.protectedFrom(server)
 	_, isSuccessor := catalog.writers()[server]
 	for _, b := range slices.Backward(catalog) {
 		if b.Refused != nil || foreign[b.Source.Identity] != "" || b.Source.Identity != server && !isSuccessor {

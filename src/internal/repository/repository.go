@@ -74,7 +74,7 @@ func (r *Repository) putBytes(ctx context.Context, key string, data []byte) erro
 	})
 }
 
-// putRecord writes one of a backup's plain JSON files, and reads it back: nothing else vouches for these.
+// putRecord writes one of a backup's plain JSON files, and reads it back: no checksum covers these.
 func putRecord[T any](ctx context.Context, r *Repository, id, name string, record T) error {
 	data, err := json.MarshalIndent(record, "", " ")
 	if err != nil {

@@ -69,7 +69,7 @@ func Retain(c Catalog, p Policy, after string) []Decision {
 // protect keeps what no policy may remove, and returns the backups that the policy is about.
 func protect(c Catalog, p Policy, after string, keep func(Backup, string)) (good, doubtful Catalog) {
 	trigger, pruning := c.Newest(func(b Backup) bool { return b.ID == after && b.Good() })
-	foreign := c.foreignTo(trigger.Source.Identity)
+	foreign := c.protectedFrom(trigger.Source.Identity)
 	for _, b := range c {
 		switch {
 		case b.Refused != nil:

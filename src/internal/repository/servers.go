@@ -7,13 +7,13 @@ import (
 	"time"
 )
 
-// minSilence is the least time for which a server must be silent before its history passes on.
-const minSilence = 72 * time.Hour
+// minRetirement is the least time without a backup after which a server counts as retired.
+const minRetirement = 72 * time.Hour
 
 // writers returns the newest backup of each server that has not retired.
 //
 // A server has retired once it is adopted, or the newest good backup is later than its last one by twice its
-// usual interval, and by minSilence. Only dates in the catalog count: time in which nobody wrote retires nobody.
+// usual interval, and by minRetirement. Only dates in the catalog count: time in which nobody wrote retires nobody.
 func (c Catalog) writers() map[string]Backup {
 	last, previous := map[string]Backup{}, map[string]Backup{}
 	for _, b := range c {
@@ -30,7 +30,7 @@ func (c Catalog) writers() map[string]Backup {
 		if before, ok := previous[server]; ok {
 			interval = max(interval, b.Time.Sub(before.Time))
 		}
-		if b.Adopted || newest.Time.Sub(b.Time) > max(minSilence, 2*interval) {
+		if b.Adopted || newest.Time.Sub(b.Time) > max(minRetirement, 2*interval) {
 			delete(last, server)
 		}
 	}
@@ -43,8 +43,8 @@ func (c Catalog) IsWriting(server string) bool {
 	return writing
 }
 
-// foreignTo returns the servers whose backups this one must not remove, each with the reason.
-func (c Catalog) foreignTo(server string) map[string]string {
+// protectedFrom returns the servers whose backups this one must not remove, each with the reason.
+func (c Catalog) protectedFrom(server string) map[string]string {
 	foreign := map[string]string{}
 	for _, other := range c.Servers() {
 		last, _ := c.Newest(func(b Backup) bool { return b.Source.Identity == other })
@@ -60,7 +60,7 @@ func (c Catalog) foreignTo(server string) map[string]string {
 	return foreign
 }
 
-// tookTurnsWith returns the servers with backups here that have ever been rivals of this one.
+// tookTurnsWith returns the servers with backups here that have ever written in turns with this one.
 func (c Catalog) tookTurnsWith(server string) []string {
 	otherWriters := map[string]bool{}
 	for _, b := range c {
@@ -88,17 +88,17 @@ func (c Catalog) wroteAfter(server, other string) bool {
 	return newest >= 0 && c[newest:].has(other)
 }
 
-// WithRivals returns the manifest of a new backup with the servers that its source has taken turns with.
-// Each backup carries them all forward, as the one that first recorded a rival will be pruned.
-func (c Catalog) WithRivals(m Manifest) Manifest {
-	m.OtherWriters = c.rivalsOf(m.Source.Identity)
+// WithOtherWriters returns the manifest of a new backup with the servers that its source has taken turns with.
+// Each backup carries them all forward, as the one that first recorded another writer will be pruned.
+func (c Catalog) WithOtherWriters(m Manifest) Manifest {
+	m.OtherWriters = c.writersSince(m.Source.Identity)
 	m.TookTurnsWith = slices.Concat(Catalog{{Manifest: m}}, c).tookTurnsWith(m.Source.Identity)
 	return m
 }
 
-// rivalsOf returns the servers that have written since this one last did. A server's first backup
+// writersSince returns the servers that have written since this one last did. A server's first backup
 // has none, as it may be a successor.
-func (c Catalog) rivalsOf(server string) []string {
+func (c Catalog) writersSince(server string) []string {
 	var since []string
 	for _, b := range c {
 		switch other := b.Source.Identity; {

@@ -59,9 +59,9 @@ type Finding struct {
 
 const maxMessageBytes = 2048
 
-// Judge stores a verdict, unless the backup has one that says more. If it makes the backup good and a
+// StoreVerdict stores a verdict, unless the backup has one that says more. If it makes the backup good and a
 // database has shrunk, the backup before it is held first, so no crash lets a prune come between.
-func (r *Repository) Judge(ctx context.Context, f Finding) error {
+func (r *Repository) StoreVerdict(ctx context.Context, f Finding) error {
 	catalog, err := r.Catalog(ctx)
 	if err != nil {
 		return err

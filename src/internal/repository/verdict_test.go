@@ -20,7 +20,7 @@ var verdicts = map[string]Verdict{
 	"rejected":    {Method: ByRestore, Result: Failed, Reason: "RestoreFailed"},
 }
 
-func judged(history string) Backup {
+func afterVerdicts(history string) Backup {
 	var b Backup
 	for name := range strings.FieldsSeq(history) {
 		v, _ := verdicts[name].after(b.Verdict)
@@ -51,16 +51,16 @@ func TestWhichVerdictStands(t *testing.T) {
 		"checksum undecodable checksum":         "undecodable",
 		"undecodable damaged checksum checksum": "undecodable",
 	} {
-		got := *judged(history).Verdict
+		got := *afterVerdicts(history).Verdict
 		got.BeforeDamage, got.PassedBefore, got.VerifiedBefore = nil, false, false
 		assert.Equal(t, verdicts[want], got, history)
 	}
 }
 
 func TestAVerdictRemembersThatTheBackupHasPassed(t *testing.T) {
-	assert.False(t, judged("mismatch damaged checksum").mayRestore())
-	assert.True(t, judged("checksum damaged mismatch mismatch").mayRestore())
-	assert.True(t, judged("verified incomplete damaged").Verdict.VerifiedBefore)
-	assert.False(t, judged("incomplete").Verified())
-	assert.False(t, judged("partly").Verified())
+	assert.False(t, afterVerdicts("mismatch damaged checksum").mayRestore())
+	assert.True(t, afterVerdicts("checksum damaged mismatch mismatch").mayRestore())
+	assert.True(t, afterVerdicts("verified incomplete damaged").Verdict.VerifiedBefore)
+	assert.False(t, afterVerdicts("incomplete").Verified())
+	assert.False(t, afterVerdicts("partly").Verified())
 }

@@ -1,4 +1,4 @@
-// Package scratch starts the servers into which backups are restored on trial: as a child of this
+// Package scratch starts the servers into which backups are restored to verify them: as a child of this
 // process, or in another container, which holds no credential for the source's functions to find.
 package scratch
 

@@ -95,9 +95,9 @@ func (r *restore) lockOut(ctx context.Context, tables []place) error {
 	if err := r.admin.waitAtMost(ctx, tableLockWait); err != nil {
 		return err
 	}
-	err = engine.Outwait(ctx, r.opts, fmt.Sprintf("database %q", r.opts.Target), func() (blockers []blocker, err error) {
+	err = engine.WaitForSessions(ctx, r.opts, fmt.Sprintf("database %q", r.opts.Target), func() (blockers []blocker, err error) {
 		if r.opts.Disconnect {
-			err = engine.WhileEnding(func() error { return disconnect(ctx, watcher, find) }, lock)
+			err = engine.WhileTerminating(func() error { return disconnect(ctx, watcher, find) }, lock)
 		} else {
 			err = lock()
 		}

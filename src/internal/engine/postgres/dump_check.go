@@ -8,8 +8,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-// obstacle is something that would fail a dump, or give one that cannot be restored.
-type obstacle struct {
+// dumpCheck is something that would fail a dump, or give one that cannot be restored.
+type dumpCheck struct {
 	reason fault.Reason
 	// message is a format for the list of what the query finds, and then the user's name.
 	message string
@@ -17,7 +17,7 @@ type obstacle struct {
 	query string
 }
 
-var obstacles = []obstacle{
+var dumpChecks = []dumpCheck{
 	{
 		fault.Unsupported,
 		"the database has the extension %s, whose tables Holdfast cannot restore; back it up with the extension's own tools%.0s",
@@ -67,7 +67,7 @@ func (s *server) CheckDump(ctx context.Context, database string, opts engine.Dum
 		read, omitted = append(read, t.read...), append(omitted, t.omitted...)
 	}
 	const with = `WITH read AS (SELECT unnest($1::oid[]) oid), omitted AS (SELECT unnest($2::oid[]) oid) `
-	for _, o := range obstacles {
+	for _, o := range dumpChecks {
 		found, err := column[text](ctx, c, with+o.query+" ORDER BY 1", oidsOf(read), oidsOf(omitted))
 		if err != nil {
 			return explain(fmt.Errorf("check privileges: %w", err))

@@ -119,14 +119,14 @@ func (r relay) serve() error {
 		}
 		if request[0] == queryMessage && string(request[copyformat.MessageHeader:]) == "BEGIN\x00" {
 			// The transaction has begun, and the server would warn of that.
-			r.tell(&pgproto3.CommandComplete{CommandTag: []byte("BEGIN")}, &pgproto3.ReadyForQuery{TxStatus: 'T'})
+			r.send(&pgproto3.CommandComplete{CommandTag: []byte("BEGIN")}, &pgproto3.ReadyForQuery{TxStatus: 'T'})
 			continue
 		}
 		if _, err := r.session.PgConn().Conn().Write(request); err != nil {
 			return err
 		}
 		if kind := request[0]; kind == queryMessage || kind == functionCallMessage || kind == syncMessage {
-			if err := r.passAnswer(); err != nil {
+			if err := r.passResponse(); err != nil {
 				return err
 			}
 		}
@@ -146,11 +146,11 @@ func (r relay) acceptLogin() bool {
 	for _, name := range reportedSettings {
 		greeting = append(greeting, &pgproto3.ParameterStatus{Name: name, Value: r.session.PgConn().ParameterStatus(name)})
 	}
-	r.tell(append(greeting, &pgproto3.ReadyForQuery{TxStatus: 'I'})...)
+	r.send(append(greeting, &pgproto3.ReadyForQuery{TxStatus: 'I'})...)
 	return true
 }
 
-func (r relay) tell(messages ...pgproto3.BackendMessage) {
+func (r relay) send(messages ...pgproto3.BackendMessage) {
 	for _, m := range messages {
 		encoded, _ := m.Encode(nil) // only a message of gigabytes fails
 		_, _ = r.toClient.Write(encoded)
@@ -169,8 +169,8 @@ func (r relay) nextRequest() ([]byte, bool) {
 	return request, err == nil
 }
 
-// passAnswer passes the server's messages on until it is ready for the next request.
-func (r relay) passAnswer() error {
+// passResponse passes the server's messages on until it is ready for the next request.
+func (r relay) passResponse() error {
 	defer r.toClient.Flush() //nolint:errcheck // a lossyWriter does not fail
 	in := r.session.wire.Unfiltered()
 	for {

@@ -82,7 +82,7 @@ func (w scriptWriter) copyBlock(sql string, writeRows func() error) error {
 }
 
 // exportRows prints a table's chunks as one COPY in text format, and checks their sum.
-func exportRows(ctx context.Context, from engine.Source, t backedUpTable, out scriptWriter) error {
+func exportRows(ctx context.Context, from engine.Source, t storedTable, out scriptWriter) error {
 	if t.InArchive || t.Packed || t.want.Rows == 0 && len(t.chunks) == 0 {
 		return nil
 	}
@@ -108,10 +108,10 @@ func exportRows(ctx context.Context, from engine.Source, t backedUpTable, out sc
 }
 
 // exportPacks reads each pack once, and then checks the sums of their tables.
-func exportPacks(ctx context.Context, from engine.Source, tables []backedUpTable, out scriptWriter) error {
+func exportPacks(ctx context.Context, from engine.Source, tables []storedTable, out scriptWriter) error {
 	sums := map[relationName]engine.RowSum{}
 	for _, p := range packsOf(tables) {
-		err := p.read(ctx, from, func(t *backedUpTable, rows io.Reader) error {
+		err := p.read(ctx, from, func(t *storedTable, rows io.Reader) error {
 			sum := sums[t.relationName]
 			err := out.copyBlock(t.copyInto(false), func() error { return copyformat.CopyLines(bufio.NewReader(rows), &sum, out) })
 			sums[t.relationName] = sum
@@ -129,7 +129,7 @@ func exportPacks(ctx context.Context, from engine.Source, tables []backedUpTable
 	return nil
 }
 
-func (t backedUpTable) checkExported(sum engine.RowSum) error {
+func (t storedTable) checkExported(sum engine.RowSum) error {
 	if how := sum.Differs(t.want); how != "" {
 		return fault.Errorf(fault.Mismatch, "in the backup, table %s %s", t.relationName, how)
 	}

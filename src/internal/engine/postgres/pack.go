@@ -76,11 +76,11 @@ func packSmallTables(pieces []piece) {
 type pack struct {
 	name string
 	// tables are those of them that are wanted, by the COPY that loads each.
-	tables map[string]*backedUpTable
+	tables map[string]*storedTable
 }
 
 // packsOf returns the packs that hold rows of the tables.
-func packsOf(tables []backedUpTable) []pack {
+func packsOf(tables []storedTable) []pack {
 	var packs []pack
 	position := map[string]int{}
 	for i := range tables {
@@ -90,7 +90,7 @@ func packsOf(tables []backedUpTable) []pack {
 		}
 		for _, name := range t.chunks {
 			if _, known := position[name]; !known {
-				position[name], packs = len(packs), append(packs, pack{name, map[string]*backedUpTable{}})
+				position[name], packs = len(packs), append(packs, pack{name, map[string]*storedTable{}})
 			}
 			packs[position[name]].tables[t.storedCopy] = t
 		}
@@ -100,7 +100,7 @@ func packsOf(tables []backedUpTable) []pack {
 
 // read passes the COPY data of the wanted tables. One with partitions can come more than once.
 // The settings that stand before them are there for psql.
-func (p pack) read(ctx context.Context, from engine.Source, take func(*backedUpTable, io.Reader) error) error {
+func (p pack) read(ctx context.Context, from engine.Source, take func(*storedTable, io.Reader) error) error {
 	return from.Read(ctx, p.name, func(script io.Reader) error {
 		for item, err := range dumparchive.Items(script) {
 			if t := p.tables[item.SQL]; t != nil && item.Rows != nil {

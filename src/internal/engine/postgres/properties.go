@@ -35,9 +35,9 @@ func (p properties) forOwner(owner text) properties {
 	return p
 }
 
-// under returns the properties of a database that is being replaced, so that its clients find the
+// inPlaceOf returns the properties of a database that is being replaced, so that its clients find the
 // new one as they left the old, with p's settings where it has none.
-func (p properties) under(existing properties) properties {
+func (p properties) inPlaceOf(existing properties) properties {
 	existing.Settings = slices.Concat(p.Settings, existing.Settings)
 	existing.Comment = mergeComments(existing.Comment, p.Comment)
 	return existing

@@ -16,7 +16,7 @@ const maxName = 63
 // sight until the commit.
 type restore struct {
 	server *server
-	db     backedUp
+	db     storedDatabase
 	source engine.Source
 	opts   engine.RestoreOptions
 

@@ -15,7 +15,7 @@ import (
 const tablesPerAnalyze = 16
 
 // analyzeEarly lets the check of a foreign key be planned with statistics.
-func (f *rowLoader) analyzeEarly(ctx context.Context, c *session, t backedUpTable) error {
+func (f *rowLoader) analyzeEarly(ctx context.Context, c *session, t storedTable) error {
 	if err := c.statements(ctx, "ANALYZE "+t.sql()); err != nil {
 		return unlessRefusal(err)
 	}
@@ -38,11 +38,11 @@ func (l *loader) analyze(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("list the tables that need statistics: %w", err)
 	}
-	tables := slices.DeleteFunc(slices.Clone(l.db.tables), func(t backedUpTable) bool { return t.want.Rows == 0 || slices.Contains(done, t.sql()) })
+	tables := slices.DeleteFunc(slices.Clone(l.db.tables), func(t storedTable) bool { return t.want.Rows == 0 || slices.Contains(done, t.sql()) })
 	groups := slices.Collect(slices.Chunk(tables, min(1+len(tables)/(4*len(l.sessions)), tablesPerAnalyze)))
 	var mu sync.Mutex
-	var failed []backedUpTable
-	err = engine.Each(ctx, l.sessions, groups, func(ctx context.Context, c *session, group []backedUpTable) error {
+	var failed []storedTable
+	err = engine.Each(ctx, l.sessions, groups, func(ctx context.Context, c *session, group []storedTable) error {
 		names := make([]string, len(group))
 		for i, t := range group {
 			names[i] = t.sql()
@@ -63,7 +63,7 @@ func (l *loader) analyze(ctx context.Context) error {
 }
 
 // analyzeEach is for tables whose indexes call functions that need the search path, or fail. No row depends on statistics.
-func (l *loader) analyzeEach(ctx context.Context, tables []backedUpTable) error {
+func (l *loader) analyzeEach(ctx context.Context, tables []storedTable) error {
 	for _, t := range tables {
 		e := l.entryOf(t)
 		e.Kind = "TABLE DATA"

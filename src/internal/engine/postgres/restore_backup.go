@@ -8,17 +8,17 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-// backedUp is a database in a backup, or the wanted part of it, with its details decoded.
-type backedUp struct {
+// storedDatabase is a database in a backup, or the wanted part of it, with its details decoded.
+type storedDatabase struct {
 	databaseDetail
 	name    string
 	archive string
-	tables  []backedUpTable
+	tables  []storedTable
 	// partial says that tables are a selection.
 	partial bool
 }
 
-type backedUpTable struct {
+type storedTable struct {
 	tableDetail
 	want   engine.RowSum
 	chunks []string
@@ -26,8 +26,8 @@ type backedUpTable struct {
 	storedCopy string
 }
 
-func decode(db engine.Database, names []string) (backedUp, error) {
-	b := backedUp{name: db.Name, archive: db.Archive, partial: len(names) > 0}
+func decode(db engine.Database, names []string) (storedDatabase, error) {
+	b := storedDatabase{name: db.Name, archive: db.Archive, partial: len(names) > 0}
 	if err := json.Unmarshal(db.Detail, &b.databaseDetail); err != nil {
 		return b, fault.Errorf(fault.Damaged, "the description of database %q is malformed: %w", db.Name, err)
 	}
@@ -36,7 +36,7 @@ func decode(db engine.Database, names []string) (backedUp, error) {
 		return b, err
 	}
 	for _, t := range tables {
-		decoded := backedUpTable{want: t.RowSum, chunks: t.Chunks}
+		decoded := storedTable{want: t.RowSum, chunks: t.Chunks}
 		if err := json.Unmarshal(t.Detail, &decoded.tableDetail); err != nil {
 			return b, fault.Errorf(fault.Damaged, "the description of table %s is malformed: %w", t, err)
 		}
@@ -46,7 +46,7 @@ func decode(db engine.Database, names []string) (backedUp, error) {
 	return b, nil
 }
 
-func rowsOf(tables []backedUpTable) int64 {
+func rowsOf(tables []storedTable) int64 {
 	var rows int64
 	for _, t := range tables {
 		rows += t.want.Rows
@@ -55,7 +55,7 @@ func rowsOf(tables []backedUpTable) int64 {
 }
 
 // partsOf returns the tables' objects, as the archive's table of contents lists them.
-func partsOf(tables ...backedUpTable) []string {
+func partsOf(tables ...storedTable) []string {
 	var parts []string
 	for _, t := range tables {
 		parts = append(parts, t.Parts...)
@@ -64,7 +64,7 @@ func partsOf(tables ...backedUpTable) []string {
 }
 
 // role returns a role of the source, or one without any powers if the backup does not list it.
-func (b backedUp) role(name text) role {
+func (b storedDatabase) role(name text) role {
 	if i := slices.IndexFunc(b.Roles, func(r role) bool { return r.Name == name }); i >= 0 {
 		return b.Roles[i]
 	}

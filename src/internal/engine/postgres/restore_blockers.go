@@ -35,14 +35,14 @@ func terminate(ctx context.Context, c *session, blockers []blocker) error {
 	return nil
 }
 
-// whileEnding runs work, which waits for sessions to go, and meanwhile ends those that find returns.
-func (r *restore) whileEnding(ctx context.Context, find func(context.Context, *session) ([]blocker, error), work func() error) error {
+// whileTerminating runs work, which waits for sessions to go, and meanwhile ends those that find returns.
+func (r *restore) whileTerminating(ctx context.Context, find func(context.Context, *session) ([]blocker, error), work func() error) error {
 	c, err := r.server.login.open(ctx, r.admin.Config().Database)
 	if err != nil {
 		return err
 	}
 	defer c.close()
-	return engine.WhileEnding(func() error {
+	return engine.WhileTerminating(func() error {
 		blockers, err := find(ctx, c)
 		if err != nil {
 			return err

@@ -57,7 +57,7 @@ func (f *rowLoader) readBack(ctx context.Context, c *session, b batch, sums []en
 }
 
 // compareSums notes how the tables differ from the source's, and says whether all so far are the same.
-func (f *rowLoader) compareSums(tables []backedUpTable, sums []engine.RowSum) bool {
+func (f *rowLoader) compareSums(tables []storedTable, sums []engine.RowSum) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.unfinished.Add(-1)
@@ -88,7 +88,7 @@ func (f *rowLoader) reportDifferences() error {
 }
 
 // piecesToCompare finds partitions in pg_inherits, as pg_partition_tree would lock them all at once.
-func piecesToCompare(ctx context.Context, c *session, tables []backedUpTable, jobs int) ([]piece, error) {
+func piecesToCompare(ctx context.Context, c *session, tables []storedTable, jobs int) ([]piece, error) {
 	names := make([]string, len(tables))
 	for i, t := range tables {
 		names[i] = t.sql()

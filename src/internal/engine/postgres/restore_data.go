@@ -76,8 +76,8 @@ func (l *loader) playExtensionRows(ctx context.Context, entries toc, take func(e
 func isTableData(e entry) bool { return strings.HasPrefix(e.Title, "TABLE DATA ") }
 
 // archiveRowsOf returns the entries with the rows of those tables, where pg_dump took them.
-func (l *loader) archiveRowsOf(tables []backedUpTable) toc {
-	inArchive := slices.DeleteFunc(slices.Clone(tables), func(t backedUpTable) bool { return !t.InArchive })
+func (l *loader) archiveRowsOf(tables []storedTable) toc {
+	inArchive := slices.DeleteFunc(slices.Clone(tables), func(t storedTable) bool { return !t.InArchive })
 	if len(inArchive) == 0 {
 		return nil
 	}

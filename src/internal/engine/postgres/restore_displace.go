@@ -207,11 +207,11 @@ func (p *inPlace) lockLive(ctx context.Context, live []liveTable) error {
 		return records[blocker](ctx, c, selectBlockers+`pid <> $1 AND datname = $2 AND pid IN (
 			SELECT pid FROM pg_locks WHERE granted AND relation = ANY ($3))`, own, p.opts.Target, liveOIDs(live))
 	}
-	return engine.Outwait(ctx, p.opts, "table "+engine.Some(live), func() ([]blocker, error) {
+	return engine.WaitForSessions(ctx, p.opts, "table "+engine.Some(live), func() ([]blocker, error) {
 		for {
 			var err error
 			if p.opts.Disconnect {
-				err = p.whileEnding(ctx, holders, lock)
+				err = p.whileTerminating(ctx, holders, lock)
 			} else {
 				err = lock()
 			}

@@ -81,7 +81,7 @@ func (p *inPlace) load(ctx context.Context, l *loader) error {
 	if p.opts.OwnAll {
 		wanted = wanted.forOwner(p.owner())
 	}
-	return p.applySettings(ctx, c, p.opts.Target, wanted.under(existing).Settings)
+	return p.applySettings(ctx, c, p.opts.Target, wanted.inPlaceOf(existing).Settings)
 }
 
 func (p *inPlace) loadDatabase(ctx context.Context, l *loader, defaults defaultGrants) error {

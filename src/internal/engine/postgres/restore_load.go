@@ -169,7 +169,7 @@ func (l *loader) finish(ctx context.Context) error {
 	if err := l.createAll(ctx, defaults); err != nil {
 		return err
 	}
-	if err := l.protectFromHeir(ctx, c); err != nil {
+	if err := l.keepSuperuserObjects(ctx, c); err != nil {
 		return err
 	}
 	if err := l.createAll(ctx, triggers); err != nil {
@@ -178,7 +178,7 @@ func (l *loader) finish(ctx context.Context) error {
 	if err := c.run(ctx, textSettings); err != nil {
 		return err
 	}
-	return l.bequeath(ctx, c)
+	return l.giveToNewOwner(ctx, c)
 }
 
 // createPrerequisites makes what the tables need and the target lacks. One that is refused is usually

@@ -7,9 +7,9 @@ import (
 	"slices"
 )
 
-// selectSuperusersOwn gives the statements that pass to the server's first superuser what only a
+// selectSuperuserObjects gives the statements that pass to the server's first superuser what only a
 // superuser may own, and the functions of extensions, whose owner could call those that are closed.
-const selectSuperusersOwn = `SELECT format('ALTER %s OWNER TO %I', object, pg_get_userbyid(10)) FROM (
+const selectSuperuserObjects = `SELECT format('ALTER %s OWNER TO %I', object, pg_get_userbyid(10)) FROM (
 	SELECT format('FOREIGN DATA WRAPPER %I', fdwname), fdwowner FROM pg_foreign_data_wrapper
 	UNION ALL SELECT format('EVENT TRIGGER %I', evtname), evtowner FROM pg_event_trigger
 	UNION ALL SELECT format('ROUTINE %s', p.oid::regprocedure), proowner FROM pg_proc p
@@ -19,13 +19,13 @@ const selectSuperusersOwn = `SELECT format('ALTER %s OWNER TO %I', object, pg_ge
 // owner is who gets everything with OwnAll.
 func (r *restore) owner() text { return cmp.Or(text(r.opts.NewOwner), r.user.Name) }
 
-// protectFromHeir passes on what the heir must not get. It alters routines, so it comes before event triggers
+// keepSuperuserObjects passes on what the new owner must not get. It alters routines, so it comes before event triggers
 // are made, and again after them.
-func (r *restore) protectFromHeir(ctx context.Context, c *session) error {
+func (r *restore) keepSuperuserObjects(ctx context.Context, c *session) error {
 	if r.opts.NewOwner == "" || !r.opts.OwnAll {
 		return nil
 	}
-	statements, err := column[text](ctx, c, selectSuperusersOwn)
+	statements, err := column[text](ctx, c, selectSuperuserObjects)
 	for _, sql := range statements {
 		if err := c.statements(ctx, string(sql)); err != nil {
 			return fmt.Errorf("give the database to %q: %w", r.opts.NewOwner, err)
@@ -34,17 +34,17 @@ func (r *restore) protectFromHeir(ctx context.Context, c *session) error {
 	return err
 }
 
-// bequeath gives the heir what has been loaded as the restoring user. The heir cannot load it itself,
+// giveToNewOwner gives the new owner what has been loaded as the restoring user. That user cannot load it itself,
 // as many an extension takes a superuser to make.
-func (r *restore) bequeath(ctx context.Context, c *session) error {
+func (r *restore) giveToNewOwner(ctx context.Context, c *session) error {
 	if r.opts.NewOwner == "" || !r.opts.OwnAll {
 		return nil
 	}
-	if err := r.protectFromHeir(ctx, c); err != nil {
+	if err := r.keepSuperuserObjects(ctx, c); err != nil {
 		return err
 	}
 	statements := []text{text("REASSIGN OWNED BY CURRENT_USER TO " + quote(r.owner()))}
-	// Policies that name the former owner must hold for the heir.
+	// Policies that name the former owner must hold for the new owner.
 	if former := r.db.Properties.Owner; slices.ContainsFunc(r.madeRoles, func(made role) bool { return made.Name == former }) {
 		statements = append(statements, text("GRANT "+quote(former)+" TO "+quote(r.owner())))
 	}

@@ -17,7 +17,7 @@ import (
 // something that is evaluated for each row: a CHECK, a domain or a generated column.
 type refusedTable struct {
 	*loader
-	table *backedUpTable
+	table *storedTable
 	entry entry
 	// withPath says that those expressions need the source's search path.
 	withPath bool
@@ -25,7 +25,7 @@ type refusedTable struct {
 
 // reloadRefused loads the refused tables again, one at a time, and compares them.
 func (f *rowLoader) reloadRefused(ctx context.Context) error {
-	var reloaded []backedUpTable
+	var reloaded []storedTable
 	for i, t := range f.db.tables {
 		cause := f.refused[t.relationName]
 		if cause == nil {
@@ -64,7 +64,7 @@ func (r *refusedTable) reload(ctx context.Context) error {
 			r.withPath = true
 			continue
 		}
-		removed, err := r.removeObstacle(ctx, cause)
+		removed, err := r.relaxTable(ctx, cause)
 		switch {
 		case err != nil:
 			return err
@@ -76,9 +76,9 @@ func (r *refusedTable) reload(ctx context.Context) error {
 	}
 }
 
-func (r *refusedTable) copyInto(ctx context.Context, t backedUpTable) error {
-	for _, source := range r.rowSources([]backedUpTable{t}) {
-		err := source(ctx, func(t *backedUpTable, binary bool, rows io.Reader) error {
+func (r *refusedTable) copyInto(ctx context.Context, t storedTable) error {
+	for _, source := range r.rowSources([]storedTable{t}) {
+		err := source(ctx, func(t *storedTable, binary bool, rows io.Reader) error {
 			return r.sessions[0].rows(ctx, t.copyInto(binary), rows)
 		})
 		if err != nil {
@@ -129,13 +129,13 @@ func (r *refusedTable) insertAsRunner(ctx context.Context, plan searchPathPlan) 
 		return err
 	}
 	if err := c.attempt(ctx, r.asRunner(plan, insert)); err != nil {
-		return fmt.Errorf("%s: %w", gist(insert), serverErrorIn(err))
+		return fmt.Errorf("%s: %w", statementStart(insert), serverErrorIn(err))
 	}
 	return nil
 }
 
-// removeObstacle reports false if nothing is left that could have caused the error.
-func (r *refusedTable) removeObstacle(ctx context.Context, cause error) (bool, error) {
+// relaxTable reports false if nothing is left that could have caused the error.
+func (r *refusedTable) relaxTable(ctx context.Context, cause error) (bool, error) {
 	e, _ := errors.AsType[*pgconn.PgError](cause)
 	switch {
 	case e.Code == notNullViolation && e.ColumnName != "":

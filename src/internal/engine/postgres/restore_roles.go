@@ -12,10 +12,10 @@ import (
 const ownAllRemedy = "or give everything to the restoring user with ownership Target"
 
 // neededRoles returns the roles that must exist for the restore. A policy needs its roles even when
-// owners and grants are dropped. A trial gets all, since a value can name any.
-func neededRoles(roles []role, ownAll, trial bool) []role {
+// owners and grants are dropped. A scratch server gets all, since a value can name any.
+func neededRoles(roles []role, ownAll, onScratch bool) []role {
 	return slices.DeleteFunc(slices.Clone(roles), func(r role) bool {
-		return !trial && !r.InPolicy && (ownAll || !r.Owner && !r.Grantee)
+		return !onScratch && !r.InPolicy && (ownAll || !r.Owner && !r.Grantee)
 	})
 }
 

@@ -30,7 +30,7 @@ type rowLoader struct {
 
 // tableBatch is tables that are compared once they are all loaded.
 type tableBatch struct {
-	tables []backedUpTable
+	tables []storedTable
 	// plain says that it is one large table without partitions, in a database that nobody else sees.
 	plain bool
 }
@@ -67,19 +67,19 @@ func (l *loader) tableBatches(ctx context.Context) ([]tableBatch, error) {
 		if err != nil {
 			return nil, fmt.Errorf("look at table %s: %w", t.relationName, err)
 		}
-		batches = append(batches, tableBatch{[]backedUpTable{t}, plain})
+		batches = append(batches, tableBatch{[]storedTable{t}, plain})
 	}
 	return batches, nil
 }
 
 // rowTaker takes some of a table's rows, in COPY's binary or text format.
-type rowTaker func(t *backedUpTable, binary bool, rows io.Reader) error
+type rowTaker func(t *storedTable, binary bool, rows io.Reader) error
 
 // rowSource passes the rows in one stored object.
 type rowSource func(context.Context, rowTaker) error
 
 // rowSources returns the objects that hold the tables' rows: chunks, packs and the archive.
-func (l *loader) rowSources(tables []backedUpTable) []rowSource {
+func (l *loader) rowSources(tables []storedTable) []rowSource {
 	var sources []rowSource
 	for i := range tables {
 		t := &tables[i]
@@ -93,7 +93,7 @@ func (l *loader) rowSources(tables []backedUpTable) []rowSource {
 	}
 	for _, p := range packsOf(tables) {
 		sources = append(sources, func(ctx context.Context, take rowTaker) error {
-			return p.read(ctx, l.source, func(t *backedUpTable, rows io.Reader) error { return take(t, false, rows) })
+			return p.read(ctx, l.source, func(t *storedTable, rows io.Reader) error { return take(t, false, rows) })
 		})
 	}
 	if entries := l.archiveRowsOf(tables); len(entries) > 0 {
@@ -102,8 +102,8 @@ func (l *loader) rowSources(tables []backedUpTable) []rowSource {
 	return sources
 }
 
-func (l *loader) archiveSource(tables []backedUpTable, entries toc) rowSource {
-	byPart := map[string]*backedUpTable{}
+func (l *loader) archiveSource(tables []storedTable, entries toc) rowSource {
+	byPart := map[string]*storedTable{}
 	for i, t := range tables {
 		for _, part := range t.Parts {
 			byPart[part] = &tables[i]
@@ -138,13 +138,13 @@ func (f *rowLoader) loads(b tableBatch) []step {
 	var steps []step
 	for _, source := range f.rowSources(b.tables) {
 		steps = append(steps, func(ctx context.Context, c *session) error {
-			return source(ctx, func(t *backedUpTable, binary bool, rows io.Reader) error { return f.copyIn(ctx, c, t, binary, rows) })
+			return source(ctx, func(t *storedTable, binary bool, rows io.Reader) error { return f.copyIn(ctx, c, t, binary, rows) })
 		})
 	}
 	return steps
 }
 
-func (f *rowLoader) copyIn(ctx context.Context, c *session, t *backedUpTable, binary bool, rows io.Reader) error {
+func (f *rowLoader) copyIn(ctx context.Context, c *session, t *storedTable, binary bool, rows io.Reader) error {
 	if f.isRefused(*t) {
 		return nil
 	}
@@ -159,12 +159,12 @@ func (f *rowLoader) copyIn(ctx context.Context, c *session, t *backedUpTable, bi
 	return f.releaseLocks(ctx, 1)
 }
 
-func (f *rowLoader) advance(t backedUpTable) {
+func (f *rowLoader) advance(t storedTable) {
 	f.opts.Meter.Advance(t.want.Rows / int64(max(len(t.chunks), 1)))
 }
 
 // noteRefusal keeps a table whose rows the server refused for another try, after all others are loaded.
-func (f *rowLoader) noteRefusal(t backedUpTable, err error) error {
+func (f *rowLoader) noteRefusal(t storedTable, err error) error {
 	if !isRefusal(err) {
 		return err
 	}
@@ -174,7 +174,7 @@ func (f *rowLoader) noteRefusal(t backedUpTable, err error) error {
 	return nil
 }
 
-func (f *rowLoader) isRefused(t backedUpTable) bool {
+func (f *rowLoader) isRefused(t storedTable) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.refused[t.relationName] != nil
@@ -182,14 +182,14 @@ func (f *rowLoader) isRefused(t backedUpTable) bool {
 
 // worthFreezing says whether the other sessions have enough to do while one loads the whole table.
 // Loading is about half of the work on a table.
-func (f *rowLoader) worthFreezing(t backedUpTable) bool {
+func (f *rowLoader) worthFreezing(t storedTable) bool {
 	return t.want.Rows*int64(len(f.sessions)) <= 2*rowsOf(f.db.tables)
 }
 
 // loadFrozen writes rows that are visible to all from the start. Otherwise the first reader rewrites
 // every page to say so, and a later vacuum does again. The server allows it only in the transaction
 // that emptied the table.
-func (f *rowLoader) loadFrozen(ctx context.Context, c *session, t backedUpTable) error {
+func (f *rowLoader) loadFrozen(ctx context.Context, c *session, t storedTable) error {
 	return f.noteRefusal(t, c.atomically(ctx, func() error {
 		if err := c.statements(ctx, "TRUNCATE ONLY "+t.sql()); err != nil {
 			return err

@@ -66,7 +66,7 @@ func (l *loader) executeWithSearchPath(ctx context.Context, e entry, sql string)
 		err = c.attempt(ctx, plan.enter()+e.WithStorage(sql)+plan.leave())
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", gist(sql), serverErrorIn(err))
+		return fmt.Errorf("%s: %w", statementStart(sql), serverErrorIn(err))
 	}
 	return nil
 }
@@ -206,7 +206,7 @@ func (l *loader) hasUntrustedFunctions(ctx context.Context, e entry) (bool, erro
 		e.Owner, superusers)
 }
 
-// useTemporaryRole lends the objects to a role that may only read the tables which their definitions mention.
+// useTemporaryRole gives the objects, for the length of the plan, to a role that may only read the tables which their definitions mention.
 func (l *loader) useTemporaryRole(ctx context.Context, plan *searchPathPlan, objects []ownedObject, mentioned string) error {
 	readable, err := column[string](ctx, l.sessions[0], `SELECT c.oid::regclass::text FROM pg_class c
 		JOIN pg_namespace n ON n.oid = relnamespace WHERE `+userSchema+` AND relkind IN ('r', 'p', 'v', 'm', 'f') AND strpos($1, relname) > 0`,

@@ -58,7 +58,7 @@ func (s *staged) chooseProperties(ctx context.Context) error {
 		return err
 	case exists:
 		existing, err := readProperties(ctx, s.admin, s.opts.Target)
-		s.properties = s.properties.under(existing)
+		s.properties = s.properties.inPlaceOf(existing)
 		return err
 	case !mayGive:
 		s.opts.Warn(fault.RestoredDifferently, "database %q belongs to the restoring user, who is no member of its owner %q",
@@ -148,7 +148,7 @@ func (s *staged) stubCollations(ctx context.Context, c *session) error {
 
 func (s *staged) commit(ctx context.Context, mark *engine.Mark) ([]string, error) {
 	var displaced string
-	err := engine.Outwait(ctx, s.opts, fmt.Sprintf("database %q", s.opts.Target), func() (blockers []blocker, err error) {
+	err := engine.WaitForSessions(ctx, s.opts, fmt.Sprintf("database %q", s.opts.Target), func() (blockers []blocker, err error) {
 		if blockers, err = sessionsIn(ctx, s.admin, s.opts.Target); err != nil || len(blockers) > 0 && !s.opts.Disconnect {
 			return blockers, err
 		}
@@ -192,7 +192,7 @@ func (s *staged) swap(ctx context.Context, mark *engine.Mark) (displaced string,
 	inTheWay := func(ctx context.Context, c *session) ([]blocker, error) {
 		return records[blocker](ctx, c, selectBlockers+`(datname = $1 OR datname = $2 AND $3)`, s.name, name, s.opts.Disconnect)
 	}
-	if err := s.whileEnding(ctx, inTheWay, func() error { return s.admin.run(ctx, sql) }); err != nil {
+	if err := s.whileTerminating(ctx, inTheWay, func() error { return s.admin.run(ctx, sql) }); err != nil {
 		return "", fmt.Errorf("put the restored database in place: %w", err)
 	}
 	return displaced, nil

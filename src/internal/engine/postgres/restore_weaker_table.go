@@ -137,7 +137,7 @@ func (l *loader) createMissingTables(ctx context.Context) error {
 }
 
 // entryOf returns the entry that makes a table, or one that only names it if the archive is damaged.
-func (l *loader) entryOf(t backedUpTable) entry {
+func (l *loader) entryOf(t storedTable) entry {
 	for _, e := range l.entries {
 		if e.Is("TABLE") && slices.Contains(t.Parts, e.Object) && e.Name == strings.ReplaceAll(string(t.Name), "\n", " ") {
 			return e
@@ -147,14 +147,14 @@ func (l *loader) entryOf(t backedUpTable) entry {
 }
 
 // plainAs returns the table as it is loaded into, and read from, a plain table of that name.
-func (t backedUpTable) plainAs(name relationName) backedUpTable {
+func (t storedTable) plainAs(name relationName) storedTable {
 	t.relationName = name
 	t.readUncast()
 	return t
 }
 
 // createPlain returns the statement for a table that takes the stored rows whatever they are, and gives them back the same.
-func (t backedUpTable) createPlain() string {
+func (t storedTable) createPlain() string {
 	columns := make([]string, len(t.Columns))
 	for i, c := range t.Columns {
 		kind := c.Type

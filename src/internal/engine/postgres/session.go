@@ -154,7 +154,7 @@ func dollarQuoted(s string) string {
 // statements runs SQL of a backup. Its error names the statement, and quotes no row.
 func (c *session) statements(ctx context.Context, sql string) error {
 	if err := c.run(ctx, sql); err != nil {
-		return fmt.Errorf("%s: %w", gist(sql), withoutValues(err, sql))
+		return fmt.Errorf("%s: %w", statementStart(sql), withoutValues(err, sql))
 	}
 	return nil
 }
@@ -163,13 +163,13 @@ func (c *session) statements(ctx context.Context, sql string) error {
 func (c *session) rows(ctx context.Context, sql string, data io.Reader) error {
 	source := &watchedReader{Reader: data}
 	if _, err := c.PgConn().CopyFrom(ctx, source, sql); err != nil {
-		return fmt.Errorf("%s: %w", gist(sql), cmp.Or(source.failure(), withoutValues(err, sql)))
+		return fmt.Errorf("%s: %w", statementStart(sql), cmp.Or(source.failure(), withoutValues(err, sql)))
 	}
 	return nil
 }
 
-// gist is the start of a statement, up to where values or a password could begin.
-func gist(sql string) string {
+// statementStart is the start of a statement, up to where values or a password could begin.
+func statementStart(sql string) string {
 	sql = sql[:min(len(sql), 120)]
 	if end := strings.IndexAny(sql, "('\n;"); end >= 0 {
 		sql = sql[:end]

@@ -62,7 +62,7 @@ func (c *Runner) list(ctx context.Context, spec job.Spec, r *report.Report) erro
 func reportCatalog(ctx context.Context, s backup.Service, spec job.Spec, r *report.Report) (repository.Catalog, error) {
 	catalog, err := s.Repository.Catalog(ctx)
 	if err == nil {
-		r.Repository, r.Warnings = summarise(catalog, spec.Repository), backup.Concerns(catalog)
+		r.Repository, r.Warnings = summarise(catalog, spec.Repository), backup.CatalogWarnings(catalog)
 	}
 	return catalog, err
 }
