@@ -12,6 +12,12 @@ TEST_TOOLS := postgres14 postgres15 postgres16 postgres17 postgres18 seaweedfs f
 IMAGES ?= postgres:16 postgres:17 mysql:8.4 mysql:9 mariadb:10.11 chrislusf/seaweedfs:4.18
 # More flags for `go test`, such as TESTFLAGS='-run Drift -v'.
 TESTFLAGS ?=
+# This only ends a run that hangs. It is several times what a slow machine needs.
+TIMEOUT := 90m
+# The race detector slows compression tenfold, so of the tests with servers it gets those that run goroutines side by side.
+RACE_PACKAGES := ./src/internal/store/... ./src/internal/controller/database ./src/internal/controller/databasebackup
+RACE_BACKUP_TESTS := Concurrent|Queued|ATruncate|RunThatWaits|SecondRun|ConnectionLimit|LargeTable|SplitOnAnyKey|RejectedObjects|EndsThem|DamagedBackup
+FUZZTIME ?= 30s
 # The engines that `make chaos` runs for, how many faults it injects into each, and the seed that picks them.
 ENGINE ?= postgres mysql
 FAULTS ?= 30
@@ -30,7 +36,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 REGISTRY ?= ghcr.io/holdfast-db
 RELEASE = VERSION='$(VERSION)' LDFLAGS='$(LDFLAGS)' PLATFORMS='$(PLATFORMS)' REGISTRY='$(REGISTRY)' .ci/release
 
-.PHONY: help demo test up down e2e chaos bench build lint generate verify tools version dist distcheck vulncheck scan publish sign
+.PHONY: help demo unit test race fuzz up down e2e chaos bench build lint generate verify tools version dist distcheck vulncheck scan publish sign
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -39,9 +45,23 @@ help: ## List the targets
 demo: ## Show a Database, a verified backup, a dropped table brought back and a failover on a local cluster
 	@tests/cluster/demo
 
+unit: ## Run the tests that need no server and no installed program
+	go test -short ./... $(TESTFLAGS)
+
 test: ## Run the unit, API server, chart and real-server tests; needs no root and no cluster
 	@$(INSTALL) $(TEST_TOOLS)
-	go test -timeout 20m ./... $(TESTFLAGS)
+	go test -timeout $(TIMEOUT) ./... $(TESTFLAGS)
+
+race: export CGO_ENABLED := 1
+race: ## Run the unit tests, and those with servers that are about concurrency, under the race detector; needs a C compiler
+	@$(INSTALL) $(TEST_TOOLS)
+	go test -race -short -timeout $(TIMEOUT) ./src/... $(TESTFLAGS)
+	go test -race -timeout $(TIMEOUT) $(RACE_PACKAGES) $(TESTFLAGS)
+	go test -race -timeout $(TIMEOUT) ./src/internal/backup -run '$(RACE_BACKUP_TESTS)' $(TESTFLAGS)
+
+fuzz: ## Run each parser's fuzz target for FUZZTIME
+	@set -e; grep -rE --include '*_test.go' -o '^func Fuzz[A-Za-z]+' src | while IFS=': ' read -r file _ name; do \
+	  go test "./$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME); done
 
 up: ## Start a local cluster with Holdfast installed, or update the one that runs
 	@$(CLUSTER) up $(IMAGES)
@@ -53,7 +73,7 @@ down: ## Remove the local cluster and its data
 e2e: up build ## Run the end-to-end tests on the local cluster, which stays up
 	@$(INSTALL) chart-testing prometheus
 	$(if $(ON_KIND),@echo 'e2e: leaving out $(NATIVE_TESTS): $(NATIVE_ONLY)')
-	$(E2E) -parallel 6 -timeout 20m $(if $(ON_KIND),-skip '$(NATIVE_TESTS)') $(TESTFLAGS)
+	$(E2E) -parallel 6 -timeout $(TIMEOUT) $(if $(ON_KIND),-skip '$(NATIVE_TESTS)') $(TESTFLAGS)
 
 chaos: ## Break a Database of each ENGINE FAULTS times while clients commit, and count what is lost; native cluster only
 	$(if $(ON_KIND),$(error $(NATIVE_ONLY)))

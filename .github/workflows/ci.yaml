@@ -13,7 +13,7 @@ jobs:
   make:
     name: make ${{ matrix.targets }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 35
+    timeout-minutes: 120
     strategy:
       fail-fast: false
       matrix:

@@ -14,7 +14,7 @@ jobs:
   release:
     needs: checks
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 180
     permissions:
       contents: write # the release and its files
       packages: write # the image, the chart and their signatures
