@@ -73,32 +73,37 @@ func Run(ctx context.Context, name string, config contract.Config, driver Driver
 	if err != nil {
 		return err
 	}
-	a := &agent{driver: driver, volume: volume{config.DataDir()}, records: newRecordPoller(config.Data(), read), log: log, config: config, terminating: ctx}
+	a := newAgent(ctx, name, config, driver, read, log)
 	release, err := a.volume.lock(ctx, log)
 	if err != nil {
 		return err
 	}
-	a.member = failover.Member{Name: name, Role: failover.Empty}
-	a.data, a.settings.Parameters = config.Data(), contract.ParametersDigest(config.Parameters)
-	a.publish()
-
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	if err := a.serve(life); err != nil {
+	if err := a.serve(running); err != nil {
 		return err
 	}
-	go a.records.poll(life, a.settled)
+	a.run(running)
+	return release()
+}
+
+// newAgent returns an agent that hands over and stops once terminating is done.
+func newAgent(terminating context.Context, name string, config contract.Config, d Driver, read readFunc, log *slog.Logger) *agent {
+	a := &agent{driver: d, volume: volume{config.DataDir()}, records: newRecordPoller(config.Data(), read), log: log}
+	a.config, a.terminating, a.member = config, terminating, failover.Member{Name: name, Role: failover.Empty}
+	a.data, a.settings.Parameters = config.Data(), contract.ParametersDigest(config.Parameters)
+	a.publish()
+	return a
+}
+
+// run is the agent's loop, and returns once the server is stopped. ctx must outlast a.terminating, for the handover.
+func (a *agent) run(ctx context.Context) {
+	go a.records.poll(ctx, a.settled)
 	// The runtime config may have other parameters than the pod was made with, and the server should start with those.
 	select {
 	case <-a.records.changed:
 	case <-time.After(readTimeout):
 	}
-	a.run(life)
-	driver.Stop(true)
-	return release()
-}
-
-func (a *agent) run(ctx context.Context) {
 	var stayUntil time.Time
 	stopping := a.terminating.Done()
 	for {
@@ -112,6 +117,7 @@ func (a *agent) run(ctx context.Context) {
 		}
 		// Without the record, as when the Database is being deleted, there will be no election to vote in.
 		if a.member.Terminating && (time.Now().After(stayUntil) || time.Since(readAt) > isolationTimeout || r == nil || r.Primary != a.member.Name) {
+			a.driver.Stop(true)
 			return
 		}
 		select {

@@ -23,7 +23,7 @@ type Importer interface {
 // copyForUpgrade is the step of an agent whose major version is not the record's. It copies the data when asked to.
 func (a *agent) copyForUpgrade(ctx context.Context, runtimeConfig contract.RuntimeConfig) error {
 	if a.copy == nil {
-		size, err := sizeOf(filepath.Join(contract.VolumeDir, filepath.Base(runtimeConfig.Data)))
+		size, err := sizeOf(filepath.Join(a.volume.root(), filepath.Base(runtimeConfig.Data)))
 		if err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func (a *agent) removeOldData(r failover.Record) {
 	}
 	a.oldDataRemoved = true
 	own, log := a.volume.dir, a.log
-	dirs, _ := filepath.Glob(filepath.Join(contract.VolumeDir, a.config.Engine+"-*")) // the pattern is sound
+	dirs, _ := filepath.Glob(filepath.Join(a.volume.root(), a.config.Engine+"-*")) // the pattern is sound
 	go func() {
 		for _, dir := range dirs {
 			if persisted, _, _ := (volume{dir}).load(); dir == own || strings.HasPrefix(dir, own+".") || persisted.Epoch > r.Epoch {

@@ -34,11 +34,13 @@ type publishedRecord struct {
 	runtimeConfig contract.RuntimeConfig
 }
 
+type readFunc func(context.Context) (publishedRecord, error)
+
 // recordPoller polls the ConfigMap, and keeps the newest version that this process has read.
 type recordPoller struct {
 	// data is the agent's own.
 	data string
-	read func(context.Context) (publishedRecord, error)
+	read readFunc
 	// changed is signalled when the record has changed, and pollNow when the agent expects a change.
 	changed, pollNow chan struct{}
 
@@ -51,7 +53,7 @@ type recordPoller struct {
 	check func(publishedRecord)
 }
 
-func newRecordPoller(data string, read func(context.Context) (publishedRecord, error)) *recordPoller {
+func newRecordPoller(data string, read readFunc) *recordPoller {
 	return &recordPoller{
 		data: data, read: read, changed: make(chan struct{}, 1), pollNow: make(chan struct{}, 1),
 		fastUntil: time.Now().Add(fastPollPeriod), check: func(publishedRecord) {},
@@ -139,7 +141,7 @@ func signal(c chan struct{}) {
 }
 
 // recordReader returns a function that gets the record from the API server, with the pod's token.
-func recordReader(config contract.Config) (func(context.Context) (publishedRecord, error), error) {
+func recordReader(config contract.Config) (readFunc, error) {
 	ca, err := os.ReadFile(filepath.Join(contract.ServiceAccountDir, "ca.crt"))
 	if err != nil {
 		return nil, err

@@ -24,6 +24,7 @@ const stateFile = "holdfast.json"
 // volume is a member's data directory.
 type volume struct{ dir string }
 
+func (v volume) root() string     { return filepath.Dir(v.dir) }
 func (v volume) incoming() string { return v.dir + ".new" }
 func (v volume) outgoing() string { return v.dir + ".old" }
 
