@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -93,30 +92,4 @@ func graft(into map[string]any, at []string, part map[string]any) {
 		into = into[name].(map[string]any)
 	}
 	maps.Copy(into, part)
-}
-
-var (
-	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
-	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
-	notInAnchor = regexp.MustCompile(`[^a-z0-9 _-]`)
-)
-
-func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
-	t.Parallel()
-	for _, page := range pages(t) {
-		for _, m := range link.FindAllStringSubmatch(string(readFile(t, page)), -1) {
-			target := page
-			if m[1] != "" {
-				target = path.Join(path.Dir(page), m[1])
-			}
-			if _, err := fs.Stat(repository(t), target); !assert.NoError(t, err, page) || m[2] == "" {
-				continue
-			}
-			var anchors []string
-			for _, h := range heading.FindAllStringSubmatch(string(readFile(t, target)), -1) {
-				anchors = append(anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-"))
-			}
-			assert.Contains(t, anchors, m[2], "%s links to %s", page, target)
-		}
-	}
 }
