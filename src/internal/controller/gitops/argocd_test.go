@@ -10,7 +10,6 @@ import (
 	lua "github.com/yuin/gopher-lua"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	luajson "layeh.com/gopher-json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -18,57 +17,13 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/tests/gitops"
 )
-
-var applicationKind = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "Application"}
-
-// application has those fields of Argo CD's Application that the manifests use. Argo CD's own types
-// would bring most of Kubernetes with them; check a new field against its source.
-type application struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata"`
-
-	Spec struct {
-		Project string `json:"project"`
-		Source  struct {
-			RepoURL        string `json:"repoURL"`
-			Path           string `json:"path"`
-			Chart          string `json:"chart"`
-			TargetRevision string `json:"targetRevision"`
-			Helm           struct {
-				ReleaseName  string          `json:"releaseName"`
-				ValuesObject json.RawMessage `json:"valuesObject"`
-			} `json:"helm"`
-		} `json:"source"`
-		Destination struct {
-			Server    string `json:"server"`
-			Namespace string `json:"namespace"`
-		} `json:"destination"`
-		SyncPolicy struct {
-			Automated struct {
-				Prune    bool `json:"prune"`
-				SelfHeal bool `json:"selfHeal"`
-			} `json:"automated"`
-			SyncOptions              []string `json:"syncOptions"`
-			ManagedNamespaceMetadata struct {
-				Labels map[string]string `json:"labels"`
-			} `json:"managedNamespaceMetadata"`
-			Retry struct {
-				Limit   int64 `json:"limit"`
-				Backoff struct {
-					Duration    metav1.Duration `json:"duration"`
-					Factor      int64           `json:"factor"`
-					MaxDuration metav1.Duration `json:"maxDuration"`
-				} `json:"backoff"`
-			} `json:"retry"`
-		} `json:"syncPolicy"`
-	} `json:"spec"`
-}
 
 // customization returns what the patch for argocd-cm has of a sort, health or actions, for a kind.
 func customization(t *testing.T, sort, kind string) string {
 	t.Helper()
-	patch := as[corev1.ConfigMap](t, load(t, "deploy/argocd/argocd-cm-patch.yaml")[0])
+	patch := gitops.As[corev1.ConfigMap](t, gitops.Load(t, "deploy/argocd/argocd-cm-patch.yaml")[0])
 	return patch.Data["resource.customizations."+sort+".holdfast.dev_"+kind]
 }
 
@@ -109,8 +64,8 @@ func healthOf(t *testing.T, obj controller.Object) health {
 
 func TestEveryKindHasAHealthScript(t *testing.T) {
 	t.Parallel()
-	for _, kind := range chartKinds(t) {
-		assert.Equal(t, string(readFile(t, "deploy/argocd/health.lua")), customization(t, "health", kind), "%s: run make generate", kind)
+	for _, kind := range gitops.ChartKinds(t) {
+		assert.Equal(t, string(gitops.ReadFile(t, "deploy/argocd/health.lua")), customization(t, "health", kind), "%s: run make generate", kind)
 	}
 }
 

@@ -27,12 +27,13 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
+	"github.com/holdfast-db/holdfast/tests/gitops"
 	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 // Both examples apply the operator's own objects, so they run alone.
 func TestTheExamplesAreDeliveredInOrderAndDoNotDrift(t *testing.T) {
-	for tool, stagesOf := range map[string]func(*testing.T) []objects{"flux": fluxStages, "argocd": argoStages} {
+	for tool, stagesOf := range map[string]func(*testing.T) []gitops.Objects{"flux": fluxStages, "argocd": argoStages} {
 		t.Run(tool, func(t *testing.T) {
 			d := newDelivery(t, tool)
 			stages := stagesOf(t)
@@ -55,12 +56,12 @@ func TestTheExamplesAreDeliveredInOrderAndDoNotDrift(t *testing.T) {
 	}
 }
 
-func assertOrder(t *testing.T, stages []objects, ids ...string) {
+func assertOrder(t *testing.T, stages []gitops.Objects, ids ...string) {
 	t.Helper()
 	last := -1
 	for _, id := range ids {
-		at := slices.IndexFunc(stages, func(stage objects) bool {
-			return slices.ContainsFunc(stage, func(obj *unstructured.Unstructured) bool { return idOf(obj) == id })
+		at := slices.IndexFunc(stages, func(stage gitops.Objects) bool {
+			return slices.ContainsFunc(stage, func(obj *unstructured.Unstructured) bool { return gitops.IDOf(obj) == id })
 		})
 		require.Greater(t, at, last, id)
 		last = at
@@ -73,15 +74,15 @@ func TestFluxDeliversTheBlogAfterTheCRDs(t *testing.T) {
 	assertOrder(t, fluxChain(t, "blog.yaml"), "CustomResourceDefinition /databases.holdfast.dev", "Database blog/blog-db")
 }
 
-func fluxStages(t *testing.T) []objects { return fluxChain(t, "shop.yaml") }
+func fluxStages(t *testing.T) []gitops.Objects { return fluxChain(t, "shop.yaml") }
 
 // fluxChain follows dependsOn from the operator through a file's Kustomizations, and puts the chart in its HelmRelease's place.
-func fluxChain(t *testing.T, file string) []objects {
+func fluxChain(t *testing.T, file string) []gitops.Objects {
 	t.Helper()
 	after := map[string]kustomizev1.Kustomization{}
 	for _, file := range []string{"holdfast.yaml", file} {
-		for _, obj := range load(t, "examples/flux/clusters/production/"+file) {
-			k, dependency := as[kustomizev1.Kustomization](t, obj), ""
+		for _, obj := range gitops.Load(t, "examples/flux/clusters/production/"+file) {
+			k, dependency := gitops.As[kustomizev1.Kustomization](t, obj), ""
 			require.True(t, k.Spec.Wait, "without wait, dependsOn does not wait for health")
 			for _, d := range k.Spec.DependsOn {
 				dependency = d.Name
@@ -90,14 +91,14 @@ func fluxChain(t *testing.T, file string) []objects {
 			after[dependency] = *k
 		}
 	}
-	var stages []objects
+	var stages []gitops.Objects
 	for k, ok := after[""]; ok; k, ok = after[k.Name] {
-		var stage objects
-		for _, obj := range kustomize(t, path.Join("examples/flux", k.Spec.Path)) {
+		var stage gitops.Objects
+		for _, obj := range gitops.Kustomize(t, path.Join("examples/flux", k.Spec.Path)) {
 			switch obj.GetKind() {
 			case sourcev1.OCIRepositoryKind:
 			case helmv2.HelmReleaseKind:
-				stage = append(stage, renderChart(t, as[helmv2.HelmRelease](t, obj).Spec.Values.Raw)...)
+				stage = append(stage, gitops.RenderChart(t, gitops.As[helmv2.HelmRelease](t, obj).Spec.Values.Raw)...)
 			default:
 				stage = append(stage, obj)
 			}
@@ -109,42 +110,42 @@ func fluxChain(t *testing.T, file string) []objects {
 }
 
 // argoStages follows the root Application, and the sync waves at each level.
-func argoStages(t *testing.T) []objects {
+func argoStages(t *testing.T) []gitops.Objects {
 	t.Helper()
-	root := as[application](t, load(t, "examples/argocd/root.yaml")[0])
-	var apps objects
-	for _, file := range yamlFilesUnder(t, path.Join("examples/argocd", root.Spec.Source.Path)) {
-		apps = append(apps, load(t, file)...)
+	root := gitops.As[gitops.Application](t, gitops.Load(t, "examples/argocd/root.yaml")[0])
+	var apps gitops.Objects
+	for _, file := range gitops.YAMLFilesUnder(t, path.Join("examples/argocd", root.Spec.Source.Path)) {
+		apps = append(apps, gitops.Load(t, file)...)
 	}
-	var stages []objects
+	var stages []gitops.Objects
 	for _, obj := range slices.Concat(waves(t, apps)...) {
-		if source := as[application](t, obj).Spec.Source; source.Chart != "" {
-			stages = append(stages, renderChart(t, source.Helm.ValuesObject))
+		if source := gitops.As[gitops.Application](t, obj).Spec.Source; source.Chart != "" {
+			stages = append(stages, gitops.RenderChart(t, source.Helm.ValuesObject))
 		} else {
-			stages = append(stages, waves(t, kustomize(t, path.Join("examples/argocd", source.Path)))...)
+			stages = append(stages, waves(t, gitops.Kustomize(t, path.Join("examples/argocd", source.Path)))...)
 		}
 	}
 	return stages
 }
 
-func waves(t *testing.T, list objects) []objects {
+func waves(t *testing.T, list gitops.Objects) []gitops.Objects {
 	t.Helper()
-	byWave := map[int]objects{}
+	byWave := map[int]gitops.Objects{}
 	for _, obj := range list {
 		wave, err := strconv.Atoi(cmp.Or(obj.GetAnnotations()["argocd.argoproj.io/sync-wave"], "0"))
 		require.NoError(t, err)
 		byWave[wave] = append(byWave[wave], obj)
 	}
-	var ordered []objects
+	var ordered []gitops.Objects
 	for _, wave := range slices.Sorted(maps.Keys(byWave)) {
 		ordered = append(ordered, byWave[wave])
 	}
 	return ordered
 }
 
-// delivery applies an example with Flux's library, to the scene's namespace in place of shop.
+// delivery applies an example with Flux's library, to the fixture's namespace in place of shop.
 type delivery struct {
-	*backupScene
+	*backupFixture
 	manager *ssa.ResourceManager
 }
 
@@ -157,12 +158,12 @@ func newDelivery(t *testing.T, owner string) delivery {
 	return delivery{s, ssa.NewResourceManager(s.Client, poller, ssa.Owner{Field: owner, Group: "test.holdfast.dev"})}
 }
 
-func (d delivery) apply(stage objects) *ssa.ChangeSet {
+func (d delivery) apply(stage gitops.Objects) *ssa.ChangeSet {
 	d.T.Helper()
 	for _, obj := range stage {
 		if obj.GetNamespace() == "shop" {
 			obj.SetNamespace(d.Key.Namespace)
-		} else if idOf(obj) == "Namespace /shop" {
+		} else if gitops.IDOf(obj) == "Namespace /shop" {
 			obj.SetName(d.Key.Namespace)
 		}
 	}
@@ -174,7 +175,7 @@ func (d delivery) apply(stage objects) *ssa.ChangeSet {
 	return changes
 }
 
-func (d delivery) deliver(stage objects) {
+func (d delivery) deliver(stage gitops.Objects) {
 	d.T.Helper()
 	set := d.apply(stage).ToObjMetadataSet()
 	wait := func(timeout time.Duration) error {
@@ -188,7 +189,7 @@ func (d delivery) deliver(stage objects) {
 			d.rollOutStatefulSet(client.ObjectKeyFromObject(obj))
 		case v1alpha1.DatabaseBackupKind:
 			require.Error(d.T, wait(time.Second), "an unchecked backup must hold the next stage")
-			passChecks(d.backupScene)
+			passChecks(d.backupFixture)
 		}
 	}
 	require.NoError(d.T, wait(controllertest.Patience))

@@ -19,6 +19,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/tests/gitops"
 )
 
 // verdict is what Flux and Argo CD make of a resource.
@@ -122,7 +123,7 @@ func TestAnOverdueBackupIsUnhealthyAndASuspendedOneHoldsNothing(t *testing.T) {
 	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Suspended"), healthy, "Suspended")
 }
 
-// newRestore returns the scene, and the resource as it was before the operator saw it.
+// newRestore returns the fixture, and the resource as it was before the operator saw it.
 func newRestore(t *testing.T, from string) (*controllertest.Fixture[*v1alpha1.DatabaseRestore], *v1alpha1.DatabaseRestore) {
 	t.Helper()
 	s := controllertest.NewFixture(t, "databaserestores", &v1alpha1.DatabaseRestore{})
@@ -131,7 +132,7 @@ func newRestore(t *testing.T, from string) (*controllertest.Fixture[*v1alpha1.Da
 	obj.SetNamespace(s.Key.Namespace)
 	obj.SetName(s.Key.Name)
 	require.NoError(t, s.Create(t.Context(), obj))
-	return s, as[v1alpha1.DatabaseRestore](t, obj)
+	return s, gitops.As[v1alpha1.DatabaseRestore](t, obj)
 }
 
 const bucket = `{destination: {url: "s3://backups"}, name: nightly}`

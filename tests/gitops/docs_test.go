@@ -1,4 +1,4 @@
-package gitops_test
+package gitops
 
 import (
 	"errors"
@@ -16,14 +16,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 func pages(t *testing.T) []string {
 	t.Helper()
-	docs, err := fs.Glob(repository(t), "docs/*.md")
+	docs, err := fs.Glob(sourceTree(t), "docs/*.md")
 	require.NoError(t, err)
-	parts, err := fs.Glob(repository(t), "docs/*/*.md")
+	parts, err := fs.Glob(sourceTree(t), "docs/*/*.md")
 	require.NoError(t, err)
 	return append(slices.Concat(docs, parts), "README.md", "CONTRIBUTING.md", "SECURITY.md", "charts/holdfast/README.md")
 }
@@ -43,18 +43,18 @@ var hosts = []struct {
 func TestEveryYAMLBlockInTheDocsIsAccepted(t *testing.T) {
 	t.Parallel()
 	var values map[string]any
-	require.NoError(t, yaml.Unmarshal(readFile(t, "charts/holdfast/values.yaml"), &values))
+	require.NoError(t, yaml.Unmarshal(ReadFile(t, "charts/holdfast/values.yaml"), &values))
 	for _, page := range pages(t) {
-		for i, block := range yamlBlock.FindAllSubmatch(readFile(t, page), -1) {
+		for i, block := range yamlBlock.FindAllSubmatch(ReadFile(t, page), -1) {
 			t.Run(fmt.Sprintf("%s/%d", page, i+1), func(t *testing.T) {
 				var part map[string]any
 				require.NoError(t, yaml.UnmarshalStrict(block[1], &part))
 				require.NotEmpty(t, part)
 				switch {
 				case part["kind"] != nil:
-					accept(t, controllertest.DecodeAll(t, block[1]))
+					accept(t, kubeenv.DecodeAll(t, block[1]))
 				case values[slices.Sorted(maps.Keys(part))[0]] != nil:
-					assert.NotEmpty(t, renderChart(t, block[1]))
+					assert.NotEmpty(t, RenderChart(t, block[1]))
 				default:
 					assert.NoError(t, fitsSomewhere(t, part))
 				}
@@ -70,7 +70,7 @@ func fitsSomewhere(t *testing.T, part map[string]any) (refusals error) {
 			require.NoError(t, yaml.Unmarshal(fmt.Appendf(nil,
 				"{apiVersion: holdfast.dev/v1alpha1, kind: %s, metadata: {name: part, namespace: default}, spec: %s}", host.kind, host.spec), obj))
 			graft(obj.Object, strings.FieldsFunc(place, func(r rune) bool { return r == '.' }), part)
-			err := controllertest.Shared(t).Create(t.Context(), obj, client.DryRunAll, client.FieldValidation("Strict"))
+			err := apiServer(t).Create(t.Context(), obj, client.DryRunAll, client.FieldValidation("Strict"))
 			if err == nil {
 				return nil
 			}

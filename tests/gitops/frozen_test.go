@@ -1,4 +1,4 @@
-package gitops_test
+package gitops
 
 import (
 	"path/filepath"
@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -18,20 +17,20 @@ func TestTheManifestsAndValuesOfEveryReleaseAreAccepted(t *testing.T) {
 	testenv.EachRelease(t, func(t *testing.T, dir string) {
 		release, err := filepath.Rel(testenv.Root(t), dir)
 		require.NoError(t, err)
-		for _, file := range yamlFilesUnder(t, release+"/examples") {
-			accept(t, load(t, file))
+		for _, file := range YAMLFilesUnder(t, release+"/examples") {
+			accept(t, Load(t, file))
 		}
-		assert.NotEmpty(t, renderChart(t, readFile(t, release+"/values.yaml")))
+		assert.NotEmpty(t, RenderChart(t, ReadFile(t, release+"/values.yaml")))
 
 		// The operator writes a status whole, so it would drop a field that its types lack.
-		stored, cluster := load(t, release+"/resources.yaml"), controllertest.Shared(t)
+		stored, cluster := Load(t, release+"/resources.yaml"), apiServer(t)
 		require.NotEmpty(t, stored)
 		for _, obj := range stored {
 			typed, err := cluster.Scheme().New(obj.GroupVersionKind())
 			require.NoError(t, err)
-			assert.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(obj.Object, typed, true), idOf(obj))
+			assert.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(obj.Object, typed, true), IDOf(obj))
 			obj.SetNamespace("default")
-			assert.NoError(t, cluster.Create(t.Context(), obj, client.DryRunAll), idOf(obj))
+			assert.NoError(t, cluster.Create(t.Context(), obj, client.DryRunAll), IDOf(obj))
 		}
 	})
 }

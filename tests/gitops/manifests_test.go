@@ -1,9 +1,8 @@
-package gitops_test
+package gitops
 
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -21,44 +20,26 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
-
-	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
-	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
 const kustomizationFile = "kustomization.yaml"
 
-func repository(t *testing.T) fs.FS { return os.DirFS(testenv.Root(t)) }
-
-func yamlFilesUnder(t *testing.T, dir string) []string {
-	t.Helper()
-	var files []string
-	require.NoError(t, fs.WalkDir(repository(t), dir, func(file string, _ fs.DirEntry, err error) error {
-		if ext := path.Ext(file); ext == ".yaml" || ext == ".yml" {
-			files = append(files, file)
-		}
-		return err
-	}))
-	require.NotEmpty(t, files)
-	return files
-}
-
 func TestEveryManifestIsAccepted(t *testing.T) {
 	t.Parallel()
-	files := slices.Concat(yamlFilesUnder(t, "deploy"), yamlFilesUnder(t, "examples"), yamlFilesUnder(t, "kustomize"))
+	files := slices.Concat(YAMLFilesUnder(t, "deploy"), YAMLFilesUnder(t, "examples"), YAMLFilesUnder(t, "kustomize"))
 	for _, file := range files {
 		t.Run(file, func(t *testing.T) {
 			switch dir, built := kustomizationOf(files, file); {
 			case path.Base(file) == kustomizationFile:
-				accept(t, kustomize(t, dir))
+				accept(t, Kustomize(t, dir))
 			case path.Base(file) == "values.yaml":
-				assert.NotEmpty(t, renderChart(t, readFile(t, file)))
+				assert.NotEmpty(t, RenderChart(t, ReadFile(t, file)))
 			case built:
-				assert.Contains(t, string(readFile(t, path.Join(dir, kustomizationFile))), " "+strings.TrimPrefix(file, dir+"/")+"\n")
+				assert.Contains(t, string(ReadFile(t, path.Join(dir, kustomizationFile))), " "+strings.TrimPrefix(file, dir+"/")+"\n")
 			case file == "deploy/olm/bundle/metadata/annotations.yaml":
 				assert.Equal(t, "holdfast", bundleAnnotations(t).PackageName)
 			default:
-				accept(t, load(t, file))
+				accept(t, Load(t, file))
 			}
 		})
 	}
@@ -75,28 +56,28 @@ func kustomizationOf(files []string, file string) (string, bool) {
 }
 
 // accept gives each object to the API server, or to the types of the project that defines its kind.
-func accept(t *testing.T, list objects) {
+func accept(t *testing.T, list Objects) {
 	t.Helper()
 	require.NotEmpty(t, list)
 	for _, obj := range list {
 		switch obj.GroupVersionKind() {
 		case sourcev1.GroupVersion.WithKind(sourcev1.OCIRepositoryKind):
-			assert.Equal(t, chartVersion(t), as[sourcev1.OCIRepository](t, obj).Spec.Reference.Tag)
+			assert.Equal(t, chartVersion(t), As[sourcev1.OCIRepository](t, obj).Spec.Reference.Tag)
 		case helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind):
-			renderChart(t, as[helmv2.HelmRelease](t, obj).Spec.Values.Raw)
+			RenderChart(t, As[helmv2.HelmRelease](t, obj).Spec.Values.Raw)
 		case kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind):
-			as[kustomizev1.Kustomization](t, obj)
-		case applicationKind:
-			if source := as[application](t, obj).Spec.Source; source.Chart != "" {
+			As[kustomizev1.Kustomization](t, obj)
+		case ApplicationKind:
+			if source := As[Application](t, obj).Spec.Source; source.Chart != "" {
 				assert.Equal(t, chartVersion(t), source.TargetRevision)
-				renderChart(t, source.Helm.ValuesObject)
+				RenderChart(t, source.Helm.ValuesObject)
 			}
 		case monitoringv1.SchemeGroupVersion.WithKind(monitoringv1.ServiceMonitorsKind):
-			as[monitoringv1.ServiceMonitor](t, obj)
+			As[monitoringv1.ServiceMonitor](t, obj)
 		case monitoringv1.SchemeGroupVersion.WithKind(monitoringv1.PrometheusRuleKind):
-			as[monitoringv1.PrometheusRule](t, obj)
+			As[monitoringv1.PrometheusRule](t, obj)
 		case olmv1alpha1.SchemeGroupVersion.WithKind(olmv1alpha1.ClusterServiceVersionKind):
-			as[olmv1alpha1.ClusterServiceVersion](t, obj)
+			As[olmv1alpha1.ClusterServiceVersion](t, obj)
 		default:
 			dryRun(t, obj)
 		}
@@ -106,37 +87,37 @@ func accept(t *testing.T, list objects) {
 // dryRun may ignore a name that is taken, as the API server validates first.
 func dryRun(t *testing.T, obj *unstructured.Unstructured) {
 	t.Helper()
-	cluster := controllertest.Shared(t)
+	cluster := apiServer(t)
 	if obj.GetNamespace() == "" {
 		obj.SetNamespace(metav1.NamespaceDefault)
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: obj.GetNamespace()}}
 	require.NoError(t, client.IgnoreAlreadyExists(cluster.Create(t.Context(), namespace)))
-	assert.NoError(t, client.IgnoreAlreadyExists(cluster.Create(t.Context(), obj, client.DryRunAll)), idOf(obj))
+	assert.NoError(t, client.IgnoreAlreadyExists(cluster.Create(t.Context(), obj, client.DryRunAll)), IDOf(obj))
 }
 
 func chartVersion(t *testing.T) string {
 	t.Helper()
 	var chart struct{ Version string }
-	require.NoError(t, yaml.Unmarshal(readFile(t, "charts/holdfast/Chart.yaml"), &chart))
+	require.NoError(t, yaml.Unmarshal(ReadFile(t, "charts/holdfast/Chart.yaml"), &chart))
 	return chart.Version
 }
 
 func TestEachKustomizationBuildsWhatTheChartRenders(t *testing.T) {
 	t.Parallel()
-	overlays, err := fs.Glob(repository(t), "kustomize/overlays/*")
+	overlays, err := fs.Glob(sourceTree(t), "kustomize/overlays/*")
 	require.NoError(t, err)
-	base := bodies(renderChart(t, nil))
+	base := bodies(RenderChart(t, nil))
 	for _, dir := range append(overlays, "kustomize/base") {
 		t.Run(dir, func(t *testing.T) {
 			var flags []string
 			for version := range strings.FieldsSeq(string(readIfThere(t, dir+"/api-versions"))) {
 				flags = append(flags, "--api-versions="+version)
 			}
-			want := bodies(renderChart(t, readIfThere(t, dir+"/values.yaml"), flags...))
+			want := bodies(RenderChart(t, readIfThere(t, dir+"/values.yaml"), flags...))
 			assert.Equal(t, dir == "kustomize/base", assert.ObjectsAreEqual(base, want), "an overlay must change something")
 
-			built := kustomize(t, dir)
+			built := Kustomize(t, dir)
 			text, err := yaml.Marshal(built)
 			require.NoError(t, err)
 			assert.NotRegexp(t, `helm\.sh/|managed-by: Helm`, string(text))
@@ -147,7 +128,7 @@ func TestEachKustomizationBuildsWhatTheChartRenders(t *testing.T) {
 
 func readIfThere(t *testing.T, file string) []byte {
 	t.Helper()
-	data, err := fs.ReadFile(repository(t), file)
+	data, err := fs.ReadFile(sourceTree(t), file)
 	if !errors.Is(err, fs.ErrNotExist) {
 		require.NoError(t, err)
 	}
@@ -155,13 +136,13 @@ func readIfThere(t *testing.T, file string) []byte {
 }
 
 // bodies returns the objects by name, less their metadata, Helm's labels, and the Namespace.
-func bodies(list objects) map[string]*unstructured.Unstructured {
+func bodies(list Objects) map[string]*unstructured.Unstructured {
 	byName := map[string]*unstructured.Unstructured{}
 	for _, obj := range list {
 		if obj.GetKind() == "Namespace" {
 			continue
 		}
-		byName[idOf(obj)] = obj
+		byName[IDOf(obj)] = obj
 		delete(obj.Object, "metadata")
 		for _, label := range []string{"helm.sh/chart", "app.kubernetes.io/managed-by"} {
 			unstructured.RemoveNestedField(obj.Object, "spec", "template", "metadata", "labels", label)

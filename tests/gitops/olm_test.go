@@ -1,4 +1,4 @@
-package gitops_test
+package gitops
 
 import (
 	"path/filepath"
@@ -26,7 +26,7 @@ func loadBundle(t *testing.T) *manifests.Bundle {
 func bundleAnnotations(t *testing.T) manifests.Annotations {
 	t.Helper()
 	var file manifests.AnnotationsFile
-	require.NoError(t, yaml.Unmarshal(readFile(t, "deploy/olm/bundle/metadata/annotations.yaml"), &file))
+	require.NoError(t, yaml.Unmarshal(ReadFile(t, "deploy/olm/bundle/metadata/annotations.yaml"), &file))
 	return file.Annotations
 }
 
@@ -34,7 +34,7 @@ func TestTheBundleIsValid(t *testing.T) {
 	t.Parallel()
 	bundle := loadBundle(t)
 	assert.Equal(t, "holdfast.v"+chartVersion(t), bundle.Name)
-	assert.Len(t, bundle.V1CRDs, len(chartKinds(t)))
+	assert.Len(t, bundle.V1CRDs, len(ChartKinds(t)))
 	// AllValidators would call Docker.
 	for _, result := range validation.DefaultBundleValidators.Validate(bundle.ObjectsToValidate()...) {
 		assert.Empty(t, result.Errors, result.Name)
@@ -47,14 +47,14 @@ func TestTheBundleRunsTheChartsOperatorWithTheChartsRights(t *testing.T) {
 	install := loadBundle(t).CSV.Spec.InstallStrategy.StrategySpec
 	require.Len(t, install.DeploymentSpecs, 1)
 	rules, bound := map[string][]rbacv1.PolicyRule{}, map[string][]string{}
-	for _, obj := range renderChart(t, nil, "--api-versions=security.openshift.io/v1") {
+	for _, obj := range RenderChart(t, nil, "--api-versions=security.openshift.io/v1") {
 		switch kind := obj.GetKind(); kind {
 		case "Deployment":
-			assert.Equal(t, as[appsv1.Deployment](t, obj).Spec.Template.Spec, install.DeploymentSpecs[0].Spec.Template.Spec)
+			assert.Equal(t, As[appsv1.Deployment](t, obj).Spec.Template.Spec, install.DeploymentSpecs[0].Spec.Template.Spec)
 		case "Role", "ClusterRole":
-			rules[kind+obj.GetName()] = as[rbacv1.ClusterRole](t, obj).Rules
+			rules[kind+obj.GetName()] = As[rbacv1.ClusterRole](t, obj).Rules
 		case "RoleBinding", "ClusterRoleBinding":
-			role := as[rbacv1.RoleBinding](t, obj).RoleRef
+			role := As[rbacv1.RoleBinding](t, obj).RoleRef
 			bound[kind] = append(bound[kind], role.Kind+role.Name)
 		}
 	}
