@@ -29,6 +29,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/databaserestore"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/controller/metrics"
+	"github.com/holdfast-db/holdfast/src/internal/controller/startup"
 	"github.com/holdfast-db/holdfast/src/internal/version"
 )
 
@@ -56,11 +57,11 @@ func run(ctx context.Context, opts options) error {
 	if err != nil {
 		return fmt.Errorf("find the cluster: %w", err)
 	}
-	if err := awaitScope(ctx, cluster, opts.scope); err != nil {
+	if err := startup.AwaitScope(ctx, cluster, opts.scope); err != nil {
 		return err
 	}
 	if opts.selfTest != "" {
-		return selfTest(ctx, cluster, opts)
+		return startup.SelfTest(ctx, cluster, opts.leaseNamespace, opts.leaseName, opts.selfTest)
 	}
 	mgr, err := newManager(cluster, opts)
 	if err != nil {
@@ -75,7 +76,7 @@ func run(ctx context.Context, opts options) error {
 	if err := addProbes(ctx, mgr, opts.scope); err != nil {
 		return fmt.Errorf("add probes: %w", err)
 	}
-	go restrainHeap(ctx)
+	go startup.LimitHeap(ctx)
 	return mgr.Start(ctx)
 }
 

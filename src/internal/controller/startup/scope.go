@@ -1,4 +1,6 @@
-package main
+// Package startup holds what the operator's process does besides running controllers: the check of its scope, the
+// self-test, and the limit on its heap.
+package startup
 
 import (
 	"context"
@@ -18,8 +20,8 @@ import (
 // the new CRDs and Roles.
 const scopePatience = 10 * time.Second
 
-// awaitScope returns the last problem that checkScope found, if it lasts.
-func awaitScope(ctx context.Context, cluster *rest.Config, scope controller.Scope) error {
+// AwaitScope returns the last problem that checkScope found, if it lasts.
+func AwaitScope(ctx context.Context, cluster *rest.Config, scope controller.Scope) error {
 	for deadline := time.Now().Add(scopePatience); ; {
 		err := checkScope(ctx, cluster, scope)
 		if err == nil || time.Now().After(deadline) {

@@ -1,4 +1,4 @@
-package main
+package startup
 
 import (
 	"context"
@@ -10,9 +10,9 @@ import (
 // comfortableMemory is how far the runtime may grow before it trades CPU for memory.
 const comfortableMemory = 150 << 20
 
-// restrainHeap keeps a large cache from being doubled by garbage, as it would be by default. A fixed
+// LimitHeap keeps a large cache from being doubled by garbage, as it would be by default. A fixed
 // limit would have the collector spin once a fleet outgrew it. GOMEMLIMIT remains the ceiling.
-func restrainHeap(ctx context.Context) {
+func LimitHeap(ctx context.Context) {
 	ceiling := debug.SetMemoryLimit(-1)
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for tick := time.Tick(time.Second); ; {

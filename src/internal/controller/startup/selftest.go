@@ -1,4 +1,4 @@
-package main
+package startup
 
 import (
 	"context"
@@ -21,17 +21,17 @@ const (
 	podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 )
 
-// selfTest is `helm test`. It passes once a replica is seen to renew the lease, and metrics are served.
-func selfTest(ctx context.Context, cluster *rest.Config, opts options) error {
+// SelfTest is `helm test`. It passes once a replica is seen to renew the lease, and metrics are served.
+func SelfTest(ctx context.Context, cluster *rest.Config, leaseNamespace, leaseName, metricsURL string) error {
 	ctx, cancel := context.WithTimeout(ctx, selfTestLimit)
 	defer cancel()
-	leads, err := leaderCheck(cluster, opts)
+	leads, err := leaderCheck(cluster, leaseNamespace, leaseName)
 	if err != nil {
 		return err
 	}
 	var problem error
 	err = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
-		found := errors.Join(leads(ctx), checkMetrics(ctx, opts.selfTest))
+		found := errors.Join(leads(ctx), checkMetrics(ctx, metricsURL))
 		if problem == nil || ctx.Err() == nil {
 			problem = found
 		}
@@ -45,8 +45,7 @@ func selfTest(ctx context.Context, cluster *rest.Config, opts options) error {
 }
 
 // leaderCheck returns a check that compares the lease with its first sight of it, and so with no clock.
-func leaderCheck(cluster *rest.Config, opts options) (func(context.Context) error, error) {
-	namespace := opts.leaseNamespace
+func leaderCheck(cluster *rest.Config, namespace, name string) (func(context.Context) error, error) {
 	if namespace == "" {
 		own, err := os.ReadFile(podNamespaceFile)
 		if err != nil {
@@ -60,7 +59,7 @@ func leaderCheck(cluster *rest.Config, opts options) (func(context.Context) erro
 	}
 	var first *metav1.MicroTime
 	return func(ctx context.Context) error {
-		lease, err := leases.Leases(namespace).Get(ctx, opts.leaseName, metav1.GetOptions{})
+		lease, err := leases.Leases(namespace).Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return fmt.Errorf("no replica leads: %w", err)
 		}
@@ -68,7 +67,7 @@ func leaderCheck(cluster *rest.Config, opts options) (func(context.Context) erro
 			first = lease.Spec.RenewTime
 		}
 		if holder := lease.Spec.HolderIdentity; holder == nil || *holder == "" || first.Equal(lease.Spec.RenewTime) {
-			return fmt.Errorf("no replica leads: lease %s is not being renewed; see the operator's log", opts.leaseName)
+			return fmt.Errorf("no replica leads: lease %s is not being renewed; see the operator's log", name)
 		}
 		return nil
 	}, nil
