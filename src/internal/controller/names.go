@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 )
 
 // Name is how the operator signs what it writes.
@@ -25,9 +26,9 @@ const Name = "holdfast"
 const (
 	// ManagedByLabel is Name on every child. The operator caches no child without it.
 	ManagedByLabel = "app.kubernetes.io/managed-by"
-	KindLabel      = "holdfast.dev/kind"
+	KindLabel      = contract.KindLabel
 	// NameLabel is the owner's name, shortened if need be.
-	NameLabel = "holdfast.dev/name"
+	NameLabel = contract.NameLabel
 	// OwnerAnnotation is the owner's whole name.
 	OwnerAnnotation = "holdfast.dev/owner"
 )

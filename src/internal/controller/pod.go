@@ -12,14 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
 // Names of Holdfast's containers. The API refuses them for a sidecar.
 const (
-	MainContainer    = "holdfast"
-	InstallContainer = "install"
-	ScratchContainer = "scratch"
+	MainContainer    = contract.MainContainer
+	InstallContainer = contract.InstallContainer
+	ScratchContainer = contract.ScratchContainer
 )
 
 const programVolume = "program"

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 )
 
 // Reasons why a pod does not run.
@@ -62,13 +63,12 @@ func (check PodCheck) containerProblem(c corev1.ContainerStatus) *v1alpha1.Probl
 	if waiting == nil {
 		return nil
 	}
-	switch waiting.Reason {
-	// The kubelet alternates between the first two.
-	case ImagePullBackOff, "ErrImagePull", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable":
+	// The kubelet alternates between several reasons for one failed pull, so they are reported as one.
+	if contract.CannotPull(waiting.Reason) || waiting.Reason == "RegistryUnavailable" {
 		return Problemf(ImagePullBackOff, "image %s cannot be pulled: %s; check %s and spec.pod.imagePullSecrets",
 			c.Image, cmp.Or(waiting.Message, waiting.Reason), check.ImageFields)
-	case ConfigError, "CreateContainerError", "RunContainerError", "CrashLoopBackOff":
-	default:
+	}
+	if !contract.CannotStart(waiting.Reason) {
 		return nil
 	}
 	if check.ExplainRestarts && last != nil {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
@@ -151,7 +152,7 @@ func waitingToBegin(status *v1alpha1.DatabaseBackupStatus) step {
 	}
 	if other := find(status.Jobs, func(j v1alpha1.JobStatus) bool { return !j.Ended }); other.Obstacle != nil {
 		return heldUp("Job %s goes first, and cannot start: %s", other.Name, other.Obstacle.Message)
-	} else if other.Role == runRole {
+	} else if other.Role == contract.RoleRun {
 		return heldUp("the run of Job %s goes first", other.Name)
 	}
 	if check := status.LastCheck; check != nil && check.Failure != nil && status.Server == nil {
@@ -160,10 +161,9 @@ func waitingToBegin(status *v1alpha1.DatabaseBackupStatus) step {
 	if again := status.PendingRun.NotBefore; again != nil {
 		return heldUp("another run holds the lock on the server; the next try is at %s", again.UTC().Format(time.RFC3339))
 	}
-	if c := meta.FindStatusCondition(status.Conditions, v1alpha1.ProgressingCondition); c != nil {
-		if _, wait, ok := strings.Cut(c.Message, "; waiting for "); ok {
-			return heldUp("waiting for %s", wait)
-		}
+	c := meta.FindStatusCondition(status.Conditions, v1alpha1.ProgressingCondition)
+	if c != nil && c.Reason == contract.RunPendingReason && c.Message != contract.RunPendingMessage {
+		return heldUp("%s", c.Message)
 	}
 	return step{doing: "the operator has taken up the request"}
 }

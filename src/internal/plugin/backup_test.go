@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -31,7 +32,7 @@ func handles(request, job string) change {
 
 func starts(job string, obstacle *v1alpha1.Problem) change {
 	return func(b *v1alpha1.DatabaseBackup) {
-		b.Status.Jobs = []v1alpha1.JobStatus{{Name: job, Role: runRole, OnDemand: true, Obstacle: obstacle}}
+		b.Status.Jobs = []v1alpha1.JobStatus{{Name: job, Role: contract.RoleRun, OnDemand: true, Obstacle: obstacle}}
 		if pending := b.Status.PendingRun; pending != nil && pending.Job == job {
 			b.Status.PendingRun = nil
 		}

@@ -16,16 +16,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
-
-// hopeless are the reasons of a waiting container that waiting longer is unlikely to change.
-var hopeless = []string{
-	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
-	"CreateContainerConfigError", "CreateContainerError", "RunContainerError", "CrashLoopBackOff",
-}
 
 // Forbidden reports whether the cluster denied a request to this user.
 func Forbidden(err error) bool { return apierrors.IsForbidden(err) }
@@ -34,7 +29,7 @@ func Forbidden(err error) bool { return apierrors.IsForbidden(err) }
 func (c *Cluster) List(ctx context.Context, b *v1alpha1.DatabaseBackup, timeout time.Duration) (catalog []byte, err error) {
 	err = c.run(ctx, b, errand{command: job.CommandList, timeout: timeout}, func(pod string) error {
 		log, err := c.core.Get().Namespace(c.Namespace).Resource("pods").Name(pod).SubResource("log").
-			Param("container", mainContainer).Timeout(requestTimeout).Do(ctx).Raw()
+			Param("container", contract.MainContainer).Timeout(requestTimeout).Do(ctx).Raw()
 		if err != nil {
 			return explain(ctx, err)
 		}
@@ -90,7 +85,7 @@ func (c *Cluster) run(ctx context.Context, b *v1alpha1.DatabaseBackup, e errand,
 
 func (c *Cluster) cronJobOf(ctx context.Context, b *v1alpha1.DatabaseBackup) (*batchv1.CronJob, error) {
 	var list batchv1.CronJobList
-	if err := c.send(ctx, c.batch.Get().Param("labelSelector", kindLabel+"="+v1alpha1.DatabaseBackupKind), "cronjobs", &list); err != nil {
+	if err := c.send(ctx, c.batch.Get().Param("labelSelector", contract.KindLabel+"="+v1alpha1.DatabaseBackupKind), "cronjobs", &list); err != nil {
 		return nil, err
 	}
 	cronJob := find(list.Items, func(j batchv1.CronJob) bool { return metav1.IsControlledBy(&j, b) })
@@ -167,7 +162,7 @@ func (c *Cluster) lastWarning(ctx context.Context, about metav1.Object) string {
 // outcomeOf returns the report of a pod that did its work, and neither report nor error while it may
 // still do so. It goes by the main container, as a foreign sidecar may keep the pod alive.
 func outcomeOf(pod *corev1.Pod) (*report.Report, error) {
-	main := find(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == mainContainer })
+	main := find(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == contract.MainContainer })
 	if end := main.State.Terminated; end != nil {
 		r, err := report.Decode([]byte(end.Message))
 		switch {
@@ -183,8 +178,8 @@ func outcomeOf(pod *corev1.Pod) (*report.Report, error) {
 		return nil, fault.Errorf(PodFailed, "pod %s failed: %s", pod.Name, cmp.Or(pod.Status.Message, pod.Status.Reason, "it gave no reason"))
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if waiting := c.State.Waiting; waiting != nil && slices.Contains(hopeless, waiting.Reason) {
-			return nil, fault.Errorf(PodFailed, "container %s of pod %s cannot start: %s: %s", c.Name, pod.Name, waiting.Reason, waiting.Message)
+		if w := c.State.Waiting; w != nil && (contract.CannotPull(w.Reason) || contract.CannotStart(w.Reason)) {
+			return nil, fault.Errorf(PodFailed, "container %s of pod %s cannot start: %s: %s", c.Name, pod.Name, w.Reason, w.Message)
 		}
 	}
 	return nil, nil

@@ -13,20 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
-)
-
-// The operator's names. The tests hold them to its own.
-const (
-	kindLabel        = "holdfast.dev/kind"
-	nameLabel        = "holdfast.dev/name"
-	roleLabel        = "holdfast.dev/role"
-	runRole          = "run"
-	mainContainer    = "holdfast"
-	installContainer = "install"
-	scratchContainer = "scratch"
 )
 
 // afterlife is how long the Job of a plugin that was killed outlives its time limit, and then its end.
@@ -50,9 +40,9 @@ func (e errand) job(owner *v1alpha1.DatabaseBackup, cronJob *batchv1.CronJob) (*
 		return nil, fault.Errorf(fault.Unsupported, "CronJob %s is not as this plugin knows it; use the plugin of the operator's version: %w", cronJob.Name, err)
 	}
 	if slices.ContainsFunc(template.Spec.Volumes, isClaim) {
-		preferNodeOf(&template.Spec, labels.Set{kindLabel: run.Labels[kindLabel], nameLabel: run.Labels[nameLabel]})
+		preferNodeOf(&template.Spec, labels.Set{contract.KindLabel: run.Labels[contract.KindLabel], contract.NameLabel: run.Labels[contract.NameLabel]})
 	}
-	role := labels.Set{roleLabel: e.command}
+	role := labels.Set{v1alpha1.RoleLabel: e.command}
 	template.Labels = labels.Merge(template.Labels, role)
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{
@@ -79,9 +69,9 @@ func childName(owner, purpose string) string {
 
 // adapt turns the pod of a run into one that runs Holdfast's own image, and reaches the store alone.
 func (e errand) adapt(pod *corev1.PodSpec) error {
-	i := slices.IndexFunc(pod.Containers, named(mainContainer))
+	i := slices.IndexFunc(pod.Containers, named(contract.MainContainer))
 	if i < 0 {
-		return fmt.Errorf("it has no container %s", mainContainer)
+		return fmt.Errorf("it has no container %s", contract.MainContainer)
 	}
 	main := &pod.Containers[i]
 	repository, err := e.respecify(main)
@@ -89,11 +79,11 @@ func (e errand) adapt(pod *corev1.PodSpec) error {
 		return err
 	}
 	// A run in Holdfast's own image has no container that installs the program.
-	if install := find(pod.InitContainers, named(installContainer)); install.Name != "" {
+	if install := find(pod.InitContainers, named(contract.InstallContainer)); install.Name != "" {
 		main.Image, main.ImagePullPolicy = install.Image, install.ImagePullPolicy
 	}
 	main.Command, main.Args = []string{job.ImageProgram}, []string{"job", e.command}
-	pod.InitContainers = slices.DeleteFunc(pod.InitContainers, named(installContainer, scratchContainer))
+	pod.InitContainers = slices.DeleteFunc(pod.InitContainers, named(contract.InstallContainer, contract.ScratchContainer))
 
 	needed := []string{job.TempDir, cmp.Or(repository.Secret, &endpoint.Mount{}).Dir, cmp.Or(repository.CA, &endpoint.Mount{}).Dir}
 	main.VolumeMounts = slices.DeleteFunc(main.VolumeMounts, func(m corev1.VolumeMount) bool {

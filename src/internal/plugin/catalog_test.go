@@ -68,7 +68,6 @@ func TestAnErrandHasThePodThatTheOperatorWouldBuildForIt(t *testing.T) {
 			}
 			assert.Equal(t, takeSpec(t, &want.Spec.Template), takeSpec(t, pod))
 			assert.Equal(t, want.Spec.Template, *pod)
-			assert.Equal(t, runRole, template.Labels[jobs.RoleLabel])
 		})
 	}
 }

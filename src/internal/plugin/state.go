@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -145,13 +146,8 @@ func stateOf(object metav1.ObjectMeta, status v1alpha1.CommonStatus, now time.Ti
 		s.problem(c.Reason, c.Message)
 	}
 	if c := conditionIf(status.Conditions, v1alpha1.DegradedCondition, metav1.ConditionTrue); c != nil {
-		// Each further problem has a line of its own, which begins with its reason.
-		reason := c.Reason
-		for i, line := range strings.Split(c.Message, "\n") {
-			if word, rest, ok := strings.Cut(line, ": "); i > 0 && ok && !strings.Contains(word, " ") {
-				reason, line = word, rest
-			}
-			s.problem(reason, line)
+		for _, p := range contract.DecodeProblems(c.Reason, c.Message) {
+			s.problem(p.Reason, p.Message)
 		}
 	}
 	if c := conditionIf(status.Conditions, v1alpha1.ReadyCondition, metav1.ConditionUnknown); c != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
@@ -23,7 +24,7 @@ const (
 	reasonSuspended           = "Suspended"
 	reasonOverdue             = "Overdue"
 	reasonRunning             = "Running"
-	reasonPending             = "Pending"
+	reasonPending             = contract.RunPendingReason
 	reasonIdle                = "Idle"
 	reasonNoBackup            = "NoBackup"
 	reasonUnverified          = "Unverified"
@@ -131,13 +132,8 @@ func (s subject) degraded(f findings) metav1.Condition {
 	if len(problems) == 0 {
 		return controller.Healthy()
 	}
-	messages := []string{problems[0].Message}
-	for _, p := range problems[1:] {
-		if p.Reason != problems[0].Reason {
-			messages = append(messages, p.Reason+": "+p.Message)
-		}
-	}
-	return controller.True(v1alpha1.DegradedCondition, problems[0].Reason, strings.Join(messages, "\n"))
+	reason, message := contract.EncodeProblems(problems)
+	return controller.True(v1alpha1.DegradedCondition, reason, message)
 }
 
 func (s subject) verdictProblem() *v1alpha1.Problem {
@@ -173,10 +169,10 @@ func (s subject) progressing(f findings) metav1.Condition {
 		return controller.True(progressing, reasonRunning, fmt.Sprintf("Job %s is taking a backup", run.Name))
 	}
 	if s.Status.PendingRun != nil && s.outage != nil {
-		return controller.True(progressing, reasonPending, "a run has been called for; "+s.outage.Message)
+		return controller.True(progressing, reasonPending, contract.RunPendingMessage+"; "+s.outage.Message)
 	}
 	if s.Status.PendingRun != nil {
-		return controller.True(progressing, reasonPending, jobs.WithWait("a run has been called for", f.waitingFor))
+		return controller.True(progressing, reasonPending, jobs.WithWait(contract.RunPendingMessage, f.waitingFor))
 	}
 	return controller.False(progressing, reasonIdle, "no run is under way")
 }

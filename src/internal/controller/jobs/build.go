@@ -15,6 +15,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
@@ -26,7 +27,7 @@ const RoleLabel = v1alpha1.RoleLabel
 // Values of RoleLabel.
 const (
 	RoleCheck   = "check"
-	RoleRun     = "run"
+	RoleRun     = contract.RoleRun
 	RolePurge   = "purge"
 	RolePlan    = "plan"
 	RoleRestore = "restore"
