@@ -55,7 +55,7 @@ func TestMain(m *testing.M) {
 	_ = os.RemoveAll(binDir)
 }
 
-// cluster is the one API server, which has no kubelet and no controllers. Tests take turns at it, and
+// cluster is the one API server, which has no kubelet and no controllers. Tests use it one at a time, and
 // each begins with no CRDs.
 type cluster struct {
 	client.Client

@@ -117,7 +117,7 @@ func newBackup(namespace string) *v1alpha1.DatabaseBackup {
 	}
 }
 
-// newRestore borrows from newBackup.
+// newRestore refers to newBackup.
 func newRestore(namespace string) *v1alpha1.DatabaseRestore {
 	restore := &v1alpha1.DatabaseRestore{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "undo"}}
 	restore.Spec.From.BackupRef = "orders"

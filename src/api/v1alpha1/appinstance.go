@@ -43,7 +43,7 @@ type AppInstanceList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.pod) || !has(self.pod.sidecars) || self.pod.sidecars.all(s, s.name != 'app')",message="no sidecar can be named app, as the application's container is"
 // +kubebuilder:validation:XValidation:rule="!has(self.readinessPath) || has(self.port)",message="readinessPath needs a port"
 type AppInstanceSpec struct {
-	// Image is the application's. With migrate, a new one is rolled out only after its migration.
+	// Image is the application's container image. With migrate, a new one is rolled out only after its migration.
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:Pattern=`^\S+$`
 	Image string `json:"image"`
@@ -70,7 +70,7 @@ type AppInstanceSpec struct {
 	// ClusterRef names a Database in this namespace. The pods get its credentials, and are replaced when these change.
 	// +optional
 	ClusterRef ObjectName `json:"clusterRef,omitempty"`
-	// Migrate has each new image wait for a backup and a command. Without it, an image is rolled out at once.
+	// Migrate takes a backup and runs a command before each new image is rolled out. Without it, an image is rolled out at once.
 	// +optional
 	Migrate *Migrate `json:"migrate,omitempty"`
 	// Pod applies to the application's pods, and to those of its migrations. It cannot have an image, and takes none
@@ -98,7 +98,7 @@ type Migrate struct {
 type AppInstanceStatus struct {
 	CommonStatus `json:",inline"`
 
-	// Image is the Deployment's. It differs from the spec's until that has been migrated to.
+	// Image is the image that the Deployment runs. It differs from spec.image until the migration has succeeded.
 	// +optional
 	Image string `json:"image,omitempty"`
 	// Replicas counts the Deployment's pods.
@@ -113,7 +113,7 @@ type AppInstanceStatus struct {
 	// Database is the one whose credentials the pods get. It is set once that has been Ready.
 	// +optional
 	Database *BoundDatabase `json:"database,omitempty"`
-	// Migration is the latest try at migrating to an image.
+	// Migration is the latest attempt to migrate to an image.
 	// +optional
 	Migration *Migration `json:"migration,omitempty"`
 	// BackupRequest is set while a migration waits for a run of its DatabaseBackup.
@@ -123,11 +123,11 @@ type AppInstanceStatus struct {
 
 // BoundDatabase is the Database whose credentials the pods get.
 type BoundDatabase struct {
-	// Name is that of the Database.
+	// Name is the name of the Database.
 	Name ObjectName `json:"name"`
-	// Engine is its spec.engine, which picks the variables that the pods get.
+	// Engine is the Database's spec.engine, which picks the variables that the pods get.
 	Engine string `json:"engine"`
-	// CredentialsRevision is its status.credentials.revision.
+	// CredentialsRevision is the Database's status.credentials.revision.
 	// +optional
 	CredentialsRevision string `json:"credentialsRevision,omitempty"`
 }
@@ -143,11 +143,11 @@ const (
 	MigrationFailed    MigrationPhase = "Failed"
 )
 
-// Migration is one try at migrating to an image.
+// Migration is one attempt to migrate to an image.
 type Migration struct {
-	// ID differs for each try.
+	// ID identifies this attempt.
 	ID string `json:"id"`
-	// Image is the one that is migrated to.
+	// Image is the image that the migration prepares for.
 	Image string `json:"image"`
 	// Phase is BackingUp, Running, Succeeded or Failed.
 	Phase MigrationPhase `json:"phase"`

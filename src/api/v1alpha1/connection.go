@@ -10,8 +10,8 @@ type ObjectName string
 // +kubebuilder:validation:Pattern=`^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$`
 type Key string
 
-// Connection says how to reach a database server. A literal beats a key of the Secret, and a key
-// beats the Secret's uri.
+// Connection says how to reach a database server. A value given here overrides the Secret's key
+// for it, and that key overrides the Secret's uri.
 // +kubebuilder:validation:XValidation:rule="has(self.secretName) || has(self.host)",message="give secretName, host or both"
 // +kubebuilder:validation:XValidation:rule="!has(self.keys) || has(self.secretName)",message="keys needs secretName"
 type Connection struct {
@@ -39,7 +39,7 @@ type Connection struct {
 	// Username is the user to log in as. It defaults to the Secret's.
 	// +optional
 	Username string `json:"username,omitempty"`
-	// Database is the one to back up or to restore into, unless databases says otherwise. It defaults to the Secret's.
+	// Database is the database to back up or restore into, unless databases is set. It defaults to the Secret's.
 	// +optional
 	Database string `json:"database,omitempty"`
 	// TLS secures the connection.
@@ -76,7 +76,7 @@ type TLS struct {
 	// +kubebuilder:validation:Enum=disable;allow;prefer;require;verify-ca;verify-full
 	// +optional
 	Mode string `json:"mode,omitempty"`
-	// CA has the PEM certificates that the server's is verified against.
+	// CA has the PEM certificates that the server's certificate is verified against.
 	// +optional
 	CA *CA `json:"ca,omitempty"`
 	// ClientCertSecretName names a Secret with tls.crt and tls.key.
@@ -93,7 +93,7 @@ type CA struct {
 	// ConfigMapName names a ConfigMap that holds the certificates. Give it or secretName.
 	// +optional
 	ConfigMapName ObjectName `json:"configMapName,omitempty"`
-	// Key is the one that holds the certificates. It defaults to ca.crt.
+	// Key is the key that holds the certificates. It defaults to ca.crt.
 	// +optional
 	Key Key `json:"key,omitempty"`
 }

@@ -82,7 +82,7 @@ type DatabaseSpec struct {
 	Engine string `json:"engine"`
 	// Version is the tag of the stock image. For postgres it is a major version from 14 to 18, or
 	// major.minor. For mysql it is 8.4 or 9, or a release of one of them, such as 8.4.3 or 9.1.
-	// Raising the major version upgrades the data, for good.
+	// Raising the major version upgrades the data, and cannot be undone.
 	// +kubebuilder:validation:MaxLength=8
 	Version string `json:"version"`
 	// Replicas is the number of members, the primary included. With three or more, a commit waits for
@@ -93,7 +93,7 @@ type DatabaseSpec struct {
 	// Storage is the size of each member's volume. Raising it grows them. It cannot go below status.storage.
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity('0'))",message="must be more than zero"
 	Storage resource.Quantity `json:"storage"`
-	// StorageClassName is that of the members' volumes, and cannot change. It defaults to the cluster's default class.
+	// StorageClassName is the class of the members' volumes, and cannot change. It defaults to the cluster's default class.
 	// +optional
 	StorageClassName ObjectName `json:"storageClassName,omitempty"`
 	// Database is made for the application when the server is first started. It cannot change.
@@ -104,12 +104,12 @@ type DatabaseSpec struct {
 	// +kubebuilder:default=app
 	// +optional
 	Owner SQLName `json:"owner,omitempty"`
-	// Parameters are the server's settings. Those on which durability, failover or access rest are refused.
+	// Parameters are the server's settings. Settings that durability, failover or access depend on are refused.
 	// +kubebuilder:validation:MaxProperties=128
 	// +optional
 	Parameters map[string]ParameterValue `json:"parameters,omitempty"`
 	// Bootstrap fills a new Database from a repository before it is Ready. It does nothing to a Database that was made
-	// without it, or that finds its volumes.
+	// without it, or whose volumes already exist.
 	// +optional
 	Bootstrap *Bootstrap `json:"bootstrap,omitempty"`
 	// Credentials says when the passwords are replaced.

@@ -3,7 +3,7 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Bootstrap fills a new Database from a repository before it is Ready. It does nothing to a Database
-// that was made without it, or that finds its volumes.
+// that was made without it, or whose volumes already exist.
 type Bootstrap struct {
 	// From picks the repository, and a backup in it: by default the newest good one.
 	From RestoreSource `json:"from"`
@@ -12,8 +12,8 @@ type Bootstrap struct {
 	// +optional
 	IfNoBackup IfNoBackup `json:"ifNoBackup,omitempty"`
 	// OnError defaults to Continue, which leaves out the objects that the server rejects, and the Database Degraded
-	// with their names. Fail stalls the bootstrap instead. Damaged tables are passed over only if Continue is
-	// written out and from has a backupID.
+	// with their names. Fail stalls the bootstrap instead. Damaged tables are skipped only if Continue is
+	// set explicitly and from has a backupID.
 	// +optional
 	OnError OnError `json:"onError,omitempty"`
 	// Pod is for the Jobs that restore. It overrides the pod settings of from.backupRef, field by field.
@@ -49,10 +49,10 @@ const (
 type BootstrapStatus struct {
 	// State is Pending, Restored, Empty or Cancelled.
 	State BootstrapState `json:"state"`
-	// ID tells a pending bootstrap from those of earlier Databases of this name.
+	// ID distinguishes a pending bootstrap from those of earlier Databases of this name.
 	// +optional
 	ID string `json:"id,omitempty"`
-	// Repository is the one that was read.
+	// Repository is the repository that was read.
 	// +optional
 	Repository string `json:"repository,omitempty"`
 	// BackupID is the backup that was restored.

@@ -25,7 +25,7 @@ const (
 	DatabaseFailingOver DatabasePhase = "FailingOver"
 	// DatabaseUnavailable has no primary that can commit, and cannot elect one yet.
 	DatabaseUnavailable DatabasePhase = "Unavailable"
-	// DatabaseStalled needs a person.
+	// DatabaseStalled cannot go on until someone acts.
 	DatabaseStalled  DatabasePhase = "Stalled"
 	DatabaseDeleting DatabasePhase = "Deleting"
 )
@@ -45,7 +45,7 @@ type DatabaseStatus struct {
 	// Primary is the member that takes writes. It is absent while there is none.
 	// +optional
 	Primary string `json:"primary,omitempty"`
-	// Version is the one that the primary's server last reported.
+	// Version is the version that the primary's server last reported.
 	// +optional
 	Version string `json:"version,omitempty"`
 	// Storage is the size that every member's volume has.
@@ -85,13 +85,13 @@ const (
 
 // MemberStatus is one member. Its lag and space are rounded, and up to a minute old.
 type MemberStatus struct {
-	// Name is that of its pod.
+	// Name is the name of the member's pod.
 	Name string `json:"name"`
 	// Role is Primary or Replica, or else Empty, Cloning, Recovering, Fenced, Unresponsive or Unreachable.
 	Role string `json:"role"`
-	// Ready says that its agent finds it fit for clients.
+	// Ready says that the member can serve clients.
 	Ready bool `json:"ready"`
-	// Voter says that it counts towards the quorum of commits and elections.
+	// Voter says that the member counts towards the quorum of commits and elections.
 	Voter bool `json:"voter"`
 	// Joining says that it has not been ready since it was added or restarted on purpose, so it does not count as down yet.
 	// +optional
@@ -102,13 +102,13 @@ type MemberStatus struct {
 	// LagSeconds is how long recent commits took to be applied on a replica.
 	// +optional
 	LagSeconds int64 `json:"lagSeconds,omitempty"`
-	// FreeBytes is the room left on its volume. It has a meaning only beside TotalBytes.
+	// FreeBytes is the free space on the member's volume. It is valid only if TotalBytes is set.
 	// +optional
 	FreeBytes int64 `json:"freeBytes,omitempty"`
 	// TotalBytes is the size of its volume's file system.
 	// +optional
 	TotalBytes int64 `json:"totalBytes,omitempty"`
-	// Outdated says that it needs a restart to take on the version, parameters or pod of the spec.
+	// Outdated says that it needs a restart to apply the version, parameters or pod of the spec.
 	// +optional
 	Outdated bool `json:"outdated,omitempty"`
 	// Problem is what keeps its pod from running, or why its agent's last action failed.
@@ -118,7 +118,7 @@ type MemberStatus struct {
 
 // Binding names a Secret in the resource's namespace.
 type Binding struct {
-	// Name is that of the Secret.
+	// Name is the name of the Secret.
 	Name string `json:"name"`
 }
 
@@ -127,7 +127,7 @@ type Binding struct {
 type PromoteStatus struct {
 	// Request is the annotation's value.
 	Request string `json:"request"`
-	// Failure says why it came to nothing.
+	// Failure says why the member was not promoted.
 	// +optional
 	Failure string `json:"failure,omitempty"`
 }

@@ -14,7 +14,7 @@ const BackupNowAnnotation = "holdfast.dev/backup-now"
 // AdoptAnnotation lists, with commas between them, the identities of retired servers whose backups runs may prune.
 const AdoptAnnotation = "holdfast.dev/adopt"
 
-// DatabaseBackup is a standing promise to back up a server on a schedule, and to verify each backup.
+// DatabaseBackup backs up a server on a schedule, and verifies each backup.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=dbbackup,categories=holdfast
@@ -54,7 +54,8 @@ type DatabaseBackupSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z][-a-z0-9]{0,39}$')",message="must be the name of a Database: at most 40 lower-case letters, digits and hyphens"
 	// +optional
 	ClusterRef ObjectName `json:"clusterRef,omitempty"`
-	// Connection names any other server. A literal beats a key of the Secret, and a key beats the Secret's uri.
+	// Connection names any other server. A value given here overrides the Secret's key for it, and that key
+	// overrides the Secret's uri.
 	// +optional
 	Connection *Connection `json:"connection,omitempty"`
 	// Schedule is a crontab line of five fields, or a form such as @daily.
@@ -66,15 +67,15 @@ type DatabaseBackupSpec struct {
 	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	TimeZone string `json:"timeZone,omitempty"`
-	// Retention is how many of the newest good backups stay. Scheduled and on-demand ones count apart.
+	// Retention is how many of the newest good backups stay. Scheduled and on-demand ones are counted separately.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:default=7
 	// +optional
 	Retention int32 `json:"retention,omitempty"`
-	// Keep says which good backups stay on top of retention. By default none do.
+	// Keep says which good backups are kept in addition to retention. By default none are.
 	// +optional
 	Keep *Keep `json:"keep,omitempty"`
-	// Databases lists those to back up. It defaults to the connection's database, or else to all but the system's.
+	// Databases lists the databases to back up. It defaults to the connection's, or else to all but the system databases.
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MinLength=1
@@ -116,12 +117,12 @@ type DatabaseBackupSpec struct {
 	// DeletionPolicy says what becomes of the backups when this resource is deleted. It defaults to Retain.
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
-	// Pod adjusts the pods of the Jobs. A field that it leaves open comes from the chart's jobs.pod.
+	// Pod adjusts the pods of the Jobs. A field that is not set comes from the chart's jobs.pod.
 	// +optional
 	Pod Pod `json:"pod,omitzero"`
 }
 
-// Keep is what stays on top of retention: the newest good backup of each of so many days, weeks,
+// Keep is what is kept beyond retention: the newest good backup of each of so many days, weeks,
 // months and years, and every one of a recent span.
 type Keep struct {
 	// Daily keeps the last good backup of a day, for this many days that have one.

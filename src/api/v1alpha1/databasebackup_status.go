@@ -10,7 +10,7 @@ type DatabaseBackupStatus struct {
 	// Repository is where the backups are: a bucket's URL, or volume://<claim>/<folder>.
 	// +optional
 	Repository string `json:"repository,omitempty"`
-	// NextBackupTime is the schedule's next slot. It is absent while suspended.
+	// NextBackupTime is the time of the next scheduled backup. It is absent while suspended.
 	// +optional
 	NextBackupTime *metav1.Time `json:"nextBackupTime,omitempty"`
 	// ScheduledSince is when backups to this repository were scheduled or last resumed. None is
@@ -20,7 +20,7 @@ type DatabaseBackupStatus struct {
 	// Server is the database server as a Job last saw it.
 	// +optional
 	Server *Server `json:"server,omitempty"`
-	// Databases are those that a run covers. A long list is cut.
+	// Databases lists the databases that a run backs up. A long list is truncated.
 	// +optional
 	Databases []string `json:"databases,omitempty"`
 	// DatabaseCount is how many databases a run covers.
@@ -33,16 +33,16 @@ type DatabaseBackupStatus struct {
 	// LastRun says how the last run ended.
 	// +optional
 	LastRun *JobOutcome `json:"lastRun,omitempty"`
-	// LastPurge is the last try at removing the backups of a resource that is being deleted.
+	// LastPurge is the last attempt to remove the backups of a resource that is being deleted.
 	// +optional
 	LastPurge *JobOutcome `json:"lastPurge,omitempty"`
-	// Jobs are those that exist, so that each outcome is counted once.
+	// Jobs lists the existing Jobs, so that each outcome is counted once.
 	// +optional
 	Jobs []JobStatus `json:"jobs,omitempty"`
-	// PendingCheck is set while a check has been called for and has not begun.
+	// PendingCheck is set while a check has been requested and has not begun.
 	// +optional
 	PendingCheck bool `json:"pendingCheck,omitempty"`
-	// PendingRun is a run outside the schedule that has been called for and has not begun.
+	// PendingRun is a run outside the schedule that has been requested and has not begun.
 	// +optional
 	PendingRun *PendingRun `json:"pendingRun,omitempty"`
 	// LastHandledBackupNow is the last value of holdfast.dev/backup-now that was acted on.
@@ -56,9 +56,9 @@ type DatabaseBackupStatus struct {
 	Spared []SparedBackup `json:"spared,omitempty"`
 }
 
-// SparedBackup is one that an upgrade or a migration may have to go back to.
+// SparedBackup is a backup that an upgrade or a migration may have to go back to.
 type SparedBackup struct {
-	// ID is that of the backup.
+	// ID is the backup's ID.
 	ID string `json:"id"`
 	// Until is when retention applies to it again, unless a failed migration still names it.
 	Until metav1.Time `json:"until"`
@@ -87,17 +87,17 @@ type Catalog struct {
 	// LastVerifiedTime is the snapshot time of the newest complete backup that was restored and compared.
 	// +optional
 	LastVerifiedTime *metav1.Time `json:"lastVerifiedTime,omitempty"`
-	// Backups are the newest ten, newest first.
+	// Backups lists the ten newest backups, newest first.
 	// +optional
 	Backups []Backup `json:"backups,omitempty"`
 	// Verdict is the result of the latest verification.
 	// +optional
 	Verdict *Verdict `json:"verdict,omitempty"`
-	// Space is the room on the backup volume, as a Job last saw it. It is absent for a bucket.
+	// Space is the size and free space of the backup volume, as a Job last saw it. It is absent for a bucket.
 	// +optional
 	Space *Space `json:"space,omitempty"`
-	// Warnings say what the last run skipped or changed, and what is amiss in the repository. They fail no run.
-	// Those that need a person come first, and are also in Degraded. A long list is cut.
+	// Warnings say what the last run skipped or changed, and what is wrong in the repository. They do not fail a run.
+	// Those that need attention come first, and are also in Degraded. A long list is truncated.
 	// +optional
 	Warnings []Problem `json:"warnings,omitempty"`
 }
@@ -106,7 +106,7 @@ type Catalog struct {
 type Backup struct {
 	// ID names the backup, as from.backupID of a restore takes it.
 	ID string `json:"id"`
-	// Time is that of the snapshot.
+	// Time is when the snapshot was taken.
 	Time metav1.Time `json:"time"`
 	// Rows is how many rows it holds.
 	Rows int64 `json:"rows"`
@@ -129,7 +129,7 @@ type Backup struct {
 
 // Verdict is the result of the latest verification.
 type Verdict struct {
-	// BackupID is the backup that was judged.
+	// BackupID is the backup that the verdict is about.
 	BackupID string `json:"backupID"`
 	// Reason is RowsMatch, or says why the backup is not verified.
 	Reason string `json:"reason"`
@@ -138,9 +138,9 @@ type Verdict struct {
 	Message string `json:"message,omitempty"`
 }
 
-// Space is the room on a backup volume.
+// Space is the size and free space of a backup volume.
 type Space struct {
-	// FreeBytes is the room that is left.
+	// FreeBytes is the free space.
 	FreeBytes int64 `json:"freeBytes"`
 	// TotalBytes is the size of the file system.
 	TotalBytes int64 `json:"totalBytes"`
@@ -150,7 +150,7 @@ type Space struct {
 type Server struct {
 	// Flavor is the name of the server's stock image.
 	Flavor string `json:"flavor"`
-	// Version is the one that the server reports.
+	// Version is the version that the server reports.
 	Version string `json:"version"`
 	// Major is the tag of the stock image that matches the server.
 	Major string `json:"major"`
@@ -162,14 +162,14 @@ type Server struct {
 	Bytes int64 `json:"bytes,omitempty"`
 }
 
-// PendingRun is a run outside the schedule that has been called for and has not begun.
+// PendingRun is a run outside the schedule that has been requested and has not begun.
 type PendingRun struct {
 	// Job is the name that its Job will have.
 	Job string `json:"job"`
 	// OnDemand is set for a run that someone asked for.
 	// +optional
 	OnDemand bool `json:"onDemand,omitempty"`
-	// NotBefore holds back a run that found the server locked by another.
+	// NotBefore delays a run that found the server locked by another.
 	// +optional
 	NotBefore *metav1.Time `json:"notBefore,omitempty"`
 }

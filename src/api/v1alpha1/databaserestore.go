@@ -67,8 +67,8 @@ type DatabaseRestoreSpec struct {
 	// Connection names any other target. Without either, it is the server of from.backupRef.
 	// +optional
 	Connection *Connection `json:"connection,omitempty"`
-	// Databases defaults to all that the backup has. Each keeps its name, but that the only database of
-	// a backup goes into the database that spec.clusterRef or spec.connection names, if it names one.
+	// Databases defaults to all that the backup has. Each keeps its name, except that the only database
+	// of a backup goes into the database that spec.clusterRef or spec.connection names, if it names one.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=256
 	// +optional
@@ -82,7 +82,7 @@ type DatabaseRestoreSpec struct {
 	// +optional
 	Tables []string `json:"tables,omitempty"`
 	// IfExists says what to do about a target that holds data: Fail, the default, or Replace, which keeps it under a
-	// dated name. With tables, it speaks of each table. An empty database counts as absent.
+	// dated name. With tables, it applies to each table. An empty database counts as absent.
 	// +optional
 	IfExists IfExists `json:"ifExists,omitempty"`
 	// Disconnect lets Replace end the target's sessions. Without it, the restore waits and names them.
@@ -93,7 +93,7 @@ type DatabaseRestoreSpec struct {
 	// +optional
 	Ownership Ownership `json:"ownership,omitempty"`
 	// OnError says what to do about an object that the server rejects. Fail, the default, changes nothing. Continue
-	// restores every row and lists what it left out; with from.backupID, it also goes past damaged tables.
+	// restores every row and lists what it left out; with from.backupID, it also skips damaged tables.
 	// +optional
 	OnError OnError `json:"onError,omitempty"`
 	// Pod overrides the pod settings of from.backupRef, field by field.
@@ -107,18 +107,18 @@ type DatabaseRestoreSpec struct {
 // +kubebuilder:validation:XValidation:rule="has(self.destination) || !(has(self.name) || has(self.__namespace__))",message="name and namespace need destination"
 // +kubebuilder:validation:XValidation:rule="!(has(self.backupID) && has(self.before))",message="give backupID or before, not both"
 type RestoreSource struct {
-	// BackupRef names a DatabaseBackup in this namespace. It lends its destination, its pod settings,
-	// and its server as the default target.
+	// BackupRef names a DatabaseBackup in this namespace. The restore uses its destination and pod
+	// settings, and by default restores to the server that it backs up.
 	// +optional
 	BackupRef ObjectName `json:"backupRef,omitempty"`
-	// Destination is as the DatabaseBackup had it, which need not exist any more. A volume without
+	// Destination is the DatabaseBackup's destination. That resource need not exist any more. A volume without
 	// claimName is the claim that the operator made in this namespace for a DatabaseBackup of that name.
 	// +optional
 	Destination *Destination `json:"destination,omitempty"`
-	// Name is that of the DatabaseBackup which wrote to destination.
+	// Name is the name of the DatabaseBackup which wrote to destination.
 	// +optional
 	Name ObjectName `json:"name,omitempty"`
-	// Namespace is that of the DatabaseBackup which wrote to destination. It defaults to this one.
+	// Namespace is the namespace of the DatabaseBackup that wrote to destination. It defaults to this resource's.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +optional
@@ -141,7 +141,7 @@ type RestoreSource struct {
 
 // RestoreDatabase picks a database of the backup.
 type RestoreDatabase struct {
-	// Name is the one that the database has in the backup.
+	// Name is the database's name in the backup.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	Name string `json:"name"`

@@ -15,7 +15,7 @@ type DatabaseRestoreStatus struct {
 	// BackupTime is the time of that backup's snapshot.
 	// +optional
 	BackupTime *metav1.Time `json:"backupTime,omitempty"`
-	// Databases are those that were put in place, also before a failure. A long list is cut.
+	// Databases lists the databases that were restored, even if a later one failed. A long list is truncated.
 	// +optional
 	Databases []RestoredDatabase `json:"databases,omitempty"`
 	// Rows is how many rows were restored and compared.
@@ -24,24 +24,24 @@ type DatabaseRestoreStatus struct {
 	// CompletionTime is set once the restore is done. It then never runs again.
 	// +optional
 	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
-	// AlreadyRestored says that the last Job found this restore's mark on the target, and changed nothing.
+	// AlreadyRestored says that the last Job found that this restore was already done on the target, and changed nothing.
 	// +optional
 	AlreadyRestored bool `json:"alreadyRestored,omitempty"`
 	// Warnings say what the restore skipped or changed. One with the reason Incomplete names the objects that
-	// onError Continue left out. A long list is cut.
+	// onError Continue left out. A long list is truncated.
 	// +optional
 	Warnings []Problem `json:"warnings,omitempty"`
 
-	// Plan is what the current try has found out. It is absent until then.
+	// Plan is what the current attempt's plan Job found. It is absent until that Job has succeeded.
 	// +optional
 	Plan *RestorePlan `json:"plan,omitempty"`
 	// LastJob says how the last plan or restore Job ended.
 	// +optional
 	LastJob *JobOutcome `json:"lastJob,omitempty"`
-	// Jobs are those that exist, so that each outcome is counted once.
+	// Jobs lists the existing Jobs, so that each outcome is counted once.
 	// +optional
 	Jobs []JobStatus `json:"jobs,omitempty"`
-	// PendingRetry is set while a retry has been called for and has not begun.
+	// PendingRetry is set while a retry has been requested and has not begun.
 	// +optional
 	PendingRetry bool `json:"pendingRetry,omitempty"`
 	// LastHandledRetry is the last value of holdfast.dev/retry that was acted on.
@@ -59,7 +59,7 @@ type RestorePlan struct {
 
 // RestoredDatabase is one database that a restore has put in place.
 type RestoredDatabase struct {
-	// Name is the one that it has on the target.
+	// Name is the database's name on the target.
 	Name string `json:"name"`
 	// Rows is how many of its rows were restored and compared.
 	Rows int64 `json:"rows"`

@@ -17,14 +17,14 @@ type Destination struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^https?://[^/@?# ]+(/[^@?# ]*)?$')",message="must be an http:// or https:// URL, with no credentials or query"
 	// +optional
 	Endpoint string `json:"endpoint,omitempty"`
-	// Region is that of an S3 bucket. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
+	// Region is the S3 bucket's region. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
 	// name, or else to us-east-1.
 	// +optional
 	Region string `json:"region,omitempty"`
 	// PathStyle puts the bucket's name in the path of a request, not in its host name.
 	// +optional
 	PathStyle bool `json:"pathStyle,omitempty"`
-	// CA has the PEM certificates of a private authority that signed the store's.
+	// CA has the PEM certificates of a private authority that signed the store's certificate.
 	// +optional
 	CA *CA `json:"ca,omitempty"`
 	// SecretName names a Secret with the store's keys: for S3, AWS_ACCESS_KEY_ID and
@@ -44,11 +44,11 @@ type Volume struct {
 	// ClaimName names a claim that exists. By default the operator makes <name>-backups.
 	// +optional
 	ClaimName ObjectName `json:"claimName,omitempty"`
-	// Size is that of the claim that the operator makes. It defaults to 10Gi. Raising it grows the claim.
+	// Size is the size of the claim that the operator makes. It defaults to 10Gi. Raising it grows the claim.
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity('0'))",message="must be more than zero"
 	// +optional
 	Size *resource.Quantity `json:"size,omitempty"`
-	// StorageClassName is that of the claim that the operator makes. It defaults to the cluster's default class.
+	// StorageClassName is the class of the claim that the operator makes. It defaults to the cluster's default.
 	// +optional
 	StorageClassName ObjectName `json:"storageClassName,omitempty"`
 }

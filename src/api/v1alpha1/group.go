@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// GroupVersion is that of every kind in this package.
+// GroupVersion is the API group and version of every kind in this package.
 var GroupVersion = schema.GroupVersion{Group: "holdfast.dev", Version: "v1alpha1"}
 
 // AddToScheme registers every kind in this package.

@@ -55,12 +55,12 @@ type Pod struct {
 
 // Sidecar is a further container, as restricted as Holdfast's own.
 type Sidecar struct {
-	// Name is that of the container. The names holdfast, install and scratch are taken.
+	// Name is the container's name. The names holdfast, install and scratch are reserved.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +kubebuilder:validation:XValidation:rule="!(self in ['holdfast', 'install', 'scratch'])",message="the names holdfast, install and scratch are taken"
 	Name string `json:"name"`
-	// Image is the one that it runs, with a read-only root and no capabilities.
+	// Image is the container's image. It runs with a read-only root and no capabilities.
 	// +kubebuilder:validation:Pattern=`^\S+$`
 	Image string `json:"image"`
 	// Args replace the image's arguments.
@@ -69,7 +69,7 @@ type Sidecar struct {
 	// Env has the container's variables.
 	// +optional
 	Env []corev1.EnvVar `json:"env,omitempty"`
-	// Resources are the container's. By default it has none.
+	// Resources are the container's requests and limits. By default it has none.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 }

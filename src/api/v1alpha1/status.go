@@ -7,9 +7,9 @@ import (
 
 // Types of conditions.
 const (
-	// ReadyCondition is True while the resource's promise holds.
+	// ReadyCondition is True while the resource works as its spec asks.
 	ReadyCondition = "Ready"
-	// DegradedCondition is True while something needs a person.
+	// DegradedCondition is True while something needs attention.
 	DegradedCondition = "Degraded"
 	// ProgressingCondition is True while a run is under way or about to start.
 	ProgressingCondition = "Progressing"
@@ -17,7 +17,7 @@ const (
 	VerifiedCondition = "Verified"
 	// ReconcilingCondition is present while the operator works towards Ready.
 	ReconcilingCondition = "Reconciling"
-	// StalledCondition is present when only a person can help.
+	// StalledCondition is present when the operator cannot go on until someone acts.
 	StalledCondition = "Stalled"
 )
 
@@ -32,7 +32,7 @@ type CommonStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// Summary is the most pressing condition, in one line.
+	// Summary is the most important condition, in one line.
 	// +optional
 	Summary string `json:"summary,omitempty"`
 	// LastHandledReconcileAt is the last value of reconcile.fluxcd.io/requestedAt that was acted on.
@@ -52,16 +52,16 @@ type Problem struct {
 // JobStatus is what the operator remembers of a Job that exists, so that it counts the Job's outcome
 // once, and notices if the Job goes away without one.
 type JobStatus struct {
-	// Name is that of the Job.
+	// Name is the Job's name.
 	Name string `json:"name"`
-	// UID tells it from another Job of that name.
+	// UID distinguishes it from another Job of that name.
 	UID types.UID `json:"uid"`
 	// Role is what the Job does: check, run, purge, plan or restore.
 	Role string `json:"role"`
 	// Inputs is a digest of the settings that the Job was given.
 	// +optional
 	Inputs string `json:"inputs,omitempty"`
-	// Image has the vendor's tools. It is absent for a Job in Holdfast's own image.
+	// Image is the image with the database's client tools. It is absent for a Job in Holdfast's own image.
 	// +optional
 	Image string `json:"image,omitempty"`
 	// OnDemand is set for a run that someone asked for.
@@ -84,10 +84,10 @@ type JobOutcome struct {
 	// Inputs is a digest of the settings that the Job was given.
 	// +optional
 	Inputs string `json:"inputs,omitempty"`
-	// Image had the vendor's tools. It is absent for a Job in Holdfast's own image.
+	// Image is the image with the database's client tools. It is absent for a Job in Holdfast's own image.
 	// +optional
 	Image string `json:"image,omitempty"`
-	// Failure is absent if the Job did its work.
+	// Failure says why the Job failed. It is absent if the Job succeeded.
 	// +optional
 	Failure *Problem `json:"failure,omitempty"`
 	// Failures counts the Jobs in a row that have failed with these inputs.

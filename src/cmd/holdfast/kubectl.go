@@ -16,8 +16,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/version"
 )
 
-// completionPatience keeps a cluster that does not answer from hanging the shell.
-const completionPatience = 5 * time.Second
+// completionTimeout keeps a cluster that does not answer from hanging the shell.
+const completionTimeout = 5 * time.Second
 
 // kubectl is what the plugin's commands share.
 type kubectl struct {
@@ -109,7 +109,7 @@ type candidates func(ctx context.Context, c *plugin.Cluster, args []string) ([]s
 // completion offers nothing on an error, which would only garble the command line.
 func (k *kubectl) completion(from candidates) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
 		var all []string
 		if cluster, err := plugin.Connect(k.config, slog.New(slog.DiscardHandler)); err == nil {

@@ -18,14 +18,14 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
-// errand is a command that works on the repository of a DatabaseBackup, through a short Job.
-type errand struct {
+// catalogJobArgs is what a command needs to work on a DatabaseBackup's repository through a short Job.
+type catalogJobArgs struct {
 	cluster *plugin.Cluster
 	backup  *v1alpha1.DatabaseBackup
 	timeout time.Duration
 }
 
-func (k *kubectl) asErrand(cmd *cobra.Command, body func(context.Context, errand, []string) error) *cobra.Command {
+func (k *kubectl) withCatalogJob(cmd *cobra.Command, body func(context.Context, catalogJobArgs, []string) error) *cobra.Command {
 	var timeout time.Duration
 	cmd.Flags().DurationVar(&timeout, "timeout", 3*time.Minute, "give up after this long")
 	cmd.RunE = k.work(func(ctx context.Context, c *plugin.Cluster, args []string) error {
@@ -37,19 +37,19 @@ func (k *kubectl) asErrand(cmd *cobra.Command, body func(context.Context, errand
 			if err != nil {
 				return err
 			}
-			return body(ctx, errand{c, b, timeout}, args[1:])
+			return body(ctx, catalogJobArgs{c, b, timeout}, args[1:])
 		})
 	})
 	return cmd
 }
 
 func (k *kubectl) newList() *cobra.Command {
-	return k.asErrand(&cobra.Command{
+	return k.withCatalogJob(&cobra.Command{
 		Use:               "list NAME",
 		Short:             "List all backups, newest first",
 		Args:              nameArg,
 		ValidArgsFunction: k.completion(backupNames),
-	}, func(ctx context.Context, e errand, _ []string) error {
+	}, func(ctx context.Context, e catalogJobArgs, _ []string) error {
 		catalog, err := e.cluster.List(ctx, e.backup, e.timeout)
 		if plugin.Forbidden(err) {
 			k.out.log.Warn(fmt.Sprintf("showing only the status, which has at most the newest %d backups, as %v", report.MaxBackups, err))
@@ -100,7 +100,7 @@ type pinning struct {
 }
 
 func (k *kubectl) newPinning(verb, short, done string, pinned bool) *cobra.Command {
-	return k.asErrand(&cobra.Command{
+	return k.withCatalogJob(&cobra.Command{
 		Use:   verb + " NAME ID",
 		Short: short,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -115,7 +115,7 @@ func (k *kubectl) newPinning(verb, short, done string, pinned bool) *cobra.Comma
 			}
 			return fromStatus(backupIDs)(ctx, c, args)
 		}),
-	}, func(ctx context.Context, e errand, args []string) error {
+	}, func(ctx context.Context, e catalogJobArgs, args []string) error {
 		id := strings.TrimSpace(args[0])
 		if err := e.cluster.SetPinned(ctx, e.backup, id, pinned, e.timeout); err != nil {
 			return err

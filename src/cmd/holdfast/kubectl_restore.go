@@ -18,8 +18,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/plugin"
 )
 
-// choicePatience is how long a replacement that is not waited for stays to name its backup.
-const choicePatience = 2 * time.Minute
+// backupChoiceTimeout is how long a replacement that is not waited for stays to name its backup.
+const backupChoiceTimeout = 2 * time.Minute
 
 type pluginRestore struct {
 	*kubectl
@@ -98,7 +98,7 @@ func (c *pluginRestore) await(ctx context.Context, cluster *plugin.Cluster, r *v
 		if !c.what.Replace || r.Spec.From.BackupID != "" {
 			return r, nil
 		}
-		follow, limit = cluster.AwaitChoice, choicePatience
+		follow, limit = cluster.AwaitChoice, backupChoiceTimeout
 	}
 	err := fault.Within(ctx, limit, func(ctx context.Context) (err error) {
 		r, err = follow(ctx, r)

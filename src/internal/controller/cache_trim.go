@@ -26,7 +26,7 @@ func trim(item any) (any, error) {
 		obj.SetManagedFields(nil)
 	}
 	if b, ok := item.(*v1alpha1.DatabaseBackup); ok {
-		// Only the metrics read them here, as a pass reads its resource from the API server.
+		// Only the metrics read them here, as a reconcile reads its resource from the API server.
 		b.Status.Backups = metrics.NewestGood(b.Status.Backups)
 		for i := range b.Status.Conditions {
 			c := &b.Status.Conditions[i]
@@ -89,13 +89,13 @@ func trimPod(pod *corev1.Pod) {
 		Conditions: only(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.DisruptionTarget || c.Type == corev1.PodScheduled && c.Status != corev1.ConditionTrue
 		}),
-		InitContainerStatuses: states(only(pod.Status.InitContainerStatuses, eventful)),
+		InitContainerStatuses: states(only(pod.Status.InitContainerStatuses, needsKeeping)),
 		ContainerStatuses:     states(pod.Status.ContainerStatuses),
 	}
 }
 
-// eventful is false for a container that simply did its work.
-func eventful(c corev1.ContainerStatus) bool {
+// needsKeeping is false for a container that simply did its work.
+func needsKeeping(c corev1.ContainerStatus) bool {
 	end := c.State.Terminated
 	return end == nil || end.ExitCode != 0 || end.Reason != "Completed" || c.LastTerminationState.Terminated != nil
 }

@@ -98,15 +98,15 @@ func Apply[O any, P interface {
 		return fault.Errorf(NameTaken, "%q exists and does not belong to this %s; delete it, or give the %[2]s another name",
 			want.GetName(), owner.Kind)
 	}
-	if have, err = correct(ctx, c.client, have, want, spec); err != nil {
+	if have, err = updateIfDrifted(ctx, c.client, have, want, spec); err != nil {
 		return err
 	}
 	c.inSync.Add(have.GetUID(), state(have))
 	return nil
 }
 
-// correct updates have if it differs from want, and returns what is stored then.
-func correct[P client.Object, S any](ctx context.Context, c client.Writer, have, want P, spec func(P) *S) (P, error) {
+// updateIfDrifted updates have if it differs from want, and returns what is stored then.
+func updateIfDrifted[P client.Object, S any](ctx context.Context, c client.Writer, have, want P, spec func(P) *S) (P, error) {
 	next := have.DeepCopyObject().(P) //nolint:forcetypeassert // A copy has its original's type.
 	*spec(next) = *spec(want)
 	next.SetLabels(labels.Merge(have.GetLabels(), want.GetLabels()))

@@ -50,7 +50,7 @@ func Problemf(reason, format string, args ...any) *v1alpha1.Problem {
 	return &v1alpha1.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-// setConditions leaves the status alone if the pass judged nothing.
+// setConditions leaves the status alone if the reconcile gave no conditions.
 func setConditions(obj Object, list []metav1.Condition) {
 	if len(list) == 0 {
 		return
@@ -78,14 +78,14 @@ func summarise(list []metav1.Condition) string {
 		{Type: v1alpha1.ReadyCondition, Status: metav1.ConditionTrue},
 	} {
 		if c := meta.FindStatusCondition(list, pressing.Type); c != nil && c.Status == pressing.Status {
-			return abridge(c.Reason+": "+strings.Join(strings.Fields(c.Message), " "), maxSummaryBytes)
+			return truncateMiddle(c.Reason+": "+strings.Join(strings.Fields(c.Message), " "), maxSummaryBytes)
 		}
 	}
 	return ""
 }
 
-// abridge drops the middle of a long message, as the cause and the remedy stand at its end.
-func abridge(message string, limit int) string {
+// truncateMiddle drops the middle of a long message, as the cause and the remedy stand at its end.
+func truncateMiddle(message string, limit int) string {
 	const gap = "…"
 	if len(message) <= limit {
 		return message

@@ -32,7 +32,7 @@ type stalledError struct{ error }
 
 func (s stalledError) Unwrap() error { return s.error }
 
-// Stall marks an error that only a change of the spec can mend. It returns nil for nil.
+// Stall marks an error that only a change of the spec can fix. It returns nil for nil.
 func Stall(err error) error {
 	if err == nil {
 		return nil
@@ -40,14 +40,14 @@ func Stall(err error) error {
 	return stalledError{err}
 }
 
-// Lasting reports whether an error will stay until a person acts.
-func Lasting(err error) bool {
+// NeedsUserAction reports whether an error will stay until a person acts.
+func NeedsUserAction(err error) bool {
 	return err != nil && (errors.As(err, &stalledError{}) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || fault.Of(err) != fault.Failed)
 }
 
-// settle is the one place where an error becomes conditions and a requeue. It returns the error
-// again if the pass is to be retried with a backoff.
-func settle(result Result, err error) (Result, error) {
+// resolveError is the one place where an error becomes conditions and a requeue. It returns the error
+// again if the reconcile is to be retried with a backoff.
+func resolveError(result Result, err error) (Result, error) {
 	switch {
 	case err == nil:
 		return result, nil

@@ -45,25 +45,25 @@ type Finalizer[T Object] struct {
 
 func (f *Finalizer[T]) wanted(obj T) bool { return f != nil && f.Wanted(obj) }
 
-// finalize makes one pass over a resource that is being deleted.
+// finalize reconciles a resource that is being deleted.
 func (r *Reconciler[T]) finalize(ctx context.Context, obj T, namespace *corev1.Namespace) (reconcile.Result, error) {
 	if !controllerutil.ContainsFinalizer(obj, v1alpha1.Finalizer) {
 		return reconcile.Result{}, nil
 	}
 	if !r.Finalizer.wanted(obj) {
-		return r.release(ctx, obj, namespace, nil)
+		return r.releaseFinalizer(ctx, obj, namespace, nil)
 	}
 	if why := whyGiveUp(obj, namespace, r.Finalizer.Clock.Now()); why != "" {
 		message := fmt.Sprintf("%s may be left in whole or in part, as %s", r.Finalizer.Data(obj), why)
-		return r.release(ctx, obj, namespace, []Event{{Warning: true, Reason: LeftBehindReason, Message: message}})
+		return r.releaseFinalizer(ctx, obj, namespace, []Event{{Warning: true, Reason: LeftBehindReason, Message: message}})
 	}
-	if collecting(obj) {
+	if garbageCollecting(obj) {
 		return reconcile.Result{RequeueAfter: deletionPoll}, nil
 	}
 
 	var done bool
 	var last []Event
-	_, err := r.pass(ctx, obj, func(ctx context.Context, obj T) (result Result, err error) {
+	_, err := r.runAndWriteStatus(ctx, obj, func(ctx context.Context, obj T) (result Result, err error) {
 		if result, done, err = r.Finalizer.Remove(ctx, obj); done {
 			last = result.Events
 			return Result{}, nil
@@ -78,7 +78,7 @@ func (r *Reconciler[T]) finalize(ctx context.Context, obj T, namespace *corev1.N
 		if err := r.Client.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
 			return retryPatch(err)
 		}
-		return r.release(ctx, obj, namespace, last)
+		return r.releaseFinalizer(ctx, obj, namespace, last)
 	}
 	return reconcile.Result{RequeueAfter: deletionPoll}, nil
 }
@@ -97,16 +97,16 @@ func whyGiveUp(obj Object, namespace *corev1.Namespace, now time.Time) string {
 	return ""
 }
 
-// collecting reports whether the garbage collector is still at a foreground or orphaning deletion,
+// garbageCollecting reports whether the garbage collector is still at a foreground or orphaning deletion,
 // in which it would delete or disown any new child.
-func collecting(obj client.Object) bool {
+func garbageCollecting(obj client.Object) bool {
 	return controllerutil.ContainsFinalizer(obj, metav1.FinalizerDeleteDependents) ||
 		controllerutil.ContainsFinalizer(obj, metav1.FinalizerOrphanDependents)
 }
 
-// release lets the resource go. Its last events are also logged, as nothing else will tell of them.
-func (r *Reconciler[T]) release(ctx context.Context, obj T, namespace *corev1.Namespace, last []Event) (reconcile.Result, error) {
-	if err := r.hold(ctx, obj, false); err != nil {
+// releaseFinalizer lets the resource go. Its last events are also logged, as nothing else will tell of them.
+func (r *Reconciler[T]) releaseFinalizer(ctx context.Context, obj T, namespace *corev1.Namespace, last []Event) (reconcile.Result, error) {
+	if err := r.setFinalizer(ctx, obj, false); err != nil {
 		return retryPatch(err)
 	}
 	for _, event := range last {
@@ -114,15 +114,15 @@ func (r *Reconciler[T]) release(ctx context.Context, obj T, namespace *corev1.Na
 	}
 	if terminating(namespace) {
 		// It takes no new event. One about the namespace itself is kept in "default".
-		r.announce(namespace, last)
+		r.sendEvents(namespace, last)
 	} else {
-		r.announce(obj, last)
+		r.sendEvents(obj, last)
 	}
 	return reconcile.Result{}, nil
 }
 
-// hold adds or removes the finalizer. A merge patch replaces the whole list, so it needs the lock.
-func (r *Reconciler[T]) hold(ctx context.Context, obj T, wanted bool) error {
+// setFinalizer adds or removes the finalizer. A merge patch replaces the whole list, so it needs the lock.
+func (r *Reconciler[T]) setFinalizer(ctx context.Context, obj T, wanted bool) error {
 	if controllerutil.ContainsFinalizer(obj, v1alpha1.Finalizer) == wanted {
 		return nil
 	}

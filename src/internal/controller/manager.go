@@ -64,7 +64,7 @@ func ManagerOptions(scope Scope) (manager.Options, error) {
 		Cache:  scope.cache(),
 		Client: client.Options{
 			FieldOwner: Name,
-			// A status is a controller's memory. A pass that read a stale one would act twice.
+			// A controller keeps its state in the status. A reconcile that read a stale one would act twice.
 			Cache: &client.CacheOptions{DisableFor: append([]client.Object{&corev1.Namespace{}, &corev1.Secret{}}, scope.Kinds...)},
 		},
 	}, nil

@@ -18,7 +18,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 )
 
-// Name is how the operator signs what it writes.
+// Name is the operator's name in labels, events and managed fields.
 const Name = "holdfast"
 
 // Labels and annotations of children. A child has none of its owner's, as a GitOps tool would take

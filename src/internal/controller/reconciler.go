@@ -35,10 +35,10 @@ type Object interface {
 	GetCommonStatus() *v1alpha1.CommonStatus
 }
 
-// Result is what one pass found.
+// Result is what one reconcile found.
 type Result struct {
 	// Conditions replace those of the same type. Reconciling and Stalled go unless they are listed.
-	// A message must not hold an age or the like, or every pass would write.
+	// A message must not hold an age or the like, or every reconcile would write.
 	Conditions []metav1.Condition
 	// Events are sent once the status is written. A change of Ready is announced without being listed.
 	Events []Event
@@ -59,7 +59,7 @@ func (e Event) Send(recorder events.EventRecorder, regarding, related runtime.Ob
 	if e.Warning {
 		severity = corev1.EventTypeWarning
 	}
-	recorder.Eventf(regarding, related, severity, e.Reason, "Reconcile", "%s", abridge(e.Message, maxEventBytes))
+	recorder.Eventf(regarding, related, severity, e.Reason, "Reconcile", "%s", truncateMiddle(e.Message, maxEventBytes))
 }
 
 // Reconciler is the skeleton of every kind's controller, and the only writer of its status.
@@ -69,13 +69,13 @@ type Reconciler[T Object] struct {
 	// New returns an empty resource.
 	New func() T
 	// Converge brings the children in line with the spec. It may change the status in memory, but not
-	// its conditions, and never the spec. Its Result counts even with an error; see settle.
+	// its conditions, and never the spec. Its Result counts even with an error; see resolveError.
 	Converge func(context.Context, T) (Result, error)
 	// Finalizer is nil for a kind that has no data to remove.
 	Finalizer *Finalizer[T]
 }
 
-// Reconcile makes one pass over a resource.
+// Reconcile reconciles one resource.
 func (r *Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	result, err := r.reconcile(ctx, request)
 	if err != nil {
@@ -97,7 +97,7 @@ func (r *Reconciler[T]) reconcile(ctx context.Context, request reconcile.Request
 	}
 	namespace, freshness := &corev1.Namespace{}, &client.GetOptions{Raw: &metav1.GetOptions{}}
 	if obj.GetDeletionTimestamp().IsZero() {
-		// The API server's own cache will do, as settle copes with a namespace that refuses a child.
+		// The API server's own cache will do, as resolveError copes with a namespace that refuses a child.
 		freshness.Raw.ResourceVersion = "0"
 	}
 	if err := r.Client.Get(ctx, client.ObjectKey{Name: request.Namespace}, namespace, freshness); client.IgnoreNotFound(err) != nil {
@@ -110,29 +110,29 @@ func (r *Reconciler[T]) reconcile(ctx context.Context, request reconcile.Request
 		// It refuses new children and events, and the resource is about to be deleted.
 		return reconcile.Result{}, nil
 	}
-	if err := r.hold(ctx, obj, r.Finalizer.wanted(obj)); err != nil {
+	if err := r.setFinalizer(ctx, obj, r.Finalizer.wanted(obj)); err != nil {
 		return retryPatch(err)
 	}
-	return r.pass(ctx, obj, r.Converge)
+	return r.runAndWriteStatus(ctx, obj, r.Converge)
 }
 
-// pass does the work, writes the status that comes of it, and sends the events.
-func (r *Reconciler[T]) pass(ctx context.Context, obj T, work func(context.Context, T) (Result, error)) (reconcile.Result, error) {
+// runAndWriteStatus does the work, writes the status that comes of it, and sends the events.
+func (r *Reconciler[T]) runAndWriteStatus(ctx context.Context, obj T, work func(context.Context, T) (Result, error)) (reconcile.Result, error) {
 	before := obj.DeepCopyObject().(T) //nolint:forcetypeassert // A copy has its original's type.
 
 	result, failure := work(ctx, obj)
-	result, retry := settle(result, failure)
+	result, retry := resolveError(result, failure)
 	setConditions(obj, result.Conditions)
 	readiness := readyEvents(conditions.Get(before, v1alpha1.ReadyCondition), conditions.Get(obj, v1alpha1.ReadyCondition))
 
 	if err := r.writeStatus(ctx, before, obj); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, errors.Join(retry, fmt.Errorf("write status: %w", err))
 	}
-	r.announce(obj, append(result.Events, readiness...))
+	r.sendEvents(obj, append(result.Events, readiness...))
 	if retry != nil {
 		return reconcile.Result{}, retry
 	}
-	r.count(result, failure)
+	r.countReconcile(result, failure)
 	return reconcile.Result{RequeueAfter: result.RequeueAfter}, nil
 }
 
@@ -147,8 +147,8 @@ func (r *Reconciler[T]) writeStatus(ctx context.Context, before, obj T) error {
 	return r.Client.Status().Patch(ctx, before, client.RawPatch(types.MergePatchType, changes))
 }
 
-// count takes a pass that returns no error. One that met a stale cache neither failed nor succeeded.
-func (r *Reconciler[T]) count(result Result, failure error) {
+// countReconcile updates the metrics for a reconcile that returns no error. One that met a stale cache neither failed nor succeeded.
+func (r *Reconciler[T]) countReconcile(result Result, failure error) {
 	if failure == nil {
 		metrics.ReconcileSucceeded(r.kind())
 	} else if stalled := meta.FindStatusCondition(result.Conditions, v1alpha1.StalledCondition); stalled != nil {
@@ -156,7 +156,7 @@ func (r *Reconciler[T]) count(result Result, failure error) {
 	}
 }
 
-func (r *Reconciler[T]) announce(obj client.Object, list []Event) {
+func (r *Reconciler[T]) sendEvents(obj client.Object, list []Event) {
 	for _, event := range list {
 		event.Send(r.Recorder, obj, nil)
 	}

@@ -38,7 +38,7 @@ func TestAnErrorBecomesConditionsAndARequeue(t *testing.T) {
 		if c.err != nil {
 			c.err = fmt.Errorf("apply: %w", c.err)
 		}
-		result, retry := settle(Result{Conditions: []metav1.Condition{True(v1alpha1.ReadyCondition, "Fine", "")}}, c.err)
+		result, retry := resolveError(Result{Conditions: []metav1.Condition{True(v1alpha1.ReadyCondition, "Fine", "")}}, c.err)
 		var got []string
 		for _, condition := range result.Conditions {
 			got = append(got, fmt.Sprintf("%s=%s/%s", condition.Type, condition.Status, condition.Reason))
@@ -67,7 +67,7 @@ func TestChildNamesAreValidDistinctAndStable(t *testing.T) {
 }
 
 func TestALongMessageKeepsItsRemedy(t *testing.T) {
-	got := abridge("cause "+strings.Repeat("é", 900)+" remedy", maxEventBytes)
+	got := truncateMiddle("cause "+strings.Repeat("é", 900)+" remedy", maxEventBytes)
 	assert.LessOrEqual(t, len(got), maxEventBytes)
 	assert.True(t, utf8.ValidString(got))
 	assert.Regexp(t, "^cause é+…é+ remedy$", got)

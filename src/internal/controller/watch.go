@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// Follow wakes the users of a resource of another kind when it comes or goes, and when what signal says
+// WatchReferenced wakes the users of a resource of another kind when it comes or goes, and when what signal says
 // of it changes. It does nothing for a kind that is switched off.
-func Follow[T client.Object, S comparable](b *builder.Builder, scope Scope, kind T, signal func(T) S, users handler.MapFunc) {
+func WatchReferenced[T client.Object, S comparable](b *builder.Builder, scope Scope, kind T, signal func(T) S, users handler.MapFunc) {
 	if !scope.Has(KindOf(kind)) {
 		return
 	}
@@ -25,10 +25,10 @@ func Follow[T client.Object, S comparable](b *builder.Builder, scope Scope, kind
 	b.Watches(kind, handler.EnqueueRequestsFromMapFunc(users), builder.WithPredicates(changed))
 }
 
-// Users returns a request for each resource in a namespace of which uses holds. list is an empty one of their kind.
-func Users[T client.Object](ctx context.Context, cache client.Reader, list client.ObjectList, namespace string, uses func(T) bool) (requests []reconcile.Request) {
+// ReferringResources returns a request for each resource in a namespace of which uses holds. list is an empty one of their kind.
+func ReferringResources[T client.Object](ctx context.Context, cache client.Reader, list client.ObjectList, namespace string, uses func(T) bool) (requests []reconcile.Request) {
 	if err := cache.List(ctx, list, client.InNamespace(namespace)); err != nil {
-		return nil // The cache has not started, and every resource gets a pass when it has.
+		return nil // The cache has not started, and every resource gets a reconcile when it has.
 	}
 	_ = meta.EachListItem(list, func(item runtime.Object) error { // It fails only for what is no list.
 		if resource, ok := item.(T); ok && uses(resource) {
@@ -39,7 +39,7 @@ func Users[T client.Object](ctx context.Context, cache client.Reader, list clien
 	return requests
 }
 
-// Altered is for the watch of a child that every pass ensures. Its arrival is no news to the pass that made it.
-func Altered() builder.Predicates {
+// IgnoreCreate is for the watch of a child that every reconcile ensures. Its creation needs no further reconcile.
+func IgnoreCreate() builder.Predicates {
 	return builder.WithPredicates(predicate.Funcs{CreateFunc: func(e event.CreateEvent) bool { return e.Object.GetGeneration() > 1 }})
 }

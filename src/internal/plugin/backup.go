@@ -57,9 +57,9 @@ func (c *Cluster) BackUp(ctx context.Context, name string, wait bool) (*Run, err
 	if b, err = c.request(ctx, name, v1alpha1.BackupNowAnnotation); err != nil {
 		return nil, err
 	}
-	t := newTracker(b, time.Now())
+	t := newRunTracker(b, time.Now())
 	if wait {
-		_, err = follow(ctx, c, backupsResource, b, "the request stands", func(b *v1alpha1.DatabaseBackup) (step, error) {
+		_, err = follow(ctx, c, backupsResource, b, "the request stands", func(b *v1alpha1.DatabaseBackup) (waitState, error) {
 			return t.observe(b, time.Now())
 		})
 	}
@@ -82,8 +82,8 @@ func (c *Cluster) annotate(ctx context.Context, resource, name, annotation, valu
 
 func randomSuffix() string { return strings.ToLower(rand.Text()[:6]) }
 
-// tracker finds a request's run in the versions of a status.
-type tracker struct {
+// runTracker finds a request's run in the versions of a status.
+type runTracker struct {
 	run  Run
 	made time.Time
 	// handledBefore is the last request that the operator had handled when this one was made.
@@ -96,79 +96,79 @@ type tracker struct {
 	stuck bool
 }
 
-func newTracker(b *v1alpha1.DatabaseBackup, now time.Time) *tracker {
-	return &tracker{
+func newRunTracker(b *v1alpha1.DatabaseBackup, now time.Time) *runTracker {
+	return &runTracker{
 		run:  Run{Namespace: b.Namespace, Name: b.Name, Request: b.Annotations[v1alpha1.BackupNowAnnotation]},
 		made: now, handledBefore: b.Status.LastHandledBackupNow,
 	}
 }
 
-func (t *tracker) observe(b *v1alpha1.DatabaseBackup, now time.Time) (step, error) {
+func (t *runTracker) observe(b *v1alpha1.DatabaseBackup, now time.Time) (waitState, error) {
 	status := &b.Status
 	if t.run.Job == "" && !t.taken(b) {
 		t.earlier = status.Backups
-		return t.untaken(b, now), nil
+		return t.notYetHandled(b, now), nil
 	}
 	if t.run.Job == "" && status.PendingRun == nil {
 		t.run.Job = find(status.Jobs, func(j v1alpha1.JobStatus) bool { return j.OnDemand && !j.Ended }).Name
 	}
 	if j := find(status.Jobs, func(j v1alpha1.JobStatus) bool { return j.Name == t.run.Job && !j.Ended }); j.Name != "" {
 		if t.stuck = j.Obstacle != nil; t.stuck {
-			return heldUp("Job %s cannot start: %s", j.Name, j.Obstacle.Message), nil
+			return blocked("Job %s cannot start: %s", j.Name, j.Obstacle.Message), nil
 		}
-		return step{doing: fmt.Sprintf("Job %s is taking the backup", j.Name)}, nil
+		return waitState{message: fmt.Sprintf("Job %s is taking the backup", j.Name)}, nil
 	}
 	last, pending := status.LastRun, status.PendingRun
 	if last != nil && last.Job == t.run.Job && (last.Failure == nil || !t.stuck || pending == nil) {
 		return t.conclude(status)
 	}
 	if pending == nil {
-		return step{}, fmt.Errorf("the status no longer tells how the run ended; see `kubectl events --for dbbackup/%s`", b.Name)
+		return waitState{}, fmt.Errorf("the status no longer tells how the run ended; see `kubectl events --for dbbackup/%s`", b.Name)
 	}
 	t.run.Job, t.earlier, t.stuck = pending.Job, status.Backups, false
 	return waitingToBegin(status), nil
 }
 
-func (t *tracker) taken(b *v1alpha1.DatabaseBackup) bool {
+func (t *runTracker) taken(b *v1alpha1.DatabaseBackup) bool {
 	if value := b.Annotations[v1alpha1.BackupNowAnnotation]; value != "" && value != t.handledBefore && !slices.Contains(t.serving, value) {
 		t.serving = append(t.serving, value)
 	}
 	return slices.Contains(t.serving, b.Status.LastHandledBackupNow)
 }
 
-func (t *tracker) untaken(b *v1alpha1.DatabaseBackup, now time.Time) step {
+func (t *runTracker) notYetHandled(b *v1alpha1.DatabaseBackup, now time.Time) waitState {
 	switch {
-	case now.Sub(t.made) < operatorPatience:
-		return step{}
+	case now.Sub(t.made) < operatorResponseTimeout:
+		return waitState{}
 	case !slices.Contains(t.serving, b.Annotations[v1alpha1.BackupNowAnnotation]):
-		return heldUp("%s was set back before the operator saw it; ask again", v1alpha1.BackupNowAnnotation)
+		return blocked("%s was set back before the operator saw it; ask again", v1alpha1.BackupNowAnnotation)
 	}
-	return heldUp(operatorSilent)
+	return blocked(operatorSilent)
 }
 
-func waitingToBegin(status *v1alpha1.DatabaseBackupStatus) step {
+func waitingToBegin(status *v1alpha1.DatabaseBackupStatus) waitState {
 	if stalled := conditionIf(status.Conditions, v1alpha1.StalledCondition, metav1.ConditionTrue); stalled != nil {
-		return heldUp("%s", stalled.Message)
+		return blocked("%s", stalled.Message)
 	}
 	if other := find(status.Jobs, func(j v1alpha1.JobStatus) bool { return !j.Ended }); other.Obstacle != nil {
-		return heldUp("Job %s goes first, and cannot start: %s", other.Name, other.Obstacle.Message)
+		return blocked("Job %s goes first, and cannot start: %s", other.Name, other.Obstacle.Message)
 	} else if other.Role == contract.RoleRun {
-		return heldUp("the run of Job %s goes first", other.Name)
+		return blocked("the run of Job %s goes first", other.Name)
 	}
 	if check := status.LastCheck; check != nil && check.Failure != nil && status.Server == nil {
-		return heldUp("the check fails: %s", check.Failure.Message)
+		return blocked("the check fails: %s", check.Failure.Message)
 	}
 	if again := status.PendingRun.NotBefore; again != nil {
-		return heldUp("another run holds the lock on the server; the next try is at %s", again.UTC().Format(time.RFC3339))
+		return blocked("another run holds the lock on the server; the next try is at %s", again.UTC().Format(time.RFC3339))
 	}
 	c := meta.FindStatusCondition(status.Conditions, v1alpha1.ProgressingCondition)
 	if c != nil && c.Reason == contract.RunPendingReason && c.Message != contract.RunPendingMessage {
-		return heldUp("%s", c.Message)
+		return blocked("%s", c.Message)
 	}
-	return step{doing: "the operator has taken up the request"}
+	return waitState{message: "the operator has taken up the request"}
 }
 
-func (t *tracker) conclude(status *v1alpha1.DatabaseBackupStatus) (step, error) {
+func (t *runTracker) conclude(status *v1alpha1.DatabaseBackupStatus) (waitState, error) {
 	taken := find(status.Backups, func(b v1alpha1.Backup) bool {
 		return b.OnDemand && !slices.ContainsFunc(t.earlier, func(e v1alpha1.Backup) bool { return e.ID == b.ID })
 	})
@@ -180,10 +180,10 @@ func (t *tracker) conclude(status *v1alpha1.DatabaseBackupStatus) (step, error) 
 		}
 	}
 	if t.run.Failure = status.LastRun.Failure; t.run.Failure != nil {
-		return step{}, failed("the run of Job "+t.run.Job+" failed", *t.run.Failure)
+		return waitState{}, failed("the run of Job "+t.run.Job+" failed", *t.run.Failure)
 	}
 	// Without a Backup, the spec changed under the run, and the status speaks of the new one alone.
-	return step{done: true}, nil
+	return waitState{done: true}, nil
 }
 
 // find returns the first item that fits, or the zero value.

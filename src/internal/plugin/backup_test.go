@@ -71,8 +71,8 @@ func TestAWaitFollowsTheRunOfItsOwnRequest(t *testing.T) {
 	for name, c := range map[string]struct {
 		changes []change
 		// The last version gives one of these.
-		backup, heldUp string
-		reason         fault.Reason
+		backup, blocked string
+		reason          fault.Reason
 	}{
 		"plain":  {changes: []change{ours, runs, takes("new")}, backup: "new"},
 		"failed": {changes: []change{ours, runs, fails(refused)}, reason: fault.AuthenticationFailed},
@@ -90,35 +90,35 @@ func TestAWaitFollowsTheRunOfItsOwnRequest(t *testing.T) {
 			changes: []change{ours, runs, asks("later"), handles("later", "b"), fails(refused)}, reason: fault.AuthenticationFailed},
 		"replaced once the spec is corrected": {
 			changes: []change{ours, starts("a", noImage), isReplacedBy("b", noImage, nil), starts("b", nil), takes("new")}, backup: "new"},
-		"behind a lock":         {changes: []change{ours, runs, isReplacedBy("b", nil, new(metav1.NewTime(now)))}, heldUp: "holds the lock"},
-		"behind a run":          {changes: []change{starts("z", nil), ours}, heldUp: "Job z goes first"},
-		"behind a failed check": {changes: []change{ours, checkFails}, heldUp: "wrong password"},
-		"unable to start":       {changes: []change{ours, starts("a", noImage)}, heldUp: "no such image"},
-		"no operator":           {changes: []change{asks("ours")}, heldUp: "whether the operator runs"},
-		"set back":              {changes: []change{asks("old")}, heldUp: "ask again"},
+		"behind a lock":         {changes: []change{ours, runs, isReplacedBy("b", nil, new(metav1.NewTime(now)))}, blocked: "holds the lock"},
+		"behind a run":          {changes: []change{starts("z", nil), ours}, blocked: "Job z goes first"},
+		"behind a failed check": {changes: []change{ours, checkFails}, blocked: "wrong password"},
+		"unable to start":       {changes: []change{ours, starts("a", noImage)}, blocked: "no such image"},
+		"no operator":           {changes: []change{asks("ours")}, blocked: "whether the operator runs"},
+		"set back":              {changes: []change{asks("old")}, blocked: "ask again"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := &v1alpha1.DatabaseBackup{}
 			for _, history := range []change{handles("old", "y"), starts("y", nil), takes("old"), asks("ours")} {
 				history(b)
 			}
-			tracker := newTracker(b, now)
-			s, err := tracker.observe(b, now)
+			runTracker := newRunTracker(b, now)
+			s, err := runTracker.observe(b, now)
 			for _, next := range c.changes {
 				require.NoError(t, err)
 				require.False(t, s.done, "done too early")
 				b = b.DeepCopy()
 				next(b)
-				s, err = tracker.observe(b, now.Add(time.Minute))
+				s, err = runTracker.observe(b, now.Add(time.Minute))
 			}
 
 			assert.Equal(t, c.reason, fault.Of(err))
-			assert.Equal(t, c.heldUp != "", s.heldUp)
-			assert.Contains(t, s.doing, c.heldUp)
+			assert.Equal(t, c.blocked != "", s.blocked)
+			assert.Contains(t, s.message, c.blocked)
 			require.Equal(t, c.backup != "", s.done)
-			require.Equal(t, c.backup != "", tracker.run.Backup != nil)
+			require.Equal(t, c.backup != "", runTracker.run.Backup != nil)
 			if s.done {
-				assert.Equal(t, c.backup, tracker.run.Backup.ID)
+				assert.Equal(t, c.backup, runTracker.run.Backup.ID)
 			}
 		})
 	}

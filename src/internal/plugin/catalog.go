@@ -27,7 +27,7 @@ func Forbidden(err error) bool { return apierrors.IsForbidden(err) }
 
 // List returns the whole catalog, as the JSON that `holdfast list` prints.
 func (c *Cluster) List(ctx context.Context, b *v1alpha1.DatabaseBackup, timeout time.Duration) (catalog []byte, err error) {
-	err = c.run(ctx, b, errand{command: job.CommandList, timeout: timeout}, func(pod string) error {
+	err = c.runCatalogJob(ctx, b, catalogJob{command: job.CommandList, timeout: timeout}, func(pod string) error {
 		log, err := c.core.Get().Namespace(c.Namespace).Resource("pods").Name(pod).SubResource("log").
 			Param("container", contract.MainContainer).Timeout(requestTimeout).Do(ctx).Raw()
 		if err != nil {
@@ -46,11 +46,11 @@ func (c *Cluster) List(ctx context.Context, b *v1alpha1.DatabaseBackup, timeout 
 
 // SetPinned pins or unpins a backup, and has the operator read the repository again.
 func (c *Cluster) SetPinned(ctx context.Context, b *v1alpha1.DatabaseBackup, id string, pinned bool, timeout time.Duration) error {
-	e := errand{command: job.CommandUnpin, backupID: id, timeout: timeout}
+	e := catalogJob{command: job.CommandUnpin, backupID: id, timeout: timeout}
 	if pinned {
 		e.command = job.CommandPin
 	}
-	if err := c.run(ctx, b, e, func(string) error { return nil }); err != nil {
+	if err := c.runCatalogJob(ctx, b, e, func(string) error { return nil }); err != nil {
 		return err
 	}
 	if _, err := c.request(ctx, b.Name, fluxmeta.ReconcileRequestAnnotation); err != nil {
@@ -59,13 +59,13 @@ func (c *Cluster) SetPinned(ctx context.Context, b *v1alpha1.DatabaseBackup, id 
 	return nil
 }
 
-// run does an errand, and if that succeeds, calls read before the pod is deleted.
-func (c *Cluster) run(ctx context.Context, b *v1alpha1.DatabaseBackup, e errand, read func(pod string) error) error {
+// runCatalogJob runs the Job, and if that succeeds, calls read before the pod is deleted.
+func (c *Cluster) runCatalogJob(ctx context.Context, b *v1alpha1.DatabaseBackup, e catalogJob, read func(pod string) error) error {
 	cronJob, err := c.cronJobOf(ctx, b)
 	if err != nil {
 		return err
 	}
-	j, err := e.job(b, cronJob)
+	j, err := e.build(b, cronJob)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (c *Cluster) run(ctx context.Context, b *v1alpha1.DatabaseBackup, e errand,
 	if err != nil {
 		return err
 	}
-	pod, err := c.await(ctx, j)
+	pod, err := c.awaitJob(ctx, j)
 	if err != nil {
 		return err
 	}
@@ -106,10 +106,10 @@ func (c *Cluster) deleteJob(ctx context.Context, name string) {
 	}
 }
 
-// await returns the name of a Job's pod once that has reported success.
-func (c *Cluster) await(ctx context.Context, j *batchv1.Job) (string, error) {
-	n := narrator{log: c.log}
-	for pause(ctx) {
+// awaitJob returns the name of a Job's pod once that has reported success.
+func (c *Cluster) awaitJob(ctx context.Context, j *batchv1.Job) (string, error) {
+	n := progressLog{log: c.log}
+	for sleepOnePoll(ctx) {
 		var pods corev1.PodList
 		err := c.send(ctx, c.core.Get().Param("labelSelector", batchv1.ControllerUidLabel+"="+string(j.UID)), "pods", &pods)
 		if err == nil && len(pods.Items) == 0 {
@@ -134,11 +134,11 @@ func (c *Cluster) await(ctx context.Context, j *batchv1.Job) (string, error) {
 		}
 		if pod.Status.Phase == corev1.PodPending {
 			if warning := c.lastWarning(ctx, pod); warning != "" {
-				n.tell(heldUp("pod %s has not started: %s", pod.Name, warning))
+				n.show(blocked("pod %s has not started: %s", pod.Name, warning))
 			}
 		}
 	}
-	return "", n.gaveUp(ctx, fmt.Sprintf("Job %s did not finish", j.Name))
+	return "", n.timeoutError(ctx, fmt.Sprintf("Job %s did not finish", j.Name))
 }
 
 // failIfPodless fails if a Job that has no pod will get none.

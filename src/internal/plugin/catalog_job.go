@@ -19,21 +19,21 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
-// afterlife is how long the Job of a plugin that was killed outlives its time limit, and then its end.
-const afterlife = time.Minute
+// cleanupMargin is how long the Job of a plugin that was killed outlives its time limit, and then its end.
+const cleanupMargin = time.Minute
 
-// errand is a short piece of work on a repository, for which the user has no credentials.
-type errand struct {
+// catalogJob is a short Job that lists, pins or unpins backups, as the user has no credentials for the repository.
+type catalogJob struct {
 	// command is one of job's that need no database.
 	command  string
 	backupID string
 	timeout  time.Duration
 }
 
-// job derives the errand's Job from that of a run. With a run's labels, network policies fit it, and
+// build derives the Job from that of a run. With a run's labels, network policies fit it, and
 // the operator holds back its own Jobs on the same claim. Without a run's annotations, the operator
 // does not count it as one of the resource's Jobs.
-func (e errand) job(owner *v1alpha1.DatabaseBackup, cronJob *batchv1.CronJob) (*batchv1.Job, error) {
+func (e catalogJob) build(owner *v1alpha1.DatabaseBackup, cronJob *batchv1.CronJob) (*batchv1.Job, error) {
 	run := cronJob.Spec.JobTemplate.DeepCopy()
 	template := run.Spec.Template
 	if err := e.adapt(&template.Spec); err != nil {
@@ -55,8 +55,8 @@ func (e errand) job(owner *v1alpha1.DatabaseBackup, cronJob *batchv1.CronJob) (*
 		},
 		Spec: batchv1.JobSpec{
 			BackoffLimit:            new(int32(0)),
-			ActiveDeadlineSeconds:   new(int64((e.timeout + afterlife) / time.Second)),
-			TTLSecondsAfterFinished: new(int32(afterlife / time.Second)),
+			ActiveDeadlineSeconds:   new(int64((e.timeout + cleanupMargin) / time.Second)),
+			TTLSecondsAfterFinished: new(int32(cleanupMargin / time.Second)),
 			Template:                template,
 		},
 	}, nil
@@ -68,13 +68,13 @@ func childName(owner, purpose string) string {
 }
 
 // adapt turns the pod of a run into one that runs Holdfast's own image, and reaches the store alone.
-func (e errand) adapt(pod *corev1.PodSpec) error {
+func (e catalogJob) adapt(pod *corev1.PodSpec) error {
 	i := slices.IndexFunc(pod.Containers, named(contract.MainContainer))
 	if i < 0 {
 		return fmt.Errorf("it has no container %s", contract.MainContainer)
 	}
 	main := &pod.Containers[i]
-	repository, err := e.respecify(main)
+	repository, err := e.replaceSpec(main)
 	if err != nil {
 		return err
 	}
@@ -98,8 +98,8 @@ func (e errand) adapt(pod *corev1.PodSpec) error {
 	return nil
 }
 
-// respecify replaces the Spec of a run with the errand's, and returns the repository.
-func (e errand) respecify(main *corev1.Container) (job.Repository, error) {
+// replaceSpec replaces the Spec of a run with this Job's, and returns the repository.
+func (e catalogJob) replaceSpec(main *corev1.Container) (job.Repository, error) {
 	i := slices.IndexFunc(main.Env, func(v corev1.EnvVar) bool { return v.Name == job.SpecVariable })
 	if i < 0 {
 		return job.Repository{}, fmt.Errorf("it does not set %s", job.SpecVariable)
@@ -113,7 +113,7 @@ func (e errand) respecify(main *corev1.Container) (job.Repository, error) {
 	return run.Repository, err
 }
 
-// preferNodeOf draws a pod to the node of a run that is under way, as most claims attach to one node at a time.
+// preferNodeOf makes a pod prefer the node of a run that is under way, as most claims attach to one node at a time.
 func preferNodeOf(pod *corev1.PodSpec, runs labels.Set) {
 	pod.Affinity = cmp.Or(pod.Affinity, &corev1.Affinity{})
 	pod.Affinity.PodAffinity = cmp.Or(pod.Affinity.PodAffinity, &corev1.PodAffinity{})

@@ -20,7 +20,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
-func TestAnErrandHasThePodThatTheOperatorWouldBuildForIt(t *testing.T) {
+func TestACatalogJobHasThePodThatTheOperatorWouldBuildForIt(t *testing.T) {
 	b := &v1alpha1.DatabaseBackup{ObjectMeta: metav1.ObjectMeta{Name: strings.Repeat("a.", 100) + "z", Namespace: "shop", UID: "1"}}
 	defaults := controller.PodDefaults{Image: "holdfast:1", PullPolicy: corev1.PullAlways, User: 65532}
 	bucket := v1alpha1.Destination{URL: "s3://backups", SecretName: "keys", CA: &v1alpha1.CA{ConfigMapName: "store-ca"}}
@@ -51,7 +51,7 @@ func TestAnErrandHasThePodThatTheOperatorWouldBuildForIt(t *testing.T) {
 			want, err := plain.Template(defaults)
 			require.NoError(t, err)
 
-			got, err := errand{job.CommandPin, "id", time.Minute}.job(b, &batchv1.CronJob{Spec: batchv1.CronJobSpec{JobTemplate: template}})
+			got, err := catalogJob{job.CommandPin, "id", time.Minute}.build(b, &batchv1.CronJob{Spec: batchv1.CronJobSpec{JobTemplate: template}})
 			require.NoError(t, err)
 
 			assert.Empty(t, validation.IsDNS1123Subdomain(got.Name))
@@ -83,7 +83,7 @@ func takeSpec(t *testing.T, pod *corev1.PodTemplateSpec) job.Spec {
 	return spec
 }
 
-func TestAnErrandEndsWithTheCause(t *testing.T) {
+func TestACatalogJobEndsWithTheCause(t *testing.T) {
 	const finished = `{"v":1,"finished":"2026-03-01T12:00:00Z"`
 	main := func(state corev1.ContainerState) corev1.PodStatus {
 		return corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: controller.MainContainer, State: state}}}

@@ -57,7 +57,7 @@ func (c *Cluster) Promote(ctx context.Context, name, member string, wait bool) (
 		return nil, err
 	}
 	if wait {
-		_, err = follow(ctx, c, databasesResource, db, "the request stands", func(db *v1alpha1.Database) (step, error) {
+		_, err = follow(ctx, c, databasesResource, db, "the request stands", func(db *v1alpha1.Database) (waitState, error) {
 			return p.observe(db, time.Since(made))
 		})
 	}
@@ -78,29 +78,29 @@ func checkMember(db *v1alpha1.Database, member string) error {
 	return nil
 }
 
-func (p *Promotion) observe(db *v1alpha1.Database, age time.Duration) (step, error) {
+func (p *Promotion) observe(db *v1alpha1.Database, age time.Duration) (waitState, error) {
 	handled := db.Status.Promote
 	if handled == nil || handled.Request != p.Request {
-		return p.untaken(db, age)
+		return p.notYetHandled(db, age)
 	}
 	if p.Failure = handled.Failure; p.Failure != "" {
-		return step{}, fault.Errorf(NotPromoted, "%s was not promoted: %s", p.Member, p.Failure)
+		return waitState{}, fault.Errorf(NotPromoted, "%s was not promoted: %s", p.Member, p.Failure)
 	}
 	if p.Promoted = db.Status.Primary == p.Member; p.Promoted {
-		return step{done: true}, nil
+		return waitState{done: true}, nil
 	}
 	if phase := db.Status.Phase; phase == v1alpha1.DatabaseUnavailable || phase == v1alpha1.DatabaseStalled {
-		return heldUp("%s", db.Status.Summary), nil
+		return blocked("%s", db.Status.Summary), nil
 	}
-	return step{doing: "switching over to " + p.Member}, nil
+	return waitState{message: "switching over to " + p.Member}, nil
 }
 
-func (p *Promotion) untaken(db *v1alpha1.Database, age time.Duration) (step, error) {
+func (p *Promotion) notYetHandled(db *v1alpha1.Database, age time.Duration) (waitState, error) {
 	switch current := db.Annotations[v1alpha1.PromoteAnnotation]; {
 	case current != p.Request:
-		return step{}, fault.Errorf(NotPromoted, "%s was changed to %q before this request had an outcome", v1alpha1.PromoteAnnotation, current)
-	case age >= operatorPatience:
-		return heldUp(operatorSilent), nil
+		return waitState{}, fault.Errorf(NotPromoted, "%s was changed to %q before this request had an outcome", v1alpha1.PromoteAnnotation, current)
+	case age >= operatorResponseTimeout:
+		return blocked(operatorSilent), nil
 	}
-	return step{}, nil
+	return waitState{}, nil
 }

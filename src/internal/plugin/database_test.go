@@ -19,14 +19,14 @@ func TestAPromotionIsJudgedByItsOwnRequest(t *testing.T) {
 		annotation, primary string
 		handled             v1alpha1.PromoteStatus
 		age                 time.Duration
-		want                step
+		want                waitState
 		cause               string
 	}{
 		"an earlier refusal":     {handled: v1alpha1.PromoteStatus{Request: "db-1@then", Failure: "it lags"}},
 		"primary, but not asked": {primary: "db-1"},
-		"no operator":            {age: time.Minute, want: heldUp(operatorSilent)},
-		"under way":              {handled: v1alpha1.PromoteStatus{Request: request}, want: step{doing: "switching over to db-1"}},
-		"done":                   {handled: v1alpha1.PromoteStatus{Request: request}, primary: "db-1", want: step{done: true}},
+		"no operator":            {age: time.Minute, want: blocked(operatorSilent)},
+		"under way":              {handled: v1alpha1.PromoteStatus{Request: request}, want: waitState{message: "switching over to db-1"}},
+		"done":                   {handled: v1alpha1.PromoteStatus{Request: request}, primary: "db-1", want: waitState{done: true}},
 		"refused":                {handled: v1alpha1.PromoteStatus{Request: request, Failure: "it lags"}, cause: "db-1 was not promoted: it lags"},
 		"overtaken":              {annotation: "db-2@later", cause: "db-2@later"},
 	} {

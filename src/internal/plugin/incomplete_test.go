@@ -17,8 +17,8 @@ func TestAnIncompleteRunEndsTheWaitWithItsBackup(t *testing.T) {
 	for state, want := range map[report.State]fault.Reason{report.Verified: "", report.Incomplete: fault.Incomplete} {
 		b := &v1alpha1.DatabaseBackup{}
 		asks("ours")(b)
-		tracker := newTracker(b, now)
-		var last step
+		runTracker := newRunTracker(b, now)
+		var last waitState
 		for _, next := range []change{handles("ours", "a"), starts("a", nil), func(b *v1alpha1.DatabaseBackup) {
 			takes("new")(b)
 			b.Status.Backups[0].State, b.Status.Warnings = string(state), []v1alpha1.Problem{{Reason: "Waited"}}
@@ -26,12 +26,12 @@ func TestAnIncompleteRunEndsTheWaitWithItsBackup(t *testing.T) {
 			b = b.DeepCopy()
 			next(b)
 			var err error
-			last, err = tracker.observe(b, now)
+			last, err = runTracker.observe(b, now)
 			require.NoError(t, err)
 		}
 		assert.True(t, last.done)
-		assert.Equal(t, want, fault.Of(tracker.run.Incomplete()))
-		assert.Len(t, tracker.run.Warnings, 1)
+		assert.Equal(t, want, fault.Of(runTracker.run.Incomplete()))
+		assert.Len(t, runTracker.run.Warnings, 1)
 	}
 }
 

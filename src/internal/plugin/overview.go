@@ -53,17 +53,17 @@ func (c *Cluster) Overview(ctx context.Context, name string) (Overview, error) {
 
 func (c *Cluster) databasesNamed(ctx context.Context, name string) ([]v1alpha1.Database, error) {
 	all, err := c.Databases(ctx)
-	return slices.DeleteFunc(all, func(db v1alpha1.Database) bool { return name != "" && db.Name != name }), c.doWithout("Databases", err)
+	return slices.DeleteFunc(all, func(db v1alpha1.Database) bool { return name != "" && db.Name != name }), c.ignoreUnavailableKind("Databases", err)
 }
 
 func (c *Cluster) appsNamed(ctx context.Context, name string) ([]v1alpha1.AppInstance, error) {
 	var list v1alpha1.AppInstanceList
-	err := c.doWithout("AppInstances", c.send(ctx, c.holdfast.Get(), appsResource, &list))
+	err := c.ignoreUnavailableKind("AppInstances", c.send(ctx, c.holdfast.Get(), appsResource, &list))
 	return slices.DeleteFunc(list.Items, func(app v1alpha1.AppInstance) bool { return name != "" && app.Name != name }), err
 }
 
-// doWithout forgives the failure to list a kind that is switched off, or that the user may not see.
-func (c *Cluster) doWithout(kinds string, err error) error {
+// ignoreUnavailableKind ignores the failure to list a kind that is switched off, or that the user may not see.
+func (c *Cluster) ignoreUnavailableKind(kinds string, err error) error {
 	switch {
 	case Forbidden(err):
 		c.log.Warn(kinds + " are left out: " + err.Error())

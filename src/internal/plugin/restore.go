@@ -69,34 +69,34 @@ func (c *Cluster) AwaitChoice(ctx context.Context, r *v1alpha1.DatabaseRestore) 
 
 func (c *Cluster) followRestore(ctx context.Context, r *v1alpha1.DatabaseRestore, untilChosen bool) (*v1alpha1.DatabaseRestore, error) {
 	began := time.Now()
-	return follow(ctx, c, restoresResource, r, "DatabaseRestore "+r.Name+" goes on", func(r *v1alpha1.DatabaseRestore) (step, error) {
+	return follow(ctx, c, restoresResource, r, "DatabaseRestore "+r.Name+" goes on", func(r *v1alpha1.DatabaseRestore) (waitState, error) {
 		s, err := restoreStep(r, time.Since(began))
 		s.done = s.done || untilChosen && r.Status.BackupID != ""
 		return s, err
 	})
 }
 
-func restoreStep(r *v1alpha1.DatabaseRestore, age time.Duration) (step, error) {
+func restoreStep(r *v1alpha1.DatabaseRestore, age time.Duration) (waitState, error) {
 	status := &r.Status
 	if status.CompletionTime != nil {
 		if HasOmissions(status.Warnings) {
-			return step{done: true}, fault.Errorf(fault.Incomplete, "DatabaseRestore %s is done, but left some objects out", r.Name)
+			return waitState{done: true}, fault.Errorf(fault.Incomplete, "DatabaseRestore %s is done, but left some objects out", r.Name)
 		}
-		return step{done: true}, nil
+		return waitState{done: true}, nil
 	}
 	// The operator writes conditions a moment before the rest, which tells what a failed restore has done.
 	stalled := conditionIf(status.Conditions, v1alpha1.StalledCondition, metav1.ConditionTrue)
 	working := find(status.Jobs, func(j v1alpha1.JobStatus) bool { return !j.Ended })
 	if stalled != nil && working.Name == "" {
-		return step{}, failed("DatabaseRestore "+r.Name+" failed", v1alpha1.Problem{Reason: stalled.Reason, Message: stalled.Message})
+		return waitState{}, failed("DatabaseRestore "+r.Name+" failed", v1alpha1.Problem{Reason: stalled.Reason, Message: stalled.Message})
 	}
 	switch ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ReadyCondition); {
-	case ready == nil && age >= operatorPatience:
-		return heldUp(operatorSilent), nil
+	case ready == nil && age >= operatorResponseTimeout:
+		return blocked(operatorSilent), nil
 	case ready == nil || stalled != nil || ready.Status == metav1.ConditionTrue:
-		return step{}, nil
+		return waitState{}, nil
 	default:
-		return step{doing: ready.Message, heldUp: ready.Status == metav1.ConditionFalse}, nil
+		return waitState{message: ready.Message, blocked: ready.Status == metav1.ConditionFalse}, nil
 	}
 }
 

@@ -168,26 +168,26 @@ func stateOf(object metav1.ObjectMeta, status v1alpha1.CommonStatus, now time.Ti
 }
 
 func (s *State) problem(reason, message string) {
-	if !s.says(message) {
+	if !s.mentions(message) {
 		s.Problems = append(s.Problems, v1alpha1.Problem{Reason: reason, Message: message})
 	}
 }
 
 func (s *State) note(message string) {
-	if !s.says(message) {
+	if !s.mentions(message) {
 		s.Notes = append(s.Notes, message)
 	}
 }
 
 func (s *State) warn(warnings []v1alpha1.Problem) {
 	for _, w := range warnings {
-		if !s.says(w.Message) {
+		if !s.mentions(w.Message) {
 			s.Warnings = append(s.Warnings, w)
 		}
 	}
 }
 
-func (s *State) says(message string) bool {
+func (s *State) mentions(message string) bool {
 	return slices.Contains(s.Notes, message) ||
 		slices.ContainsFunc(s.Problems, func(p v1alpha1.Problem) bool { return strings.Contains(p.Message, message) })
 }

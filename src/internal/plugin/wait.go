@@ -15,49 +15,49 @@ import (
 )
 
 const (
-	// operatorPatience is how long the operator may be silent before the user is told.
-	operatorPatience = 15 * time.Second
-	// outagePatience is how long a wait outlasts an API server that does not answer.
-	outagePatience = 2 * time.Minute
-	pollInterval   = time.Second
+	// operatorResponseTimeout is how long the operator may be silent before the user is told.
+	operatorResponseTimeout = 15 * time.Second
+	// apiOutageTimeout is how long a wait outlasts an API server that does not answer.
+	apiOutageTimeout = 2 * time.Minute
+	pollInterval     = time.Second
 
 	operatorSilent = "the operator has not taken it up; see whether the operator runs"
 )
 
-// step is where work that is waited for stands.
-type step struct {
+// waitState is the state of the work that a command waits for.
+type waitState struct {
 	done bool
-	// doing is what goes on, or with heldUp, what is in the way.
-	doing  string
-	heldUp bool
+	// message says what is happening or, if blocked is set, what is in the way.
+	message string
+	blocked bool
 }
 
-func heldUp(format string, args ...any) step {
-	return step{doing: fmt.Sprintf(format, args...), heldUp: true}
+func blocked(format string, args ...any) waitState {
+	return waitState{message: fmt.Sprintf(format, args...), blocked: true}
 }
 
-// narrator tells of each step once.
-type narrator struct {
+// progressLog logs each state once.
+type progressLog struct {
 	log  *slog.Logger
-	last step
+	last waitState
 }
 
-func (n *narrator) tell(s step) {
+func (n *progressLog) show(s waitState) {
 	switch {
-	case s.doing == "" || s.doing == n.last.doing && s.heldUp == n.last.heldUp:
+	case s.message == "" || s.message == n.last.message && s.blocked == n.last.blocked:
 		return
-	case s.heldUp:
-		n.log.Warn("held up: " + s.doing)
+	case s.blocked:
+		n.log.Warn("held up: " + s.message)
 	default:
-		n.log.Info(s.doing)
+		n.log.Info(s.message)
 	}
 	n.last = s
 }
 
-// gaveUp is the error of a wait whose context has ended.
-func (n *narrator) gaveUp(ctx context.Context, consequence string) error {
-	if n.last.heldUp {
-		consequence += "; it is held up: " + n.last.doing
+// timeoutError is the error of a wait whose context has ended.
+func (n *progressLog) timeoutError(ctx context.Context, consequence string) error {
+	if n.last.blocked {
+		consequence += "; it is held up: " + n.last.message
 	}
 	return fault.Errorf(fault.Of(ctx.Err()), "%s", consequence)
 }
@@ -67,20 +67,20 @@ type object interface {
 	metav1.Object
 }
 
-// follower shows judge every version of a resource, as a state that lasts a moment may be all that
+// follower calls evaluate with every version of a resource, as a state that lasts a moment may be all that
 // links a request to its Job.
 type follower[T object] struct {
 	cluster  *Cluster
 	resource string
 	latest   T
-	// judge is also called as time passes.
-	judge func(T) (step, error)
-	narrator
+	// evaluate is also called as time passes.
+	evaluate func(T) (waitState, error)
+	progressLog
 }
 
-// follow returns the version that judge was done with. consequence is what holds if ctx ends before.
-func follow[T object](ctx context.Context, c *Cluster, resource string, from T, consequence string, judge func(T) (step, error)) (T, error) {
-	f := &follower[T]{cluster: c, resource: resource, latest: from, judge: judge, narrator: narrator{log: c.log}}
+// follow returns the version at which evaluate reported done. consequence is what holds if ctx ends before.
+func follow[T object](ctx context.Context, c *Cluster, resource string, from T, consequence string, evaluate func(T) (waitState, error)) (T, error) {
+	f := &follower[T]{cluster: c, resource: resource, latest: from, evaluate: evaluate, progressLog: progressLog{log: c.log}}
 	version, answered := from.GetResourceVersion(), time.Now()
 	for {
 		events, err := c.holdfast.Get().Namespace(c.Namespace).Resource(resource).Param("watch", "true").
@@ -93,23 +93,23 @@ func follow[T object](ctx context.Context, c *Cluster, resource string, from T, 
 			}
 			answered = time.Now()
 		case ctx.Err() != nil:
-		case apierrors.IsForbidden(err) || time.Since(answered) > outagePatience:
+		case apierrors.IsForbidden(err) || time.Since(answered) > apiOutageTimeout:
 			return f.latest, fmt.Errorf("%s, but cannot be followed: %w", consequence, explain(ctx, err))
 		default:
-			f.tell(heldUp("%v", explain(ctx, err)))
+			f.show(blocked("%v", explain(ctx, err)))
 		}
-		if !pause(ctx) {
-			return f.latest, f.gaveUp(ctx, consequence)
+		if !sleepOnePoll(ctx) {
+			return f.latest, f.timeoutError(ctx, consequence)
 		}
 	}
 }
 
-// read judges until the watch ends, and returns the version to go on from.
+// read evaluates each version until the watch ends, and returns the version to go on from.
 func (f *follower[T]) read(ctx context.Context, events watch.Interface, version string) (next string, done bool, err error) {
 	defer events.Stop()
 	for {
-		s, err := f.judge(f.latest)
-		if f.tell(s); s.done || err != nil {
+		s, err := f.evaluate(f.latest)
+		if f.show(s); s.done || err != nil {
 			return version, true, err
 		}
 		select {
@@ -132,8 +132,8 @@ func (f *follower[T]) read(ctx context.Context, events watch.Interface, version 
 	}
 }
 
-// pause reports whether ctx outlived one pollInterval.
-func pause(ctx context.Context) bool {
+// sleepOnePoll reports whether ctx outlived one pollInterval.
+func sleepOnePoll(ctx context.Context) bool {
 	select {
 	case <-ctx.Done():
 		return false

@@ -29,7 +29,7 @@ const (
 	reasonPodsNotReady    = "PodsNotReady"
 )
 
-// findings are what a pass learned that the status does not hold.
+// findings are what a reconcile learned that the status does not hold.
 type findings struct {
 	// deployment is nil while there is to be none.
 	deployment *appsv1.Deployment
@@ -40,8 +40,8 @@ type findings struct {
 	obstacle *v1alpha1.Problem
 }
 
-func (s subject) assess(f findings) []metav1.Condition {
-	stall, work := cmp.Or(s.migrationFailure(), s.rolloutFailure(f)), s.work(f)
+func (s reconcileState) computeConditions(f findings) []metav1.Condition {
+	stall, work := cmp.Or(s.migrationFailure(), s.rolloutFailure(f)), s.pendingWork(f)
 	trouble := cmp.Or(stall, f.obstacle, podProblem(f), s.databaseProblem())
 	degraded, progressing := controller.Degraded(trouble), controller.False(v1alpha1.ProgressingCondition, reasonIdle, "no rollout is under way")
 	if stall != nil {
@@ -51,7 +51,7 @@ func (s subject) assess(f findings) []metav1.Condition {
 		}
 	}
 	if work == nil {
-		return []metav1.Condition{controller.True(v1alpha1.ReadyCondition, reasonAvailable, s.count()), degraded, progressing}
+		return []metav1.Condition{controller.True(v1alpha1.ReadyCondition, reasonAvailable, s.readySummary()), degraded, progressing}
 	}
 	ready := controller.Unknown(v1alpha1.ReadyCondition, work.Reason, work.Message)
 	if work.Reason == jobs.DatabaseKindOff || work.Reason == reasonPodsNotReady && trouble != nil && s.Status.ReadyReplicas == 0 {
@@ -64,39 +64,39 @@ func (s subject) assess(f findings) []metav1.Condition {
 	}
 }
 
-// work says what is still to happen before the spec holds.
-func (s subject) work(f findings) *v1alpha1.Problem {
+// pendingWork says what is still to happen before the spec holds.
+func (s reconcileState) pendingWork(f findings) *v1alpha1.Problem {
 	m := s.Status.Migration
 	switch {
 	case inPhase(m, v1alpha1.MigrationRunning):
 		return controller.Problemf(reasonMigrating, "Job %s is migrating to %s, after backup %s", m.Job, m.Image, m.BackupID)
-	case s.outage != nil && (!s.bound() || inPhase(m, v1alpha1.MigrationBackingUp)):
-		return s.outage
+	case s.databaseUnusable != nil && (!s.bound() || inPhase(m, v1alpha1.MigrationBackingUp)):
+		return s.databaseUnusable
 	case inPhase(m, v1alpha1.MigrationBackingUp):
 		return controller.Problemf(reasonBackingUp, "before migrating to %s: %s", m.Image, cmp.Or(f.waiting, "making the Job"))
 	case s.Status.Image != s.Spec.Image || !s.rolledOut(f.deployment):
 		return controller.Problemf(reasonRollingOut, "rolling out %s", s.Spec.Image)
 	case f.deployment.Status.AvailableReplicas < s.replicas():
-		return controller.Problemf(reasonPodsNotReady, "%s", s.count())
+		return controller.Problemf(reasonPodsNotReady, "%s", s.readySummary())
 	}
 	return nil
 }
 
 // rolledOut reports whether all pods are of the current template, and have been available.
-func (s subject) rolledOut(d *appsv1.Deployment) bool {
+func (s reconcileState) rolledOut(d *appsv1.Deployment) bool {
 	if d == nil || d.UID == "" || d.Status.ObservedGeneration < d.Generation || d.Status.UpdatedReplicas != s.replicas() || d.Status.Replicas != s.replicas() {
 		return false
 	}
 	return d.Status.AvailableReplicas >= s.replicas() || conditionOf(d, appsv1.DeploymentProgressing).Reason == "NewReplicaSetAvailable"
 }
 
-func (s subject) replicas() int32 { return ptr.Deref(s.Spec.Replicas, 1) }
+func (s reconcileState) replicas() int32 { return ptr.Deref(s.Spec.Replicas, 1) }
 
-func (s subject) count() string {
+func (s reconcileState) readySummary() string {
 	return fmt.Sprintf("%d of %d pods are ready", s.Status.ReadyReplicas, s.replicas())
 }
 
-func (s subject) migrationFailure() *v1alpha1.Problem {
+func (s reconcileState) migrationFailure() *v1alpha1.Problem {
 	m := s.Status.Migration
 	if !inPhase(m, v1alpha1.MigrationFailed) {
 		return nil
@@ -116,8 +116,8 @@ func describeFailure(m *v1alpha1.Migration) string {
 		m.Job, m.Image, m.Failure.Message, m.BackupID, m.BackupRef)
 }
 
-// rolloutFailure gives way to a migration, whose image may be the remedy.
-func (s subject) rolloutFailure(f findings) *v1alpha1.Problem {
+// rolloutFailure is nil while a migration is pending, as its image may fix the rollout.
+func (s reconcileState) rolloutFailure(f findings) *v1alpha1.Problem {
 	d := f.deployment
 	if d == nil || s.Status.Image != s.Spec.Image || d.Status.ObservedGeneration < d.Generation ||
 		conditionOf(d, appsv1.DeploymentProgressing).Reason != "ProgressDeadlineExceeded" {
@@ -127,13 +127,13 @@ func (s subject) rolloutFailure(f findings) *v1alpha1.Problem {
 	return controller.Problemf(reasonRolloutFailed, "the rollout of %s has stopped: %s", s.Status.Image, cause.Message)
 }
 
-// databaseProblem leaves out a failover, which is the Database's business, and a Database that may yet arrive.
-func (s subject) databaseProblem() *v1alpha1.Problem {
-	if jobs.FailedFor(s.outage, jobs.DatabaseKindOff) {
+// databaseProblem leaves out a failover, which the Database reports itself, and a Database that may yet arrive.
+func (s reconcileState) databaseProblem() *v1alpha1.Problem {
+	if jobs.FailedFor(s.databaseUnusable, jobs.DatabaseKindOff) {
 		return controller.Problemf(jobs.DatabaseKindOff, "this operator has Database switched off; set the chart's kinds.database, or use pod.env instead of clusterRef")
 	}
-	if jobs.FailedFor(s.outage, jobs.DatabaseNotFound) && s.bound() {
-		return s.outage
+	if jobs.FailedFor(s.databaseUnusable, jobs.DatabaseNotFound) && s.bound() {
+		return s.databaseUnusable
 	}
 	return nil
 }

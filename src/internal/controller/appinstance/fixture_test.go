@@ -91,7 +91,7 @@ func migrating(image string) v1alpha1.AppInstanceSpec {
 	return v1alpha1.AppInstanceSpec{Image: image, ClusterRef: "db", Migrate: &v1alpha1.Migrate{Command: []string{"migrate", "up"}, BackupRef: "nightly"}}
 }
 
-// installed returns the scene of shop:1, which has been migrated to and rolled out.
+// installed returns the fixture of shop:1, which has been migrated to and rolled out.
 func installed(t *testing.T) *fixture {
 	t.Helper()
 	s := newFixture(t)
@@ -143,8 +143,8 @@ func (s *fixture) exit(j *batchv1.Job, code int32) {
 	s.SetMain(j, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}})
 }
 
-// remake deletes the resource, plays the garbage collector, and applies the same spec again.
-func (s *fixture) remake() {
+// recreate deletes the resource, plays the garbage collector, and applies the same spec again.
+func (s *fixture) recreate() {
 	app := s.Resource()
 	require.NoError(s.T, s.Delete(s.T.Context(), app))
 	require.NoError(s.T, s.StopOperator())

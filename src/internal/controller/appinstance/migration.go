@@ -24,37 +24,37 @@ import (
 
 // migrate takes the record one step on. A command runs at most once: its Job is made suspended, is resumed
 // only after the record names it, and is never made again once the record does.
-func (r *reconciler) migrate(ctx context.Context, s subject, found *findings) error {
-	rec, stored, err := r.load(ctx, s)
+func (r *reconciler) migrate(ctx context.Context, s reconcileState, found *findings) error {
+	rec, stored, err := r.loadRecord(ctx, s)
 	if err != nil {
 		return err
 	}
-	s.show(rec)
-	data, err := r.dataOf(ctx, s)
+	s.copyToStatus(rec)
+	data, err := r.databaseDataUID(ctx, s)
 	if err != nil {
 		return err
 	}
 	// A request to retry that comes before a failure is seen is not about that failure.
 	retry := s.takeRetry(&rec) && inPhase(rec.Migration, v1alpha1.MigrationFailed)
 	if inPhase(rec.Migration, v1alpha1.MigrationRunning) {
-		if err := r.follow(ctx, s, &rec, found); err != nil {
+		if err := r.followJob(ctx, s, &rec, found); err != nil {
 			return err
 		}
 	}
-	s.plan(&rec, data, retry)
+	s.planMigration(&rec, data, retry)
 	var startErr error
-	if inPhase(rec.Migration, v1alpha1.MigrationBackingUp) && s.outage == nil {
+	if inPhase(rec.Migration, v1alpha1.MigrationBackingUp) && s.databaseUnusable == nil {
 		startErr = r.start(ctx, s, rec.Migration, found)
 	}
-	if err := r.save(ctx, s, rec, stored); err != nil {
+	if err := r.saveRecord(ctx, s, rec, stored); err != nil {
 		return err
 	}
-	s.show(rec)
-	return cmp.Or(startErr, r.sweep(ctx, s))
+	s.copyToStatus(rec)
+	return cmp.Or(startErr, r.deleteOldJobs(ctx, s))
 }
 
 // start makes the Job once the backup has been taken.
-func (r *reconciler) start(ctx context.Context, s subject, m *v1alpha1.Migration, found *findings) error {
+func (r *reconciler) start(ctx context.Context, s reconcileState, m *v1alpha1.Migration, found *findings) error {
 	if !r.databases.Scope.Has(v1alpha1.DatabaseBackupKind) {
 		fail(m, reasonBackupFailed, "this operator has DatabaseBackup switched off; set the chart's kinds.databaseBackup")
 		return nil
@@ -87,9 +87,9 @@ func (r *reconciler) start(ctx context.Context, s subject, m *v1alpha1.Migration
 	return nil
 }
 
-// follow resumes the Job that the stored record names, and notes how it ends. It reads past the cache, as a
+// followJob resumes the Job that the stored record names, and notes how it ends. It reads past the cache, as a
 // Job that seems to be missing has failed.
-func (r *reconciler) follow(ctx context.Context, s subject, rec *record, found *findings) error {
+func (r *reconciler) followJob(ctx context.Context, s reconcileState, rec *migrationRecord, found *findings) error {
 	m, j := rec.Migration, &batchv1.Job{}
 	switch err := r.live.Get(ctx, s.key(m.Job), j); {
 	case apierrors.IsNotFound(err):
@@ -109,12 +109,12 @@ func (r *reconciler) follow(ctx context.Context, s subject, rec *record, found *
 	if err := r.live.List(ctx, &pods, client.InNamespace(s.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(j.UID)}); err != nil {
 		return fmt.Errorf("list pods of Job %s: %w", j.Name, err)
 	}
-	found.obstacle = s.judge(rec, j, pods.Items)
+	found.obstacle = s.recordJobOutcome(rec, j, pods.Items)
 	return nil
 }
 
-// judge notes the outcome of a migration's Job, or returns what keeps it from starting.
-func (s subject) judge(rec *record, j *batchv1.Job, pods []corev1.Pod) *v1alpha1.Problem {
+// recordJobOutcome notes the outcome of a migration's Job, or returns what keeps it from starting.
+func (s reconcileState) recordJobOutcome(rec *migrationRecord, j *batchv1.Job, pods []corev1.Pod) *v1alpha1.Problem {
 	m, o, end := rec.Migration, jobs.Observe(j, pods, s.now), exitOf(pods)
 	complete := slices.ContainsFunc(j.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return c.Type == batchv1.JobComplete && c.Status == corev1.ConditionTrue
@@ -126,7 +126,7 @@ func (s subject) judge(rec *record, j *batchv1.Job, pods []corev1.Pod) *v1alpha1
 	case o.Outcome != nil:
 		fail(m, reasonMigrationFailed, causeOf(o.Outcome.Failure, end))
 	case o.Obstacle != nil && j.Annotations[inputsAnnotation] != s.jobInputs():
-		// It has changed nothing, and the new spec may be what mends it.
+		// It has changed nothing, and the new spec may be what fixes it.
 		rec.Migration = nil
 	case o.Obstacle != nil:
 		return controller.Problemf(o.Obstacle.Reason, "Job %s cannot start: %s",
@@ -168,9 +168,9 @@ func causeOf(failure *v1alpha1.Problem, end *corev1.ContainerStateTerminated) st
 	return fmt.Sprintf("the command exited with code %d; see its log", end.ExitCode)
 }
 
-// sweep deletes Jobs that were given up before they started. One that has run stays, for its log, until
+// deleteOldJobs deletes Jobs that were given up before they started. One that has run stays, for its log, until
 // there is another.
-func (r *reconciler) sweep(ctx context.Context, s subject) error {
+func (r *reconciler) deleteOldJobs(ctx context.Context, s reconcileState) error {
 	var list batchv1.JobList
 	if err := r.client.List(ctx, &list, client.InNamespace(s.Namespace), client.MatchingLabels(s.labels(roleMigrate))); err != nil {
 		return fmt.Errorf("list Jobs: %w", err)

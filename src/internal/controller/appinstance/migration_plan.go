@@ -8,9 +8,9 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 )
 
-// plan releases the spec's image, or begins the migration that it needs. One that runs is never
-// interrupted. data is that of dataOf.
-func (s subject) plan(rec *record, data string, retry bool) {
+// planMigration releases the spec's image, or begins the migration that it needs. One that runs is never
+// interrupted. data is the result of databaseDataUID.
+func (s reconcileState) planMigration(rec *migrationRecord, data string, retry bool) {
 	if inPhase(rec.Migration, v1alpha1.MigrationRunning) || !s.bound() {
 		return
 	}
@@ -21,7 +21,7 @@ func (s subject) plan(rec *record, data string, retry bool) {
 
 	last, settings := rec.Migration, controller.Digest(s.Spec.Migrate)
 	if s.Spec.Migrate == nil || slices.Contains(rec.Migrated, s.Spec.Image) {
-		rec.release(s.Spec.Image)
+		rec.allowRollout(s.Spec.Image)
 		if !inPhase(last, v1alpha1.MigrationSucceeded) {
 			rec.Migration = nil
 		}
@@ -38,7 +38,7 @@ func (s subject) plan(rec *record, data string, retry bool) {
 }
 
 // takeRetry reports whether holdfast.dev/retry has a new value, once.
-func (s subject) takeRetry(rec *record) bool {
+func (s reconcileState) takeRetry(rec *migrationRecord) bool {
 	value := s.Annotations[v1alpha1.RetryAnnotation]
 	if value == "" || value == rec.Retry {
 		return false
@@ -47,8 +47,8 @@ func (s subject) takeRetry(rec *record) bool {
 	return true
 }
 
-// show copies a record that has been stored into the status.
-func (s subject) show(rec record) {
+// copyToStatus copies a record that has been stored into the status.
+func (s reconcileState) copyToStatus(rec migrationRecord) {
 	if s.bound() {
 		s.Status.Image = rec.Image
 	}

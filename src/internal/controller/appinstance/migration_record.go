@@ -25,14 +25,14 @@ const (
 	recordUnreadable fault.Reason = "RecordUnreadable"
 )
 
-// record says what has been migrated. It is kept in an ownerless ConfigMap, so that a resource that is made
-// again repeats nothing, and is written by compare-and-swap before anything is done on its strength.
-type record struct {
+// migrationRecord says what has been migrated. It is kept in an ownerless ConfigMap, so that a resource that is made
+// again repeats nothing, and is written by compare-and-swap before the operator acts on it.
+type migrationRecord struct {
 	// Image is the one that may run.
 	Image string `json:"image,omitempty"`
 	// Migrated are the images that need no migration, oldest first.
 	Migrated []string `json:"migrated,omitempty"`
-	// Data tells the Database that they were migrated in from a later one of the same name.
+	// Data identifies the Database that was migrated, so that a later one of the same name is not taken for it.
 	Data      string              `json:"data,omitempty"`
 	Migration *v1alpha1.Migration `json:"migration,omitempty"`
 	// Settings is a digest of the spec.migrate that Migration began with.
@@ -41,34 +41,34 @@ type record struct {
 	Retry string `json:"retry,omitempty"`
 }
 
-func (rec *record) noteMigrated(image string) {
+func (rec *migrationRecord) noteMigrated(image string) {
 	if !slices.Contains(rec.Migrated, image) {
 		rec.Migrated = append(rec.Migrated, image)
 		rec.Migrated = rec.Migrated[max(0, len(rec.Migrated)-rememberedImages):]
 	}
 }
 
-// release lets an image run. Going back forgets the later images, as their migrations may be undone
+// allowRollout lets an image run. Going back forgets the later images, as their migrations may be undone
 // by a restore.
-func (rec *record) release(image string) {
+func (rec *migrationRecord) allowRollout(image string) {
 	rec.noteMigrated(image)
 	rec.Image, rec.Migrated = image, rec.Migrated[:slices.Index(rec.Migrated, image)+1]
 }
 
-func (s subject) recordName() string {
+func (s reconcileState) recordName() string {
 	return controller.ChildName(s.Name, "-migrations", validation.DNS1123SubdomainMaxLength)
 }
 
-// load returns the record and its ConfigMap. Where there is none, the status stands in.
-func (r *reconciler) load(ctx context.Context, s subject) (rec record, stored *corev1.ConfigMap, err error) {
+// loadRecord returns the record and its ConfigMap. Where there is none, it is rebuilt from the status.
+func (r *reconciler) loadRecord(ctx context.Context, s reconcileState) (rec migrationRecord, stored *corev1.ConfigMap, err error) {
 	stored = &corev1.ConfigMap{}
 	switch err := r.live.Get(ctx, s.key(s.recordName()), stored); {
 	case client.IgnoreNotFound(err) != nil:
 		return rec, nil, fmt.Errorf("read ConfigMap %s: %w", s.recordName(), err)
 	case apierrors.IsNotFound(err), !s.owner().Made(stored) && s.Spec.Migrate == nil:
-		rec = record{Migration: s.Status.Migration.DeepCopy(), Settings: controller.Digest(s.Spec.Migrate), Retry: s.Annotations[v1alpha1.RetryAnnotation]}
+		rec = migrationRecord{Migration: s.Status.Migration.DeepCopy(), Settings: controller.Digest(s.Spec.Migrate), Retry: s.Annotations[v1alpha1.RetryAnnotation]}
 		if s.Status.Image != "" {
-			rec.release(s.Status.Image)
+			rec.allowRollout(s.Status.Image)
 		}
 		return rec, nil, nil
 	case !s.owner().Made(stored):
@@ -81,8 +81,8 @@ func (r *reconciler) load(ctx context.Context, s subject) (rec record, stored *c
 	return rec, stored, nil
 }
 
-// save makes no ConfigMap for an application that has no migrations.
-func (r *reconciler) save(ctx context.Context, s subject, rec record, stored *corev1.ConfigMap) error {
+// saveRecord makes no ConfigMap for an application that has no migrations.
+func (r *reconciler) saveRecord(ctx context.Context, s reconcileState, rec migrationRecord, stored *corev1.ConfigMap) error {
 	encoded, err := json.Marshal(rec)
 	if err != nil {
 		return err
@@ -101,10 +101,10 @@ func (r *reconciler) save(ctx context.Context, s subject, rec record, stored *co
 	return nil
 }
 
-// dataOf returns the UID of the Database's own record, which lives exactly as long as its volumes, or "" if
+// databaseDataUID returns the UID of the Database's own record, which lives exactly as long as its volumes, or "" if
 // that is not known.
-func (r *reconciler) dataOf(ctx context.Context, s subject) (string, error) {
-	if s.database == nil || s.outage != nil {
+func (r *reconciler) databaseDataUID(ctx context.Context, s reconcileState) (string, error) {
+	if s.database == nil || s.databaseUnusable != nil {
 		return "", nil
 	}
 	theirs := &corev1.ConfigMap{}

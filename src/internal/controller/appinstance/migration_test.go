@@ -89,7 +89,7 @@ func TestAnotherImageWaitsForARunningMigrationAndReplacesAStuckOne(t *testing.T)
 
 func TestAMigrationNeverRunsTwiceInOneDatabase(t *testing.T) {
 	s := installed(t)
-	s.remake()
+	s.recreate()
 	s.rollOut("shop:1")
 	assert.Empty(t, s.Jobs(roleMigrate))
 
@@ -97,7 +97,7 @@ func TestAMigrationNeverRunsTwiceInOneDatabase(t *testing.T) {
 	j := s.backUp("before-2")
 	require.NoError(t, s.Delete(t.Context(), j, controllertest.InBackground))
 	assert.Contains(t, s.stalled(reasonMigrationFailed), "deleted before its outcome was seen")
-	s.remake()
+	s.recreate()
 	assert.Contains(t, s.stalled(reasonMigrationFailed), "before-2")
 	s.runs("shop:1")
 	assert.Empty(t, s.Jobs(roleMigrate))

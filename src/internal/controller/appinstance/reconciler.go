@@ -1,5 +1,5 @@
-// Package appinstance is the controller of AppInstance. A pass takes the migration one step on, brings the
-// Deployment in line with the image that has been migrated to, and assesses both.
+// Package appinstance is the controller of AppInstance. A reconcile takes the migration one step on, brings the
+// Deployment in line with the image that has been migrated to, and reports on both.
 package appinstance
 
 import (
@@ -30,7 +30,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=services,verbs=get;list;watch;create;update;delete
 
 // poll notices a migration's pod that has waited too long to start.
-const poll = 15 * time.Second
+const migrationPollInterval = 15 * time.Second
 
 type reconciler struct {
 	client    client.Client
@@ -53,9 +53,9 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, s
 		return cmp.Or(spec.Migrate, &v1alpha1.Migrate{}).BackupRef
 	})
 	b := controller.For(mgr, &v1alpha1.AppInstance{})
-	r.databases.Follow(b, ofDatabase)
-	controller.Follow(b, scope, &v1alpha1.Database{}, revisionOf, ofDatabase)
-	controller.Follow(b, scope, &v1alpha1.DatabaseBackup{}, func(backup *v1alpha1.DatabaseBackup) string {
+	r.databases.WatchReferenced(b, ofDatabase)
+	controller.WatchReferenced(b, scope, &v1alpha1.Database{}, revisionOf, ofDatabase)
+	controller.WatchReferenced(b, scope, &v1alpha1.DatabaseBackup{}, func(backup *v1alpha1.DatabaseBackup) string {
 		return fmt.Sprint(backup.Generation, backup.Status.Requests, backup.Status.Summary)
 	}, ofBackup)
 	owner := controller.EnqueueOwner(v1alpha1.AppInstanceKind)
@@ -75,7 +75,7 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, s
 // referring maps a resource to the AppInstances whose ref names it.
 func (r *reconciler) referring(ref func(v1alpha1.AppInstanceSpec) v1alpha1.ObjectName) handler.MapFunc {
 	return func(ctx context.Context, named client.Object) []reconcile.Request {
-		return controller.Users(ctx, r.cache, &v1alpha1.AppInstanceList{}, named.GetNamespace(), func(app *v1alpha1.AppInstance) bool {
+		return controller.ReferringResources(ctx, r.cache, &v1alpha1.AppInstanceList{}, named.GetNamespace(), func(app *v1alpha1.AppInstance) bool {
 			return string(ref(app.Spec)) == named.GetName()
 		})
 	}
@@ -90,31 +90,31 @@ func (r *reconciler) converge(ctx context.Context, app *v1alpha1.AppInstance) (c
 	controller.TakeReconcileRequest(app)
 	before := app.Status.Migration
 
-	// Whatever becomes of a migration, the running version is looked after.
+	// The running version is reconciled even if the migration step fails.
 	var found findings
 	migrationErr := r.migrate(ctx, s, &found)
 	err = cmp.Or(r.applyDeployment(ctx, s, &found), r.applyService(ctx, s), migrationErr)
 
-	result := controller.Result{Conditions: s.assess(found), Events: migrationEvents(before, app.Status.Migration)}
+	result := controller.Result{Conditions: s.computeConditions(found), Events: migrationEvents(before, app.Status.Migration)}
 	if inPhase(app.Status.Migration, v1alpha1.MigrationRunning) {
-		result.RequeueAfter = poll
+		result.RequeueAfter = migrationPollInterval
 	}
 	return result, err
 }
 
-func (r *reconciler) gather(ctx context.Context, app *v1alpha1.AppInstance) (s subject, err error) {
-	s = subject{AppInstance: app, now: r.clock.Now()}
+func (r *reconciler) gather(ctx context.Context, app *v1alpha1.AppInstance) (s reconcileState, err error) {
+	s = reconcileState{AppInstance: app, now: r.clock.Now()}
 	namespace := &corev1.Namespace{}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: app.Namespace}, namespace); err != nil {
 		return s, fmt.Errorf("read namespace: %w", err)
 	}
 	s.restricted = namespace.Labels["pod-security.kubernetes.io/enforce"] == "restricted"
-	s.database, s.outage, err = r.databases.Find(ctx, app.Namespace, app.Spec.ClusterRef)
+	s.database, s.databaseUnusable, err = r.databases.Find(ctx, app.Namespace, app.Spec.ClusterRef)
 	return s, err
 }
 
 // applyDeployment makes none until there is an image to run, and a Database to run it with.
-func (r *reconciler) applyDeployment(ctx context.Context, s subject, found *findings) error {
+func (r *reconciler) applyDeployment(ctx context.Context, s reconcileState, found *findings) error {
 	s.Status.Selector = s.selector().String()
 	if s.Status.Image == "" {
 		return nil
@@ -141,7 +141,7 @@ func (r *reconciler) applyDeployment(ctx context.Context, s subject, found *find
 	return nil
 }
 
-func (r *reconciler) applyService(ctx context.Context, s subject) error {
+func (r *reconciler) applyService(ctx context.Context, s reconcileState) error {
 	if s.Spec.Port != 0 {
 		return controller.Apply(ctx, r.children, s.owner(), s.service(), func(c *corev1.Service) *corev1.ServiceSpec { return &c.Spec })
 	}

@@ -10,29 +10,29 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 )
 
-// subject is an AppInstance at one moment. Its methods read no clock and call no server.
-type subject struct {
+// reconcileState is an AppInstance with all that one reconcile has read. Its methods read no clock and call no server.
+type reconcileState struct {
 	*v1alpha1.AppInstance
 	now time.Time
 	// restricted says that the namespace enforces restricted Pod Security.
 	restricted bool
 	// database is that of clusterRef, if it exists.
 	database *v1alpha1.Database
-	// outage says why it cannot be used now. It is nil if it can.
-	outage *v1alpha1.Problem
+	// databaseUnusable says why it cannot be used now. It is nil if it can.
+	databaseUnusable *v1alpha1.Problem
 }
 
-func (s subject) owner() controller.Owner {
+func (s reconcileState) owner() controller.Owner {
 	return controller.Owner{Kind: v1alpha1.AppInstanceKind, Object: s.AppInstance}
 }
 
-func (s subject) key(name string) client.ObjectKey {
+func (s reconcileState) key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: s.Namespace, Name: name}
 }
 
-// bind takes on a Database once it is Ready, and holds on to it whatever becomes of it, so that neither a
+// bind records a Database in the status once it is Ready, and keeps it there from then on, so that neither a
 // failover nor its deletion changes the pods.
-func (s subject) bind() {
+func (s reconcileState) bind() {
 	switch {
 	case s.Spec.ClusterRef == "":
 		s.Status.Database = nil
@@ -40,13 +40,13 @@ func (s subject) bind() {
 	case s.bound():
 		bound := s.Status.Database
 		bound.Engine, bound.CredentialsRevision = s.database.Spec.Engine, cmp.Or(revisionOf(s.database), bound.CredentialsRevision)
-	case s.outage == nil:
+	case s.databaseUnusable == nil:
 		s.Status.Database = &v1alpha1.BoundDatabase{Name: s.Spec.ClusterRef, Engine: s.database.Spec.Engine, CredentialsRevision: revisionOf(s.database)}
 	}
 }
 
-// bound reports whether the Database that the spec names, if any, has been taken on.
-func (s subject) bound() bool {
+// bound reports whether the Database that the spec names, if any, is recorded in the status.
+func (s reconcileState) bound() bool {
 	return s.Spec.ClusterRef == "" || s.Status.Database != nil && s.Status.Database.Name == s.Spec.ClusterRef
 }
 

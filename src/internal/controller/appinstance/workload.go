@@ -44,16 +44,16 @@ var variables = map[string][]struct{ name, key string }{
 	},
 }
 
-func (s subject) labels(role string) labels.Set {
+func (s reconcileState) labels(role string) labels.Set {
 	return labels.Merge(s.owner().RetainedMeta("").Labels, labels.Set{jobs.RoleLabel: role})
 }
 
 // selector must never change, as a Deployment's cannot.
-func (s subject) selector() labels.Set {
+func (s reconcileState) selector() labels.Set {
 	return labels.Set{controller.KindLabel: v1alpha1.AppInstanceKind, controller.NameLabel: s.labels(roleApp)[controller.NameLabel], jobs.RoleLabel: roleApp}
 }
 
-func (s subject) deployment(restartedAt string) *appsv1.Deployment {
+func (s reconcileState) deployment(restartedAt string) *appsv1.Deployment {
 	main := corev1.Container{Name: appContainer, Image: s.Status.Image, Command: s.Spec.Command, Args: s.Spec.Args}
 	if s.Spec.Port != 0 {
 		main.Ports = []corev1.ContainerPort{{ContainerPort: s.Spec.Port}}
@@ -78,7 +78,7 @@ func (s subject) deployment(restartedAt string) *appsv1.Deployment {
 	}}
 }
 
-func (s subject) probe() *corev1.Probe {
+func (s reconcileState) probe() *corev1.Probe {
 	probe, port := &corev1.Probe{PeriodSeconds: 5}, intstr.FromInt32(s.Spec.Port)
 	if s.Spec.ReadinessPath == "" {
 		probe.TCPSocket = &corev1.TCPSocketAction{Port: port}
@@ -88,7 +88,7 @@ func (s subject) probe() *corev1.Probe {
 	return probe
 }
 
-func (s subject) service() *corev1.Service {
+func (s reconcileState) service() *corev1.Service {
 	return &corev1.Service{ObjectMeta: s.owner().ChildMeta(s.Name), Spec: corev1.ServiceSpec{
 		Selector: s.selector(),
 		Ports:    []corev1.ServicePort{{Name: roleApp, Port: s.Spec.Port, TargetPort: intstr.FromInt32(s.Spec.Port)}},
@@ -96,10 +96,10 @@ func (s subject) service() *corev1.Service {
 }
 
 // migrationJob is suspended, so that it can be recorded before it runs.
-func (s subject) migrationJob(m *v1alpha1.Migration) *batchv1.Job {
+func (s reconcileState) migrationJob(m *v1alpha1.Migration) *batchv1.Job {
 	template := s.pod(roleMigrate, corev1.Container{Name: controller.MainContainer, Image: m.Image, Command: s.Spec.Migrate.Command})
 	template.Spec.RestartPolicy = corev1.RestartPolicyNever
-	template.Annotations = labels.Merge(jobs.Undisturbed(), template.Annotations)
+	template.Annotations = labels.Merge(jobs.NoEvictionAnnotations(), template.Annotations)
 	j := &batchv1.Job{
 		ObjectMeta: s.owner().ChildMeta(jobs.Name(s.owner(), roleMigrate, m.ID)),
 		Spec:       batchv1.JobSpec{Suspend: new(true), BackoffLimit: new(int32(0)), Template: template},
@@ -111,13 +111,13 @@ func (s subject) migrationJob(m *v1alpha1.Migration) *batchv1.Job {
 	return j
 }
 
-func (s subject) jobInputs() string {
+func (s reconcileState) jobInputs() string {
 	return controller.Digest(v1alpha1.AppInstanceSpec{Image: s.Spec.Image, ClusterRef: s.Spec.ClusterRef, Migrate: s.Spec.Migrate, Pod: s.Spec.Pod})
 }
 
 // pod takes none of the operator's defaults: they are for Holdfast's programs, and upgrading the operator
 // must restart no application.
-func (s subject) pod(role string, main corev1.Container) corev1.PodTemplateSpec {
+func (s reconcileState) pod(role string, main corev1.Container) corev1.PodTemplateSpec {
 	own := s.owner().RetainedMeta("")
 	own.Labels = s.labels(role)
 	pod := controller.PodDefaults{}.NewPod(own, &s.Spec.Pod)

@@ -91,7 +91,7 @@ func TestOnlyNewCredentialsDisturbTheApplication(t *testing.T) {
 
 func TestAnOrdinaryImageMayBeRootAndGetsItsEnginesVariables(t *testing.T) {
 	t.Parallel()
-	s := subject{AppInstance: &v1alpha1.AppInstance{Status: v1alpha1.AppInstanceStatus{Database: &v1alpha1.BoundDatabase{Name: "db", Engine: "mysql"}}}}
+	s := reconcileState{AppInstance: &v1alpha1.AppInstance{Status: v1alpha1.AppInstanceStatus{Database: &v1alpha1.BoundDatabase{Name: "db", Engine: "mysql"}}}}
 	pod := s.deployment("").Spec.Template.Spec
 	assert.Nil(t, pod.SecurityContext.RunAsNonRoot)
 	assert.Nil(t, pod.SecurityContext.RunAsUser)

@@ -127,7 +127,7 @@ func (c *Cluster) StartOperator(t *testing.T, maxChecks int) {
 // Request is one that the operator made.
 type Request struct {
 	Method, Path string
-	pass         types.UID
+	reconcileID  types.UID
 }
 
 type requestLog struct {

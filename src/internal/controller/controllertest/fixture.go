@@ -57,7 +57,7 @@ func NewFixture[R controller.Object](t *testing.T, plural string, empty R) *Fixt
 	return s
 }
 
-// Beside returns the scene of another resource in the same namespace.
+// Beside returns the fixture of another resource in the same namespace.
 func (s *Fixture[R]) Beside(name string) *Fixture[R] {
 	other := *s
 	other.Key.Name = name
@@ -120,23 +120,23 @@ func (s *Fixture[R]) Await(conditionType string, status metav1.ConditionStatus, 
 	return s.Resource()
 }
 
-// Settle returns once a whole pass has begun and ended. Passes over one resource never overlap, so
+// Settle returns once a whole reconcile has begun and ended. Reconciles of one resource never overlap, so
 // that is when a second has begun.
 func (s *Fixture[R]) Settle() {
 	s.T.Helper()
-	passes := func() int {
+	reconciles := func() int {
 		ids := map[types.UID]bool{}
 		for _, r := range s.RequestsIn(s.Key.Namespace) {
 			if strings.HasSuffix(r.Path, "/"+s.plural+"/"+s.Key.Name) {
-				ids[r.pass] = true
+				ids[r.reconcileID] = true
 			}
 		}
 		return len(ids)
 	}
 	for range 2 {
-		before := passes()
+		before := reconciles()
 		s.Annotate("test.holdfast.dev/poke")
-		kubeenv.Eventually(s.T, func() bool { return passes() > before })
+		kubeenv.Eventually(s.T, func() bool { return reconciles() > before })
 	}
 }
 
@@ -165,7 +165,7 @@ func (s *Fixture[R]) NextJob(role string) *batchv1.Job {
 	return &fresh[0]
 }
 
-// NoNewJob fails if a whole pass leaves a Job that the test has not had.
+// NoNewJob fails if a whole reconcile leaves a Job that the test has not had.
 func (s *Fixture[R]) NoNewJob(role string) {
 	s.T.Helper()
 	s.Settle()

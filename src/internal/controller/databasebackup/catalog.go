@@ -14,7 +14,7 @@ import (
 
 // recordReport takes over what a Job learned. What it did not learn stays as it was: a repository
 // that could not be read is not an empty one.
-func (s subject) recordReport(e jobs.Ending) {
+func (s reconcileState) recordReport(e jobs.EndedJob) {
 	r, status := e.Report, &s.Status
 	if server := r.Server; server != nil {
 		next := &v1alpha1.Server{Flavor: server.Flavor, Version: server.Version, Major: server.Major, Identity: server.Identity, Bytes: server.Bytes}
@@ -26,13 +26,13 @@ func (s subject) recordReport(e jobs.Ending) {
 	if r.DatabaseCount > 0 || len(r.Databases) > 0 {
 		status.Databases, status.DatabaseCount = r.Databases, max(r.DatabaseCount, len(r.Databases))
 	}
-	if s.overtaken(e) {
+	if s.isStaleCheck(e) {
 		return
 	}
 	warnings := s.warningsAfter(e)
 	if r.Repository != nil {
 		catalog := catalogOf(r.Repository)
-		if s.knowsMoreOf(catalog.Verdict, r) {
+		if s.hasFullerVerdict(catalog.Verdict, r) {
 			catalog.Verdict = status.Verdict
 		}
 		status.Catalog = catalog
@@ -40,16 +40,16 @@ func (s subject) recordReport(e jobs.Ending) {
 	status.Warnings = warnings
 }
 
-// knowsMoreOf reports whether the status already has that verdict, and the report is not that of its run. The names
+// hasFullerVerdict reports whether the status already has that verdict, and the report is not that of its run. The names
 // of objects are stored encrypted like the data, so only the run that took a backup can tell them.
-func (s subject) knowsMoreOf(verdict *v1alpha1.Verdict, r *report.Report) bool {
+func (s reconcileState) hasFullerVerdict(verdict *v1alpha1.Verdict, r *report.Report) bool {
 	known := s.Status.Verdict
 	return verdict != nil && known != nil && r.BackupID != verdict.BackupID &&
 		known.BackupID == verdict.BackupID && known.Reason == verdict.Reason
 }
 
-// overtaken reports whether a run may have added a backup after this check read the repository.
-func (s subject) overtaken(e jobs.Ending) bool {
+// isStaleCheck reports whether a run may have added a backup after this check read the repository.
+func (s reconcileState) isStaleCheck(e jobs.EndedJob) bool {
 	run := s.Status.LastRun
 	return e.Role == jobs.RoleCheck && run != nil && run.Failure == nil && run.Inputs == e.Inputs && e.Report.Started.Before(run.Time.Time)
 }

@@ -98,7 +98,7 @@ func TestAFailedCheckIsRetriedWithoutFlapping(t *testing.T) {
 	assert.Equal(t, b.Annotations[fluxmeta.ReconcileRequestAnnotation], b.Status.LastHandledReconcileAt)
 }
 
-func TestMendingTheSpecReplacesAStuckCheck(t *testing.T) {
+func TestFixingTheSpecReplacesAStuckCheck(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Pod.Image = "postgis:typo" })
 	stuck := s.NextJob(jobs.RoleCheck)

@@ -25,12 +25,12 @@ import (
 
 func (s *fixture) claim() *corev1.PersistentVolumeClaim {
 	claim := &corev1.PersistentVolumeClaim{}
-	key := client.ObjectKey{Namespace: s.Key.Namespace, Name: subject{DatabaseBackup: s.Resource()}.claimName()}
+	key := client.ObjectKey{Namespace: s.Key.Namespace, Name: reconcileState{DatabaseBackup: s.Resource()}.claimName()}
 	kubeenv.Eventually(s.T, func() bool { return s.Get(s.T.Context(), key, claim) == nil })
 	return claim
 }
 
-// writes leaves out events, which are sent some time after the pass that caused them.
+// writes leaves out events, which are sent some time after the reconcile that caused them.
 func (s *fixture) writes() []controllertest.Request {
 	return slices.DeleteFunc(s.RequestsIn(s.Key.Namespace), func(r controllertest.Request) bool {
 		return r.Method == http.MethodGet || strings.Contains(r.Path, "/events")
@@ -60,7 +60,7 @@ func TestDriftInTheCronJobIsUndone(t *testing.T) {
 }
 
 func TestNothingIsWrittenWhenNothingChangedEvenAfterARestart(t *testing.T) {
-	healthy := newFixture(t).apply(everything).ready()
+	healthy := newFixture(t).apply(withEverySetting).ready()
 	run := healthy.fire()
 	healthy.Finish(run, backedUp("b1"))
 	healthy.AwaitGone(run)
@@ -119,7 +119,7 @@ func TestTheClaimOutlivesTheResourceAndIsFoundAgain(t *testing.T) {
 func TestAForeignClaimIsUsedOnlyWhenNamed(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t)
-	foreign := subject{DatabaseBackup: minimalBackup(s.Key)}.claim()
+	foreign := reconcileState{DatabaseBackup: minimalBackup(s.Key)}.claim()
 	foreign.Labels, foreign.Annotations = nil, nil
 	require.NoError(t, s.Create(t.Context(), foreign))
 
@@ -154,7 +154,7 @@ func TestTheClaimGrowsIfItsClassAllows(t *testing.T) {
 	s.Await(v1alpha1.DegradedCondition, metav1.ConditionFalse, controller.HealthyReason)
 }
 
-func TestJobsTakeTurnsOnASharedClaim(t *testing.T) {
+func TestJobsRunOneAtATimeOnASharedClaim(t *testing.T) {
 	t.Parallel()
 	shareClaim := func(b *v1alpha1.DatabaseBackup) { b.Spec.Destination.Volume = &v1alpha1.Volume{ClaimName: "shared"} }
 	first := newFixture(t).apply(shareClaim).ready()
@@ -168,7 +168,7 @@ func TestJobsTakeTurnsOnASharedClaim(t *testing.T) {
 	second.NextJob(jobs.RoleCheck)
 }
 
-func TestAMistakeThatOnlyTheOperatorSeesStallsUntilItIsMended(t *testing.T) {
+func TestAMistakeThatOnlyTheOperatorSeesStallsUntilItIsFixed(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t).apply().ready()
 	for _, c := range []struct{ mistake, remedy, reason, cause string }{

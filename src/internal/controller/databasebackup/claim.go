@@ -25,7 +25,7 @@ const (
 
 // claim returns the claim that the operator makes, or nil if the user brings a claim or a bucket.
 // It has no owner, so that the backups outlive the resource.
-func (s subject) claim() *corev1.PersistentVolumeClaim {
+func (s reconcileState) claim() *corev1.PersistentVolumeClaim {
 	volume := cmp.Or(s.Spec.Destination.Volume, &v1alpha1.Volume{})
 	if s.Spec.Destination.URL != "" || volume.ClaimName != "" {
 		return nil
@@ -38,7 +38,7 @@ func (s subject) claim() *corev1.PersistentVolumeClaim {
 }
 
 // ensureClaim returns a problem if the claim works but cannot be made what the spec says.
-func (r *reconciler) ensureClaim(ctx context.Context, s subject) (*v1alpha1.Problem, error) {
+func (r *reconciler) ensureClaim(ctx context.Context, s reconcileState) (*v1alpha1.Problem, error) {
 	want, have := s.claim(), &corev1.PersistentVolumeClaim{}
 	if want == nil {
 		return nil, nil

@@ -31,18 +31,18 @@ const (
 	reasonRestoreTestsStopped = "RestoreTestsStopped"
 )
 
-// findings are what a pass learned that the status does not hold.
+// findings are what a reconcile learned that the status does not hold.
 type findings struct {
 	// claim is set if the claim works, but is not what the spec says.
 	claim *v1alpha1.Problem
-	// starting is set if a Job is due and has not been seen yet, unless it is in line and will be called.
+	// starting is set if a Job is due and has not been seen yet, unless it is queued and will be woken.
 	starting bool
 	// waitingFor is what holds that Job back.
 	waitingFor string
 }
 
-// assess returns the conditions that follow from the status.
-func (s subject) assess(f findings) []metav1.Condition {
+// computeConditions returns the conditions that follow from the status.
+func (s reconcileState) computeConditions(f findings) []metav1.Condition {
 	ready := s.ready(f)
 	list := []metav1.Condition{ready, s.degraded(f), s.progressing(f), s.verified()}
 	switch {
@@ -54,7 +54,7 @@ func (s subject) assess(f findings) []metav1.Condition {
 	return list
 }
 
-func (s subject) ready(f findings) metav1.Condition {
+func (s reconcileState) ready(f findings) metav1.Condition {
 	const ready = v1alpha1.ReadyCondition
 	if s.Spec.Suspend {
 		return controller.True(ready, reasonSuspended, "no backup is scheduled")
@@ -62,42 +62,42 @@ func (s subject) ready(f findings) metav1.Condition {
 	if p := cmp.Or(s.checkProblem(), s.overdue()); p != nil {
 		return controller.False(ready, p.Reason, p.Message)
 	}
-	if p := s.awaited(); p != nil {
+	if p := s.awaitedDatabase(); p != nil {
 		return controller.Unknown(ready, p.Reason, p.Message)
 	}
 	if !s.checkPassed() {
 		return controller.Unknown(ready, reasonChecking, jobs.WithWait("checking the server and the repository", f.waitingFor))
 	}
 	if last := s.Status.LastBackupTime; last != nil {
-		return controller.True(ready, reasonScheduled, "the newest good backup is from "+format(last))
+		return controller.True(ready, reasonScheduled, "the newest good backup is from "+formatTime(last))
 	}
 	return controller.True(ready, reasonScheduled, "the check passed; there is no backup yet")
 }
 
 // checkPassed goes on holding while a check is repeated with the same inputs. A check in Holdfast's
 // own image is not enough, as it has not tried the vendor's tools.
-func (s subject) checkPassed() bool {
+func (s reconcileState) checkPassed() bool {
 	last := s.Status.LastCheck
-	return last != nil && last.Inputs == s.inputs() && last.Failure == nil && last.Image != ""
+	return last != nil && last.Inputs == s.inputsDigest() && last.Failure == nil && last.Image != ""
 }
 
 // checkProblem goes on holding while a failed check is tried again.
-func (s subject) checkProblem() *v1alpha1.Problem {
-	if s.awaited() != nil {
-		return s.kindOff()
+func (s reconcileState) checkProblem() *v1alpha1.Problem {
+	if s.awaitedDatabase() != nil {
+		return s.databaseKindOff()
 	}
-	if check := s.active(jobs.RoleCheck); check != nil && check.Obstacle != nil {
+	if check := s.activeJob(jobs.RoleCheck); check != nil && check.Obstacle != nil {
 		return check.Obstacle
 	}
 	last := s.Status.LastCheck
-	if last == nil || last.Inputs != s.inputs() || jobs.FailedFor(last.Failure, fault.ToolTooOld) && last.Image != s.checkImage() {
+	if last == nil || last.Inputs != s.inputsDigest() || jobs.FailedFor(last.Failure, fault.ToolTooOld) && last.Image != s.checkImage() {
 		return nil
 	}
 	return last.Failure
 }
 
-func (s subject) runProblem() *v1alpha1.Problem {
-	if run := s.active(jobs.RoleRun); run != nil && run.Obstacle != nil {
+func (s reconcileState) runProblem() *v1alpha1.Problem {
+	if run := s.activeJob(jobs.RoleRun); run != nil && run.Obstacle != nil {
 		return &v1alpha1.Problem{Reason: run.Obstacle.Reason, Message: "the run cannot start: " + run.Obstacle.Message}
 	}
 	if last := s.Status.LastRun; last != nil && last.Failure != nil {
@@ -106,12 +106,12 @@ func (s subject) runProblem() *v1alpha1.Problem {
 	return nil
 }
 
-func (s subject) overdue() *v1alpha1.Problem {
-	if !s.reached(s.overdueTime()) {
+func (s reconcileState) overdue() *v1alpha1.Problem {
+	if !s.isDue(s.overdueTime()) {
 		return nil
 	}
-	message := "no good backup since " + format(cmp.Or(s.Status.LastBackupTime, s.Status.ScheduledSince))
-	if cause := cmp.Or(s.awaited(), s.runProblem()); cause != nil {
+	message := "no good backup since " + formatTime(cmp.Or(s.Status.LastBackupTime, s.Status.ScheduledSince))
+	if cause := cmp.Or(s.awaitedDatabase(), s.runProblem()); cause != nil {
 		message += fmt.Sprintf(" (%s); %s", cause.Reason, cause.Message)
 	} else {
 		message += "; see whether the CronJob fires, and whether spec.maxAge fits the schedule"
@@ -121,9 +121,9 @@ func (s subject) overdue() *v1alpha1.Problem {
 
 // degraded has the reason of the most pressing problem, and the messages of all. Warnings and an incomplete backup
 // come last: most have alerts of their own, and HoldfastDegraded is silent while such a one gives the reason.
-func (s subject) degraded(f findings) metav1.Condition {
+func (s reconcileState) degraded(f findings) metav1.Condition {
 	var problems []*v1alpha1.Problem
-	if s.checking() {
+	if s.checksEnabled() {
 		problems = append(problems, s.checkProblem())
 	}
 	problems = append(problems, cmp.Or(s.overdue(), s.runProblem()), s.verdictProblem(), f.claim)
@@ -136,7 +136,7 @@ func (s subject) degraded(f findings) metav1.Condition {
 	return controller.True(v1alpha1.DegradedCondition, reason, message)
 }
 
-func (s subject) verdictProblem() *v1alpha1.Problem {
+func (s reconcileState) verdictProblem() *v1alpha1.Problem {
 	verdict := s.Status.Verdict
 	if verdict == nil {
 		return nil
@@ -149,27 +149,27 @@ func (s subject) verdictProblem() *v1alpha1.Problem {
 			return nil
 		}
 		return controller.Problemf(reasonRestoreTestsStopped,
-			"the last backup that was restored in full is from %s; %s", format(s.Status.LastVerifiedTime), describe(verdict))
+			"the last backup that was restored in full is from %s; %s", formatTime(s.Status.LastVerifiedTime), describeVerdict(verdict))
 	default:
-		return &v1alpha1.Problem{Reason: verdict.Reason, Message: describe(verdict)}
+		return &v1alpha1.Problem{Reason: verdict.Reason, Message: describeVerdict(verdict)}
 	}
 }
 
-func (s subject) incomplete() *v1alpha1.Problem {
+func (s reconcileState) incomplete() *v1alpha1.Problem {
 	verdict := s.Status.Verdict
 	if verdict == nil || verdict.Reason != string(fault.Incomplete) {
 		return nil
 	}
-	return &v1alpha1.Problem{Reason: verdict.Reason, Message: describe(verdict)}
+	return &v1alpha1.Problem{Reason: verdict.Reason, Message: describeVerdict(verdict)}
 }
 
-func (s subject) progressing(f findings) metav1.Condition {
+func (s reconcileState) progressing(f findings) metav1.Condition {
 	const progressing = v1alpha1.ProgressingCondition
-	if run := s.active(jobs.RoleRun); run != nil {
+	if run := s.activeJob(jobs.RoleRun); run != nil {
 		return controller.True(progressing, reasonRunning, fmt.Sprintf("Job %s is taking a backup", run.Name))
 	}
-	if s.Status.PendingRun != nil && s.outage != nil {
-		return controller.True(progressing, reasonPending, contract.RunPendingMessage+"; "+s.outage.Message)
+	if s.Status.PendingRun != nil && s.databaseUnusable != nil {
+		return controller.True(progressing, reasonPending, contract.RunPendingMessage+"; "+s.databaseUnusable.Message)
 	}
 	if s.Status.PendingRun != nil {
 		return controller.True(progressing, reasonPending, jobs.WithWait(contract.RunPendingMessage, f.waitingFor))
@@ -177,21 +177,21 @@ func (s subject) progressing(f findings) metav1.Condition {
 	return controller.False(progressing, reasonIdle, "no run is under way")
 }
 
-func (s subject) verified() metav1.Condition {
+func (s reconcileState) verified() metav1.Condition {
 	const verified = v1alpha1.VerifiedCondition
 	verdict, backups := s.Status.Verdict, s.Status.Backups
 	switch {
-	case len(backups) > 0 && backups[0].State == string(report.Unverified) && s.active(jobs.RoleRun) == nil:
+	case len(backups) > 0 && backups[0].State == string(report.Unverified) && s.activeJob(jobs.RoleRun) == nil:
 		return controller.False(verified, reasonUnverified, fmt.Sprintf("the run of backup %s ended before verifying it", backups[0].ID))
 	case verdict == nil:
 		return controller.Unknown(verified, reasonNoBackup, "no backup is known")
 	case verdict.Reason == string(fault.RowsMatch):
 		return controller.True(verified, verdict.Reason, fmt.Sprintf("backup %s was restored, and its rows matched", verdict.BackupID))
 	}
-	return controller.False(verified, verdict.Reason, describe(verdict))
+	return controller.False(verified, verdict.Reason, describeVerdict(verdict))
 }
 
-func describe(v *v1alpha1.Verdict) string {
+func describeVerdict(v *v1alpha1.Verdict) string {
 	message := fmt.Sprintf("backup %s is not verified: %s", v.BackupID, cmp.Or(v.Message, v.Reason))
 	switch reason := fault.Reason(v.Reason); {
 	case reason == fault.Incomplete:
@@ -207,4 +207,4 @@ func describe(v *v1alpha1.Verdict) string {
 	return message
 }
 
-func format(t *metav1.Time) string { return t.UTC().Format(time.RFC3339) }
+func formatTime(t *metav1.Time) string { return t.UTC().Format(time.RFC3339) }

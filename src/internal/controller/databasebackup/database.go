@@ -14,7 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-func (s subject) connection() endpoint.Connection {
+func (s reconcileState) connection() endpoint.Connection {
 	if s.Spec.ClusterRef == "" {
 		return jobs.Connection(s.Spec.Connection)
 	}
@@ -25,35 +25,35 @@ func (s subject) connection() endpoint.Connection {
 	return jobs.BackupAccount.Connection(s.Namespace, s.Spec.ClusterRef, engine)
 }
 
-// awaited says why the promise waits for the Database. One that has been checked and has existed ever
+// awaitedDatabase says why backups wait for the Database. A Database that has been checked and has existed ever
 // since is not waited for, so that a failover leaves Ready alone.
-func (s subject) awaited() *v1alpha1.Problem {
-	if s.outage == nil || s.outage.Reason != jobs.DatabaseNotReady || !s.checkPassed() {
-		return s.outage
+func (s reconcileState) awaitedDatabase() *v1alpha1.Problem {
+	if s.databaseUnusable == nil || s.databaseUnusable.Reason != jobs.DatabaseNotReady || !s.checkPassed() {
+		return s.databaseUnusable
 	}
 	if was := meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ReadyCondition); was != nil &&
 		(was.Reason == jobs.DatabaseNotFound || was.Reason == jobs.DatabaseNotReady || was.Reason == jobs.DatabaseBootstrapping) {
-		return s.outage
+		return s.databaseUnusable
 	}
 	return nil
 }
 
-// kindOff returns the one outage that needs a person.
-func (s subject) kindOff() *v1alpha1.Problem {
-	if s.outage != nil && s.outage.Reason == jobs.DatabaseKindOff {
-		return s.outage
+// databaseKindOff returns the problem that the operator has the Database kind switched off, or nil.
+func (s reconcileState) databaseKindOff() *v1alpha1.Problem {
+	if s.databaseUnusable != nil && s.databaseUnusable.Reason == jobs.DatabaseKindOff {
+		return s.databaseUnusable
 	}
 	return nil
 }
 
-// metFailover reports whether a repeated check failed only because the Database has no primary just now.
-func (s subject) metFailover(check jobs.Ending) bool {
-	return s.outage != nil && s.checkPassed() && jobs.FailedFor(check.Failure, fault.Unreachable)
+// failedDuringFailover reports whether a repeated check failed only because the Database has no primary just now.
+func (s reconcileState) failedDuringFailover(check jobs.EndedJob) bool {
+	return s.databaseUnusable != nil && s.checkPassed() && jobs.FailedFor(check.Failure, fault.Unreachable)
 }
 
 // backupsOf returns the DatabaseBackups that refer to a Database.
 func (r *reconciler) backupsOf(ctx context.Context, db client.Object) []reconcile.Request {
-	return controller.Users(ctx, r.cache, &v1alpha1.DatabaseBackupList{}, db.GetNamespace(), func(b *v1alpha1.DatabaseBackup) bool {
+	return controller.ReferringResources(ctx, r.cache, &v1alpha1.DatabaseBackupList{}, db.GetNamespace(), func(b *v1alpha1.DatabaseBackup) bool {
 		return string(b.Spec.ClusterRef) == db.GetName()
 	})
 }

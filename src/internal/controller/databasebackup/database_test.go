@@ -79,9 +79,9 @@ func TestAFailoverLeavesABackupReadyAndHoldsItsJobsBack(t *testing.T) {
 
 func TestABackupSaysThatDatabasesAreSwitchedOff(t *testing.T) {
 	t.Parallel()
-	s := subject{DatabaseBackup: &v1alpha1.DatabaseBackup{}, config: testConfig}
+	s := reconcileState{DatabaseBackup: &v1alpha1.DatabaseBackup{}, config: testConfig}
 	var err error
-	_, s.outage, err = jobs.Databases{}.Find(t.Context(), "shop", "db")
+	_, s.databaseUnusable, err = jobs.Databases{}.Find(t.Context(), "shop", "db")
 	require.NoError(t, err)
 
 	ready := s.ready(findings{})

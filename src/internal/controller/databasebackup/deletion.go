@@ -25,21 +25,21 @@ func (r *reconciler) finalizer() *controller.Finalizer[*v1alpha1.DatabaseBackup]
 	return &controller.Finalizer[*v1alpha1.DatabaseBackup]{
 		Clock:  r.clock,
 		Wanted: func(b *v1alpha1.DatabaseBackup) bool { return b.Spec.DeletionPolicy == v1alpha1.DeletionDelete },
-		Data:   func(b *v1alpha1.DatabaseBackup) string { return subject{DatabaseBackup: b}.data() },
+		Data:   func(b *v1alpha1.DatabaseBackup) string { return reconcileState{DatabaseBackup: b}.describeBackups() },
 		Remove: r.remove,
 	}
 }
 
 // remove stops all that writes backups, and then deletes the operator's own claim or runs a purge.
 func (r *reconciler) remove(ctx context.Context, b *v1alpha1.DatabaseBackup) (result controller.Result, done bool, err error) {
-	s := subject{DatabaseBackup: b, config: r.config, now: r.clock.Now()}
+	s := reconcileState{DatabaseBackup: b, config: r.config, now: r.clock.Now()}
 	b.Status.NextBackupTime = nil
-	purges, writing, err := r.stop(ctx, s)
+	purges, writing, err := r.stopWriters(ctx, s)
 	if writing || err != nil {
 		return s.deleting("a run to stop"), false, err
 	}
 	if s.claim() != nil {
-		shared, err := r.claimIsNamed(ctx, s)
+		shared, err := r.claimIsShared(ctx, s)
 		if err != nil {
 			return controller.Result{}, false, err
 		}
@@ -50,8 +50,8 @@ func (r *reconciler) remove(ctx context.Context, b *v1alpha1.DatabaseBackup) (re
 	return r.purge(ctx, s, purges)
 }
 
-// stop deletes the CronJob, and every Job but the purges that have today's settings, which it returns.
-func (r *reconciler) stop(ctx context.Context, s subject) (purges []jobs.Observation, writing bool, err error) {
+// stopWriters deletes the CronJob, and every Job but the purges that have today's settings, which it returns.
+func (r *reconciler) stopWriters(ctx context.Context, s reconcileState) (purges []jobs.Observation, writing bool, err error) {
 	cronJob := &batchv1.CronJob{}
 	err = r.live.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: s.cronJobName()}, cronJob)
 	if err == nil && jobs.BelongsTo(&cronJob.Spec.JobTemplate, s.owner()) {
@@ -60,13 +60,13 @@ func (r *reconciler) stop(ctx context.Context, s subject) (purges []jobs.Observa
 	if client.IgnoreNotFound(err) != nil {
 		return nil, false, fmt.Errorf("delete CronJob: %w", err)
 	}
-	seen, err := r.jobs.Of(ctx, s.owner(), jobs.Stored(s.Status.Jobs).Counted)
+	seen, err := r.jobs.ObserveOwned(ctx, s.owner(), jobs.StoredJobs(s.Status.Jobs).Counted)
 	if err != nil {
 		return nil, false, err
 	}
 	var others []*batchv1.Job
 	for _, o := range seen {
-		if status := jobs.StatusOf(o.Job); status.Role == jobs.RolePurge && status.Inputs == s.inputs() {
+		if status := jobs.StatusOf(o.Job); status.Role == jobs.RolePurge && status.Inputs == s.inputsDigest() {
 			purges = append(purges, o)
 		} else {
 			others = append(others, o.Job)
@@ -75,12 +75,12 @@ func (r *reconciler) stop(ctx context.Context, s subject) (purges []jobs.Observa
 	if err := r.jobs.Delete(ctx, others...); err != nil {
 		return nil, false, err
 	}
-	writing, err = r.jobs.Writing(ctx, s.owner())
+	writing, err = r.jobs.HasActiveRun(ctx, s.owner())
 	return purges, writing, err
 }
 
-// claimIsNamed reports whether another DatabaseBackup keeps its backups on this one's default claim.
-func (r *reconciler) claimIsNamed(ctx context.Context, s subject) (bool, error) {
+// claimIsShared reports whether another DatabaseBackup keeps its backups on this one's default claim.
+func (r *reconciler) claimIsShared(ctx context.Context, s reconcileState) (bool, error) {
 	var list v1alpha1.DatabaseBackupList
 	if err := r.client.List(ctx, &list, client.InNamespace(s.Namespace)); err != nil {
 		return false, fmt.Errorf("list DatabaseBackups: %w", err)
@@ -90,7 +90,7 @@ func (r *reconciler) claimIsNamed(ctx context.Context, s subject) (bool, error) 
 	}), nil
 }
 
-func (r *reconciler) deleteClaim(ctx context.Context, s subject) (result controller.Result, done bool, err error) {
+func (r *reconciler) deleteClaim(ctx context.Context, s reconcileState) (result controller.Result, done bool, err error) {
 	claim, key := &corev1.PersistentVolumeClaim{}, client.ObjectKeyFromObject(s.claim())
 	switch err := r.live.Get(ctx, key, claim); {
 	case apierrors.IsNotFound(err):
@@ -100,7 +100,7 @@ func (r *reconciler) deleteClaim(ctx context.Context, s subject) (result control
 	case !s.owner().Made(claim):
 		return leftBehind("claim %s is left, as it was not made for this DatabaseBackup", key.Name), true, nil
 	}
-	if waitingFor, err := r.jobs.Vacate(ctx, key); waitingFor != "" || err != nil {
+	if waitingFor, err := r.jobs.ReleaseClaim(ctx, key); waitingFor != "" || err != nil {
 		return s.deleting(waitingFor), false, err
 	}
 	if err := r.client.Delete(ctx, claim, client.Preconditions{UID: &claim.UID}); client.IgnoreNotFound(err) != nil {
@@ -109,15 +109,15 @@ func (r *reconciler) deleteClaim(ctx context.Context, s subject) (result control
 	return deleted("claim " + key.Name + " and its backups"), true, nil
 }
 
-func (r *reconciler) purge(ctx context.Context, s subject, seen []jobs.Observation) (result controller.Result, done bool, err error) {
+func (r *reconciler) purge(ctx context.Context, s reconcileState, seen []jobs.Observation) (result controller.Result, done bool, err error) {
 	if s.Status.Server == nil || s.Status.Server.Identity == "" {
-		return leftBehind("%s are left, if there are any: no Job has reached the server, so they may be another's", s.data()), true, nil
+		return leftBehind("%s are left, if there are any: no Job has reached the server, so they may be another's", s.describeBackups()), true, nil
 	}
 	if success := s.recordPurges(seen); success != nil {
 		if warnings := success.Report.Warnings; len(warnings) > 0 {
 			return leftBehind("%s", warnings[0].Message), true, nil
 		}
-		return deleted(s.data()), true, nil
+		return deleted(s.describeBackups()), true, nil
 	}
 	next, err := s.nextPurge()
 	if next == nil || err != nil {
@@ -128,12 +128,12 @@ func (r *reconciler) purge(ctx context.Context, s subject, seen []jobs.Observati
 }
 
 // recordPurges returns the outcome of a purge that did its work, however long ago.
-func (s subject) recordPurges(seen []jobs.Observation) *jobs.Outcome {
-	var ended []jobs.Ending
+func (s reconcileState) recordPurges(seen []jobs.Observation) *jobs.Outcome {
+	var ended []jobs.EndedJob
 	s.Status.Jobs, ended = jobs.Track(s.Status.Jobs, seen, s.now)
 	for _, e := range ended {
 		if e.Role == jobs.RolePurge {
-			s.Status.LastPurge = e.After(s.Status.LastPurge)
+			s.Status.LastPurge = e.ToOutcome(s.Status.LastPurge)
 		}
 	}
 	for _, o := range seen {
@@ -145,16 +145,16 @@ func (s subject) recordPurges(seen []jobs.Observation) *jobs.Outcome {
 }
 
 // nextPurge returns the Job to start now, if any.
-func (s subject) nextPurge() (*batchv1.Job, error) {
+func (s reconcileState) nextPurge() (*batchv1.Job, error) {
 	last := s.Status.LastPurge
-	if s.active(jobs.RolePurge) != nil || last != nil && last.Inputs == s.inputs() && !s.reached(last.Time.Add(jobs.Backoff(last.Failures))) {
+	if s.activeJob(jobs.RolePurge) != nil || last != nil && last.Inputs == s.inputsDigest() && !s.isDue(last.Time.Add(jobs.Backoff(last.Failures))) {
 		return nil, nil
 	}
 	return jobs.Task{
 		Owner:   s.owner(),
 		Role:    jobs.RolePurge,
 		Command: job.CommandPurge,
-		Inputs:  s.inputs(),
+		Inputs:  s.inputsDigest(),
 		Claim:   s.claimName(),
 		Pod:     &s.Spec.Pod,
 		Spec: job.Spec{
@@ -162,11 +162,11 @@ func (s subject) nextPurge() (*batchv1.Job, error) {
 			Server:     s.Status.Server.Identity,
 			Timeout:    controller.DeletionLimit,
 		},
-	}.Job(jobs.Name(s.owner(), jobs.RolePurge, jobs.NameOf(last), s.inputs()), s.config.Pods)
+	}.Job(jobs.Name(s.owner(), jobs.RolePurge, jobs.NameOf(last), s.inputsDigest()), s.config.Pods)
 }
 
-func (s subject) deleting(waitingFor string) controller.Result {
-	message := jobs.WithWait("removing "+s.data(), waitingFor)
+func (s reconcileState) deleting(waitingFor string) controller.Result {
+	message := jobs.WithWait("removing "+s.describeBackups(), waitingFor)
 	ready := controller.Unknown(v1alpha1.ReadyCondition, controller.DeletingReason, message)
 	degraded := controller.Healthy()
 	if p := s.purgeProblem(); p != nil {
@@ -180,17 +180,17 @@ func (s subject) deleting(waitingFor string) controller.Result {
 	}}
 }
 
-func (s subject) purgeProblem() *v1alpha1.Problem {
-	if purge := s.active(jobs.RolePurge); purge != nil && purge.Obstacle != nil {
+func (s reconcileState) purgeProblem() *v1alpha1.Problem {
+	if purge := s.activeJob(jobs.RolePurge); purge != nil && purge.Obstacle != nil {
 		return purge.Obstacle
 	}
-	if last := s.Status.LastPurge; last != nil && last.Inputs == s.inputs() {
+	if last := s.Status.LastPurge; last != nil && last.Inputs == s.inputsDigest() {
 		return last.Failure
 	}
 	return nil
 }
 
-func (s subject) data() string { return "the backups in " + s.repository() }
+func (s reconcileState) describeBackups() string { return "the backups in " + s.repository() }
 
 func deleted(what string) controller.Result {
 	return controller.Result{Events: []controller.Event{{Reason: controller.DeletedReason, Message: "removed " + what}}}

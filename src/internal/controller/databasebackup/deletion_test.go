@@ -134,7 +134,7 @@ func TestDeleteTakesOnlyAClaimThatNobodyNamed(t *testing.T) {
 func TestDeleteLeavesWhatMayNotBeItsOwn(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t)
-	foreign := subject{DatabaseBackup: minimalBackup(s.Key)}.claim()
+	foreign := reconcileState{DatabaseBackup: minimalBackup(s.Key)}.claim()
 	foreign.Labels, foreign.Annotations = nil, nil
 	require.NoError(t, s.Create(t.Context(), foreign))
 	for _, s := range []*fixture{s.apply(deleteBackups), newFixture(t).apply(deleteBackups, toBucket)} {

@@ -20,7 +20,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-func TestChecksAreCappedAndTakeTurnsAndNoneHoldsUpAnother(t *testing.T) {
+func TestChecksAreCappedAndQueuedAndNoneHoldsUpAnother(t *testing.T) {
 	first := newFixture(t)
 	first.clearJobs()
 	first.StartOperator(t, 1)

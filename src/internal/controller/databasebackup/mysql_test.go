@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
-func met(flavor, major string) report.Report {
+func serverReport(flavor, major string) report.Report {
 	r := passed(major)
 	r.Server.Flavor = flavor
 	return r
@@ -27,7 +27,7 @@ func TestABackupTakesEngineAndPortFromADatabaseThatComesLater(t *testing.T) {
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotFound)
 	jobstest.PlayMySQL(t, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Primary: "db-0"})
 
-	want := controllertest.SpecOf(t, s.readyFor(met("mysql", "8.4")).cronJob().Spec.JobTemplate.Spec.Template.Spec).Connection
+	want := controllertest.SpecOf(t, s.readyFor(serverReport("mysql", "8.4")).cronJob().Spec.JobTemplate.Spec.Template.Spec).Connection
 	assert.Equal(t, "mysql", want.Engine)
 	assert.EqualValues(t, 3306, want.Port)
 
@@ -40,14 +40,14 @@ func TestABackupTakesEngineAndPortFromADatabaseThatComesLater(t *testing.T) {
 
 func TestARunFollowsTheServerToAnotherFlavor(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" }).readyFor(met("mariadb", "10.11"))
+	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" }).readyFor(serverReport("mariadb", "10.11"))
 	run := s.fire()
 	assert.Equal(t, "mariadb:10.11", controllertest.ImageOf(run))
 	wrongTools := controllertest.Failed(fault.ToolMissing, "the server is MySQL, and the tools are MariaDB's")
-	wrongTools.Server = met("mysql", "9").Server
+	wrongTools.Server = serverReport("mysql", "9").Server
 	s.Finish(run, wrongTools)
 
-	s.Finish(s.NextJob(jobs.RoleCheck), met("mysql", "9"))
+	s.Finish(s.NextJob(jobs.RoleCheck), serverReport("mysql", "9"))
 	again := s.NextJob(jobs.RoleRun)
 	assert.Equal(t, "mysql:9", controllertest.ImageOf(again))
 	assert.True(t, conditions.IsFalse(s.Resource(), v1alpha1.DegradedCondition))
@@ -59,15 +59,15 @@ func TestARunFollowsTheServerToAnotherFlavor(t *testing.T) {
 
 func TestARunThatCouldNotTestItsRestoreIsRepeatedOnceInTheRightImage(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" }).readyFor(met("mysql", "8.4"))
+	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" }).readyFor(serverReport("mysql", "8.4"))
 	untested := func(id string) report.Report {
 		r := backedUp(id)
-		r.Server, r.Repository.Verdict.Reason, r.Repository.Backups[0].State = met("mysql", "9").Server, fault.ChecksumOnly, report.Checksummed
+		r.Server, r.Repository.Verdict.Reason, r.Repository.Backups[0].State = serverReport("mysql", "9").Server, fault.ChecksumOnly, report.Checksummed
 		return r
 	}
 	s.Finish(s.fire(), untested("b1"))
 
-	s.Finish(s.NextJob(jobs.RoleCheck), met("mysql", "9"))
+	s.Finish(s.NextJob(jobs.RoleCheck), serverReport("mysql", "9"))
 	again := s.NextJob(jobs.RoleRun)
 	assert.Equal(t, "mysql:9", controllertest.ImageOf(again))
 

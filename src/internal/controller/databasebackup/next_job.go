@@ -11,25 +11,25 @@ import (
 )
 
 // nextJob returns the Job to start now, if any. A check goes first, as it may change a run's image.
-func (s subject) nextJob() (*batchv1.Job, error) {
-	if s.active(jobs.RoleCheck) != nil {
+func (s reconcileState) nextJob() (*batchv1.Job, error) {
+	if s.activeJob(jobs.RoleCheck) != nil {
 		return nil, nil
 	}
-	if s.reached(s.checkTime()) {
+	if s.isDue(s.checkTime()) {
 		return s.checkJob()
 	}
-	if s.reached(s.pendingRunTime()) && s.runImage() != "" && s.active(jobs.RoleRun) == nil {
+	if s.isDue(s.pendingRunTime()) && s.runImage() != "" && s.activeJob(jobs.RoleRun) == nil {
 		return s.pendingRunJob()
 	}
 	return nil, nil
 }
 
 // checkTime returns when the next check is due, or the zero time if none is.
-func (s subject) checkTime() time.Time {
+func (s reconcileState) checkTime() time.Time {
 	switch last := s.Status.LastCheck; {
-	case !s.checking() || s.outage != nil:
+	case !s.checksEnabled() || s.databaseUnusable != nil:
 		return time.Time{}
-	case last == nil || s.Status.PendingCheck || last.Inputs != s.inputs() || last.Image != s.checkImage():
+	case last == nil || s.Status.PendingCheck || last.Inputs != s.inputsDigest() || last.Image != s.checkImage():
 		return s.now
 	case last.Failure != nil:
 		return last.Time.Add(jobs.Backoff(last.Failures))
@@ -37,9 +37,9 @@ func (s subject) checkTime() time.Time {
 	return time.Time{}
 }
 
-func (s subject) pendingRunTime() time.Time {
+func (s reconcileState) pendingRunTime() time.Time {
 	switch pending := s.Status.PendingRun; {
-	case pending == nil || s.outage != nil:
+	case pending == nil || s.databaseUnusable != nil:
 		return time.Time{}
 	case pending.NotBefore != nil:
 		return pending.NotBefore.Time
@@ -48,14 +48,14 @@ func (s subject) pendingRunTime() time.Time {
 }
 
 // OverdueTime returns when b's next good backup is overdue, from its spec and status alone. It is the
-// zero time while b is suspended, has an invalid schedule, or has had no pass.
+// zero time while b is suspended, has an invalid schedule, or has had no reconcile.
 func OverdueTime(b *v1alpha1.DatabaseBackup) time.Time {
 	schedule, _ := parseSchedule(b.Spec.Schedule, b.Spec.TimeZone) // An invalid one is nil.
-	return subject{DatabaseBackup: b, schedule: schedule}.overdueTime()
+	return reconcileState{DatabaseBackup: b, schedule: schedule}.overdueTime()
 }
 
-// overdueTime returns when a backup becomes overdue, or the zero time if none is promised.
-func (s subject) overdueTime() time.Time {
+// overdueTime returns when a backup becomes overdue, or the zero time if none is scheduled.
+func (s reconcileState) overdueTime() time.Time {
 	status := &s.Status
 	if status.ScheduledSince == nil || s.schedule == nil {
 		return time.Time{}
@@ -80,7 +80,7 @@ func (s subject) overdueTime() time.Time {
 }
 
 // wakeTimes returns when time alone changes something.
-func (s subject) wakeTimes() []time.Time {
+func (s reconcileState) wakeTimes() []time.Time {
 	times := []time.Time{s.checkTime(), s.pendingRunTime(), s.overdueTime()}
 	if next := s.Status.NextBackupTime; next != nil {
 		times = append(times, next.Time)
@@ -88,4 +88,4 @@ func (s subject) wakeTimes() []time.Time {
 	return times
 }
 
-func (s subject) reached(t time.Time) bool { return !t.IsZero() && !t.After(s.now) }
+func (s reconcileState) isDue(t time.Time) bool { return !t.IsZero() && !t.After(s.now) }

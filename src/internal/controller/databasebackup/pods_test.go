@@ -20,7 +20,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
-func everything(b *v1alpha1.DatabaseBackup) {
+func withEverySetting(b *v1alpha1.DatabaseBackup) {
 	b.Spec = v1alpha1.DatabaseBackupSpec{
 		Connection: &v1alpha1.Connection{
 			Engine: "postgres", SecretName: "orders-app", Keys: &v1alpha1.ConnectionKeys{Password: "pw"},
@@ -50,8 +50,8 @@ func everything(b *v1alpha1.DatabaseBackup) {
 
 var noon = time.Date(2030, time.June, 12, 12, 0, 0, 0, time.UTC)
 
-// newSubject returns a daily DatabaseBackup of a known server, at noon.
-func newSubject(t *testing.T, edits ...func(*v1alpha1.DatabaseBackup)) subject {
+// newState returns a daily DatabaseBackup of a known server, at noon.
+func newState(t *testing.T, edits ...func(*v1alpha1.DatabaseBackup)) reconcileState {
 	t.Helper()
 	b := minimalBackup(client.ObjectKey{Namespace: "shop", Name: "orders"})
 	b.Spec.Schedule = "0 2 * * *"
@@ -61,10 +61,10 @@ func newSubject(t *testing.T, edits ...func(*v1alpha1.DatabaseBackup)) subject {
 	}
 	schedule, err := parseSchedule(b.Spec.Schedule, b.Spec.TimeZone)
 	require.NoError(t, err)
-	return subject{DatabaseBackup: b, config: testConfig, now: noon, schedule: schedule}
+	return reconcileState{DatabaseBackup: b, config: testConfig, now: noon, schedule: schedule}
 }
 
-func runPod(t *testing.T, s subject) corev1.PodTemplateSpec {
+func runPod(t *testing.T, s reconcileState) corev1.PodTemplateSpec {
 	t.Helper()
 	c, err := s.cronJob()
 	require.NoError(t, err)
@@ -72,7 +72,7 @@ func runPod(t *testing.T, s subject) corev1.PodTemplateSpec {
 }
 
 func TestEverySettingReachesTheJob(t *testing.T) {
-	pod := runPod(t, newSubject(t, everything))
+	pod := runPod(t, newState(t, withEverySetting))
 	assert.Equal(t, job.Spec{
 		Connection: endpoint.Connection{
 			Engine: "postgres", Keys: endpoint.Keys{Password: "pw"},
@@ -101,7 +101,7 @@ func TestEverySettingReachesTheJob(t *testing.T) {
 
 func TestTheScratchContainerGetsNoCredentialAndNoBackup(t *testing.T) {
 	onVolume := func(b *v1alpha1.DatabaseBackup) { b.Spec.Destination = v1alpha1.Destination{} }
-	template := runPod(t, newSubject(t, everything, onVolume))
+	template := runPod(t, newState(t, withEverySetting, onVolume))
 	assert.Equal(t, "install,scratch", template.Annotations["eks.amazonaws.com/skip-containers"])
 	assert.Equal(t, "install;scratch", template.Annotations["azure.workload.identity/skip-containers"])
 	pod := template.Spec
@@ -129,7 +129,7 @@ func TestScratchFollowsTheDatabasesSize(t *testing.T) {
 		{v1alpha1.VerifyRestore, 100 << 30, 512 << 30},
 		{v1alpha1.VerifyChecksum, 1 << 30, 0},
 	} {
-		pod := runPod(t, newSubject(t, func(b *v1alpha1.DatabaseBackup) { b.Spec.Verify.Mode, b.Status.Server.Bytes = c.mode, c.database })).Spec
+		pod := runPod(t, newState(t, func(b *v1alpha1.DatabaseBackup) { b.Spec.Verify.Mode, b.Status.Server.Bytes = c.mode, c.database })).Spec
 		assert.Equal(t, c.want, controllertest.SpecOf(t, pod).Backup.ScratchBytes, "%+v", c)
 		hasScratch := slices.ContainsFunc(pod.InitContainers, func(c corev1.Container) bool { return c.Name == controller.ScratchContainer })
 		assert.Equal(t, c.want > 0, hasScratch, "%+v", c)
@@ -139,14 +139,14 @@ func TestScratchFollowsTheDatabasesSize(t *testing.T) {
 func TestEveryPodIsRestrictedReadOnlyAndWithoutAToken(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t)
-	platformUser, unknownServer := newSubject(t), newSubject(t)
+	platformUser, unknownServer := newState(t), newState(t)
 	platformUser.config.Pods.User, unknownServer.Status.Server = 0, nil
 	assert.Nil(t, runPod(t, platformUser).Spec.SecurityContext.RunAsUser)
 
-	for i, subject := range []subject{newSubject(t), newSubject(t, everything), platformUser, unknownServer} {
-		check, err := subject.checkJob()
+	for i, reconcileState := range []reconcileState{newState(t), newState(t, withEverySetting), platformUser, unknownServer} {
+		check, err := reconcileState.checkJob()
 		require.NoError(t, err)
-		for _, template := range []corev1.PodTemplateSpec{check.Spec.Template, runPod(t, subject)} {
+		for _, template := range []corev1.PodTemplateSpec{check.Spec.Template, runPod(t, reconcileState)} {
 			pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 			pod.Namespace, pod.Name = s.Key.Namespace, fmt.Sprint("pod-", i)
 			require.NoError(t, s.Create(t.Context(), pod, client.DryRunAll))

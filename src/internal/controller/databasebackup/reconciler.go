@@ -1,5 +1,5 @@
-// Package databasebackup is the controller of DatabaseBackup. A pass records what its Jobs have
-// reported, brings its children in line, and assesses the result.
+// Package databasebackup is the controller of DatabaseBackup. A reconcile records what its Jobs have
+// reported, brings its children in line, and computes the conditions.
 package databasebackup
 
 import (
@@ -48,13 +48,13 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, c
 	owner := controller.EnqueueOwner(v1alpha1.DatabaseBackupKind)
 	b := controller.For(mgr, &v1alpha1.DatabaseBackup{})
 	r.watchRequests(b)
-	r.databases.Follow(b, r.backupsOf)
-	return b.Owns(&batchv1.CronJob{}, controller.Altered()).
+	r.databases.WatchReferenced(b, r.backupsOf)
+	return b.Owns(&batchv1.CronJob{}, controller.IgnoreCreate()).
 		Watches(&batchv1.Job{}, owner).
 		Watches(&corev1.Pod{}, owner).
-		Watches(&corev1.PersistentVolumeClaim{}, owner, controller.Altered()).
-		WatchesRawSource(runner.Turns()).
-		Complete(runner.TakingTurns(&controller.Reconciler[*v1alpha1.DatabaseBackup]{
+		Watches(&corev1.PersistentVolumeClaim{}, owner, controller.IgnoreCreate()).
+		WatchesRawSource(runner.CheckQueueSource()).
+		Complete(runner.WithCheckQueue(&controller.Reconciler[*v1alpha1.DatabaseBackup]{
 			Client:    mgr.GetClient(),
 			Recorder:  mgr.GetEventRecorder(controller.Name),
 			New:       func() *v1alpha1.DatabaseBackup { return &v1alpha1.DatabaseBackup{} },
@@ -65,40 +65,40 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, c
 
 func (r *reconciler) converge(ctx context.Context, b *v1alpha1.DatabaseBackup) (controller.Result, error) {
 	schedule, invalid := parseSchedule(b.Spec.Schedule, b.Spec.TimeZone)
-	s := subject{DatabaseBackup: b, config: r.config, now: r.clock.Now(), schedule: schedule}
+	s := reconcileState{DatabaseBackup: b, config: r.config, now: r.clock.Now(), schedule: schedule}
 
-	stored := jobs.Stored(b.Status.Jobs)
-	seen, err := r.jobs.Of(ctx, s.owner(), stored.Counted)
+	stored := jobs.StoredJobs(b.Status.Jobs)
+	seen, err := r.jobs.ObserveOwned(ctx, s.owner(), stored.Counted)
 	if err == nil {
-		s.database, s.outage, err = r.databases.Find(ctx, b.Namespace, b.Spec.ClusterRef)
+		s.database, s.databaseUnusable, err = r.databases.Find(ctx, b.Namespace, b.Spec.ClusterRef)
 	}
 	if err == nil {
-		s.demand, err = r.demandOn(ctx, s)
+		s.externalRequests, err = r.externalRequestsOf(ctx, s)
 	}
 	if err != nil {
 		return controller.Result{}, err
 	}
-	events := s.record(seen)
+	events := s.updateStatus(seen)
 
 	// With an invalid schedule the CronJob stays as it was, so its runs are still recorded and swept.
 	var found findings
-	if err = r.jobs.Delete(ctx, stored.Spent(s.owner(), seen, s.now, b.Status.LastCheck, b.Status.LastRun)...); err == nil {
+	if err = r.jobs.Delete(ctx, stored.Deletable(s.owner(), seen, s.now, b.Status.LastCheck, b.Status.LastRun)...); err == nil {
 		err = controller.Stall(invalid)
 	}
 	if err == nil {
-		found, err = r.provide(ctx, s)
+		found, err = r.ensureChildren(ctx, s)
 	}
 	s.refuseRequests(err)
 	return controller.Result{
-		Conditions:   s.assess(found),
+		Conditions:   s.computeConditions(found),
 		Events:       events,
 		RequeueAfter: stored.WakeAfter(b.Status.Jobs, seen, found.starting, s.now, s.wakeTimes()...),
 	}, err
 }
 
-// provide makes the claim, the CronJob and the next Job, in that order: nothing may mount a claim
+// ensureChildren makes the claim, the CronJob and the next Job, in that order: nothing may mount a claim
 // that turns out to be foreign.
-func (r *reconciler) provide(ctx context.Context, s subject) (found findings, err error) {
+func (r *reconciler) ensureChildren(ctx context.Context, s reconcileState) (found findings, err error) {
 	if found.claim, err = r.ensureClaim(ctx, s); err != nil {
 		return found, err
 	}
@@ -114,7 +114,7 @@ func (r *reconciler) provide(ctx context.Context, s subject) (found findings, er
 	return found, err
 }
 
-func (r *reconciler) applyCronJob(ctx context.Context, s subject) error {
+func (r *reconciler) applyCronJob(ctx context.Context, s reconcileState) error {
 	want, err := s.cronJob()
 	if err != nil {
 		return err

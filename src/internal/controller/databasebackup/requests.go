@@ -17,23 +17,23 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 )
 
-// Backups that were asked for are spared from pruning this long, but only so many, lest frequent
-// deployments fill the store.
+// Backups that were asked for are spared from pruning this long, but only so many, so that frequent
+// deployments do not fill the store.
 const (
-	sparedFor  = 7 * day
-	mostSpared = 5
+	sparedFor = 7 * day
+	maxSpared = 5
 )
 
-// demand is what other resources want of a DatabaseBackup. See package freshbackup.
-type demand struct {
+// externalRequests is what other resources want of a DatabaseBackup. See package freshbackup.
+type externalRequests struct {
 	requests []string
 	// backups are those that an unfinished migration would go back to.
 	backups []string
 }
 
 func (r *reconciler) watchRequests(b *builder.Builder) {
-	controller.Follow(b, r.databases.Scope, &v1alpha1.Database{}, func(db *v1alpha1.Database) string { return db.Status.BackupRequest }, r.backupsOf)
-	controller.Follow(b, r.databases.Scope, &v1alpha1.AppInstance{}, func(app *v1alpha1.AppInstance) string { return app.Status.BackupRequest }, backupOfApp)
+	controller.WatchReferenced(b, r.databases.Scope, &v1alpha1.Database{}, func(db *v1alpha1.Database) string { return db.Status.BackupRequest }, r.backupsOf)
+	controller.WatchReferenced(b, r.databases.Scope, &v1alpha1.AppInstance{}, func(app *v1alpha1.AppInstance) string { return app.Status.BackupRequest }, backupOfApp)
 }
 
 func backupOfApp(_ context.Context, obj client.Object) []reconcile.Request {
@@ -44,7 +44,7 @@ func backupOfApp(_ context.Context, obj client.Object) []reconcile.Request {
 	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: app.Namespace, Name: string(app.Status.Migration.BackupRef)}}}
 }
 
-func (r *reconciler) demandOn(ctx context.Context, s subject) (d demand, err error) {
+func (r *reconciler) externalRequestsOf(ctx context.Context, s reconcileState) (d externalRequests, err error) {
 	if s.database != nil && s.database.Status.BackupRequest != "" {
 		d.requests = append(d.requests, s.database.Status.BackupRequest)
 	}
@@ -70,17 +70,17 @@ func (r *reconciler) demandOn(ctx context.Context, s subject) (d demand, err err
 
 // recordRequests gives open requests a run of their own. They never join one that is pending, as its Job
 // may have begun unseen.
-func (s subject) recordRequests() {
+func (s reconcileState) recordRequests() {
 	status := &s.Status
-	s.forget(func(r v1alpha1.RequestStatus) bool { return !slices.Contains(s.demand.requests, r.ID) })
-	for _, id := range s.demand.requests {
+	s.dropRequests(func(r v1alpha1.RequestStatus) bool { return !slices.Contains(s.externalRequests.requests, r.ID) })
+	for _, id := range s.externalRequests.requests {
 		if !slices.ContainsFunc(status.Requests, func(r v1alpha1.RequestStatus) bool { return r.ID == id }) {
 			status.Requests = append(status.Requests, v1alpha1.RequestStatus{ID: id})
-			// The cause may have been mended since, so an old failure is no answer.
+			// The cause may have been fixed since, so an old failure is no answer.
 			status.PendingCheck = status.PendingCheck || s.checkProblem() != nil
 		}
 	}
-	unserved := s.open(func(r v1alpha1.RequestStatus) bool { return !s.underWay(r.Job) })
+	unserved := s.openRequests(func(r v1alpha1.RequestStatus) bool { return !s.jobIsActive(r.Job) })
 	if len(unserved) == 0 || status.PendingRun != nil {
 		return
 	}
@@ -94,8 +94,8 @@ func (s subject) recordRequests() {
 	}
 }
 
-// forget drops requests, and a pending run that was only for them.
-func (s subject) forget(unwanted func(v1alpha1.RequestStatus) bool) {
+// dropRequests drops requests, and a pending run that was only for them.
+func (s reconcileState) dropRequests(unwanted func(v1alpha1.RequestStatus) bool) {
 	wanted := s.pendingIsRequested()
 	s.Status.Requests = slices.DeleteFunc(s.Status.Requests, unwanted)
 	if wanted && !s.pendingIsRequested() {
@@ -103,12 +103,12 @@ func (s subject) forget(unwanted func(v1alpha1.RequestStatus) bool) {
 	}
 }
 
-func (s subject) pendingIsRequested() bool {
+func (s reconcileState) pendingIsRequested() bool {
 	return s.Status.PendingRun != nil && len(s.servedBy(s.Status.PendingRun.Job)) > 0
 }
 
-// open returns the requests that have no answer yet and match.
-func (s subject) open(match func(v1alpha1.RequestStatus) bool) (list []*v1alpha1.RequestStatus) {
+// openRequests returns the requests that have no answer yet and match.
+func (s reconcileState) openRequests(match func(v1alpha1.RequestStatus) bool) (list []*v1alpha1.RequestStatus) {
 	for i, r := range s.Status.Requests {
 		if r.BackupID == "" && r.Failure == "" && match(r) {
 			list = append(list, &s.Status.Requests[i])
@@ -117,16 +117,16 @@ func (s subject) open(match func(v1alpha1.RequestStatus) bool) (list []*v1alpha1
 	return list
 }
 
-func (s subject) servedBy(job string) []*v1alpha1.RequestStatus {
-	return s.open(func(r v1alpha1.RequestStatus) bool { return r.Job == job })
+func (s reconcileState) servedBy(job string) []*v1alpha1.RequestStatus {
+	return s.openRequests(func(r v1alpha1.RequestStatus) bool { return r.Job == job })
 }
 
-func (s subject) underWay(job string) bool {
+func (s reconcileState) jobIsActive(job string) bool {
 	return slices.ContainsFunc(s.Status.Jobs, func(j v1alpha1.JobStatus) bool { return j.Name == job && !j.Ended })
 }
 
-// answer gives the outcome of a run to the requests that it served.
-func (s subject) answer(e jobs.Ending, failure *v1alpha1.Problem) {
+// answerRequests gives the outcome of a run to the requests that it served.
+func (s reconcileState) answerRequests(e jobs.EndedJob, failure *v1alpha1.Problem) {
 	served := s.servedBy(e.Name)
 	for _, r := range served {
 		if failure != nil {
@@ -141,12 +141,12 @@ func (s subject) answer(e jobs.Ending, failure *v1alpha1.Problem) {
 	}
 }
 
-// refuseRequests answers those whose run cannot begin until a person acts. err is that of the pass.
-func (s subject) refuseRequests(err error) {
+// refuseRequests answers those whose run cannot begin until a person acts. err is that of the reconcile.
+func (s reconcileState) refuseRequests(err error) {
 	var cause string
-	if p := s.hindrance(); p != nil {
+	if p := s.runBlocker(); p != nil {
 		cause = p.Message
-	} else if controller.Lasting(err) {
+	} else if controller.NeedsUserAction(err) {
 		cause = err.Error()
 	} else {
 		return
@@ -154,17 +154,17 @@ func (s subject) refuseRequests(err error) {
 	if s.pendingIsRequested() {
 		s.Status.PendingRun = nil
 	}
-	run := s.active(jobs.RoleRun)
-	for _, r := range s.open(func(r v1alpha1.RequestStatus) bool { return !s.underWay(r.Job) || stuck(run) != nil }) {
+	run := s.activeJob(jobs.RoleRun)
+	for _, r := range s.openRequests(func(r v1alpha1.RequestStatus) bool { return !s.jobIsActive(r.Job) || blockingObstacle(run) != nil }) {
 		r.Failure = cause
 	}
 }
 
-// hindrance is what keeps a run from beginning. A failed check is none once the image is known, as the
-// run then speaks for itself.
-func (s subject) hindrance() *v1alpha1.Problem {
-	check := s.active(jobs.RoleCheck)
-	if p := cmp.Or(s.kindOff(), stuck(s.active(jobs.RoleRun)), stuck(check)); p != nil {
+// runBlocker is what keeps a run from beginning. A failed check does not once the image is known, as the
+// run then reports its own failure.
+func (s reconcileState) runBlocker() *v1alpha1.Problem {
+	check := s.activeJob(jobs.RoleCheck)
+	if p := cmp.Or(s.databaseKindOff(), blockingObstacle(s.activeJob(jobs.RoleRun)), blockingObstacle(check)); p != nil {
 		return p
 	}
 	if s.runImage() == "" && check == nil && !s.Status.PendingCheck {
@@ -173,18 +173,18 @@ func (s subject) hindrance() *v1alpha1.Problem {
 	return nil
 }
 
-// stuck lets a pod wait for a node until its Job's deadline, as an autoscaler may be adding one.
-func stuck(j *v1alpha1.JobStatus) *v1alpha1.Problem {
+// blockingObstacle lets a pod wait for a node until its Job's deadline, as an autoscaler may be adding one.
+func blockingObstacle(j *v1alpha1.JobStatus) *v1alpha1.Problem {
 	if j == nil || jobs.FailedFor(j.Obstacle, controller.Unschedulable) {
 		return nil
 	}
 	return j.Obstacle
 }
 
-func (s subject) recordSpared() {
+func (s reconcileState) recordSpared() {
 	var kept []v1alpha1.SparedBackup
 	for i, b := range s.Status.Spared {
-		if i < mostSpared && !s.reached(b.Until.Time) || slices.Contains(s.demand.backups, b.ID) {
+		if i < maxSpared && !s.isDue(b.Until.Time) || slices.Contains(s.externalRequests.backups, b.ID) {
 			kept = append(kept, b)
 		}
 	}

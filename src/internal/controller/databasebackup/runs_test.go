@@ -136,7 +136,7 @@ func TestALockedRunIsNoFailureAndARequestedOneIsRepeated(t *testing.T) {
 	assert.True(t, conditions.IsFalse(s.Resource(), v1alpha1.DegradedCondition))
 }
 
-func TestMendingTheSpecReplacesAStuckRunButNotAWorkingOne(t *testing.T) {
+func TestFixingTheSpecReplacesAStuckRunButNotAWorkingOne(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t).apply(toBucket).ready()
 	working, stuck := s.fire(), s.fire()

@@ -116,7 +116,7 @@ func longestGap(s *cron.SpecSchedule) time.Duration {
 	return gap
 }
 
-// gapsInDays spares every pass and every scrape a walk through the calendar.
+// gapsInDays spares every reconcile and every scrape a walk through the calendar.
 var gapsInDays = lru.New(1024)
 
 func longestGapInDays(s *cron.SpecSchedule) time.Duration {

@@ -15,19 +15,19 @@ import (
 
 const lockedDelay = time.Minute
 
-// record brings the facts in the status up to date with the spec, the annotations and the Jobs, and
+// updateStatus brings the facts in the status up to date with the spec, the annotations and the Jobs, and
 // returns the events that tell of it.
-func (s subject) record(seen []jobs.Observation) []controller.Event {
+func (s reconcileState) updateStatus(seen []jobs.Observation) []controller.Event {
 	s.recordSchedule()
 	s.recordBackupNow()
 	s.recordRequests()
 
 	var events []controller.Event
-	known := jobs.Stored(s.Status.Jobs)
-	var ended []jobs.Ending
+	known := jobs.StoredJobs(s.Status.Jobs)
+	var ended []jobs.EndedJob
 	s.Status.Jobs, ended = jobs.Track(known, seen, s.now)
 	for _, j := range s.Status.Jobs {
-		if known.Lacks(j) {
+		if known.IsNew(j) {
 			events = append(events, s.recordStart(j)...)
 		}
 	}
@@ -41,7 +41,7 @@ func (s subject) record(seen []jobs.Observation) []controller.Event {
 	return append(events, s.abandonOutdated()...)
 }
 
-func (s subject) recordSchedule() {
+func (s reconcileState) recordSchedule() {
 	status := &s.Status
 	if repository := s.repository(); status.Repository != repository {
 		status.Repository, status.Catalog, status.ScheduledSince = repository, v1alpha1.Catalog{}, nil
@@ -60,7 +60,7 @@ func (s subject) recordSchedule() {
 }
 
 // recordBackupNow lets one run serve all the requests that come before it begins.
-func (s subject) recordBackupNow() {
+func (s reconcileState) recordBackupNow() {
 	status := &s.Status
 	if request := s.Annotations[v1alpha1.BackupNowAnnotation]; request != "" && request != status.LastHandledBackupNow {
 		name := jobs.Name(s.owner(), jobs.RoleRun, request, status.LastHandledBackupNow, jobs.NameOf(status.LastRun))
@@ -68,7 +68,7 @@ func (s subject) recordBackupNow() {
 	}
 }
 
-func (s subject) recordStart(j v1alpha1.JobStatus) []controller.Event {
+func (s reconcileState) recordStart(j v1alpha1.JobStatus) []controller.Event {
 	if j.Role == jobs.RoleCheck {
 		s.Status.PendingCheck = false
 		return nil
@@ -79,13 +79,13 @@ func (s subject) recordStart(j v1alpha1.JobStatus) []controller.Event {
 	return []controller.Event{{Reason: "RunStarted", Message: fmt.Sprintf("Job %s is taking a backup", j.Name)}}
 }
 
-func (s subject) recordEnd(e jobs.Ending) []controller.Event {
-	// A Job with other inputs may speak of another server or repository.
-	if e.Report != nil && e.Inputs == s.inputs() {
+func (s reconcileState) recordEnd(e jobs.EndedJob) []controller.Event {
+	// A Job with other inputs may describe another server or repository.
+	if e.Report != nil && e.Inputs == s.inputsDigest() {
 		s.recordReport(e)
 	}
 	if e.Role == jobs.RoleCheck {
-		if s.metFailover(e) {
+		if s.failedDuringFailover(e) {
 			// The earlier result stands. The next check's name follows from this one's.
 			s.Status.LastCheck.Job, s.Status.PendingCheck = e.Name, true
 			return nil
@@ -99,7 +99,7 @@ func (s subject) recordEnd(e jobs.Ending) []controller.Event {
 	return s.recordRun(e)
 }
 
-func (s subject) recordRun(e jobs.Ending) []controller.Event {
+func (s reconcileState) recordRun(e jobs.EndedJob) []controller.Event {
 	status := &s.Status
 	if jobs.FailedFor(e.Failure, fault.Locked) {
 		if e.OnDemand {
@@ -109,12 +109,12 @@ func (s subject) recordRun(e jobs.Ending) []controller.Event {
 	}
 	superseded := s.runImage() != "" && s.runImage() != e.Image
 	if superseded && lackedTools(e.Failure) {
-		return []controller.Event{s.followServer(e.JobStatus)}
+		return []controller.Event{s.rerunInNewImage(e.JobStatus)}
 	}
 
 	status.LastRun = s.outcome(e, status.LastRun)
-	s.answer(e, status.LastRun.Failure)
-	catalogUnknown := e.Report == nil || e.Inputs != s.inputs()
+	s.answerRequests(e, status.LastRun.Failure)
+	catalogUnknown := e.Report == nil || e.Inputs != s.inputsDigest()
 	checkDisproved := e.Failure == nil && status.LastCheck != nil && status.LastCheck.Failure != nil
 	if catalogUnknown || checkDisproved {
 		status.PendingCheck = true
@@ -126,19 +126,19 @@ func (s subject) recordRun(e jobs.Ending) []controller.Event {
 	events := []controller.Event{{Reason: "RunSucceeded", Message: fmt.Sprintf("Job %s took backup %s", e.Name, e.Report.BackupID)}}
 	events = append(events, warningEvents(e)...)
 	if superseded && s.lackedScratchServer(e.Report) {
-		events = append(events, s.followServer(e.JobStatus))
+		events = append(events, s.rerunInNewImage(e.JobStatus))
 	}
 	return events
 }
 
-func (s subject) followServer(run v1alpha1.JobStatus) controller.Event {
+func (s reconcileState) rerunInNewImage(run v1alpha1.JobStatus) controller.Event {
 	s.runAgain(run, nil)
 	return controller.Event{Reason: "ImageChanged", Message: fmt.Sprintf("the server no longer matches %s; running again in %s", run.Image, s.runImage())}
 }
 
-// lackedScratchServer reports whether a run fell back on checksums for want of a server program. A dump
+// lackedScratchServer reports whether a run fell back on checksums because its image has no server. A dump
 // of MySQL needs no tool, so that is the only sign of a wrong image.
-func (s subject) lackedScratchServer(r *report.Report) bool {
+func (s reconcileState) lackedScratchServer(r *report.Report) bool {
 	return s.Spec.Verify.Mode != v1alpha1.VerifyChecksum &&
 		r.Repository != nil && r.Repository.Verdict != nil && r.Repository.Verdict.Reason == fault.ChecksumOnly
 }
@@ -148,9 +148,9 @@ func lackedTools(failure *v1alpha1.Problem) bool {
 	return jobs.FailedFor(failure, fault.ToolTooOld) || jobs.FailedFor(failure, fault.ToolMissing)
 }
 
-// abandonOutdated gives up Jobs that a new one would do better than. A run that has started is never
+// abandonOutdated gives up Jobs whose settings or image are out of date. A run that has started is never
 // among them.
-func (s subject) abandonOutdated() []controller.Event {
+func (s reconcileState) abandonOutdated() []controller.Event {
 	var events []controller.Event
 	for i, j := range s.Status.Jobs {
 		if j.Ended || !s.outdated(j) {
@@ -158,7 +158,7 @@ func (s subject) abandonOutdated() []controller.Event {
 		}
 		s.Status.Jobs[i].Ended, s.Status.Jobs[i].Obstacle = true, nil
 		if j.Obstacle != nil {
-			events = append(events, s.recordEnd(jobs.Ending{JobStatus: j, Outcome: jobs.Outcome{Time: s.now, Failure: j.Obstacle}})...)
+			events = append(events, s.recordEnd(jobs.EndedJob{JobStatus: j, Outcome: jobs.Outcome{Time: s.now, Failure: j.Obstacle}})...)
 		}
 		if j.Role == jobs.RoleRun {
 			s.runAgain(j, nil)
@@ -167,15 +167,15 @@ func (s subject) abandonOutdated() []controller.Event {
 	return events
 }
 
-func (s subject) outdated(j v1alpha1.JobStatus) bool {
-	stuck, changed := j.Obstacle != nil, j.Inputs != s.inputs()
+func (s reconcileState) outdated(j v1alpha1.JobStatus) bool {
+	stuck, changed := j.Obstacle != nil, j.Inputs != s.inputsDigest()
 	if j.Role == jobs.RoleCheck {
 		return changed || stuck && (s.Status.PendingCheck || j.Image != s.checkImage())
 	}
 	return stuck && (changed || j.Image != s.runImage())
 }
 
-func (s subject) runAgain(j v1alpha1.JobStatus, notBefore *metav1.Time) {
+func (s reconcileState) runAgain(j v1alpha1.JobStatus, notBefore *metav1.Time) {
 	if s.Status.PendingRun == nil && (j.OnDemand || !s.Spec.Suspend) {
 		s.Status.PendingRun = &v1alpha1.PendingRun{Job: jobs.Name(s.owner(), jobs.RoleRun, string(j.UID)), OnDemand: j.OnDemand, NotBefore: notBefore}
 		for _, r := range s.servedBy(j.Name) {
@@ -184,8 +184,8 @@ func (s subject) runAgain(j v1alpha1.JobStatus, notBefore *metav1.Time) {
 	}
 }
 
-func (s subject) outcome(e jobs.Ending, previous *v1alpha1.JobOutcome) *v1alpha1.JobOutcome {
-	out := e.After(previous)
+func (s reconcileState) outcome(e jobs.EndedJob, previous *v1alpha1.JobOutcome) *v1alpha1.JobOutcome {
+	out := e.ToOutcome(previous)
 	if lackedTools(out.Failure) && s.Spec.Pod.Image != "" {
 		out.Failure.Message += "; set spec.pod.image to an image that matches the server, or remove it to follow the server"
 	}

@@ -10,16 +10,16 @@ import (
 )
 
 // warningsAfter returns the warnings of a Job that left a report, and the earlier ones that it could not judge.
-func (s subject) warningsAfter(e jobs.Ending) []v1alpha1.Problem {
+func (s reconcileState) warningsAfter(e jobs.EndedJob) []v1alpha1.Problem {
 	reported := e.Warnings()
 	standing := slices.DeleteFunc(slices.Clone(s.Status.Warnings), func(old v1alpha1.Problem) bool {
-		return outdates(e, old) || slices.ContainsFunc(reported, func(w v1alpha1.Problem) bool { return w.Reason == old.Reason })
+		return clearsWarning(e, old) || slices.ContainsFunc(reported, func(w v1alpha1.Problem) bool { return w.Reason == old.Reason })
 	})
 	return controller.LimitWarnings(slices.Concat(reported, standing))
 }
 
-// outdates reports whether an earlier warning that a Job does not repeat is over.
-func outdates(e jobs.Ending, old v1alpha1.Problem) bool {
+// clearsWarning reports whether an earlier warning that a Job does not repeat is over.
+func clearsWarning(e jobs.EndedJob, old v1alpha1.Problem) bool {
 	switch {
 	case fault.FromCatalog(fault.Reason(old.Reason)):
 		return e.Report.Repository != nil
@@ -32,7 +32,7 @@ func outdates(e jobs.Ending, old v1alpha1.Problem) bool {
 }
 
 // warningProblems returns the warnings that need a person, one for each reason.
-func (s subject) warningProblems() []*v1alpha1.Problem {
+func (s reconcileState) warningProblems() []*v1alpha1.Problem {
 	var problems []*v1alpha1.Problem
 	for _, w := range controller.JoinByReason(s.Status.Warnings) {
 		if controller.NeedsAttention(w) {
@@ -43,12 +43,12 @@ func (s subject) warningProblems() []*v1alpha1.Problem {
 }
 
 // warningEvents tells of a run's warnings, and of the objects that its backup lacks.
-func warningEvents(e jobs.Ending) []controller.Event {
+func warningEvents(e jobs.EndedJob) []controller.Event {
 	warnings := e.Warnings()
 	if r := e.Report; r != nil && r.Repository != nil {
 		if v := r.Repository.Verdict; v != nil && v.BackupID == r.BackupID && v.Reason == fault.Incomplete {
 			verdict := &v1alpha1.Verdict{BackupID: v.BackupID, Reason: string(v.Reason), Message: v.Message}
-			warnings = append(warnings, v1alpha1.Problem{Reason: verdict.Reason, Message: describe(verdict)})
+			warnings = append(warnings, v1alpha1.Problem{Reason: verdict.Reason, Message: describeVerdict(verdict)})
 		}
 	}
 	return controller.WarningEvents(warnings)

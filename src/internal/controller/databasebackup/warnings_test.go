@@ -130,7 +130,7 @@ func TestAWarningStandsUntilAJobCanTellThatItIsOver(t *testing.T) {
 	} {
 		s := healthy(t)
 		s.Status.Warnings = []v1alpha1.Problem{{Reason: "Shrunk"}, {Reason: "NotBackedUp"}, {Reason: "Waited"}}
-		e := jobs.Ending{JobStatus: v1alpha1.JobStatus{Role: c.role, Inputs: s.inputs()}, Outcome: jobs.Outcome{Report: &c.report}}
+		e := jobs.EndedJob{JobStatus: v1alpha1.JobStatus{Role: c.role, Inputs: s.inputsDigest()}, Outcome: jobs.Outcome{Report: &c.report}}
 		if c.report.Failure != nil {
 			e.Failure = new(jobs.ProblemOf(*c.report.Failure))
 		}

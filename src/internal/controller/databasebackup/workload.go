@@ -25,7 +25,7 @@ const (
 
 // cronJob is suspended until the image is known, and while the Database is awaited. Once resumed, it
 // makes up for a slot that it missed.
-func (s subject) cronJob() (*batchv1.CronJob, error) {
+func (s reconcileState) cronJob() (*batchv1.CronJob, error) {
 	template, err := s.runTask(false).Template(s.config.Pods)
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func (s subject) cronJob() (*batchv1.CronJob, error) {
 		Spec: batchv1.CronJobSpec{
 			Schedule:                   s.schedule.line,
 			TimeZone:                   new(s.schedule.zone.String()),
-			Suspend:                    new(s.Spec.Suspend || s.runImage() == "" || s.awaited() != nil),
+			Suspend:                    new(s.Spec.Suspend || s.runImage() == "" || s.awaitedDatabase() != nil),
 			ConcurrencyPolicy:          batchv1.ForbidConcurrent,
 			SuccessfulJobsHistoryLimit: new(int32(jobHistory)),
 			FailedJobsHistoryLimit:     new(int32(jobHistory)),
@@ -44,23 +44,23 @@ func (s subject) cronJob() (*batchv1.CronJob, error) {
 	}, nil
 }
 
-func (s subject) checkJob() (*batchv1.Job, error) {
+func (s reconcileState) checkJob() (*batchv1.Job, error) {
 	task := s.runTask(false)
 	task.Role, task.Command, task.Image, task.Scratch = jobs.RoleCheck, job.CommandCheck, s.checkImage(), nil
 	task.Spec.Timeout = checkTimeout
 	return task.Job(jobs.Name(s.owner(), jobs.RoleCheck, jobs.NameOf(s.Status.LastCheck), task.Inputs, task.Image), s.config.Pods)
 }
 
-func (s subject) pendingRunJob() (*batchv1.Job, error) {
+func (s reconcileState) pendingRunJob() (*batchv1.Job, error) {
 	return s.runTask(s.Status.PendingRun.OnDemand).Job(s.Status.PendingRun.Job, s.config.Pods)
 }
 
-func (s subject) runTask(onDemand bool) jobs.Task {
+func (s reconcileState) runTask(onDemand bool) jobs.Task {
 	task := jobs.Task{
 		Owner:   s.owner(),
 		Role:    jobs.RoleRun,
 		Command: job.CommandBackup,
-		Inputs:  s.inputs(),
+		Inputs:  s.inputsDigest(),
 		Image:   s.runImage(),
 		Claim:   s.claimName(),
 		Scratch: s.scratch(),
@@ -81,7 +81,7 @@ func (s subject) runTask(onDemand bool) jobs.Task {
 	return task
 }
 
-func (s subject) backup(onDemand bool) job.Backup {
+func (s reconcileState) backup(onDemand bool) job.Backup {
 	b := job.Backup{
 		Databases:        s.Spec.Databases,
 		ExcludeTableData: s.Spec.ExcludeTableData,
@@ -112,7 +112,7 @@ func (s subject) backup(onDemand bool) job.Backup {
 }
 
 // adopted returns the identities of holdfast.dev/adopt.
-func (s subject) adopted() []string {
+func (s reconcileState) adopted() []string {
 	var identities []string
 	for identity := range strings.SplitSeq(s.Annotations[v1alpha1.AdoptAnnotation], ",") {
 		if identity = strings.TrimSpace(identity); identity != "" {
@@ -124,7 +124,7 @@ func (s subject) adopted() []string {
 
 // scratch has room for the databases to double, rounded up to a power of two so that the CronJob
 // rarely changes.
-func (s subject) scratch() *jobs.Scratch {
+func (s reconcileState) scratch() *jobs.Scratch {
 	verify := s.Spec.Verify
 	if verify.Mode == v1alpha1.VerifyChecksum {
 		return nil

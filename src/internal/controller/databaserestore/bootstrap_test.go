@@ -17,7 +17,7 @@ import (
 
 func TestOnlyItsOwnRestoreReachesADatabaseThatIsBeingFilled(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t).lendDatabase()
+	s := newFixture(t).createBackupOfDatabase()
 	status := v1alpha1.DatabaseStatus{Bootstrap: &v1alpha1.BootstrapStatus{State: v1alpha1.BootstrapPending, ID: "birth"}}
 	db := jobstest.PlayDatabase(t, s, s.Key.Namespace, "db", status)
 	own := &v1alpha1.DatabaseRestore{
@@ -36,7 +36,7 @@ func TestOnlyItsOwnRestoreReachesADatabaseThatIsBeingFilled(t *testing.T) {
 	s.Finish(plan, controllertest.Failed(fault.RepositoryEmpty, "the repository has no backup"))
 	assert.Contains(t, s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, string(fault.RepositoryEmpty)).Status.Summary, "ifNoBackup: Empty")
 
-	other := fixture{s.Beside("other")}.apply(fromLender)
+	other := fixture{s.Beside("other")}.apply(fromBackupRef)
 	other.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseBootstrapping)
 	assert.Empty(t, other.Jobs(jobs.RolePlan))
 }

@@ -22,26 +22,26 @@ const (
 	reasonClaimMissing    = "ClaimMissing"
 )
 
-// findings are what a pass learned that the status does not hold.
+// findings are what a reconcile learned that the status does not hold.
 type findings struct {
 	// missing names an object without which the Job that is due cannot be made.
 	missing *v1alpha1.Problem
-	// awaited says that the target is a Database which is not there or not Ready. That is no failure.
-	awaited *v1alpha1.Problem
+	// awaitedDatabase says that the target is a Database which is not there or not Ready. That is no failure.
+	awaitedDatabase *v1alpha1.Problem
 	// starting is set if a Job is due and has not been seen yet.
 	starting bool
 	// waitingFor is what holds that Job back.
 	waitingFor string
 }
 
-// assess returns the conditions that follow from the status.
-func (s subject) assess(f findings) []metav1.Condition {
+// computeConditions returns the conditions that follow from the status.
+func (s reconcileState) computeConditions(f findings) []metav1.Condition {
 	progressing := controller.False(v1alpha1.ProgressingCondition, reasonIdle, "no restore is under way")
 	if s.done() {
 		return []metav1.Condition{s.restored(), controller.Degraded(s.incomplete()), progressing}
 	}
-	reason, message := s.step(f)
-	if s.active() != nil || f.starting {
+	reason, message := s.currentStep(f)
+	if s.activeJob() != nil || f.starting {
 		progressing = controller.True(v1alpha1.ProgressingCondition, reason, message)
 	}
 	p, stalled := s.problem(f)
@@ -51,7 +51,7 @@ func (s subject) assess(f findings) []metav1.Condition {
 			controller.True(v1alpha1.ReconcilingCondition, reason, message),
 		}
 	}
-	if message = p.Message + s.remedy(p, stalled); s.bootstraps() {
+	if message = p.Message + s.remedy(p, stalled); s.isBootstrap() {
 		message = p.Message + bootstrapFields(p) + s.bootstrapRemedy(p, stalled)
 	}
 	outlook := controller.True(v1alpha1.ReconcilingCondition, controller.RetryingReason, message)
@@ -66,26 +66,26 @@ func (s subject) assess(f findings) []metav1.Condition {
 
 // problem goes on holding while a plan is repeated unaided, so that Ready does not flap. A restore
 // Job may run for hours, so the failure before it does not.
-func (s subject) problem(f findings) (p *v1alpha1.Problem, stalled bool) {
-	active, failure := s.active(), s.failure()
+func (s reconcileState) problem(f findings) (p *v1alpha1.Problem, stalled bool) {
+	active, failure := s.activeJob(), s.failure()
 	switch {
 	case f.missing != nil:
 		return f.missing, false
-	case f.awaited != nil:
+	case f.awaitedDatabase != nil:
 		return nil, false
 	case active == nil:
-		return failure, failure != nil && !mayPass(s.Status.LastJob)
+		return failure, failure != nil && !isTransient(s.Status.LastJob)
 	case active.Obstacle != nil:
 		return active.Obstacle, false
-	case active.Role == jobs.RolePlan && failure != nil && mayPass(s.Status.LastJob):
+	case active.Role == jobs.RolePlan && failure != nil && isTransient(s.Status.LastJob):
 		return failure, false
 	}
 	return nil, false
 }
 
-func (s subject) step(f findings) (reason, message string) {
-	if f.awaited != nil {
-		return f.awaited.Reason, f.awaited.Message
+func (s reconcileState) currentStep(f findings) (reason, message string) {
+	if f.awaitedDatabase != nil {
+		return f.awaitedDatabase.Reason, f.awaitedDatabase.Message
 	}
 	if s.Status.Plan == nil {
 		return reasonPlanning, jobs.WithWait("checking the repository and the target", f.waitingFor)
@@ -93,11 +93,11 @@ func (s subject) step(f findings) (reason, message string) {
 	return reasonRestoring, jobs.WithWait("restoring backup "+s.Status.BackupID, f.waitingFor)
 }
 
-func (s subject) restored() metav1.Condition {
+func (s reconcileState) restored() metav1.Condition {
 	status := &s.Status
 	if status.AlreadyRestored {
 		return controller.True(v1alpha1.ReadyCondition, reasonAlreadyRestored,
-			fmt.Sprintf("the target bears this restore's mark, from backup %s; nothing more was changed", status.BackupID))
+			fmt.Sprintf("the target shows that this restore was already done, from backup %s; nothing more was changed", status.BackupID))
 	}
 	var displaced []string
 	for _, d := range status.Databases {
@@ -117,8 +117,8 @@ func (s subject) restored() metav1.Condition {
 }
 
 // incomplete is nil for a bootstrap, whose Database tells of what was left out.
-func (s subject) incomplete() *v1alpha1.Problem {
-	if s.bootstraps() {
+func (s reconcileState) incomplete() *v1alpha1.Problem {
+	if s.isBootstrap() {
 		return nil
 	}
 	return controller.UnacceptedOmissions(s.DatabaseRestore, s.Status.BackupID, s.Status.Warnings)

@@ -14,7 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs/jobstest"
 )
 
-func (s fixture) lendDatabase() fixture {
+func (s fixture) createBackupOfDatabase() fixture {
 	require.NoError(s.T, s.Create(s.T.Context(), &v1alpha1.DatabaseBackup{
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "nightly"},
 		Spec:       v1alpha1.DatabaseBackupSpec{ClusterRef: "db", Schedule: "@daily", Suspend: true},
@@ -22,12 +22,12 @@ func (s fixture) lendDatabase() fixture {
 	return s
 }
 
-func TestARestoreWaitsForItsDatabaseAndKeepsNamesOnlyIfItIsLent(t *testing.T) {
+func TestARestoreWaitsForItsDatabaseAndKeepsNamesOnlyOnTheBackupsOwnServer(t *testing.T) {
 	t.Parallel()
-	for spec, target := range map[string]string{fromLender: "db", fromLender + ", clusterRef: other": "other"} {
+	for spec, target := range map[string]string{fromBackupRef: "db", fromBackupRef + ", clusterRef: other": "other"} {
 		t.Run(target, func(t *testing.T) {
 			t.Parallel()
-			s := newFixture(t).lendDatabase().apply(spec)
+			s := newFixture(t).createBackupOfDatabase().apply(spec)
 			s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotFound)
 			assert.Empty(t, s.Jobs(jobs.RolePlan))
 
@@ -44,7 +44,7 @@ func TestARestoreWaitsForItsDatabaseAndKeepsNamesOnlyIfItIsLent(t *testing.T) {
 
 func TestARestoreIntoMySQLTakesItsEnginePortAndImage(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t).lendDatabase().apply(fromLender)
+	s := newFixture(t).createBackupOfDatabase().apply(fromBackupRef)
 	jobstest.PlayMySQL(t, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Primary: "db-0"})
 	plan := planned()
 	plan.Server.Flavor, plan.Restore.ToolsMajor = "mysql", "8.4"
@@ -57,9 +57,9 @@ func TestARestoreIntoMySQLTakesItsEnginePortAndImage(t *testing.T) {
 	assert.EqualValues(t, 3306, s.specOf(restore).Connection.Port)
 }
 
-func TestALentDatabaseIsNotGivenToTheSuperuser(t *testing.T) {
+func TestTheBackupsOwnDatabaseIsNotGivenToTheSuperuser(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t).lendDatabase().apply(fromLender + ", ownership: Target")
+	s := newFixture(t).createBackupOfDatabase().apply(fromBackupRef + ", ownership: Target")
 	r := s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, string(controller.InvalidSpec))
 	assert.Contains(t, r.Status.Summary, "db-app")
 	assert.Empty(t, s.Jobs(jobs.RolePlan))

@@ -78,7 +78,7 @@ func TestReplaceNamesTheSessionsThatItWaitsForUntilDisconnectIsSet(t *testing.T)
 	assert.True(t, s.specOf(s.restoring()).Restore.Disconnect)
 }
 
-func TestMendingPodReplacesAStuckOrFailedJobButNotAWorkingOne(t *testing.T) {
+func TestFixingPodReplacesAStuckOrFailedJobButNotAWorkingOne(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t).apply(fromBucket + `, pod: {image: "typo:1"}`)
 	stuck := s.restoring()

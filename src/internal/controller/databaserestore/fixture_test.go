@@ -25,9 +25,9 @@ import (
 
 // Fragments of a spec.
 const (
-	target     = `connection: {engine: postgres, secretName: target}`
-	fromBucket = `from: {destination: {url: "s3://backups"}, name: nightly}, ` + target
-	fromLender = `from: {backupRef: nightly}`
+	target        = `connection: {engine: postgres, secretName: target}`
+	fromBucket    = `from: {destination: {url: "s3://backups"}, name: nightly}, ` + target
+	fromBackupRef = `from: {backupRef: nightly}`
 )
 
 var backupTime = time.Date(2026, time.March, 1, 2, 0, 0, 0, time.UTC)
@@ -63,8 +63,8 @@ func (s fixture) apply(spec string) fixture {
 	return s
 }
 
-// lend makes the DatabaseBackup "nightly", suspended so that it starts no Job unasked.
-func (s fixture) lend(spec string) *v1alpha1.DatabaseBackup {
+// createBackup makes the DatabaseBackup "nightly", suspended so that it starts no Job unasked.
+func (s fixture) createBackup(spec string) *v1alpha1.DatabaseBackup {
 	b := &v1alpha1.DatabaseBackup{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "nightly"}}
 	require.NoError(s.T, yaml.UnmarshalStrict([]byte(`{schedule: "@daily", suspend: true, connection: {engine: postgres, secretName: source}, `+spec+"}"), &b.Spec))
 	require.NoError(s.T, s.Create(s.T.Context(), b))

@@ -41,7 +41,7 @@ func TestAPlanChoosesTheBackupAndTheImageOfTheRestore(t *testing.T) {
 			Databases:   []restorespec.Rename{{Name: "shop", As: "copy"}},
 			Tables:      []string{"public.orders"},
 			Replace:     true,
-			SessionWait: sessionPatience,
+			SessionWait: sessionWait,
 			OwnAll:      true,
 		},
 	}, spec.Restore)
@@ -74,11 +74,11 @@ func TestARestoreThatIsAppliedAgainFindsItsMarkAndStopsAtThePlan(t *testing.T) {
 
 func TestAFinishedRestoreNeverRunsAgainAndNeedsNothing(t *testing.T) {
 	s := newFixture(t)
-	lender := s.lend(`destination: {url: "s3://b"}`)
-	restore := s.apply(fromLender).restoring()
+	referencedBackup := s.createBackup(`destination: {url: "s3://b"}`)
+	restore := s.apply(fromBackupRef).restoring()
 	require.NoError(t, s.StopOperator())
 	s.Finish(restore, restored(report.Restored{Name: "shop", Rows: 5}))
-	require.NoError(t, s.Delete(t.Context(), lender))
+	require.NoError(t, s.Delete(t.Context(), referencedBackup))
 	s.StartOperator(t, controllertest.RoomyCap)
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, reasonRestored)
 
@@ -90,12 +90,12 @@ func TestAFinishedRestoreNeverRunsAgainAndNeedsNothing(t *testing.T) {
 	assert.Empty(t, slices.Concat(s.NewJobs(jobs.RolePlan), s.NewJobs(jobs.RoleRestore)))
 }
 
-func TestADatabaseBackupThatArrivesLateLendsItsSettings(t *testing.T) {
+func TestADatabaseBackupThatArrivesLateSuppliesItsSettings(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t).apply(fromLender + `, pod: {nodeSelector: {disk: fast}}`)
+	s := newFixture(t).apply(fromBackupRef + `, pod: {nodeSelector: {disk: fast}}`)
 	assert.False(t, conditions.IsStalled(s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, reasonBackupMissing)))
 
-	s.lend(`pod: {image: "postgis:16", nodeSelector: {zone: a}}`)
+	s.createBackup(`pod: {image: "postgis:16", nodeSelector: {zone: a}}`)
 	restore := s.restoring()
 	pod, spec := restore.Spec.Template.Spec, s.specOf(restore)
 	assert.Equal(t, "postgis:16", controllertest.ImageOf(restore))
@@ -105,16 +105,16 @@ func TestADatabaseBackupThatArrivesLateLendsItsSettings(t *testing.T) {
 	assert.Contains(t, pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: "repository", MountPath: "/holdfast/repository", ReadOnly: true})
 }
 
-func TestBothKindsTakeTurnsOnTheDefaultClaimWhichIsFoundByName(t *testing.T) {
+func TestBothKindsRunOneAtATimeOnTheDefaultClaimWhichIsFoundByName(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t).apply(`from: {destination: {volume: {}}, name: nightly}, ` + target)
 	r := s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, reasonClaimMissing)
 	assert.Equal(t, "volume://nightly-backups/"+s.Key.Namespace+"/nightly", r.Status.Repository)
-	lender := s.lend("")
+	referencedBackup := s.createBackup("")
 	plan := s.NextJob(jobs.RolePlan)
 
 	backup := controllertest.NewFixture(t, "databasebackups", &v1alpha1.DatabaseBackup{})
-	backup.Key.Namespace, backup.Key.Name = lender.Namespace, lender.Name
+	backup.Key.Namespace, backup.Key.Name = referencedBackup.Namespace, referencedBackup.Name
 	backup.MergePatch(`{"spec":{"suspend":false}}`)
 	backup.NoNewJob(jobs.RoleCheck)
 	s.Finish(plan, controllertest.Failed("TargetExists", "it has tables"))

@@ -8,11 +8,11 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 )
 
-// keyOf returns the mark that a restore leaves on its target. If a release gave a manifest another
+// idempotencyKey returns the mark that a restore leaves on its target. If a release gave a manifest another
 // key, a finished restore that GitOps creates again would run again. So the hash is of the fields
 // that the user set, sorted by name: a new field must be omitted when empty, and the schema of the
 // spec's immutable part must never have a default.
-func keyOf(r *v1alpha1.DatabaseRestore) (string, error) {
+func idempotencyKey(r *v1alpha1.DatabaseRestore) (string, error) {
 	spec := r.Spec
 	spec.Pod, spec.Disconnect, spec.OnError = v1alpha1.Pod{}, false, ""
 	data, err := json.Marshal(spec)

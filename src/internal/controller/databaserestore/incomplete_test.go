@@ -84,7 +84,7 @@ func TestLossIsAcceptedOnlyForAWrittenContinueAndANamedBackup(t *testing.T) {
 		{bootstrap: true, onError: v1alpha1.OnErrorFail, backupID: "b1"},
 		{bootstrap: true, onError: v1alpha1.OnErrorContinue, backupID: "b1", keepGoing: true, acceptLoss: true},
 	} {
-		s := subject{DatabaseRestore: &v1alpha1.DatabaseRestore{}}
+		s := reconcileState{DatabaseRestore: &v1alpha1.DatabaseRestore{}}
 		s.Spec.OnError, s.Spec.From.BackupID, s.Status.BackupID = c.onError, c.backupID, "b1"
 		if c.bootstrap {
 			s.ObjectMeta = controller.Owner{Kind: v1alpha1.DatabaseKind, Object: &v1alpha1.Database{}}.ChildMeta("db-bootstrap")
@@ -96,7 +96,7 @@ func TestLossIsAcceptedOnlyForAWrittenContinueAndANamedBackup(t *testing.T) {
 }
 
 func TestARemedyAsksForNoEditThatIsRefused(t *testing.T) {
-	s := subject{DatabaseRestore: &v1alpha1.DatabaseRestore{}}
+	s := reconcileState{DatabaseRestore: &v1alpha1.DatabaseRestore{}}
 	missing := &v1alpha1.Problem{Reason: string(fault.KeyMissing)}
 	assert.Contains(t, s.remedy(missing, true), "make a new DatabaseRestore")
 	s.Spec.From.IdentitySecretName = "keys"

@@ -33,20 +33,20 @@ type reconciler struct {
 	clock     clock.PassiveClock
 	pods      controller.PodDefaults
 	databases jobs.Databases
-	// lenders is whether DatabaseBackups can be read.
-	lenders bool
+	// backupKindEnabled is set if DatabaseBackups can be read.
+	backupKindEnabled bool
 }
 
 // Setup adds the controller to a manager that has the controller.ManagerOptions of scope.
 func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, pods controller.PodDefaults, scope controller.Scope) error {
 	r := &reconciler{
 		client: mgr.GetClient(), cache: mgr.GetCache(), live: mgr.GetAPIReader(), jobs: runner, clock: clock, pods: pods,
-		databases: jobs.Databases{Reader: mgr.GetClient(), Scope: scope}, lenders: scope.Has(v1alpha1.DatabaseBackupKind),
+		databases: jobs.Databases{Reader: mgr.GetClient(), Scope: scope}, backupKindEnabled: scope.Has(v1alpha1.DatabaseBackupKind),
 	}
 	owner := controller.EnqueueOwner(v1alpha1.DatabaseRestoreKind)
 	b := controller.For(mgr, &v1alpha1.DatabaseRestore{})
-	r.databases.Follow(b, r.restoresInto)
-	controller.Follow(b, scope, &v1alpha1.DatabaseBackup{}, func(lender *v1alpha1.DatabaseBackup) int64 { return lender.Generation }, r.borrowers)
+	r.databases.WatchReferenced(b, r.restoresInto)
+	controller.WatchReferenced(b, scope, &v1alpha1.DatabaseBackup{}, func(referencedBackup *v1alpha1.DatabaseBackup) int64 { return referencedBackup.Generation }, r.restoresFrom)
 	return b.Watches(&batchv1.Job{}, owner).Watches(&corev1.Pod{}, owner).Complete(&controller.Reconciler[*v1alpha1.DatabaseRestore]{
 		Client:   mgr.GetClient(),
 		Recorder: mgr.GetEventRecorder(controller.Name),
@@ -56,23 +56,23 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, p
 }
 
 func (r *reconciler) converge(ctx context.Context, restore *v1alpha1.DatabaseRestore) (controller.Result, error) {
-	s := subject{DatabaseRestore: restore, pods: r.pods, now: r.clock.Now()}
-	stored := jobs.Stored(restore.Status.Jobs)
-	seen, err := r.jobs.Of(ctx, s.owner(), stored.Counted)
+	s := reconcileState{DatabaseRestore: restore, pods: r.pods, now: r.clock.Now()}
+	stored := jobs.StoredJobs(restore.Status.Jobs)
+	seen, err := r.jobs.ObserveOwned(ctx, s.owner(), stored.Counted)
 	if err == nil {
 		s.source, err = r.sourceOf(ctx, s)
 	}
 	if err != nil {
-		return s.unjudged(ctx, err)
+		return s.errorUnlessDone(ctx, err)
 	}
-	events := s.record(seen)
+	events := s.updateStatus(seen)
 
 	var found findings
-	if err = r.jobs.Delete(ctx, stored.Spent(s.owner(), seen, s.now, s.Status.LastJob)...); err == nil && s.due(seen) {
+	if err = r.jobs.Delete(ctx, stored.Deletable(s.owner(), seen, s.now, s.Status.LastJob)...); err == nil && s.due(seen) {
 		found, err = r.start(ctx, s)
 	}
 	result := controller.Result{
-		Conditions:   s.assess(found),
+		Conditions:   s.computeConditions(found),
 		Events:       events,
 		RequeueAfter: stored.WakeAfter(s.Status.Jobs, seen, found.starting, s.now, s.startTime()),
 	}
@@ -80,56 +80,56 @@ func (r *reconciler) converge(ctx context.Context, restore *v1alpha1.DatabaseRes
 		result.RequeueAfter = s.missingDelay()
 	}
 	if s.done() && err != nil {
-		_, err = s.unjudged(ctx, err)
+		_, err = s.errorUnlessDone(ctx, err)
 	}
 	return result, err
 }
 
-// unjudged keeps trouble with the API server from making a finished restore look failed.
-func (s subject) unjudged(ctx context.Context, err error) (controller.Result, error) {
+// errorUnlessDone keeps trouble with the API server from making a finished restore look failed.
+func (s reconcileState) errorUnlessDone(ctx context.Context, err error) (controller.Result, error) {
 	if !s.done() {
 		return controller.Result{}, err
 	}
-	log.FromContext(ctx).Error(err, "the Jobs of a finished restore were not tidied up")
+	log.FromContext(ctx).Error(err, "the Jobs of a finished restore could not be cleaned up")
 	return controller.Result{}, nil
 }
 
 // sourceOf returns nil for a restore that is done, or whose DatabaseBackup does not exist.
-func (r *reconciler) sourceOf(ctx context.Context, s subject) (*source, error) {
+func (r *reconciler) sourceOf(ctx context.Context, s reconcileState) (*source, error) {
 	ref := string(s.Spec.From.BackupRef)
 	switch {
 	case s.done():
 		return nil, nil
 	case ref == "":
-		return ownSource(s.DatabaseRestore), nil
-	case !r.lenders:
+		return inlineSource(s.DatabaseRestore), nil
+	case !r.backupKindEnabled:
 		return nil, nil
 	}
-	lender := &v1alpha1.DatabaseBackup{}
-	if err := r.client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: ref}, lender); err != nil {
+	referencedBackup := &v1alpha1.DatabaseBackup{}
+	if err := r.client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: ref}, referencedBackup); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	return lentSource(s.DatabaseRestore, lender), nil
+	return referencedSource(s.DatabaseRestore, referencedBackup), nil
 }
 
-func (r *reconciler) start(ctx context.Context, s subject) (found findings, err error) {
+func (r *reconciler) start(ctx context.Context, s reconcileState) (found findings, err error) {
 	if found.missing, err = r.missing(ctx, s); found.missing != nil || err != nil {
 		return found, err
 	}
 	if ref := s.source.clusterRef; ref != "" && s.Spec.Ownership == v1alpha1.OwnershipTarget {
-		// The schema refuses this too, but cannot see a clusterRef that is lent.
+		// The schema refuses this too, but cannot see the clusterRef of the referenced DatabaseBackup.
 		return found, controller.Stall(fault.Errorf(controller.InvalidSpec, "in Database %s, ownership Target would give everything to a superuser; "+
 			"make a DatabaseRestore without it, or with connection.secretName %s", ref, controller.DatabaseNames(ref).App()))
 	}
-	db, outage, err := r.databases.Find(ctx, s.Namespace, s.source.clusterRef)
-	if db != nil && s.bootstraps() {
-		outage = s.bootstrapOutage(db)
+	db, databaseUnusable, err := r.databases.Find(ctx, s.Namespace, s.source.clusterRef)
+	if db != nil && s.isBootstrap() {
+		databaseUnusable = s.bootstrapWait(db)
 	}
 	switch {
-	case outage != nil && outage.Reason == jobs.DatabaseKindOff:
-		return findings{missing: outage}, nil
-	case outage != nil || err != nil:
-		return findings{awaited: outage}, err
+	case databaseUnusable != nil && databaseUnusable.Reason == jobs.DatabaseKindOff:
+		return findings{missing: databaseUnusable}, nil
+	case databaseUnusable != nil || err != nil:
+		return findings{awaitedDatabase: databaseUnusable}, err
 	}
 	next, err := s.nextJob(db)
 	if err != nil {
@@ -141,8 +141,8 @@ func (r *reconciler) start(ctx context.Context, s subject) (found findings, err 
 }
 
 // missing names an object that the next Job needs and that may yet arrive.
-func (r *reconciler) missing(ctx context.Context, s subject) (*v1alpha1.Problem, error) {
-	if s.source == nil && !r.lenders {
+func (r *reconciler) missing(ctx context.Context, s reconcileState) (*v1alpha1.Problem, error) {
+	if s.source == nil && !r.backupKindEnabled {
 		return &v1alpha1.Problem{
 			Reason:  reasonBackupMissing,
 			Message: "this operator has DatabaseBackup switched off; make a DatabaseRestore with from.destination, or set the chart's kinds.databaseBackup",
@@ -163,22 +163,22 @@ func (r *reconciler) missing(ctx context.Context, s subject) (*v1alpha1.Problem,
 	return nil, err
 }
 
-// borrowers returns the unfinished restores that refer to a DatabaseBackup.
-func (r *reconciler) borrowers(ctx context.Context, lender client.Object) []reconcile.Request {
-	return r.unfinished(ctx, lender.GetNamespace(), func(restore *v1alpha1.DatabaseRestore) bool {
-		return string(restore.Spec.From.BackupRef) == lender.GetName()
+// restoresFrom returns the unfinished restores that refer to a DatabaseBackup.
+func (r *reconciler) restoresFrom(ctx context.Context, referencedBackup client.Object) []reconcile.Request {
+	return r.unfinished(ctx, referencedBackup.GetNamespace(), func(restore *v1alpha1.DatabaseRestore) bool {
+		return string(restore.Spec.From.BackupRef) == referencedBackup.GetName()
 	})
 }
 
 // restoresInto returns the unfinished restores whose target may be that Database.
 func (r *reconciler) restoresInto(ctx context.Context, db client.Object) []reconcile.Request {
 	return r.unfinished(ctx, db.GetNamespace(), func(restore *v1alpha1.DatabaseRestore) bool {
-		return string(restore.Spec.ClusterRef) == db.GetName() || borrowsTarget(restore)
+		return string(restore.Spec.ClusterRef) == db.GetName() || usesBackupTarget(restore)
 	})
 }
 
 func (r *reconciler) unfinished(ctx context.Context, namespace string, fits func(*v1alpha1.DatabaseRestore) bool) []reconcile.Request {
-	return controller.Users(ctx, r.cache, &v1alpha1.DatabaseRestoreList{}, namespace, func(restore *v1alpha1.DatabaseRestore) bool {
+	return controller.ReferringResources(ctx, r.cache, &v1alpha1.DatabaseRestoreList{}, namespace, func(restore *v1alpha1.DatabaseRestore) bool {
 		return restore.Status.CompletionTime == nil && fits(restore)
 	})
 }

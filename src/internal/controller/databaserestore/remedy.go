@@ -13,7 +13,7 @@ const retry = "set the annotation " + v1alpha1.RetryAnnotation
 
 // remedy names the fields that a Job, whose words also serve the CLI, does not know of. For a field that cannot
 // change, it asks for another DatabaseRestore.
-func (s subject) remedy(p *v1alpha1.Problem, stalled bool) string {
+func (s reconcileState) remedy(p *v1alpha1.Problem, stalled bool) string {
 	switch fault.Reason(p.Reason) {
 	case fault.TargetInUse:
 		return "; the restore waits for those sessions to end, or for spec.disconnect"
@@ -27,7 +27,7 @@ func (s subject) remedy(p *v1alpha1.Problem, stalled bool) string {
 		}
 		return "; make a new DatabaseRestore whose from.identitySecretName names a Secret with that key"
 	case fault.ToolMissing, fault.ToolTooOld:
-		return "; mend spec.pod.image"
+		return "; correct spec.pod.image"
 	case fault.Damaged, fault.Mismatch:
 		return "; to restore another backup, make a DatabaseRestore with its from.backupID"
 	default:
@@ -39,7 +39,7 @@ func (s subject) remedy(p *v1alpha1.Problem, stalled bool) string {
 }
 
 // bootstrapRemedy speaks of the Database's fields, as that is where the message is read.
-func (s subject) bootstrapRemedy(p *v1alpha1.Problem, stalled bool) string {
+func (s reconcileState) bootstrapRemedy(p *v1alpha1.Problem, stalled bool) string {
 	switch fault.Reason(p.Reason) {
 	case fault.RepositoryEmpty:
 		return "; check bootstrap.from, or for a first install set bootstrap.ifNoBackup: Empty"
@@ -52,7 +52,7 @@ func (s subject) bootstrapRemedy(p *v1alpha1.Problem, stalled bool) string {
 	case fault.TargetExists:
 		return "; remove bootstrap to keep what is there, or delete the Database with its volumes and record to start again"
 	case fault.ToolMissing, fault.ToolTooOld, controller.OOMKilled:
-		return "; mend bootstrap.pod"
+		return "; correct bootstrap.pod"
 	default:
 		return s.remedy(p, stalled)
 	}

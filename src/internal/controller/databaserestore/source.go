@@ -8,7 +8,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 )
 
-// source is a restore's settings, with all that a DatabaseBackup lends filled in.
+// source is a restore's settings, with those of the referenced DatabaseBackup filled in.
 type source struct {
 	destination v1alpha1.Destination
 	// namespace and name are those of the DatabaseBackup that wrote the repository.
@@ -19,7 +19,7 @@ type source struct {
 	pod        v1alpha1.Pod
 }
 
-func ownSource(r *v1alpha1.DatabaseRestore) *source {
+func inlineSource(r *v1alpha1.DatabaseRestore) *source {
 	from := r.Spec.From
 	return &source{
 		destination: *from.Destination,
@@ -31,22 +31,22 @@ func ownSource(r *v1alpha1.DatabaseRestore) *source {
 	}
 }
 
-func lentSource(r *v1alpha1.DatabaseRestore, lender *v1alpha1.DatabaseBackup) *source {
+func referencedSource(r *v1alpha1.DatabaseRestore, referencedBackup *v1alpha1.DatabaseBackup) *source {
 	s := &source{
-		destination: lender.Spec.Destination,
-		namespace:   lender.Namespace,
-		name:        lender.Name,
+		destination: referencedBackup.Spec.Destination,
+		namespace:   referencedBackup.Namespace,
+		name:        referencedBackup.Name,
 		clusterRef:  r.Spec.ClusterRef,
 		connection:  r.Spec.Connection,
-		pod:         controller.Overlay(lender.Spec.Pod, r.Spec.Pod),
+		pod:         controller.Overlay(referencedBackup.Spec.Pod, r.Spec.Pod),
 	}
-	if borrowsTarget(r) {
-		s.clusterRef, s.connection = lender.Spec.ClusterRef, lender.Spec.Connection
+	if usesBackupTarget(r) {
+		s.clusterRef, s.connection = referencedBackup.Spec.ClusterRef, referencedBackup.Spec.Connection
 	}
 	return s
 }
 
-func borrowsTarget(r *v1alpha1.DatabaseRestore) bool {
+func usesBackupTarget(r *v1alpha1.DatabaseRestore) bool {
 	return r.Spec.ClusterRef == "" && r.Spec.Connection == nil
 }
 

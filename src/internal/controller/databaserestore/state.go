@@ -18,9 +18,9 @@ const (
 	maxMissingDelay = time.Minute
 )
 
-// subject is a DatabaseRestore at one moment. Its methods are the controller's decisions and
-// builders: they read no clock and call no server.
-type subject struct {
+// reconcileState is a DatabaseRestore with all that one reconcile has read. Its methods are the
+// controller's decisions and builders: they read no clock and call no server.
+type reconcileState struct {
 	*v1alpha1.DatabaseRestore
 	pods controller.PodDefaults
 	now  time.Time
@@ -28,17 +28,17 @@ type subject struct {
 	source *source
 }
 
-func (s subject) owner() controller.Owner {
+func (s reconcileState) owner() controller.Owner {
 	return controller.Owner{Kind: v1alpha1.DatabaseRestoreKind, Object: s.DatabaseRestore}
 }
 
-func (s subject) done() bool { return s.Status.CompletionTime != nil }
+func (s reconcileState) done() bool { return s.Status.CompletionTime != nil }
 
-// inputs is a digest of what can change in the spec. What a DatabaseBackup lends is left out: editing
-// that must not set off a restore that stalled long ago.
-func (s subject) inputs() string {
+// inputsDigest is a digest of what can change in the spec. The referenced DatabaseBackup is left out:
+// editing it must not set off a restore that stalled long ago.
+func (s reconcileState) inputsDigest() string {
 	changeable := v1alpha1.DatabaseRestoreSpec{Pod: s.Spec.Pod, Disconnect: s.Spec.Disconnect}
-	// Writing out the default changes nothing, and so starts no try.
+	// HasActiveRun out the default changes nothing, and so starts no try.
 	if s.Spec.OnError == v1alpha1.OnErrorContinue {
 		changeable.OnError = s.Spec.OnError
 	}
@@ -46,18 +46,18 @@ func (s subject) inputs() string {
 }
 
 // keepsGoing reports whether objects that the server rejects are left out. For a bootstrap that is the default.
-func (s subject) keepsGoing() bool {
-	return s.Spec.OnError == v1alpha1.OnErrorContinue || s.Spec.OnError == "" && s.bootstraps()
+func (s reconcileState) keepsGoing() bool {
+	return s.Spec.OnError == v1alpha1.OnErrorContinue || s.Spec.OnError == "" && s.isBootstrap()
 }
 
 // acceptsLoss reports whether damaged tables are left out too. Neither a default nor a backup that a plan chose is
 // consent to that.
-func (s subject) acceptsLoss() bool {
+func (s reconcileState) acceptsLoss() bool {
 	return s.Spec.OnError == v1alpha1.OnErrorContinue && s.Spec.From.BackupID != ""
 }
 
 // image is that of the next Job: "" for Holdfast's own until there is a plan.
-func (s subject) image() string {
+func (s reconcileState) image() string {
 	plan := s.Status.Plan
 	if plan == nil || s.source == nil {
 		return ""
@@ -65,8 +65,8 @@ func (s subject) image() string {
 	return cmp.Or(s.source.pod.Image, s.pods.StockImage(&v1alpha1.Server{Flavor: plan.Flavor, Major: plan.ToolsMajor}))
 }
 
-// active returns the Job that has not ended, if any.
-func (s subject) active() *v1alpha1.JobStatus {
+// activeJob returns the Job that has not ended, if any.
+func (s reconcileState) activeJob() *v1alpha1.JobStatus {
 	if i := slices.IndexFunc(s.Status.Jobs, func(j v1alpha1.JobStatus) bool { return !j.Ended }); i >= 0 {
 		return &s.Status.Jobs[i]
 	}
@@ -74,23 +74,23 @@ func (s subject) active() *v1alpha1.JobStatus {
 }
 
 // failure is that of the last Job, unless a person has since changed the spec or asked for a retry.
-func (s subject) failure() *v1alpha1.Problem {
+func (s reconcileState) failure() *v1alpha1.Problem {
 	last := s.Status.LastJob
-	if last == nil || last.Inputs != s.inputs() || s.Status.PendingRetry {
+	if last == nil || last.Inputs != s.inputsDigest() || s.Status.PendingRetry {
 		return nil
 	}
 	return last.Failure
 }
 
 // startTime returns when the next Job is due, or the zero time if none is.
-func (s subject) startTime() time.Time {
+func (s reconcileState) startTime() time.Time {
 	failure, last := s.failure(), s.Status.LastJob
 	switch {
-	case s.done() || s.active() != nil:
+	case s.done() || s.activeJob() != nil:
 		return time.Time{}
 	case failure == nil:
 		return s.now
-	case !mayPass(last):
+	case !isTransient(last):
 		return time.Time{}
 	case jobs.FailedFor(failure, fault.TargetInUse):
 		return last.Time.Add(min(jobs.Backoff(last.Failures), maxSessionDelay))
@@ -99,18 +99,18 @@ func (s subject) startTime() time.Time {
 }
 
 // due also waits for a Job that was given up to be gone, so that two never work at once.
-func (s subject) due(seen []jobs.Observation) bool {
+func (s reconcileState) due(seen []jobs.Observation) bool {
 	at := s.startTime()
 	return !at.IsZero() && !at.After(s.now) && !slices.ContainsFunc(seen, func(o jobs.Observation) bool { return o.Outcome == nil })
 }
 
 // missingDelay grows with the time that the restore has waited.
-func (s subject) missingDelay() time.Duration {
+func (s reconcileState) missingDelay() time.Duration {
 	return min(max(s.now.Sub(s.CreationTimestamp.Time), minMissingDelay), maxMissingDelay)
 }
 
-// mayPass reports whether a Job's failure may go away by itself. Any other needs a person.
-func mayPass(outcome *v1alpha1.JobOutcome) bool {
+// isTransient reports whether a Job's failure may go away by itself. Any other needs a person.
+func isTransient(outcome *v1alpha1.JobOutcome) bool {
 	switch fault.Reason(outcome.Failure.Reason) {
 	case fault.SecretMissing, fault.SecretInvalid, fault.Unreachable, fault.AuthenticationFailed, fault.StoreFailed,
 		fault.TargetInUse, fault.Locked, fault.Interrupted,

@@ -11,17 +11,17 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
-// record brings the facts in the status up to date with the annotations and the Jobs, and returns
+// updateStatus brings the facts in the status up to date with the annotations and the Jobs, and returns
 // the events that tell of it.
-func (s subject) record(seen []jobs.Observation) []controller.Event {
+func (s reconcileState) updateStatus(seen []jobs.Observation) []controller.Event {
 	status := &s.Status
 	if from := s.source; from != nil {
 		status.Repository = jobs.Location(from.destination, from.namespace, from.name)
 	}
-	known := jobs.Stored(status.Jobs)
-	var ended []jobs.Ending
+	known := jobs.StoredJobs(status.Jobs)
+	var ended []jobs.EndedJob
 	status.Jobs, ended = jobs.Track(known, seen, s.now)
-	if slices.ContainsFunc(status.Jobs, known.Lacks) {
+	if slices.ContainsFunc(status.Jobs, known.IsNew) {
 		status.PendingRetry = false
 	}
 	var events []controller.Event
@@ -35,17 +35,17 @@ func (s subject) record(seen []jobs.Observation) []controller.Event {
 }
 
 // recordRequests lets only holdfast.dev/retry start a stalled restore. Flux's request ends a backoff.
-func (s subject) recordRequests() {
+func (s reconcileState) recordRequests() {
 	status := &s.Status
 	if request := s.Annotations[v1alpha1.RetryAnnotation]; request != "" && request != status.LastHandledRetry {
 		status.LastHandledRetry, status.PendingRetry = request, true
 	}
 	if controller.TakeReconcileRequest(s.DatabaseRestore) {
-		status.PendingRetry = status.PendingRetry || s.active() == nil && s.failure() != nil && mayPass(status.LastJob)
+		status.PendingRetry = status.PendingRetry || s.activeJob() == nil && s.failure() != nil && isTransient(status.LastJob)
 	}
 }
 
-func (s subject) recordEnd(e jobs.Ending) []controller.Event {
+func (s reconcileState) recordEnd(e jobs.EndedJob) []controller.Event {
 	if s.done() {
 		return nil
 	}
@@ -63,9 +63,9 @@ func (s subject) recordEnd(e jobs.Ending) []controller.Event {
 	default:
 		e.Failure = s.recordPlan(e.Report)
 	}
-	status.LastJob = e.After(status.LastJob)
+	status.LastJob = e.ToOutcome(status.LastJob)
 	// A plan names the sessions without loading anything, and a person may change the server.
-	if e.Failure != nil && (jobs.FailedFor(e.Failure, fault.TargetInUse) || !mayPass(status.LastJob)) {
+	if e.Failure != nil && (jobs.FailedFor(e.Failure, fault.TargetInUse) || !isTransient(status.LastJob)) {
 		status.Plan = nil
 	}
 	if e.Role != jobs.RoleRestore {
@@ -81,7 +81,7 @@ func (s subject) recordEnd(e jobs.Ending) []controller.Event {
 
 // recordWarnings keeps those of earlier Jobs once a database is in place, as a later try skips that database. It must
 // come before the Job's own databases are recorded.
-func (s subject) recordWarnings(e jobs.Ending) {
+func (s reconcileState) recordWarnings(e jobs.EndedJob) {
 	status := &s.Status
 	if len(status.Databases) == 0 {
 		status.Warnings = nil
@@ -90,7 +90,7 @@ func (s subject) recordWarnings(e jobs.Ending) {
 }
 
 // warningsOf says where to find the whole list of what a Job left out.
-func warningsOf(e jobs.Ending) []v1alpha1.Problem {
+func warningsOf(e jobs.EndedJob) []v1alpha1.Problem {
 	warnings := e.Warnings()
 	for i := range warnings {
 		if jobs.FailedFor(&warnings[i], fault.Incomplete) {
@@ -101,7 +101,7 @@ func warningsOf(e jobs.Ending) []v1alpha1.Problem {
 }
 
 // recordReport pins the backup, and adds what was put in place: a later try skips those databases.
-func (s subject) recordReport(r *report.Report) {
+func (s reconcileState) recordReport(r *report.Report) {
 	status := &s.Status
 	if r.Restore == nil || r.BackupID == "" {
 		return
@@ -116,7 +116,7 @@ func (s subject) recordReport(r *report.Report) {
 }
 
 // recordPlan returns what keeps the restore from starting, if anything.
-func (s subject) recordPlan(r *report.Report) *v1alpha1.Problem {
+func (s reconcileState) recordPlan(r *report.Report) *v1alpha1.Problem {
 	if blocked := r.Restore.Blocked; blocked != "" && !s.Spec.Disconnect {
 		return &v1alpha1.Problem{Reason: string(fault.TargetInUse), Message: blocked}
 	}
@@ -132,13 +132,13 @@ func (s subject) recordPlan(r *report.Report) *v1alpha1.Problem {
 
 // abandonOutdated gives up a Job that cannot start, once a new one might. One that has started is
 // never given up.
-func (s subject) abandonOutdated() {
-	j := s.active()
+func (s reconcileState) abandonOutdated() {
+	j := s.activeJob()
 	if j == nil || j.Obstacle == nil || s.source == nil {
 		return
 	}
-	if j.Inputs != s.inputs() || j.Image != s.image() || s.Status.PendingRetry {
-		s.Status.LastJob = jobs.Ending{JobStatus: *j, Outcome: jobs.Outcome{Time: s.now, Failure: j.Obstacle}}.After(s.Status.LastJob)
+	if j.Inputs != s.inputsDigest() || j.Image != s.image() || s.Status.PendingRetry {
+		s.Status.LastJob = jobs.EndedJob{JobStatus: *j, Outcome: jobs.Outcome{Time: s.now, Failure: j.Obstacle}}.ToOutcome(s.Status.LastJob)
 		j.Ended, j.Obstacle, s.Status.PendingRetry = true, nil, true
 	}
 }

@@ -24,11 +24,11 @@ func TestTheAPIServerNamesTheCauseOfABadSpec(t *testing.T) {
 		`from: {backupRef: a, before: "2026-03-01t00:00:00z"}`:              "should match",
 		`from: {backupRef: a, before: "0001-01-01T00:00:00Z"}`:              "this century",
 		fromBucket + `, clusterRef: db`:                                     "clusterRef or connection, not both",
-		fromLender + `, clusterRef: db, ownership: Target`:                  "<name>-app",
-		fromLender + `, tables: []`:                                         "at least 1",
-		fromLender + `, tables: [t], databases: [{name: a}, {name: b}]`:     "one database",
-		fromLender + `, ifExists: Drop`:                                     "Replace",
-		fromLender + `, disconnect: true`:                                   "needs ifExists: Replace",
+		fromBackupRef + `, clusterRef: db, ownership: Target`:               "<name>-app",
+		fromBackupRef + `, tables: []`:                                      "at least 1",
+		fromBackupRef + `, tables: [t], databases: [{name: a}, {name: b}]`:  "one database",
+		fromBackupRef + `, ifExists: Drop`:                                  "Replace",
+		fromBackupRef + `, disconnect: true`:                                "needs ifExists: Replace",
 	} {
 		assert.ErrorContains(t, s.create(spec, client.DryRunAll), cause, spec)
 	}
@@ -58,11 +58,11 @@ func TestOnlyPodDisconnectAndOnErrorCanChange(t *testing.T) {
 func TestAManifestHasTheSameKeyInEveryRelease(t *testing.T) {
 	t.Parallel()
 	for spec, want := range map[string]string{
-		fromLender: "shop/orders@d36e9c9950",
-		fromLender + `, pod: {image: "a:1"}, disconnect: false`:                        "shop/orders@d36e9c9950",
-		fromLender + `, ifExists: Replace`:                                             "shop/orders@907c960695",
-		fromLender + `, ifExists: Replace, onError: Continue`:                          "shop/orders@907c960695",
-		fromLender + `, ifExists: Replace, disconnect: true`:                           "shop/orders@907c960695",
+		fromBackupRef: "shop/orders@d36e9c9950",
+		fromBackupRef + `, pod: {image: "a:1"}, disconnect: false`:                     "shop/orders@d36e9c9950",
+		fromBackupRef + `, ifExists: Replace`:                                          "shop/orders@907c960695",
+		fromBackupRef + `, ifExists: Replace, onError: Continue`:                       "shop/orders@907c960695",
+		fromBackupRef + `, ifExists: Replace, disconnect: true`:                        "shop/orders@907c960695",
 		`from: {destination: {volume: {size: 1Gi}}, name: a, backupID: b1}, ` + target: "shop/orders@3a89c9ceca",
 		`from: {name: a, namespace: b, before: "2026-03-01T03:00:00+01:00", identitySecretName: k,
 			destination: {url: "s3://b", endpoint: "http://s3", region: r, pathStyle: true, secretName: s, ca: {secretName: c}}},
@@ -72,7 +72,7 @@ func TestAManifestHasTheSameKeyInEveryRelease(t *testing.T) {
 	} {
 		r := newFixture(t).apply(spec).Resource()
 		r.Namespace = "shop"
-		key, err := keyOf(r)
+		key, err := idempotencyKey(r)
 		require.NoError(t, err)
 		assert.Equal(t, want, key, spec)
 	}

@@ -16,26 +16,26 @@ import (
 const (
 	planTimeout    = 2 * time.Minute
 	restoreTimeout = 48 * time.Hour
-	// sessionPatience is how long a restore Job waits for sessions that began after its plan. Then
+	// sessionWait is how long a restore Job waits for sessions that began after its plan. Then
 	// the waiting is left to plans, which can name them in the status.
-	sessionPatience = time.Minute
+	sessionWait = time.Minute
 )
 
 // nextJob returns a plan, or the restore once there is one. Its name follows from the last Job's
 // alone, so that a spec which changes before the Job is seen starts no second one.
-func (s subject) nextJob(db *v1alpha1.Database) (*batchv1.Job, error) {
+func (s reconcileState) nextJob(db *v1alpha1.Database) (*batchv1.Job, error) {
 	restore, err := s.restore()
 	if err != nil {
 		return nil, err
 	}
-	if db != nil && s.bootstraps() {
+	if db != nil && s.isBootstrap() {
 		restore = asBootstrap(restore, db)
 	}
 	task := jobs.Task{
 		Owner:    s.owner(),
 		Role:     jobs.RolePlan,
 		Command:  job.CommandPlanRestore,
-		Inputs:   s.inputs(),
+		Inputs:   s.inputsDigest(),
 		Image:    s.image(),
 		Claim:    s.source.claim(),
 		ReadOnly: true,
@@ -55,7 +55,7 @@ func (s subject) nextJob(db *v1alpha1.Database) (*batchv1.Job, error) {
 }
 
 // target takes the Database of clusterRef, if there is one.
-func (s subject) target(db *v1alpha1.Database) endpoint.Connection {
+func (s reconcileState) target(db *v1alpha1.Database) endpoint.Connection {
 	if db == nil {
 		return jobs.Connection(s.source.connection)
 	}
@@ -64,20 +64,20 @@ func (s subject) target(db *v1alpha1.Database) endpoint.Connection {
 	return c
 }
 
-func (s subject) restore() (job.Restore, error) {
-	key, err := keyOf(s.DatabaseRestore)
+func (s reconcileState) restore() (job.Restore, error) {
+	key, err := idempotencyKey(s.DatabaseRestore)
 	out := job.Restore{
 		Identities: jobs.Identities(s.Spec.From.IdentitySecretName),
 		Options: restorespec.Options{
-			Key:        key,
-			KeepNames:  borrowsTarget(s.DatabaseRestore),
-			Tables:     s.Spec.Tables,
-			Replace:    s.Spec.IfExists == v1alpha1.IfExistsReplace,
-			Disconnect: s.Spec.Disconnect,
-			SessionWait:   sessionPatience,
-			OwnAll:     s.Spec.Ownership == v1alpha1.OwnershipTarget,
-			KeepGoing:  s.keepsGoing(),
-			AcceptLoss: s.acceptsLoss(),
+			Key:         key,
+			KeepNames:   usesBackupTarget(s.DatabaseRestore),
+			Tables:      s.Spec.Tables,
+			Replace:     s.Spec.IfExists == v1alpha1.IfExistsReplace,
+			Disconnect:  s.Spec.Disconnect,
+			SessionWait: sessionWait,
+			OwnAll:      s.Spec.Ownership == v1alpha1.OwnershipTarget,
+			KeepGoing:   s.keepsGoing(),
+			AcceptLoss:  s.acceptsLoss(),
 		},
 	}
 	if before := s.Spec.From.Before; before != nil {

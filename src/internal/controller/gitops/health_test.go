@@ -22,28 +22,28 @@ import (
 	"github.com/holdfast-db/holdfast/tests/gitops"
 )
 
-// verdict is what Flux and Argo CD make of a resource.
-type verdict struct {
+// healthVerdict is what Flux and Argo CD make of a resource.
+type healthVerdict struct {
 	flux kstatus.Status
 	argo string
 }
 
 var (
-	healthy  = verdict{kstatus.CurrentStatus, "Healthy"}
-	working  = verdict{kstatus.InProgressStatus, "Progressing"}
-	retrying = verdict{kstatus.InProgressStatus, "Degraded"}
-	failed   = verdict{kstatus.FailedStatus, "Degraded"}
+	healthy  = healthVerdict{kstatus.CurrentStatus, "Healthy"}
+	working  = healthVerdict{kstatus.InProgressStatus, "Progressing"}
+	retrying = healthVerdict{kstatus.InProgressStatus, "Degraded"}
+	failed   = healthVerdict{kstatus.FailedStatus, "Degraded"}
 )
 
 const unseen = "has not seen this spec"
 
-// judge asserts the verdict, a part of Argo CD's message, and Flux's rules for conditions.
-func judge(t *testing.T, obj controller.Object, want verdict, message string) {
+// assertHealth asserts the verdict, a part of Argo CD's message, and Flux's rules for conditions.
+func assertHealth(t *testing.T, obj controller.Object, want healthVerdict, message string) {
 	t.Helper()
 	result, err := kstatus.Compute(unstructure(t, obj))
 	require.NoError(t, err)
 	argo := healthOf(t, obj)
-	assert.Equal(t, want, verdict{result.Status, argo.Status}, "%+v", obj.GetConditions())
+	assert.Equal(t, want, healthVerdict{result.Status, argo.Status}, "%+v", obj.GetConditions())
 	assert.Contains(t, argo.Message, message)
 	if message == unseen {
 		return // The rules are for what a controller leaves behind.
@@ -69,16 +69,16 @@ func edited[R controller.Object](s *controllertest.Fixture[R], spec string) R {
 func TestABackupIsHealthyOnceCheckedAndStaysSoThroughAFailedRun(t *testing.T) {
 	t.Parallel()
 	s, fresh := newBackup(t)
-	judge(t, fresh, working, unseen)
-	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, "Checking"), working, "Checking")
+	assertHealth(t, fresh, working, unseen)
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, "Checking"), working, "Checking")
 	passChecks(s)
-	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Scheduled"), healthy, "Scheduled")
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Scheduled"), healthy, "Scheduled")
 
 	s.Annotate(v1alpha1.BackupNowAnnotation)
 	run := s.NextJob(jobs.RoleRun)
-	judge(t, s.Await(v1alpha1.ProgressingCondition, metav1.ConditionTrue, "Running"), healthy, "is taking a backup")
+	assertHealth(t, s.Await(v1alpha1.ProgressingCondition, metav1.ConditionTrue, "Running"), healthy, "is taking a backup")
 	s.Finish(run, controllertest.Failed(fault.StoreFailed, "no space left"))
-	judge(t, s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, "StoreFailed"), healthy, "no space left")
+	assertHealth(t, s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, "StoreFailed"), healthy, "no space left")
 }
 
 func TestABackupWhoseCheckFailsHoldsItsDependants(t *testing.T) {
@@ -88,7 +88,7 @@ func TestABackupWhoseCheckFailsHoldsItsDependants(t *testing.T) {
 			t.Parallel()
 			s, _ := newBackup(t)
 			s.Finish(s.NextJob(jobs.RoleCheck), controllertest.Failed(reason, cause))
-			judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, string(reason)), retrying, cause)
+			assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, string(reason)), retrying, cause)
 		})
 	}
 }
@@ -97,7 +97,7 @@ func TestABackupThatArrivesBeforeItsDatabaseFailsNoSync(t *testing.T) {
 	t.Parallel()
 	s, _ := newBackup(t)
 	s.MergePatch(`{"spec":{"clusterRef":"db","connection":null}}`)
-	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotFound), working, "waiting for Database db")
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotFound), working, "waiting for Database db")
 }
 
 func TestAnOldVerdictNeverCountsForANewSpec(t *testing.T) {
@@ -106,10 +106,10 @@ func TestAnOldVerdictNeverCountsForANewSpec(t *testing.T) {
 	passChecks(s)
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Scheduled")
 
-	judge(t, edited(s, `{"schedule":"0 2 31 2 *"}`), working, unseen)
-	judge(t, s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, "InvalidSchedule"), failed, "InvalidSchedule")
-	judge(t, edited(s, `{"schedule":"0 3 1 1 *"}`), working, unseen)
-	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Scheduled"), healthy, "Scheduled")
+	assertHealth(t, edited(s, `{"schedule":"0 2 31 2 *"}`), working, unseen)
+	assertHealth(t, s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, "InvalidSchedule"), failed, "InvalidSchedule")
+	assertHealth(t, edited(s, `{"schedule":"0 3 1 1 *"}`), working, unseen)
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Scheduled"), healthy, "Scheduled")
 }
 
 func TestAnOverdueBackupIsUnhealthyAndASuspendedOneHoldsNothing(t *testing.T) {
@@ -118,9 +118,9 @@ func TestAnOverdueBackupIsUnhealthyAndASuspendedOneHoldsNothing(t *testing.T) {
 	passChecks(s)
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Scheduled")
 	s.MergePatch(`{"spec":{"maxAge":"1s"}}`)
-	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "Overdue"), retrying, "no good backup since")
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "Overdue"), retrying, "no good backup since")
 	s.MergePatch(`{"spec":{"suspend":true}}`)
-	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Suspended"), healthy, "Suspended")
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Suspended"), healthy, "Suspended")
 }
 
 // newRestore returns the fixture, and the resource as it was before the operator saw it.
@@ -146,32 +146,32 @@ func planned() report.Report {
 func TestARestoreHoldsItsDependantsUntilItIsDone(t *testing.T) {
 	t.Parallel()
 	s, fresh := newRestore(t, bucket)
-	judge(t, fresh, working, unseen)
-	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, "Planning"), working, "Planning")
+	assertHealth(t, fresh, working, unseen)
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, "Planning"), working, "Planning")
 	s.Finish(s.NextJob(jobs.RolePlan), planned())
 	restore := s.NextJob(jobs.RoleRestore)
-	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, "Restoring"), working, "restoring backup b1")
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, "Restoring"), working, "restoring backup b1")
 	s.Finish(restore, planned())
-	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Restored"), healthy, "b1 was restored")
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Restored"), healthy, "b1 was restored")
 
-	judge(t, edited(s, `{"pod":{"priorityClassName":"high"}}`), working, unseen)
-	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Restored"), healthy, "b1 was restored")
+	assertHealth(t, edited(s, `{"pod":{"priorityClassName":"high"}}`), working, unseen)
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Restored"), healthy, "b1 was restored")
 }
 
 func TestARestoreWaitsForItsDatabaseBackup(t *testing.T) {
 	t.Parallel()
 	s, _ := newRestore(t, `{backupRef: nightly}`)
-	judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "DatabaseBackupMissing"), retrying, "nightly")
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "DatabaseBackupMissing"), retrying, "nightly")
 }
 
 func TestARestoreFailsAWaitOnlyIfItIsNotTriedAgain(t *testing.T) {
 	t.Parallel()
-	for reason, want := range map[fault.Reason]verdict{fault.SecretMissing: retrying, fault.AuthenticationFailed: retrying, fault.TargetExists: failed} {
+	for reason, want := range map[fault.Reason]healthVerdict{fault.SecretMissing: retrying, fault.AuthenticationFailed: retrying, fault.TargetExists: failed} {
 		t.Run(string(reason), func(t *testing.T) {
 			t.Parallel()
 			s, _ := newRestore(t, bucket)
 			s.Finish(s.NextJob(jobs.RolePlan), controllertest.Failed(reason, "the cause"))
-			judge(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, string(reason)), want, "the cause")
+			assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, string(reason)), want, "the cause")
 		})
 	}
 }

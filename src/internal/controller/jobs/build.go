@@ -155,15 +155,15 @@ func (t Task) pod(pod *controller.Pod) (corev1.PodTemplateSpec, error) {
 	pod.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	// The webhooks of EKS and Azure would otherwise mount the workload identity in every container.
 	withoutIdentity := []string{controller.InstallContainer, controller.ScratchContainer}
-	pod.Template.Annotations = labels.Merge(labels.Merge(Undisturbed(), labels.Set{
+	pod.Template.Annotations = labels.Merge(labels.Merge(NoEvictionAnnotations(), labels.Set{
 		"eks.amazonaws.com/skip-containers":       strings.Join(withoutIdentity, ","),
 		"azure.workload.identity/skip-containers": strings.Join(withoutIdentity, ";"),
 	}), pod.Template.Annotations)
 	return pod.Template, nil
 }
 
-// Undisturbed returns the annotations that keep autoscalers from evicting a Job's pod, which is not tried again.
-func Undisturbed() labels.Set {
+// NoEvictionAnnotations returns the annotations that keep autoscalers from evicting a Job's pod, which is not tried again.
+func NoEvictionAnnotations() labels.Set {
 	return labels.Set{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 }
 

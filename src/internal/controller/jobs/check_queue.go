@@ -14,95 +14,95 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// OtherChecks is what a check waits for at the cap. Its owner is then in line, and need not poll.
+// OtherChecks is what a check waits for at the cap. Its owner is then queued, and need not poll.
 const OtherChecks = "other checks to finish"
 
-// linePatience covers a place that comes free with no pass, as when an orphaned check is found stuck.
-const linePatience = 5 * time.Minute
+// queueRecheckInterval covers a slot that comes free without a reconcile, as when an orphaned check is found stuck.
+const queueRecheckInterval = 5 * time.Minute
 
-// line has the resources that wait for a check, first come first. Runner.mu guards it.
-type line struct {
-	order []*waiter
-	byKey map[client.ObjectKey]*waiter
-	queue workqueue.TypedInterface[reconcile.Request]
+// checkQueue has the resources that wait for a check, in the order of their arrival. Runner.mu guards it.
+type checkQueue struct {
+	order     []*waiter
+	byKey     map[client.ObjectKey]*waiter
+	workQueue workqueue.TypedInterface[reconcile.Request]
 }
 
 type waiter struct {
 	key client.ObjectKey
-	// asked is set if its latest pass met the cap.
-	asked bool
-	// called is set once it has been woken for a free place.
-	called bool
+	// hitLimit is set if its latest reconcile hit the limit on checks.
+	hitLimit bool
+	// woken is set once it has been woken for a free slot.
+	woken bool
 }
 
-// join keeps the place of one that is in line already.
-func (l *line) join(key client.ObjectKey) {
-	w := l.byKey[key]
+// join adds a resource to the queue, unless it is queued already.
+func (q *checkQueue) join(key client.ObjectKey) {
+	w := q.byKey[key]
 	if w == nil {
 		w = &waiter{key: key}
-		l.order, l.byKey[key] = append(l.order, w), w
+		q.order, q.byKey[key] = append(q.order, w), w
 	}
-	w.asked, w.called = true, false
+	w.hitLimit, w.woken = true, false
 }
 
-// passed takes a resource out of the line unless the pass that has just ended met the cap.
-func (l *line) passed(key client.ObjectKey) (waits bool) {
-	w := l.byKey[key]
+// reconciled takes a resource out of the queue unless its latest reconcile hit the limit on checks.
+func (q *checkQueue) reconciled(key client.ObjectKey) (waits bool) {
+	w := q.byKey[key]
 	if w == nil {
 		return false
 	}
-	if waits, w.asked = w.asked, false; !waits {
-		delete(l.byKey, key)
-		l.order = slices.DeleteFunc(l.order, func(other *waiter) bool { return other == w })
+	if waits, w.hitLimit = w.hitLimit, false; !waits {
+		delete(q.byKey, key)
+		q.order = slices.DeleteFunc(q.order, func(other *waiter) bool { return other == w })
 	}
 	return waits
 }
 
-// call wakes as many from the front as there are free places.
-func (l *line) call(free int) {
-	for _, w := range l.order[:min(free, len(l.order))] {
-		if !w.called {
-			w.called = true
-			l.queue.Add(reconcile.Request{NamespacedName: w.key})
+// wake wakes as many from the front as there are free slots.
+func (q *checkQueue) wake(free int) {
+	for _, w := range q.order[:min(free, len(q.order))] {
+		if !w.woken {
+			w.woken = true
+			q.workQueue.Add(reconcile.Request{NamespacedName: w.key})
 		}
 	}
 }
 
-// Turns wakes the resources whose turn for a check has come. The one controller that starts checks
-// must watch it, and have its reconciler wrapped by TakingTurns.
-func (r *Runner) Turns() source.Source {
-	return source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+// CheckQueueSource wakes the resources that may now start a check. The one controller that starts checks
+// must watch it, and have its reconciler wrapped by WithCheckQueue.
+func (r *Runner) CheckQueueSource() source.Source {
+	return source.Func(func(_ context.Context, workQueue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.line.queue = queue
+		r.checkQueue.workQueue = workQueue
 		return nil
 	})
 }
 
-// TakingTurns moves the line on after every pass. A check that ends, sticks or is deleted leads to a
-// pass, even if its owner is gone.
-func (r *Runner) TakingTurns(next reconcile.Reconciler) reconcile.Reconciler {
+// WithCheckQueue advances the queue after every reconcile. A check that ends, is stuck or is deleted leads to a
+// reconcile, even if its owner is gone.
+func (r *Runner) WithCheckQueue(next reconcile.Reconciler) reconcile.Reconciler {
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		result, err := next.Reconcile(ctx, request)
-		if r.moveOn(ctx, request.NamespacedName) && err == nil {
-			result.RequeueAfter = min(cmp.Or(result.RequeueAfter, linePatience), linePatience)
+		if r.advanceQueue(ctx, request.NamespacedName) && err == nil {
+			result.RequeueAfter = min(cmp.Or(result.RequeueAfter, queueRecheckInterval), queueRecheckInterval)
 		}
 		return result, err
 	})
 }
 
-func (r *Runner) moveOn(ctx context.Context, passed client.ObjectKey) (waits bool) {
+func (r *Runner) advanceQueue(ctx context.Context, reconciled client.ObjectKey) (waits bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	waits = r.line.passed(passed)
-	if len(r.line.order) == 0 {
+	waits = r.checkQueue.reconciled(reconciled)
+	if len(r.checkQueue.order) == 0 {
 		return waits
 	}
 	r.forgetSeen(ctx)
 	if free, err := r.freeChecks(ctx, &batchv1.Job{}); err != nil {
 		log.FromContext(ctx).Error(err, "count the checks in flight")
 	} else {
-		r.line.call(free)
+		r.checkQueue.wake(free)
 	}
 	return waits
 }

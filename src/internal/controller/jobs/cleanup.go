@@ -18,9 +18,9 @@ func BelongsTo(j metav1.Object, owner controller.Owner) bool {
 	return j.GetAnnotations()[ownerUIDAnnotation] == string(owner.GetUID())
 }
 
-// Writing reports whether a run of owner may still write to its repository. A pod outlives its Job
+// HasActiveRun reports whether a run of owner may still write to its repository. A pod outlives its Job
 // by its grace period, so this goes by pods, as the API server has them now.
-func (r *Runner) Writing(ctx context.Context, owner controller.Owner) (bool, error) {
+func (r *Runner) HasActiveRun(ctx context.Context, owner controller.Owner) (bool, error) {
 	own := owner.RetainedMeta("").Labels
 	own[RoleLabel] = RoleRun
 	var pods corev1.PodList
@@ -30,9 +30,9 @@ func (r *Runner) Writing(ctx context.Context, owner controller.Owner) (bool, err
 	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return podOutcome(&pod, r.clock.Now()) == nil }), nil
 }
 
-// Vacate deletes the Jobs of any owner that have mounted a claim, as even a finished pod keeps a
+// ReleaseClaim deletes the Jobs of any owner that have mounted a claim, as even a finished pod keeps a
 // deleted claim from going. While one is still at work, it deletes none and says so.
-func (r *Runner) Vacate(ctx context.Context, claim client.ObjectKey) (waitingFor string, err error) {
+func (r *Runner) ReleaseClaim(ctx context.Context, claim client.ObjectKey) (waitingFor string, err error) {
 	r.mu.Lock()
 	r.forgetSeen(ctx)
 	waitingFor, err = r.waitingForClaim(ctx, claim, &batchv1.Job{})

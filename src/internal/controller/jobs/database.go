@@ -22,7 +22,7 @@ const (
 	DatabaseNotReady = "DatabaseNotReady"
 	// DatabaseBootstrapping has yet to get its data.
 	DatabaseBootstrapping = "DatabaseBootstrapping"
-	// DatabaseKindOff is the only one that waiting does not mend.
+	// DatabaseKindOff is the only one of these that waiting does not fix.
 	DatabaseKindOff = "DatabaseKindOff"
 )
 
@@ -74,22 +74,22 @@ func (d Databases) Find(ctx context.Context, namespace string, name v1alpha1.Obj
 		return nil, nil, fmt.Errorf("read Database %s: %w", name, err)
 	case db.Bootstrapping():
 		return db, controller.Problemf(DatabaseBootstrapping, "waiting for Database %s to finish its bootstrap", name), nil
-	case !serves(db):
+	case !isReady(db):
 		return db, controller.Problemf(DatabaseNotReady, "waiting for Database %s to be Ready", name), nil
 	}
 	return db, nil, nil
 }
 
-// Follow wakes the users of a Database when it comes or goes, and when its readiness or its bootstrap changes.
-func (d Databases) Follow(b *builder.Builder, users handler.MapFunc) {
-	controller.Follow(b, d.Scope, &v1alpha1.Database{}, func(db *v1alpha1.Database) string {
+// WatchReferenced wakes the users of a Database when it comes or goes, and when its readiness or its bootstrap changes.
+func (d Databases) WatchReferenced(b *builder.Builder, users handler.MapFunc) {
+	controller.WatchReferenced(b, d.Scope, &v1alpha1.Database{}, func(db *v1alpha1.Database) string {
 		if db.Bootstrapping() {
-			return fmt.Sprintln(serves(db), db.Status.Bootstrap.ID, db.Status.Primary)
+			return fmt.Sprintln(isReady(db), db.Status.Bootstrap.ID, db.Status.Primary)
 		}
-		return fmt.Sprintln(serves(db))
+		return fmt.Sprintln(isReady(db))
 	}, users)
 }
 
-func serves(db *v1alpha1.Database) bool {
+func isReady(db *v1alpha1.Database) bool {
 	return meta.IsStatusConditionTrue(db.Status.Conditions, v1alpha1.ReadyCondition)
 }

@@ -15,11 +15,11 @@ import (
 const (
 	firstRetry = 10 * time.Second
 	maxRetry   = 3 * time.Minute
-	// poll notices what no event tells of: a Job that has waited too long, or whose claim has come free.
-	poll = 5 * time.Second
+	// pollInterval notices what no event tells of: a Job that has waited too long, or whose claim has come free.
+	pollInterval = 5 * time.Second
 )
 
-// Name follows from what led to the Job, so that a pass that is repeated starts no second one.
+// Name follows from what led to the Job, so that a reconcile that is repeated starts no second one.
 func Name(owner controller.Owner, role string, causes ...string) string {
 	digest := controller.Digest(append([]string{string(owner.GetUID())}, causes...))
 	return controller.ChildName(owner.GetName(), "-"+role+"-"+digest, controller.MaxNameLength)
@@ -33,8 +33,8 @@ func NameOf(outcome *v1alpha1.JobOutcome) string {
 	return outcome.Job
 }
 
-// After returns the ending as a status holds it, with previous's failures counted in.
-func (e Ending) After(previous *v1alpha1.JobOutcome) *v1alpha1.JobOutcome {
+// ToOutcome returns the Job's outcome as a status holds it, and adds previous's failures to the count.
+func (e EndedJob) ToOutcome(previous *v1alpha1.JobOutcome) *v1alpha1.JobOutcome {
 	out := &v1alpha1.JobOutcome{Job: e.Name, Time: metav1.NewTime(e.Time), Inputs: e.Inputs, Image: e.Image, Failure: e.Failure.DeepCopy()}
 	if out.Failure == nil {
 		return out
@@ -60,28 +60,28 @@ func Backoff(failures int32) time.Duration {
 	return min(delay, maxRetry)
 }
 
-// Stored is the Jobs of a status as the API server has it, before the pass changes anything.
-type Stored []v1alpha1.JobStatus
+// StoredJobs is the Jobs of a status as the API server has it, before the reconcile changes anything.
+type StoredJobs []v1alpha1.JobStatus
 
 // Counted reports whether the stored status holds the Job's outcome.
-func (s Stored) Counted(j *batchv1.Job) bool {
+func (s StoredJobs) Counted(j *batchv1.Job) bool {
 	entry, _ := Find(s, j)
 	return entry.Ended
 }
 
-// Lacks reports whether a Job is new to the status.
-func (s Stored) Lacks(j v1alpha1.JobStatus) bool {
+// IsNew reports whether a Job is new to the status.
+func (s StoredJobs) IsNew(j v1alpha1.JobStatus) bool {
 	return !slices.ContainsFunc(s, func(known v1alpha1.JobStatus) bool { return known.UID == j.UID })
 }
 
-// Spent returns the Jobs to delete, of those that are counted. The latest stay for their logs, and a
+// Deletable returns the Jobs to delete, of those that are counted. The latest stay for their logs, and a
 // CronJob keeps its own history.
-func (s Stored) Spent(owner controller.Owner, seen []Observation, now time.Time, latest ...*v1alpha1.JobOutcome) []*batchv1.Job {
+func (s StoredJobs) Deletable(owner controller.Owner, seen []Observation, now time.Time, latest ...*v1alpha1.JobOutcome) []*batchv1.Job {
 	var list []*batchv1.Job
 	for _, o := range seen {
 		kept := slices.ContainsFunc(latest, func(outcome *v1alpha1.JobOutcome) bool { return NameOf(outcome) == o.Job.Name })
 		surplus := metav1.IsControlledBy(o.Job, owner) && !kept
-		if s.Counted(o.Job) && o.Job.DeletionTimestamp.IsZero() && (surplus || o.InTheWay(now)) {
+		if s.Counted(o.Job) && o.Job.DeletionTimestamp.IsZero() && (surplus || o.MustBeDeleted(now)) {
 			list = append(list, o.Job)
 		}
 	}
@@ -90,7 +90,7 @@ func (s Stored) Spent(owner controller.Owner, seen []Observation, now time.Time,
 
 // WakeAfter returns how long it is until the next of times, or until the Jobs need another look, or
 // zero. next is what the status will remember, and waiting says that a Job is due and not yet seen.
-func (s Stored) WakeAfter(next []v1alpha1.JobStatus, seen []Observation, waiting bool, now time.Time, times ...time.Time) time.Duration {
+func (s StoredJobs) WakeAfter(next []v1alpha1.JobStatus, seen []Observation, waiting bool, now time.Time, times ...time.Time) time.Duration {
 	for _, o := range seen {
 		entry, _ := Find(next, o.Job)
 		switch {
@@ -101,7 +101,7 @@ func (s Stored) WakeAfter(next []v1alpha1.JobStatus, seen []Observation, waiting
 		}
 	}
 	if waiting {
-		times = append(times, now.Add(poll))
+		times = append(times, now.Add(pollInterval))
 	}
 	times = slices.DeleteFunc(times, func(t time.Time) bool { return !t.After(now) })
 	if len(times) == 0 {

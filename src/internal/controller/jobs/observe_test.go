@@ -125,7 +125,7 @@ func asCached[T metav1.Object](t *testing.T, obj T) T {
 
 func TestAnObstacleKeepsItsWordsAndIsBlamedOnce(t *testing.T) {
 	var known []v1alpha1.JobStatus
-	step := func(j *batchv1.Job, pods []corev1.Pod) (ended []Ending) {
+	step := func(j *batchv1.Job, pods []corev1.Pod) (ended []EndedJob) {
 		known, ended = Track(known, []Observation{Observe(j, pods, now)}, now)
 		return ended
 	}

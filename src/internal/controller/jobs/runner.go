@@ -40,8 +40,8 @@ type Runner struct {
 
 	mu sync.Mutex
 	// unseen are Jobs that were created and may not be in the cache yet.
-	unseen []newJob
-	line   line
+	unseen     []newJob
+	checkQueue checkQueue
 }
 
 type newJob struct {
@@ -60,12 +60,12 @@ func NewRunner(ctx context.Context, mgr manager.Manager, clock clock.PassiveCloc
 	}
 	return &Runner{
 		client: mgr.GetClient(), live: mgr.GetAPIReader(), clock: clock, maxChecks: maxChecks,
-		line: line{byKey: map[client.ObjectKey]*waiter{}},
+		checkQueue: checkQueue{byKey: map[client.ObjectKey]*waiter{}},
 	}, nil
 }
 
-// Of observes the Jobs of owner, by name. counted says which have had their outcome counted.
-func (r *Runner) Of(ctx context.Context, owner controller.Owner, counted func(*batchv1.Job) bool) ([]Observation, error) {
+// ObserveOwned observes the Jobs of owner, by name. counted says which have had their outcome counted.
+func (r *Runner) ObserveOwned(ctx context.Context, owner controller.Owner, counted func(*batchv1.Job) bool) ([]Observation, error) {
 	seen, err := r.observe(ctx, ownerKey(owner.GetNamespace(), string(owner.GetUID())), false)
 	if err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ func (r *Runner) waitingFor(ctx context.Context, j *batchv1.Job) (string, error)
 	if free, err := r.freeChecks(ctx, j); free > 0 || err != nil {
 		return "", err
 	}
-	r.line.join(client.ObjectKey{Namespace: j.Namespace, Name: j.Annotations[controller.OwnerAnnotation]})
+	r.checkQueue.join(client.ObjectKey{Namespace: j.Namespace, Name: j.Annotations[controller.OwnerAnnotation]})
 	return OtherChecks, nil
 }
 

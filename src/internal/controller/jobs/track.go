@@ -14,15 +14,15 @@ import (
 // lingerLimit is how long a pod may take to stop after its work is done.
 const lingerLimit = 30 * time.Second
 
-// Ending is the news that a Job has ended.
-type Ending struct {
+// EndedJob is a Job that has just ended, with its outcome.
+type EndedJob struct {
 	v1alpha1.JobStatus
 	Outcome
 }
 
 // Track returns the Jobs that a status should now remember, and those that have ended since it
 // remembered known, oldest first. A Job that went away has failed.
-func Track(known []v1alpha1.JobStatus, seen []Observation, now time.Time) (next []v1alpha1.JobStatus, ended []Ending) {
+func Track(known []v1alpha1.JobStatus, seen []Observation, now time.Time) (next []v1alpha1.JobStatus, ended []EndedJob) {
 	for _, o := range seen {
 		entry, ok := Find(known, o.Job)
 		if !ok {
@@ -31,7 +31,7 @@ func Track(known []v1alpha1.JobStatus, seen []Observation, now time.Time) (next 
 		switch {
 		case entry.Ended:
 		case o.Outcome != nil:
-			ended = append(ended, ending(entry, *o.Outcome))
+			ended = append(ended, endedJob(entry, *o.Outcome))
 			entry.Ended, entry.Obstacle = true, nil
 		case !sameObstacle(entry.Obstacle, o.Obstacle):
 			entry.Obstacle = o.Obstacle
@@ -41,10 +41,10 @@ func Track(known []v1alpha1.JobStatus, seen []Observation, now time.Time) (next 
 	for _, entry := range known {
 		if !entry.Ended && !slices.ContainsFunc(seen, func(o Observation) bool { return o.Job.UID == entry.UID }) {
 			gone := controller.Problemf(JobVanished, "Job %s was deleted before it reported", entry.Name)
-			ended = append(ended, ending(entry, Outcome{Time: now, Failure: gone}))
+			ended = append(ended, endedJob(entry, Outcome{Time: now, Failure: gone}))
 		}
 	}
-	slices.SortStableFunc(ended, func(a, b Ending) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(ended, func(a, b EndedJob) int { return a.Time.Compare(b.Time) })
 	return next, ended
 }
 
@@ -54,12 +54,12 @@ func sameObstacle(before, after *v1alpha1.Problem) bool {
 	return before != nil && after != nil && (after.Reason == before.Reason || after.Reason == controller.PodNotCreated)
 }
 
-// ending blames the obstacle of a Job that never got past it.
-func ending(entry v1alpha1.JobStatus, outcome Outcome) Ending {
+// endedJob gives a Job that never started its obstacle as the cause of its failure.
+func endedJob(entry v1alpha1.JobStatus, outcome Outcome) EndedJob {
 	if entry.Obstacle != nil && outcome.Report == nil && outcome.Failure.Reason != controller.OOMKilled {
 		outcome.Failure = entry.Obstacle
 	}
-	return Ending{entry, outcome}
+	return EndedJob{entry, outcome}
 }
 
 // Find returns what is remembered of a Job.
@@ -71,9 +71,9 @@ func Find(known []v1alpha1.JobStatus, j *batchv1.Job) (v1alpha1.JobStatus, bool)
 	return known[i], true
 }
 
-// InTheWay reports whether a Job that has been counted as ended should go rather than stay for its
+// MustBeDeleted reports whether a Job that has been counted as ended should go rather than stay for its
 // logs: its pod lives on and blocks the CronJob, or it holds an ephemeral volume.
-func (o Observation) InTheWay(now time.Time) bool {
+func (o Observation) MustBeDeleted(now time.Time) bool {
 	if !Finished(o.Job) {
 		return o.Outcome == nil || now.Sub(o.Outcome.Time) >= lingerLimit
 	}

@@ -64,7 +64,7 @@ var backupGauges = []gauge[*v1alpha1.DatabaseBackup]{{
 	value: ofSpace(func(s v1alpha1.Space) int64 { return s.TotalBytes }),
 }}
 
-// overdue has an answer also for a resource that no pass has reached since it was made or resumed.
+// overdue has an answer also for a resource that no reconcile has reached since it was made or resumed.
 func overdue(b *v1alpha1.DatabaseBackup, known time.Time) (float64, bool) {
 	switch {
 	case b.Spec.Suspend:

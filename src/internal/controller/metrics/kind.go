@@ -84,7 +84,7 @@ func newKind[R resource](name string, empty R, emptyList client.ObjectList, gaug
 	return kind
 }
 
-// sendConditions always gives Ready, so that a resource which no pass has reached can be alerted on.
+// sendConditions always gives Ready, so that a resource which no reconcile has reached can be alerted on.
 func (s series) sendConditions(list []metav1.Condition) {
 	if meta.FindStatusCondition(list, v1alpha1.ReadyCondition) == nil {
 		list = append(slices.Clone(list), metav1.Condition{Type: v1alpha1.ReadyCondition, Status: metav1.ConditionUnknown, Reason: "NotReconciled"})

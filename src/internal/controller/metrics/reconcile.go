@@ -6,7 +6,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
-// These two belong to the process. A status cannot hold them: it would change with every pass, and the
+// These two belong to the process. A status cannot hold them: it would change with every reconcile, and the
 // error may be that it cannot be written.
 var (
 	reconcileErrors = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
@@ -19,8 +19,8 @@ var (
 	}, []string{"kind"})
 )
 
-// ReconcileFailed counts a pass that ended in an error.
+// ReconcileFailed counts a reconcile that ended in an error.
 func ReconcileFailed(kind, reason string) { reconcileErrors.WithLabelValues(kind, reason).Inc() }
 
-// ReconcileSucceeded notes that a pass has just ended well.
+// ReconcileSucceeded notes that a reconcile has just ended well.
 func ReconcileSucceeded(kind string) { reconcileSuccess.WithLabelValues(kind).SetToCurrentTime() }

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// comfortableMemory is how far the runtime may grow before it trades CPU for memory.
-const comfortableMemory = 150 << 20
+// minMemoryLimit is how far the runtime may grow before it trades CPU for memory.
+const minMemoryLimit = 150 << 20
 
 // LimitHeap keeps a large cache from being doubled by garbage, as it would be by default. A fixed
 // limit would have the collector spin once a fleet outgrew it. GOMEMLIMIT remains the ceiling.
@@ -28,5 +28,5 @@ func LimitHeap(ctx context.Context) {
 
 // memoryLimit leaves a quarter on top of the live heap, for garbage and the runtime's own needs.
 func memoryLimit(live, ceiling int64) int64 {
-	return min(max(comfortableMemory, live+live/4), ceiling)
+	return min(max(minMemoryLimit, live+live/4), ceiling)
 }

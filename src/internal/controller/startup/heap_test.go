@@ -7,7 +7,7 @@ import (
 )
 
 func TestTheMemoryLimitFollowsTheLiveHeapUpToTheCeiling(t *testing.T) {
-	for live, want := range map[int64]int64{10 << 20: comfortableMemory, 300 << 20: 375 << 20, 450 << 20: 512 << 20} {
+	for live, want := range map[int64]int64{10 << 20: minMemoryLimit, 300 << 20: 375 << 20, 450 << 20: 512 << 20} {
 		assert.Equal(t, want, memoryLimit(live, 512<<20))
 	}
 }

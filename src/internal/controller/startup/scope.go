@@ -16,13 +16,13 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 )
 
-// scopePatience covers a start in the same moment as the install, before the API server has taken up
+// scopeTimeout covers a start in the same moment as the install, before the API server has taken up
 // the new CRDs and Roles.
-const scopePatience = 10 * time.Second
+const scopeTimeout = 10 * time.Second
 
 // AwaitScope returns the last problem that checkScope found, if it lasts.
 func AwaitScope(ctx context.Context, cluster *rest.Config, scope controller.Scope) error {
-	for deadline := time.Now().Add(scopePatience); ; {
+	for deadline := time.Now().Add(scopeTimeout); ; {
 		err := checkScope(ctx, cluster, scope)
 		if err == nil || time.Now().After(deadline) {
 			return err
@@ -44,7 +44,7 @@ func checkScope(ctx context.Context, cluster *rest.Config, scope controller.Scop
 	namespaces := scope.Namespaces
 	for _, name := range namespaces {
 		if err := reader.Get(ctx, client.ObjectKey{Name: name}, &corev1.Namespace{}); err != nil {
-			return fmt.Errorf("watched namespace %s or its Role is missing; mend the chart's watchNamespaces and upgrade: %w", name, err)
+			return fmt.Errorf("watched namespace %s or its Role is missing; correct the chart's watchNamespaces and upgrade: %w", name, err)
 		}
 	}
 	if len(namespaces) == 0 {
