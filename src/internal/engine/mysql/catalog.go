@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -77,17 +78,17 @@ func (d *definition) read(ctx context.Context, c *session, database string) erro
 	var sql string
 	switch d.Kind {
 	case viewKind:
-		sql, d.Dialect = localView(row[1], database), dialect{row[2], row[3], plainMode, plain.TimeZone}
+		sql, d.Dialect = ddl.UnqualifyView(row[1], database), dialect{row[2], row[3], plainMode, plain.TimeZone}
 		warnings, err := c.texts(ctx, "SHOW WARNINGS")
 		if err != nil {
 			return err
 		}
 		broken := slices.ContainsFunc(warnings, func(w []string) bool { return slices.Contains(brokenView, uint16(number(w[1]))) })
-		d.Fragile = broken || readsElsewhere(sql)
+		d.Fragile = broken || ddl.ReadsOtherDatabase(sql)
 	case eventKind:
 		sql, d.Dialect = row[3], dialect{row[4], row[5], row[1], row[2]}
 	case triggerKind:
-		sql, d.Dialect = onTable(localTrigger(row[2], database), d.Table), dialect{row[3], row[4], row[1], plain.TimeZone}
+		sql, d.Dialect = ddl.SetTriggerTable(ddl.UnqualifyTrigger(row[2], database), d.Table), dialect{row[3], row[4], row[1], plain.TimeZone}
 	default:
 		sql, d.Dialect = row[2], dialect{row[3], row[4], row[1], plain.TimeZone}
 	}
@@ -110,19 +111,8 @@ func (d *definition) readBrokenView(ctx context.Context, c *session, database st
 	if row[2] != "NONE" {
 		sql += " WITH " + row[2] + " CHECK OPTION"
 	}
-	d.SQL, d.Dialect, d.Fragile = []byte(localView(sql, database)), plain, true
+	d.SQL, d.Dialect, d.Fragile = []byte(ddl.UnqualifyView(sql, database)), plain, true
 	return nil
-}
-
-// readsElsewhere says whether a view that has lost its own database's name still has another's.
-func readsElsewhere(view string) bool {
-	tokens := tokenize(view)
-	for i := range tokens {
-		if namesDatabase(tokens, i) {
-			return true
-		}
-	}
-	return false
 }
 
 // sortViews puts each view after those that it reads, and makes it as fragile as they are.
@@ -142,9 +132,9 @@ func sortViews(programs []definition) []definition {
 		}
 		seen[d] = true
 		if d.Kind == viewKind {
-			tokens := tokenize(string(d.SQL))
+			tokens := ddl.Tokenize(string(d.SQL))
 			for i, t := range tokens {
-				if other := views[t.name()]; other != nil && namesTable(tokens, i) {
+				if other := views[t.Name()]; other != nil && ddl.IsTableName(tokens, i) {
 					visit(other)
 					d.Fragile = d.Fragile || other.Fragile
 				}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 )
 
 // The kinds of definition, named as in SQL. A sequence is a table.
@@ -77,7 +79,7 @@ func (d definition) drop(ctx context.Context, c *session) error {
 
 // definedBy returns the definition with another definer, or for the zero account, with none.
 func (d definition) definedBy(definer account) definition {
-	sql, at, _ := cutDefiner(string(d.SQL))
+	sql, at, _, _ := ddl.CutDefiner(string(d.SQL))
 	if at > 0 && definer != (account{}) {
 		sql = sql[:at] + "DEFINER=" + definer.String() + " " + sql[at:]
 	}
@@ -88,14 +90,14 @@ func (d definition) definedBy(definer account) definition {
 // disabled returns an event switched off, and any other definition as it is.
 func (d definition) disabled() definition {
 	if d.Kind == eventKind {
-		d.SQL = []byte(disableEvent(string(d.SQL)))
+		d.SQL = []byte(ddl.DisableEvent(string(d.SQL)))
 	}
 	return d
 }
 
 func (d definition) definer() account {
-	_, _, definer := cutDefiner(string(d.SQL))
-	return definer
+	_, _, user, host := ddl.CutDefiner(string(d.SQL))
+	return account{user, host}
 }
 
 func those(all []definition, test func(definition) bool) []definition {

@@ -39,7 +39,7 @@ func (b backedUp) exportRows(ctx context.Context, from engine.Source, to io.Writ
 		return err
 	}
 	for _, t := range b.tables {
-		if t.layout.innoDB != innoDB {
+		if t.schema.InnoDB != innoDB {
 			continue
 		}
 		var sum engine.RowSum

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -41,19 +42,19 @@ func readGrants(ctx context.Context, c *session) (grants, error) {
 func parseGrants(lines []string) grants {
 	var g grants
 	for _, line := range lines {
-		tokens := tokenize(line)
-		on := find(tokens, "ON")
-		if on < 1 || on+3 >= len(tokens) || !begins(tokens[on+2:], ".", "*") {
+		tokens := ddl.Tokenize(line)
+		on := ddl.Find(tokens, "ON")
+		if on < 1 || on+3 >= len(tokens) || !ddl.HasPrefix(tokens[on+2:], ".", "*") {
 			continue
 		}
 		var one grant
-		for privilege := range strings.SplitSeq(line[tokens[0].end:tokens[on].start], ",") {
+		for privilege := range strings.SplitSeq(line[tokens[0].End:tokens[on].Start], ",") {
 			one.privileges = append(one.privileges, strings.TrimSpace(privilege))
 		}
-		if !tokens[on+1].is("*") {
-			one.databases = likePattern(tokens[on+1].name())
+		if !tokens[on+1].Is("*") {
+			one.databases = likePattern(tokens[on+1].Name())
 		}
-		if tokens[0].is("REVOKE") {
+		if tokens[0].Is("REVOKE") {
 			g.revoked = append(g.revoked, one)
 		} else {
 			g.given = append(g.given, one)

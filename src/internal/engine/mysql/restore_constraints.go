@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -17,7 +18,7 @@ const maxSortBytes = 64 << 20
 
 // buildIndexes adds what the table was made without, but for its foreign keys.
 func (r *restore) buildIndexes(ctx context.Context, c *session, t *loadingTable) error {
-	batches := t.layout.laterParts(t.indexedFirst())
+	batches := t.schema.DeferredParts(t.indexedFirst())
 	if !t.indexedFirst() {
 		// The default of 1 MiB makes a sort merge its files many times. The pool is all that tells of the
 		// server's memory. Only MySQL from 8.0.27 has the setting.
@@ -39,8 +40,8 @@ func (r *restore) buildIndexes(ctx context.Context, c *session, t *loadingTable)
 	return c.run(ctx, "ANALYZE TABLE "+t.at)
 }
 
-func (r *restore) addParts(ctx context.Context, c *session, t *loadingTable, parts []part) error {
-	cause := c.run(ctx, addTo(t.at, parts))
+func (r *restore) addParts(ctx context.Context, c *session, t *loadingTable, parts []ddl.Part) error {
+	cause := c.run(ctx, ddl.AddParts(t.at, parts))
 	if !r.tolerates(cause) {
 		return cause
 	}
@@ -52,12 +53,12 @@ func (r *restore) addParts(ctx context.Context, c *session, t *loadingTable, par
 		}
 		return nil
 	}
-	kind, name := parts[0].identify()
+	kind, name := parts[0].Identify()
 	o := engine.Omission{
-		Kind: kind, Name: t.Name + "." + name, Outcome: leftOut, Cause: complaint(cause), SQL: addTo(quote(t.Name), parts),
+		Kind: kind, Name: t.Name + "." + name, Outcome: leftOut, Cause: complaint(cause), SQL: ddl.AddParts(quote(t.Name), parts),
 	}
 	if sql, outcome := weakerPart(parts[0], cause); sql != "" {
-		if err := c.run(ctx, addTo(t.at, []part{{sql: sql}})); err == nil {
+		if err := c.run(ctx, ddl.AddParts(t.at, []ddl.Part{{SQL: sql}})); err == nil {
 			o.Outcome = outcome
 		} else if !isRefusal(err) {
 			return err
@@ -82,12 +83,12 @@ func (r *restore) addForeignKeys(ctx context.Context, c *session) error {
 	}
 	liveNames := namesOf(live)
 	for _, t := range r.db.tables {
-		var keys []foreignKey
-		for _, k := range t.layout.foreignKeys() {
-			if r.db.partial && !r.restores(k.parent) && k.database == "" {
-				if !liveNames[k.parent] {
+		var keys []ddl.ForeignKey
+		for _, k := range t.schema.ForeignKeys() {
+			if r.db.partial && !r.restores(k.Parent) && k.Database == "" {
+				if !liveNames[k.Parent] {
 					r.note(fault.NotRestored, "foreign keys are left out, as the target lacks the tables that they refer to",
-						t.Name+"."+k.name)
+						t.Name+"."+k.Name)
 					continue
 				}
 				if err := r.checkKey(ctx, c, t.Name, k); err != nil {
@@ -103,17 +104,17 @@ func (r *restore) addForeignKeys(ctx context.Context, c *session) error {
 	return nil
 }
 
-func (r *restore) addKeys(ctx context.Context, c *session, table string, keys []foreignKey) error {
+func (r *restore) addKeys(ctx context.Context, c *session, table string, keys []ddl.ForeignKey) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	err := c.run(ctx, "ALTER TABLE "+r.placeOf(table)+" "+list(keys, func(k foreignKey) string { return k.add(r.placeOf) }))
+	err := c.run(ctx, "ALTER TABLE "+r.placeOf(table)+" "+list(keys, func(k ddl.ForeignKey) string { return k.AddClause(r.placeOf) }))
 	switch {
 	case !r.tolerates(err):
 		return err
 	case len(keys) == 1:
-		o := keys[0].omission(table, leftOut, err)
-		o.Class = r.classOf(err, table, keys[0].parent)
+		o := keyOmission(keys[0], table, leftOut, err)
+		o.Class = r.classOf(err, table, keys[0].Parent)
 		r.omit(o)
 		return nil
 	}
@@ -125,10 +126,10 @@ func (r *restore) addKeys(ctx context.Context, c *session, table string, keys []
 	return nil
 }
 
-func (k foreignKey) omission(table, outcome string, cause error) engine.Omission {
+func keyOmission(k ddl.ForeignKey, table, outcome string, cause error) engine.Omission {
 	return engine.Omission{
-		Kind: "constraint", Name: table + "." + k.name, Outcome: outcome, Cause: complaint(cause),
-		SQL: "ALTER TABLE " + quote(table) + " " + k.add(quote),
+		Kind: "constraint", Name: table + "." + k.Name, Outcome: outcome, Cause: complaint(cause),
+		SQL: "ALTER TABLE " + quote(table) + " " + k.AddClause(quote),
 	}
 }
 
@@ -140,23 +141,23 @@ func (r *restore) placeOf(table string) string {
 var errOrphans = errors.New("some rows refer to rows that are missing")
 
 // checkKey tests a foreign key between a restored table and one that stays.
-func (r *restore) checkKey(ctx context.Context, c *session, child string, k foreignKey) error {
+func (r *restore) checkKey(ctx context.Context, c *session, child string, k ddl.ForeignKey) error {
 	var set, equal []string
-	for i, name := range k.columns {
+	for i, name := range k.Columns {
 		set = append(set, "c."+quote(name)+" IS NOT NULL")
-		equal = append(equal, "p."+quote(k.parentColumns[i])+" = c."+quote(name))
+		equal = append(equal, "p."+quote(k.ParentColumns[i])+" = c."+quote(name))
 	}
 	orphans, err := c.query(ctx, fmt.Sprintf("SELECT 1 FROM %s c WHERE %s AND NOT EXISTS (SELECT 1 FROM %s p WHERE %s) LIMIT 1",
-		r.placeOf(child), strings.Join(set, " AND "), r.placeOf(k.parent), strings.Join(equal, " AND ")))
+		r.placeOf(child), strings.Join(set, " AND "), r.placeOf(k.Parent), strings.Join(equal, " AND ")))
 	switch {
 	case r.tolerates(err): // the key cannot be made either, and is reported then
 	case err != nil:
-		return fmt.Errorf("check foreign key %s: %w", k.name, err)
+		return fmt.Errorf("check foreign key %s: %w", k.Name, err)
 	case len(orphans) > 0 && r.opts.KeepGoing:
-		r.omit(k.omission(child, "added without checking the old rows", errOrphans))
+		r.omit(keyOmission(k, child, "added without checking the old rows", errOrphans))
 	case len(orphans) > 0:
 		return fmt.Errorf("%w: rows of %s would violate foreign key %s, as their rows in %s are missing; restore both tables",
-			engine.ErrRejected, child, k.name, k.parent)
+			engine.ErrRejected, child, k.Name, k.Parent)
 	}
 	return nil
 }

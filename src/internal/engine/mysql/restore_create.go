@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -28,11 +29,11 @@ var (
 // createTables makes every table before any row is loaded, so that a target which will not have one says so at once.
 func (r *restore) createTables(ctx context.Context, tables []*loadingTable) error {
 	return engine.Each(ctx, r.loaders, tables, func(ctx context.Context, c *session, t *loadingTable) error {
-		if len(t.layout.parts) == 0 {
+		if len(t.schema.Parts) == 0 {
 			t.strip(errNoDefinition)
 		}
 		// A scratch server must keep all rows inside its own directory, which is removed.
-		if l, changed := withoutDirectory.on(t.layout, nil); changed && r.opts.Scratch {
+		if l, changed := withoutDirectory.on(t.schema, nil); changed && r.opts.Scratch {
 			t.take(withoutDirectory, l, nil)
 		}
 		err := r.createTable(ctx, c, t)
@@ -51,9 +52,9 @@ func (r *restore) createTables(ctx context.Context, tables []*loadingTable) erro
 
 // createTable makes the table in the best form that the server takes and the options allow.
 func (r *restore) createTable(ctx context.Context, c *session, t *loadingTable) error {
-	err := r.tryCreate(ctx, c, t, t.layout)
+	err := r.tryCreate(ctx, c, t, t.schema)
 	// A directory that is missing or closed shows as a failure of the file system.
-	if l, changed := withoutDirectory.on(t.layout, err); changed && errorCode(err) != 0 && !isRefusal(err) {
+	if l, changed := withoutDirectory.on(t.schema, err); changed && errorCode(err) != 0 && !isRefusal(err) {
 		t.take(withoutDirectory, l, err)
 		err = r.tryCreate(ctx, c, t, l)
 	}
@@ -65,16 +66,14 @@ func (r *restore) createTable(ctx context.Context, c *session, t *loadingTable) 
 		if !r.tolerates(err) || !r.mayStandIn(t) || !t.strip(err) {
 			break
 		}
-		err = r.tryCreate(ctx, c, t, t.layout)
+		err = r.tryCreate(ctx, c, t, t.schema)
 	}
 	return err
 }
 
 // mayStandIn is false for a table whose rows are kept elsewhere: an empty one in its place would take writes.
 func (r *restore) mayStandIn(t *loadingTable) bool {
-	tokens := tokenize(t.storedTable.layout.options)
-	i := find(tokens, "ENGINE", "=")
-	return r.opts.Scratch || i < 0 || i+2 >= len(tokens) || relation{engine: tokens[i+2].text}.holdsRows()
+	return r.opts.Scratch || relation{engine: t.storedTable.schema.Engine()}.holdsRows()
 }
 
 // weaken takes the first fallback that makes the server's complaint go away, even if for another one. The
@@ -84,9 +83,9 @@ func (r *restore) weaken(ctx context.Context, c *session, t *loadingTable, cause
 		if f.effect != movesStorage && (!r.opts.KeepGoing || !r.mayStandIn(t)) {
 			continue
 		}
-		l, changed := f.on(t.layout, cause)
+		l, changed := f.on(t.schema, cause)
 		// The two that change the engine must not undo each other.
-		if !changed || l.innoDB && t.took(asMyISAM) {
+		if !changed || l.InnoDB && t.took(asMyISAM) {
 			continue
 		}
 		err := r.tryCreate(ctx, c, t, l)
@@ -100,18 +99,18 @@ func (r *restore) weaken(ctx context.Context, c *session, t *loadingTable, cause
 
 var ignorableOption = regexp.MustCompile(`ROW_FORMAT|KEY_BLOCK_SIZE|DIRECTORY|COMPRESS`)
 
-func (r *restore) tryCreate(ctx context.Context, c *session, t *loadingTable, l layout) error {
-	if strings.Contains(strings.ToUpper(l.options), "ENGINE=MEMORY") {
+func (r *restore) tryCreate(ctx context.Context, c *session, t *loadingTable, l ddl.Table) error {
+	if strings.Contains(strings.ToUpper(l.Options), "ENGINE=MEMORY") {
 		// The limit at its making is the one that a table keeps, and the default holds only 16 MiB.
 		limit := fmt.Sprintf("SET max_heap_table_size = CAST(GREATEST(@@max_heap_table_size, %d) AS UNSIGNED)", 2*r.db.bytes)
 		if err := c.run(ctx, limit); err != nil {
 			return err
 		}
 	}
-	if err := c.run(ctx, l.create(t.at, t.indexedFirst())); err != nil {
+	if err := c.run(ctx, l.Create(t.at, t.indexedFirst())); err != nil {
 		return err
 	}
-	if !ignorableOption.MatchString(l.options) {
+	if !ignorableOption.MatchString(l.Options) {
 		return nil
 	}
 	// Without innodb_strict_mode, the server makes the table and drops the option.
@@ -122,8 +121,8 @@ func (r *restore) tryCreate(ctx context.Context, c *session, t *loadingTable, l 
 	return err
 }
 
-func (t *loadingTable) take(f fallback, l layout, cause error) {
-	t.layout, t.changes = l, append(t.changes, change{f, cause})
+func (t *loadingTable) take(f fallback, l ddl.Table, cause error) {
+	t.schema, t.changes = l, append(t.changes, change{f, cause})
 }
 
 func (t *loadingTable) took(f fallback) bool {

@@ -23,7 +23,7 @@ func (t *loadingTable) insertChunk(ctx context.Context, c *session, chunk io.Rea
 			return err
 		}
 	}
-	head, batched, uncommitted := insertInto(t.at, t.Columns), t.layout.innoDB && !t.small(), 0
+	head, batched, uncommitted := insertInto(t.at, t.Columns), t.schema.InnoDB && !t.small(), 0
 	err := readStatements(chunk, insertInto(quote(t.Name), t.Columns), func(rows []byte) error {
 		if batched && uncommitted == 0 {
 			if err := c.runIn(ctx, raw, "START TRANSACTION"); err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -53,7 +54,7 @@ type move struct {
 
 type childKey struct {
 	child string
-	foreignKey
+	key   ddl.ForeignKey
 }
 
 func (j *journal) addMark(m *engine.Mark) {
@@ -197,22 +198,22 @@ func (r *restore) planKeys(ctx context.Context, j *journal, displaced []relation
 				j.Keys = append(j.Keys, fmt.Sprintf("ALTER TABLE %s RENAME INDEX %s TO %[2]s", child, quote(index)))
 			}
 			j.Keys = append(j.Keys, "ALTER TABLE "+child.String()+drop,
-				"ALTER TABLE "+child.String()+" "+k.add(func(table string) string { return qualify(target, table) }))
+				"ALTER TABLE "+child.String()+" "+k.AddClause(func(table string) string { return qualify(target, table) }))
 		}
 	}
 	return nil
 }
 
-func readForeignKey(ctx context.Context, c *session, table place, name string) (_ foreignKey, index string, _ error) {
+func readForeignKey(ctx context.Context, c *session, table place, name string) (_ ddl.ForeignKey, index string, _ error) {
 	sql, err := showCreateTable(ctx, c, table.String())
 	if err != nil {
-		return foreignKey{}, "", err
+		return ddl.ForeignKey{}, "", err
 	}
-	l, err := parseTable(sql)
-	for _, k := range l.foreignKeys() {
-		if k.name == name {
-			return k, l.indexFor(k), nil
+	l, err := ddl.ParseTable(sql)
+	for _, k := range l.ForeignKeys() {
+		if k.Name == name {
+			return k, l.IndexFor(k), nil
 		}
 	}
-	return foreignKey{}, "", cmp.Or(err, fmt.Errorf("foreign key %s of %s was dropped just now", name, table))
+	return ddl.ForeignKey{}, "", cmp.Or(err, fmt.Errorf("foreign key %s of %s was dropped just now", name, table))
 }

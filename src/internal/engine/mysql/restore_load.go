@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 )
 
 // smallTableRows is the number of rows from which more statements repay themselves, such as an ALTER
@@ -20,8 +21,8 @@ const smallTableRows = 1000
 type loadingTable struct {
 	*storedTable
 	at string
-	// layout is the form in which the table is made, and changes say how that came from the stored one.
-	layout       layout
+	// schema is the form in which the table is made, and changes say how that came from the stored one.
+	schema       ddl.Table
 	changes      []change
 	refusedParts []refusedPart
 	// absent says that the server took the table in no form.
@@ -101,7 +102,7 @@ func createDatabase(name, collation string) string {
 func (r *restore) loadTables(ctx context.Context) error {
 	tables := make([]*loadingTable, len(r.db.tables))
 	for i, t := range r.db.tables {
-		tables[i] = &loadingTable{storedTable: t, at: r.staged[t.Name].String(), layout: t.layout}
+		tables[i] = &loadingTable{storedTable: t, at: r.staged[t.Name].String(), schema: t.schema}
 	}
 	slices.SortStableFunc(tables, func(a, b *loadingTable) int {
 		return cmp.Or(cmp.Compare(len(b.Chunks), len(a.Chunks)), cmp.Compare(b.Rows, a.Rows))
@@ -226,7 +227,7 @@ func (r *restore) reloadWeaker(ctx context.Context, c *session, t *loadingTable)
 
 func (t *loadingTable) weakenForRows(cause error) bool {
 	for _, f := range rowFallbacks {
-		if l, changed := f.on(t.layout, cause); changed && isRefusal(cause) {
+		if l, changed := f.on(t.schema, cause); changed && isRefusal(cause) {
 			t.take(f, l, cause)
 			return true
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -56,14 +57,14 @@ func (r *restore) rehearse(ctx context.Context, c *session) error {
 
 func (r *restore) omitProgram(d definition, cause error) {
 	var uses []string
-	for _, t := range tokenize(string(d.SQL)) {
-		uses = append(uses, t.name())
+	for _, t := range ddl.Tokenize(string(d.SQL)) {
+		uses = append(uses, t.Name())
 	}
 	o := d.omission(cause)
 	o.Class = r.classOf(cause, uses...)
 	// A function that a sound view calls, and that the backup does not have, is loadable or the vendor's own.
 	foreignFunction := !d.Fragile && isCode(cause, unknownRoutine, 1630)
-	if r.opts.Scratch && d.Kind == viewKind && (foreignFunction || readsElsewhere(string(d.SQL))) {
+	if r.opts.Scratch && d.Kind == viewKind && (foreignFunction || ddl.ReadsOtherDatabase(string(d.SQL))) {
 		o.Class = engine.ScratchLacks
 	}
 	if o.Class == engine.ScratchLacks {

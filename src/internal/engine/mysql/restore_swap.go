@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -19,7 +19,7 @@ func (r *restore) swap(ctx context.Context, m *engine.Mark) error {
 		return err
 	}
 	for _, k := range j.inward {
-		if err := r.checkKey(ctx, r.admin, k.child, k.foreignKey); err != nil {
+		if err := r.checkKey(ctx, r.admin, k.child, k.key); err != nil {
 			return err
 		}
 	}
@@ -233,7 +233,7 @@ func (r *restore) moveTables(ctx context.Context, j *journal, locked bool) error
 func (r *restore) exchangeTheRest(ctx context.Context, j *journal) error {
 	for _, sql := range j.Keys {
 		if err := r.admin.run(ctx, sql); r.tolerates(err) && !isCode(err, nothingToDrop) {
-			r.omit(engine.Omission{Kind: "constraint", Name: keyNamedIn(sql), Outcome: leftOut, Cause: complaint(err), SQL: sql})
+			r.omit(engine.Omission{Kind: "constraint", Name: ddl.KeyNamedIn(sql), Outcome: leftOut, Cause: complaint(err), SQL: sql})
 		} else if err != nil && !isCode(err, nothingToDrop) {
 			return fmt.Errorf("move a foreign key over: %w", err)
 		}
@@ -287,14 +287,3 @@ func (r *restore) remake(ctx context.Context, drop, create []definition) error {
 type refusedProgramError struct{ error }
 
 func (e refusedProgramError) Unwrap() error { return e.error }
-
-// keyNamedIn returns table.key for one of a journal's Keys.
-func keyNamedIn(sql string) string {
-	var names []string
-	for _, t := range tokenize(sql) {
-		if t.text[0] == '`' {
-			names = append(names, t.name())
-		}
-	}
-	return strings.Join(names[min(1, len(names)):min(3, len(names))], ".")
-}

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -58,7 +59,7 @@ type storedTable struct {
 	engine.Table
 	tableDetail
 	definition definition
-	layout     layout
+	schema     ddl.Table
 	// loadedRows is set by the load.
 	loadedRows int64
 }
@@ -71,7 +72,7 @@ func (t *storedTable) difference(sum engine.RowSum) string {
 	return sum.Differs(t.RowSum)
 }
 
-// decode reads a database's details and scripts. Without the schema, a table has no definition and no layout.
+// decode reads a database's details and scripts. Without the schema, a table has no definition and no schema.
 func decode(ctx context.Context, db engine.Database, from engine.Source, names, damaged []string) (backedUp, error) {
 	b := backedUp{name: db.Name, bytes: db.Bytes, partial: len(names) > 0}
 	selected, err := db.Select(names)
@@ -87,11 +88,11 @@ func decode(ctx context.Context, db engine.Database, from engine.Source, names, 
 			b.damaged = append(b.damaged, script)
 			continue
 		}
-		var part []definition
-		if err := from.Read(ctx, script, func(r io.Reader) (err error) { part, err = readScript(r); return err }); err != nil {
+		var inScript []definition
+		if err := from.Read(ctx, script, func(r io.Reader) (err error) { inScript, err = readScript(r); return err }); err != nil {
 			return b, err
 		}
-		definitions = append(definitions, part...)
+		definitions = append(definitions, inScript...)
 	}
 	creates, wanted := map[string]definition{}, map[string]bool{}
 	for _, d := range ofKind(definitions, tableKind) {
@@ -103,7 +104,7 @@ func decode(ctx context.Context, db engine.Database, from engine.Source, names, 
 			return b, fault.Errorf(fault.Damaged, "the description of table %s: %w", table, err)
 		}
 		if !slices.Contains(b.damaged, db.Archive) {
-			if t.layout, err = parseTable(string(t.definition.SQL)); err != nil {
+			if t.schema, err = ddl.ParseTable(string(t.definition.SQL)); err != nil {
 				return b, fmt.Errorf("table %s: %w", table, err)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -125,18 +126,18 @@ func (d *dump) define(ctx context.Context, c *session, t *sourceTable) error {
 	}
 	var defaults []string
 	if strings.Contains(sql, "nextval(") {
-		sql, defaults = cutSequenceDefaults(sql, d.database, t.name)
+		sql, defaults = ddl.CutSequenceDefaults(sql, d.database, t.name)
 	}
 	t.definitions = []definition{{Kind: tableKind, Name: t.name, Dialect: plain, SQL: []byte(sql)}}
 	for _, alter := range defaults {
 		t.definitions = append(t.definitions, definition{Kind: defaultKind, Name: t.name, Table: t.name, Dialect: plain, SQL: []byte(alter)})
 	}
 	t.History = t.kind == versioned && !parseRelease(d.server.info.Version).before(loadsHistory)
-	l, err := parseTable(sql)
+	l, err := ddl.ParseTable(sql)
 	if err != nil {
 		return err
 	}
-	for _, name := range l.key {
+	for _, name := range l.PrimaryKey {
 		t.key = append(t.key, keyColumn{name: name})
 	}
 	t.doubtful, err = t.recoverLabels(ctx, d.readerOf(t))

@@ -1,4 +1,4 @@
-package mysql
+package ddl
 
 import (
 	"cmp"
@@ -21,35 +21,35 @@ const orders = "CREATE TABLE `o(``` (\n" +
 	"  CONSTRAINT `c` CHECK ((`id` in (1,2)))\n" +
 	") ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin"
 
-func indexStatements(l layout) (statements []string) {
-	for _, batch := range l.laterParts(false) {
-		statements = append(statements, addTo("t", batch))
+func indexStatements(table Table) (statements []string) {
+	for _, batch := range table.DeferredParts(false) {
+		statements = append(statements, AddParts("t", batch))
 	}
 	return statements
 }
 
 func TestATableIsMadeFirstAndIndexedLater(t *testing.T) {
-	l, err := parseTable(orders)
+	table, err := ParseTable(orders)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"id"}, l.key)
+	assert.Equal(t, []string{"id"}, table.PrimaryKey)
 	assert.Equal(t, "CREATE TABLE t (\n"+
 		"  `id` int NOT NULL AUTO_INCREMENT,\n"+
 		"  `KEY` varchar(9) DEFAULT 'a,\\')' COMMENT 'KEY (x), it''s',\n"+
 		"  `own` text CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,\n"+
 		"  PRIMARY KEY (`id`,`own`(3)),\n"+
 		"  CONSTRAINT `c` CHECK ((`id` in (1,2)))\n"+
-		") ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin", l.create("t", false))
+		") ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin", table.Create("t", false))
 	assert.Equal(t, []string{
 		"ALTER TABLE t ADD UNIQUE KEY `u` (`KEY`), ADD KEY `k` (`KEY`,`id`) /*!80000 INVISIBLE */",
 		"ALTER TABLE t ADD FULLTEXT KEY `f` (`own`)",
-	}, indexStatements(l))
+	}, indexStatements(table))
 
-	keys := l.foreignKeys()
+	keys := table.ForeignKeys()
 	require.Len(t, keys, 2)
-	staged := func(table string) string { return qualify("s", table) }
-	assert.Equal(t, "ADD CONSTRAINT `fk` FOREIGN KEY (`KEY`, `id`) REFERENCES `s`.`p``` (`a`, `b`) ON DELETE CASCADE", keys[0].add(staged))
-	assert.Equal(t, "ADD CONSTRAINT `far` FOREIGN KEY (`id`) REFERENCES `other`.`p` (`a`)", keys[1].add(staged))
-	assert.Equal(t, "k", l.indexFor(keys[0]))
+	staged := func(table string) string { return "`s`." + quote(table) }
+	assert.Equal(t, "ADD CONSTRAINT `fk` FOREIGN KEY (`KEY`, `id`) REFERENCES `s`.`p``` (`a`, `b`) ON DELETE CASCADE", keys[0].AddClause(staged))
+	assert.Equal(t, "ADD CONSTRAINT `far` FOREIGN KEY (`id`) REFERENCES `other`.`p` (`a`)", keys[1].AddClause(staged))
+	assert.Equal(t, "k", table.IndexFor(keys[0]))
 }
 
 func TestIndexesThatATableCannotDoWithoutAreNotPutOff(t *testing.T) {
@@ -58,9 +58,9 @@ func TestIndexesThatATableCannotDoWithoutAreNotPutOff(t *testing.T) {
 		"(`a` int, `n` int AUTO_INCREMENT, KEY `i` (`a`), KEY `j` (`n`), KEY `k` (`a`)) ENGINE=InnoDB": {"ALTER TABLE t ADD KEY `k` (`a`)"},
 		"(`a` int, KEY `k` (`a`)) ENGINE=MyISAM":                                                       nil,
 	} {
-		l, err := parseTable("CREATE TABLE `t` " + definition)
+		table, err := ParseTable("CREATE TABLE `t` " + definition)
 		require.NoError(t, err)
-		assert.Equal(t, later, indexStatements(l), definition)
+		assert.Equal(t, later, indexStatements(table), definition)
 	}
 }
 
@@ -73,26 +73,8 @@ func TestAViewLosesOnlyItsOwnDatabasesName(t *testing.T) {
 		{"select `shop`.`t`.`id`,`shop`.`f`(1) from (`shop`.`t` join `far`.`u`)", "select `t`.`id`,`f`(1) from (`t` join `far`.`u`)", true},
 	} {
 		const head = "CREATE VIEW `v` AS "
-		local := localView(head+c.printed, "shop")
+		local := UnqualifyView(head+c.printed, "shop")
 		assert.Equal(t, head+cmp.Or(c.want, c.printed), local)
-		assert.Equal(t, c.elsewhere, readsElsewhere(local), local)
+		assert.Equal(t, c.elsewhere, ReadsOtherDatabase(local), local)
 	}
-}
-
-func TestADefinerIsExchanged(t *testing.T) {
-	d := definition{SQL: []byte("CREATE ALGORITHM=MERGE DEFINER=`a``@`@`%` SQL SECURITY DEFINER VIEW `v` AS select 'DEFINER=x'")}
-	assert.Equal(t, account{"a`@", "%"}, d.definer())
-	assert.Equal(t, "CREATE ALGORITHM=MERGE SQL SECURITY DEFINER VIEW `v` AS select 'DEFINER=x'", string(d.definedBy(account{}).SQL))
-	assert.Equal(t, account{"app", "h"}, d.definedBy(account{"app", "h"}).definer())
-}
-
-func TestGrantsCountByPatternAndNotOnSingleTables(t *testing.T) {
-	g := parseGrants([]string{
-		"GRANT SELECT, SHOW VIEW ON *.* TO `u`@`%`", "REVOKE SELECT ON `secret`.* FROM `u`@`%`",
-		"GRANT ALL PRIVILEGES ON `a\\_%`.* TO `u`@`%`", "GRANT TRIGGER ON `ab`.`t` TO `u`@`%`", "GRANT `role`@`%` TO `u`@`%`",
-	})
-	assert.Empty(t, g.missing("a_1", "SELECT", "TRIGGER"))
-	assert.Equal(t, []string{"TRIGGER"}, g.missing("ab", "SELECT", "TRIGGER"))
-	assert.Equal(t, []string{"SELECT"}, g.missing("secret", "SELECT", "SHOW VIEW"))
-	assert.False(t, g.global("SUPER"))
 }

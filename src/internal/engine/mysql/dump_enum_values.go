@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 )
 
 // In a label of an ENUM or a SET, the catalog prints ? for a character of four bytes, and drops zeros
@@ -24,27 +26,27 @@ func (t *sourceTable) recoverLabels(ctx context.Context, c *session) (doubtful [
 	if !misprinted(sql) {
 		return nil, nil
 	}
-	tokens := tokenize(sql)
-	items, _ := group(tokens, find(tokens, "("))
+	tokens := ddl.Tokenize(sql)
+	items, _ := ddl.SplitList(tokens, ddl.Find(tokens, "("))
 	for _, item := range slices.Backward(items) {
-		if !begins(item[1:], "enum", "(") && !begins(item[1:], "set", "(") {
+		if !ddl.HasPrefix(item[1:], "enum", "(") && !ddl.HasPrefix(item[1:], "set", "(") {
 			continue
 		}
-		labels, closing := group(item, 2)
-		if closing < 0 || !misprinted(sql[item[2].start:item[closing].end]) {
+		labels, closing := ddl.SplitList(item, 2)
+		if closing < 0 || !misprinted(sql[item[2].Start:item[closing].End]) {
 			continue
 		}
-		binary := begins(item[closing+1:], "CHARACTER", "SET", "binary")
+		binary := ddl.HasPrefix(item[closing+1:], "CHARACTER", "SET", "binary")
 		known, err := labelsInUse(ctx, c, t.name, item, binary)
 		if err != nil {
 			return nil, err
 		}
 		for i, label := range slices.Backward(labels) {
-			start, end := label[0].start, label[len(label)-1].end
+			start, end := label[0].Start, label[len(label)-1].End
 			switch text, ok := known[i]; {
 			case !misprinted(sql[start:end]):
 			case !ok:
-				doubtful = append(doubtful, item[0].name())
+				doubtful = append(doubtful, item[0].Name())
 			case binary:
 				sql = fmt.Sprintf("%sx'%x'%s", sql[:start], text, sql[end:])
 			default:
@@ -57,13 +59,13 @@ func (t *sourceTable) recoverLabels(ctx context.Context, c *session) (doubtful [
 }
 
 // labelsInUse returns the labels that some row or the default has, by their positions from zero.
-func labelsInUse(ctx context.Context, c *session, table string, column []token, binary bool) (map[int]string, error) {
-	name, set, charset := column[0].name(), column[1].is("set"), "utf8mb4"
+func labelsInUse(ctx context.Context, c *session, table string, column []ddl.Token, binary bool) (map[int]string, error) {
+	name, set, charset := column[0].Name(), column[1].Is("set"), "utf8mb4"
 	if binary {
 		charset = "binary"
 	}
 	values := []string{quote(name)}
-	if find(column, "DEFAULT") >= 0 {
+	if ddl.Find(column, "DEFAULT") >= 0 {
 		values = append(values, "DEFAULT("+quote(name)+")")
 	}
 	known := map[int]string{}
