@@ -22,14 +22,14 @@ func TestMySQLWhatOnlyTheScratchServerLacksLeavesABackupComplete(t *testing.T) {
 		// harmless says that a server which lacks it too needs no consent to do without.
 		harmless bool
 	}{
-		"a keyring":             {usualMySQL, []string{room, "ENCRYPTION='Y'"}, false},
-		"MariaDB's keys":        {testenv.MariaDB, []string{room, "`ENCRYPTED`=YES `ENCRYPTION_KEY_ID`=7"}, false},
-		"a tablespace":          {usualMySQL, []string{room, "/*!50100 TABLESPACE `archive` */"}, true},
-		"a directory":           {usualMySQL, []string{room, "DATA DIRECTORY='/proc/absent/'"}, true},
-		"MariaDB's directory":   {testenv.MariaDB, []string{room, "DATA DIRECTORY='/proc/absent/'"}, true},
-		"several at once":       {usualMySQL, []string{room, "TABLESPACE `archive` ENCRYPTION='Y'"}, false},
+		"a keyring":             {usualMySQL, []string{optionsPlaceholder, "ENCRYPTION='Y'"}, false},
+		"MariaDB's keys":        {testenv.MariaDB, []string{optionsPlaceholder, "`ENCRYPTED`=YES `ENCRYPTION_KEY_ID`=7"}, false},
+		"a tablespace":          {usualMySQL, []string{optionsPlaceholder, "/*!50100 TABLESPACE `archive` */"}, true},
+		"a directory":           {usualMySQL, []string{optionsPlaceholder, "DATA DIRECTORY='/proc/absent/'"}, true},
+		"MariaDB's directory":   {testenv.MariaDB, []string{optionsPlaceholder, "DATA DIRECTORY='/proc/absent/'"}, true},
+		"several at once":       {usualMySQL, []string{optionsPlaceholder, "TABLESPACE `archive` ENCRYPTION='Y'"}, false},
 		"a storage engine":      {usualMySQL, []string{"ENGINE=InnoDB", "ENGINE=TokuDB"}, false},
-		"an engine and options": {testenv.MariaDB, []string{"ENGINE=InnoDB", "ENGINE=TokuDB", room, "`compression`='tokudb_zlib'"}, false},
+		"an engine and options": {testenv.MariaDB, []string{"ENGINE=InnoDB", "ENGINE=TokuDB", optionsPlaceholder, "`compression`='tokudb_zlib'"}, false},
 		"a collation":           {usualMySQL, []string{"COLLATE utf8mb4_bin", "COLLATE utf8mb4_own"}, false},
 		"a parser":              {usualMySQL, []string{"PARSER `ngram`", "PARSER `mecab`"}, false},
 		"an SRID":               {usualMySQL, []string{"SRID 4326", "SRID 9"}, false},
@@ -43,7 +43,7 @@ func TestMySQLWhatOnlyTheScratchServerLacksLeavesABackupComplete(t *testing.T) {
 				f.exec(`CREATE TABLE places (p point SRID 4326, about text, FULLTEXT (about) WITH PARSER ngram);
 					INSERT INTO places VALUES (st_geomfromtext('POINT(1 2)', 4326), 'here')`)
 			}
-			verified := f.verifyOnScratch(f.backUpPretending("schema", c.pretend...))
+			verified := f.verifyOnScratch(f.backUpWithEditedScript("schema", c.pretend...))
 			assert.Equal(t, fault.RowsMatch, verified.Verdict.Reason)
 			assert.NotEmpty(t, warned(verified.Warnings, fault.ScratchDiffers)+strings.Join(omitted(verified.Omissions), ""))
 			for _, o := range verified.Omissions {
@@ -68,8 +68,8 @@ func TestMySQLWhatOnlyTheScratchServerLacksLeavesABackupComplete(t *testing.T) {
 
 func TestMySQLATableOnAnotherServerIsLeftOutWithoutItsPassword(t *testing.T) {
 	t.Parallel()
-	f := newMySQLFixture(t, people+`CREATE TABLE remote (n int) ENGINE = BLACKHOLE `+strings.ReplaceAll(room, "-", "+"))
-	id := f.backUpPretending("schema", strings.ReplaceAll(room, "-", "+"), "ENGINE=FEDERATED CONNECTION='mysql://u:hunter2@127.0.0.1:1/d/t'")
+	f := newMySQLFixture(t, people+`CREATE TABLE remote (n int) ENGINE = BLACKHOLE `+strings.ReplaceAll(optionsPlaceholder, "-", "+"))
+	id := f.backUpWithEditedScript("schema", strings.ReplaceAll(optionsPlaceholder, "-", "+"), "ENGINE=FEDERATED CONNECTION='mysql://u:hunter2@127.0.0.1:1/d/t'")
 	assert.Equal(t, fault.RowsMatch, f.verifyOnScratch(id).Verdict.Reason)
 	restored, err := f.restoreTo(f.my.URL(uniqueName("copy")), backup.RestoreOptions{Options: options{KeepGoing: true}})
 	require.NoError(t, err)

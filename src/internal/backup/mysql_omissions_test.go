@@ -18,9 +18,9 @@ import (
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
-// backUpPretending takes a backup whose scripts say something else than the source does, for definitions
+// backUpWithEditedScript takes a backup whose scripts say something else than the source does, for definitions
 // that no server at hand would have taken. Each pair is a text and its replacement.
-func (f *fixture) backUpPretending(script string, pairs ...string) string {
+func (f *fixture) backUpWithEditedScript(script string, pairs ...string) string {
 	f.t.Helper()
 	id := f.backUp()
 	path := filepath.Join(f.dir, id, "1-"+script+".sql.zst")
@@ -32,8 +32,8 @@ func (f *fixture) backUpPretending(script string, pairs ...string) string {
 	return id
 }
 
-// room is a comment that backUpPretending can put table options in the place of.
-var room = "COMMENT='" + strings.Repeat("-", 90) + "'"
+// optionsPlaceholder is a comment that backUpWithEditedScript can put table options in the place of.
+var optionsPlaceholder = "COMMENT='" + strings.Repeat("-", 90) + "'"
 
 func (f *fixture) verifyOnScratch(id string) backup.Verified {
 	f.t.Helper()
@@ -79,7 +79,7 @@ const privateValue = "private"
 
 // people has several chunks, and enough rows for its indexes to follow them.
 var people = `CREATE TABLE people (id int PRIMARY KEY, name varchar(30) COLLATE utf8mb4_bin, age int DEFAULT 1234,
-		twice int AS (age * 2), KEY by_name (name), KEY by_age (age), CONSTRAINT adult CHECK (age >= 10)) ` + room + `;
+		twice int AS (age * 2), KEY by_name (name), KEY by_age (age), CONSTRAINT adult CHECK (age >= 10)) ` + optionsPlaceholder + `;
 	INSERT INTO people (id, name, age) SELECT g, concat('` + privateValue + `', g DIV 2), 10 + g % 50 FROM ` + series(1200) + `;
 	CREATE TABLE pets (id int, owner int, nick varchar(30) NOT NULL, KEY by_nick (nick), CONSTRAINT owned FOREIGN KEY (owner) REFERENCES people (id));
 	INSERT INTO pets VALUES (1, 1, '` + privateValue + `'), (2, 2, '` + privateValue + `'); ANALYZE TABLE people;`
@@ -119,7 +119,7 @@ func TestMySQLEveryRowComesBackWhateverTheServerRejects(t *testing.T) {
 		},
 		"a generated column": {[]string{"`age` * 2", "`eh` * 2"}, []string{"table people: made without a generated column"}, false},
 		"partitions": {
-			[]string{room, "PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN (900))", "`people` (`id`)", "`absent` (`id`)"},
+			[]string{optionsPlaceholder, "PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN (900))", "`people` (`id`)", "`absent` (`id`)"},
 			[]string{"table people: made without partitions"}, false,
 		},
 		"a column that is too short": {
@@ -135,7 +135,7 @@ func TestMySQLEveryRowComesBackWhateverTheServerRejects(t *testing.T) {
 				}
 				f := mysqlFixture(t, version, people+`CREATE VIEW ages AS SELECT age FROM people;
 					CREATE VIEW oldest AS SELECT max(age) AS age FROM ages; CREATE FUNCTION two() RETURNS int DETERMINISTIC RETURN 1 + 1`)
-				verified := f.verifyOnScratch(f.backUpPretending("schema", c.pretend...))
+				verified := f.verifyOnScratch(f.backUpWithEditedScript("schema", c.pretend...))
 				assert.Equal(t, fault.Incomplete, verified.Verdict.Reason)
 
 				copied := uniqueName("copy")
@@ -158,7 +158,7 @@ func TestMySQLAnOwnersRestoreThatMeetsARejectionChangesNothing(t *testing.T) {
 	t.Parallel()
 	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
 		f := mysqlFixture(t, version, people+`CREATE PROCEDURE p() SELECT 1; CREATE VIEW ages AS SELECT age FROM people`)
-		f.backUpPretending("schema", "from `people`", "from `nobody`")
+		f.backUpWithEditedScript("schema", "from `people`", "from `nobody`")
 		name := uniqueName("copy")
 		url := f.my.URLFor(f.createUser("GRANT ALL ON "+name+".* TO {user}"), "secret", name)
 		_ = f.requireRejected(url, name)
@@ -179,7 +179,7 @@ func TestMySQLAnOwnersRestoreThatMeetsARejectionChangesNothing(t *testing.T) {
 func TestMySQLAnUndoneRestoreDropsNoRowThatAClientWrote(t *testing.T) {
 	t.Parallel()
 	f := newMySQLFixture(t, people+`CREATE VIEW ages AS SELECT age FROM people`)
-	f.backUpPretending("schema", "from `people`", "from `nobody`")
+	f.backUpWithEditedScript("schema", "from `people`", "from `nobody`")
 	name := uniqueName("copy")
 	target := parse(t, f.my.URLFor(f.createUser("GRANT ALL ON "+name+".* TO {user}"), "secret", name))
 	proxy := f.my.StartProxy(t, func(s string) bool {

@@ -14,7 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
-func TestMySQLAReaderNeedsNoMore(t *testing.T) {
+func TestMySQLReaderGrantsAreEnoughForABackup(t *testing.T) {
 	t.Parallel()
 	for name, grants := range map[string]string{
 		"its own grants": readerGrants,

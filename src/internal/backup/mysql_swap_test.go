@@ -18,8 +18,8 @@ import (
 
 var changes = regexp.MustCompile(`^(CREATE|ALTER|DROP|RENAME|INSERT|REPLACE|UPDATE|DELETE|GRANT|COMMIT)`)
 
-// ending is how a restore comes to its end at a statement. It says whether that statement still passes.
-type ending func(proxy *testenv.MySQLProxy, stop context.CancelFunc) bool
+// interruption is how a restore comes to its end at a statement. It says whether that statement still passes.
+type interruption func(proxy *testenv.MySQLProxy, stop context.CancelFunc) bool
 
 func killed(proxy *testenv.MySQLProxy, _ context.CancelFunc) bool    { proxy.Kill(); return false }
 func terminated(_ *testenv.MySQLProxy, stop context.CancelFunc) bool { stop(); return true }
@@ -27,7 +27,7 @@ func disconnected(*testenv.MySQLProxy, context.CancelFunc) bool      { return fa
 
 // restoreUntil ends a restore at the nth statement that changes something, counted from when it
 // makes the table for its journal. It returns that statement, or "" if the restore had fewer.
-func (f *fixture) restoreUntil(opts backup.RestoreOptions, nth int, end ending) (victim string, err error) {
+func (f *fixture) restoreUntil(opts backup.RestoreOptions, nth int, end interruption) (lastStatement string, err error) {
 	ctx, stop := context.WithCancel(f.t.Context())
 	defer stop()
 	swapping := false
@@ -36,7 +36,7 @@ func (f *fixture) restoreUntil(opts backup.RestoreOptions, nth int, end ending) 
 		swapping = swapping || strings.HasPrefix(s, "CREATE TABLE") && strings.Contains(s, "_holdfast_restores")
 		if swapping && changes.MatchString(s) {
 			if nth--; nth == 0 {
-				victim = s
+				lastStatement = s
 				return end(proxy, stop)
 			}
 		}
@@ -45,7 +45,7 @@ func (f *fixture) restoreUntil(opts backup.RestoreOptions, nth int, end ending) 
 	defer proxy.Kill()
 	opts.Target = through(proxy, opts.Target)
 	_, err = f.Restore(ctx, opts)
-	return victim, err
+	return lastStatement, err
 }
 
 func TestMySQLARestoreThatEndsAtAnyStepOfItsSwapIsFinishedByTheRetry(t *testing.T) {
@@ -54,7 +54,7 @@ func TestMySQLARestoreThatEndsAtAnyStepOfItsSwapIsFinishedByTheRetry(t *testing.
 		version testenv.MySQLVersion
 		tables  []string
 		absent  bool
-		end     ending
+		end     interruption
 		step    int
 	}{
 		"killed":               {version: usualMySQL, end: killed, step: 1},
@@ -82,13 +82,13 @@ func TestMySQLARestoreThatEndsAtAnyStepOfItsSwapIsFinishedByTheRetry(t *testing.
 					f.exec(fmt.Sprintf("CREATE DATABASE %[1]s; USE %[1]s;", target) + shop + change)
 				}
 				opts := backup.RestoreOptions{Target: parse(t, f.my.URL(target)), Options: options{Tables: c.tables, Replace: !c.absent, Key: "shop/" + target, SessionWait: time.Minute}}
-				victim, err := f.restoreUntil(opts, nth, c.end)
-				if victim == "" {
+				lastStatement, err := f.restoreUntil(opts, nth, c.end)
+				if lastStatement == "" {
 					require.NoError(t, err)
 					require.Greater(t, nth, 5, "the swap has as many steps as expected")
 					return
 				}
-				story := fmt.Sprintf("ended at %.200s, with the result: %v", victim, err)
+				story := fmt.Sprintf("ended at %.200s, with the result: %v", lastStatement, err)
 
 				_, err = f.Restore(t.Context(), opts)
 				require.NoError(t, err, story)

@@ -69,7 +69,7 @@ func readPrograms(ctx context.Context, c *session, database string, programs []d
 }
 
 func (d *definition) read(ctx context.Context, c *session, database string) error {
-	row, err := c.rowIn(ctx, d.namedIn(), "SHOW CREATE "+d.Kind+" "+quote(d.Name))
+	row, err := c.rowIn(ctx, d.namingDialect(), "SHOW CREATE "+d.Kind+" "+quote(d.Name))
 	if d.Kind == viewKind && isRefusal(err) && !isCode(err, unknownTable) {
 		return d.readBrokenView(ctx, c, database, err)
 	} else if err != nil {

@@ -57,11 +57,11 @@ func (d definition) isRoutine() bool {
 	return d.Kind == "FUNCTION" || d.Kind == "PROCEDURE" || strings.HasPrefix(d.Kind, "PACKAGE")
 }
 
-// bound says whether the definition goes wherever its table goes.
-func (d definition) bound() bool { return d.Table != "" }
+// belongsToTable says whether the definition goes wherever its table goes.
+func (d definition) belongsToTable() bool { return d.Table != "" }
 
-// namedIn is the dialect in which a statement can name the object: MariaDB knows packages only in Oracle's.
-func (d definition) namedIn() dialect {
+// namingDialect is the dialect in which a statement can name the object: MariaDB knows packages only in Oracle's.
+func (d definition) namingDialect() dialect {
 	in := plain
 	if strings.HasPrefix(d.Kind, "PACKAGE") {
 		in.Mode = "ORACLE"
@@ -71,7 +71,7 @@ func (d definition) namedIn() dialect {
 
 // drop removes the object from the session's database.
 func (d definition) drop(ctx context.Context, c *session) error {
-	if err := c.runIn(ctx, d.namedIn(), "DROP "+d.Kind+" IF EXISTS "+quote(d.Name)); err != nil {
+	if err := c.runIn(ctx, d.namingDialect(), "DROP "+d.Kind+" IF EXISTS "+quote(d.Name)); err != nil {
 		return fmt.Errorf("drop %s: %w", d, err)
 	}
 	return nil
@@ -100,15 +100,17 @@ func (d definition) definer() account {
 	return account{user, host}
 }
 
-func those(all []definition, test func(definition) bool) []definition {
+func filter(all []definition, test func(definition) bool) []definition {
 	return slices.DeleteFunc(slices.Clone(all), func(d definition) bool { return !test(d) })
 }
 
 func ofKind(all []definition, kinds ...string) []definition {
-	return those(all, func(d definition) bool { return slices.Contains(kinds, d.Kind) })
+	return filter(all, func(d definition) bool { return slices.Contains(kinds, d.Kind) })
 }
 
-// early says whether a definition is made before the rows are loaded, by the mysql client.
-func early(d definition) bool { return d.Kind != triggerKind && d.Kind != eventKind && !d.Fragile }
+// createdBeforeRows says whether a definition is made before the rows are loaded, by the mysql client.
+func createdBeforeRows(d definition) bool {
+	return d.Kind != triggerKind && d.Kind != eventKind && !d.Fragile
+}
 
-func late(d definition) bool { return !early(d) }
+func createdAfterRows(d definition) bool { return !createdBeforeRows(d) }

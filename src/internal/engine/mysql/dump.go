@@ -23,16 +23,16 @@ type dump struct {
 
 	// sessions see one snapshot. The first is the leader.
 	sessions []*session
-	// holder, if there is one, has locked the tables that take no part in the snapshot.
-	holder *session
-	// held names the tables that only the holder may read: any other session would queue behind the writers that
+	// lockSession, if there is one, has locked the tables that take no part in the snapshot.
+	lockSession *session
+	// locked names the tables that only lockSession may read: any other session would queue behind the writers that
 	// wait for it. shared names those that all sessions see alike. The leader reads the rest.
-	held, shared map[string]bool
-	taken        time.Time
+	locked, shared map[string]bool
+	taken          time.Time
 }
 
-// piece is a range of a table, and once it is read, a chunk.
-type piece struct {
+// tableRange is a range of a table, and once it is read, a chunk.
+type tableRange struct {
 	table     *sourceTable
 	condition string
 	number    int
@@ -64,8 +64,8 @@ func (s *server) Dump(ctx context.Context, database string, to engine.Sink, opts
 
 func (d *dump) close() {
 	closeAll(d.sessions)
-	if d.holder != nil {
-		d.holder.close()
+	if d.lockSession != nil {
+		d.lockSession.close()
 	}
 }
 
@@ -84,14 +84,14 @@ func (d *dump) run(ctx context.Context, leader *session) (db engine.Database, er
 	if db.Archive, db.Detail, err = d.dumpSchema(ctx, leader, tables); err != nil {
 		return db, err
 	}
-	pieces, err := d.plan(ctx, tables)
+	ranges, err := d.plan(ctx, tables)
 	if err != nil {
 		return db, err
 	}
-	if err := d.dumpRows(ctx, pieces); err != nil {
+	if err := d.dumpRows(ctx, ranges); err != nil {
 		return db, err
 	}
-	if db.Tables, err = d.describe(tables, pieces); err != nil {
+	if db.Tables, err = d.describe(tables, ranges); err != nil {
 		return db, err
 	}
 	return db, d.checkCounts(ctx, tables, db.Tables)
@@ -134,10 +134,10 @@ func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable
 			return writeScript(w, definitions)
 		})
 	}
-	if archive, err = put("schema.sql", slices.Concat(creates, defaults, those(programs, early))); err != nil {
+	if archive, err = put("schema.sql", slices.Concat(creates, defaults, filter(programs, createdBeforeRows))); err != nil {
 		return "", nil, err
 	}
-	if detail.Triggers, err = put("triggers.sql", those(programs, late)); err != nil {
+	if detail.Triggers, err = put("triggers.sql", filter(programs, createdAfterRows)); err != nil {
 		return "", nil, err
 	}
 	encoded, err := json.Marshal(detail)
@@ -151,7 +151,7 @@ func (d *dump) readPrograms(ctx context.Context, c *session, listed []definition
 		dumped[t.name] = true
 	}
 	var programs, dropped []definition
-	for _, p := range those(listed, func(p definition) bool { return !p.bound() || dumped[p.Table] }) {
+	for _, p := range filter(listed, func(p definition) bool { return !p.belongsToTable() || dumped[p.Table] }) {
 		switch err := p.read(ctx, c, d.database); {
 		case isCode(err, unknownTable, unknownRoutine, unknownEvent, unknownTrigger):
 			dropped = append(dropped, p)
@@ -169,13 +169,13 @@ func (d *dump) readPrograms(ctx context.Context, c *session, listed []definition
 }
 
 func (d *dump) readerOf(t *sourceTable) *session {
-	if d.held[t.name] {
-		return d.holder
+	if d.locked[t.name] {
+		return d.lockSession
 	}
 	return d.sessions[0]
 }
 
-func (d *dump) plan(ctx context.Context, tables []*sourceTable) ([]*piece, error) {
+func (d *dump) plan(ctx context.Context, tables []*sourceTable) ([]*tableRange, error) {
 	tables = slices.DeleteFunc(slices.Clone(tables), func(t *sourceTable) bool { return !d.reads(t.relation) })
 	var total int64
 	for _, t := range tables {
@@ -184,30 +184,31 @@ func (d *dump) plan(ctx context.Context, tables []*sourceTable) ([]*piece, error
 	// Chunks are half the usual size: one of narrow rows takes long to load, and the other sessions would wait for it.
 	chunkBytes := cmp.Or(d.opts.ChunkBytes, engine.ChunkSize(total/2, d.opts.Jobs))
 	d.opts.Meter.Stage("back up "+d.database, total)
-	var pieces []*piece
+	var ranges []*tableRange
 	for _, t := range tables {
-		if slices.Contains(d.server.unsplittable, place{d.database, t.name}) {
+		if slices.Contains(d.server.unsplittable, tableName{d.database, t.name}) {
 			t.key = nil
 		}
-		ranges, err := t.divide(ctx, d.readerOf(t), chunkBytes)
+		conditions, err := t.splitIntoRanges(ctx, d.readerOf(t), chunkBytes)
 		if err != nil {
 			return nil, fmt.Errorf("table %s: %w", t.name, err)
 		}
-		for _, condition := range ranges {
-			pieces = append(pieces, &piece{table: t, condition: condition, number: len(pieces) + 1, bytes: t.bytes / int64(len(ranges))})
+		for _, condition := range conditions {
+			bytes := t.bytes / int64(len(conditions))
+			ranges = append(ranges, &tableRange{table: t, condition: condition, number: len(ranges) + 1, bytes: bytes})
 		}
 	}
-	return pieces, nil
+	return ranges, nil
 }
 
-// describe sums up the pieces, which are in the order of the tables.
-func (d *dump) describe(tables []*sourceTable, pieces []*piece) ([]engine.Table, error) {
+// describe sums up the ranges, which are in the order of the tables.
+func (d *dump) describe(tables []*sourceTable, ranges []*tableRange) ([]engine.Table, error) {
 	results := make([]engine.Table, len(tables))
 	for i, t := range tables {
 		result := engine.Table{Name: t.name}
 		var written engine.RowSum
-		for ; len(pieces) > 0 && pieces[0].table == t; pieces = pieces[1:] {
-			p := pieces[0]
+		for ; len(ranges) > 0 && ranges[0].table == t; ranges = ranges[1:] {
+			p := ranges[0]
 			result.Add(p.sum)
 			written.Add(p.written)
 			result.Chunks, t.Longest = append(result.Chunks, p.chunk), max(t.Longest, p.longest)

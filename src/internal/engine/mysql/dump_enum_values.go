@@ -12,16 +12,16 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 )
 
-// In a label of an ENUM or a SET, the catalog prints ? for a character of four bytes, and drops zeros
-// from the hexadecimal form of bytes. Rows have the true labels, so those in use can be put back.
-func misprinted(labels string) bool {
-	return strings.Contains(labels, "?") || hexLabel.MatchString(labels)
+// In a member of an ENUM or a SET, the catalog prints ? for a character of four bytes, and drops zeros
+// from the hexadecimal form of bytes. Rows have the true values, so the members in use can be corrected.
+func misprinted(members string) bool {
+	return strings.Contains(members, "?") || hexValue.MatchString(members)
 }
 
-var hexLabel = regexp.MustCompile(`\bx'[0-9a-f]+'`)
+var hexValue = regexp.MustCompile(`\bx'[0-9a-f]+'`)
 
-// recoverLabels mends the table's definition, and returns the columns that still have a label in doubt.
-func (t *sourceTable) recoverLabels(ctx context.Context, c *session) (doubtful []string, err error) {
+// recoverEnumValues corrects the table's definition, and returns the columns that may still have a misprinted member.
+func (t *sourceTable) recoverEnumValues(ctx context.Context, c *session) (uncertainColumns []string, err error) {
 	sql := string(t.definitions[0].SQL)
 	if !misprinted(sql) {
 		return nil, nil
@@ -32,21 +32,21 @@ func (t *sourceTable) recoverLabels(ctx context.Context, c *session) (doubtful [
 		if !ddl.HasPrefix(item[1:], "enum", "(") && !ddl.HasPrefix(item[1:], "set", "(") {
 			continue
 		}
-		labels, closing := ddl.SplitList(item, 2)
+		members, closing := ddl.SplitList(item, 2)
 		if closing < 0 || !misprinted(sql[item[2].Start:item[closing].End]) {
 			continue
 		}
 		binary := ddl.HasPrefix(item[closing+1:], "CHARACTER", "SET", "binary")
-		known, err := labelsInUse(ctx, c, t.name, item, binary)
+		known, err := enumValuesInUse(ctx, c, t.name, item, binary)
 		if err != nil {
 			return nil, err
 		}
-		for i, label := range slices.Backward(labels) {
-			start, end := label[0].Start, label[len(label)-1].End
+		for i, member := range slices.Backward(members) {
+			start, end := member[0].Start, member[len(member)-1].End
 			switch text, ok := known[i]; {
 			case !misprinted(sql[start:end]):
 			case !ok:
-				doubtful = append(doubtful, item[0].Name())
+				uncertainColumns = append(uncertainColumns, item[0].Name())
 			case binary:
 				sql = fmt.Sprintf("%sx'%x'%s", sql[:start], text, sql[end:])
 			default:
@@ -55,11 +55,11 @@ func (t *sourceTable) recoverLabels(ctx context.Context, c *session) (doubtful [
 		}
 	}
 	t.definitions[0].SQL = []byte(sql)
-	return slices.Compact(doubtful), nil
+	return slices.Compact(uncertainColumns), nil
 }
 
-// labelsInUse returns the labels that some row or the default has, by their positions from zero.
-func labelsInUse(ctx context.Context, c *session, table string, column []ddl.Token, binary bool) (map[int]string, error) {
+// enumValuesInUse returns the members that some row or the default has, by their positions from zero.
+func enumValuesInUse(ctx context.Context, c *session, table string, column []ddl.Token, binary bool) (map[int]string, error) {
 	name, set, charset := column[0].Name(), column[1].Is("set"), "utf8mb4"
 	if binary {
 		charset = "binary"

@@ -10,8 +10,8 @@ const (
 	doubleDigits = 15
 )
 
-// mayDrift says whether the server might print a number of a JSON text differently after parsing it.
-func mayDrift(document []byte) bool {
+// mayChangeOnReparse says whether the server might print a number of a JSON text differently after parsing it.
+func mayChangeOnReparse(document []byte) bool {
 	for i := 0; i < len(document); i++ {
 		switch b := document[i]; {
 		case b == '"':

@@ -13,20 +13,20 @@ import (
 )
 
 const (
-	// stallPerRun is how long all dumps of a run together may keep writers waiting. The promise is two
-	// seconds, and the rest is for the server to let go.
-	stallPerRun = 1500 * time.Millisecond
-	// stallPerLock leaves some of that to the next database.
-	stallPerLock = time.Second
-	// leastStall is too little to try a lock in.
-	leastStall = 50 * time.Millisecond
+	// writerBlockPerRun is how long all dumps of a run together may keep writers waiting. The documented limit
+	// is two seconds, which leaves the server time to release the locks.
+	writerBlockPerRun = 1500 * time.Millisecond
+	// writerBlockPerLock leaves some of that to the next database.
+	writerBlockPerLock = time.Second
+	// minWriterBlock is the least time that must be left for a lock to be tried.
+	minWriterBlock = 50 * time.Millisecond
 	// maxSharedTables bounds the time that the server takes to lock tables which nobody holds.
 	maxSharedTables = 300
-	// workerWait is how long a worker waits for a table before it leaves the work to the leader.
-	workerWait = time.Second
+	// workerLockTimeout is how long a worker waits for a table before it leaves the work to the leader.
+	workerLockTimeout = time.Second
 )
 
-var errStalledEnough = errors.New("writers would have had to wait too long for the lock that a shared snapshot takes")
+var errWritersBlockedTooLong = errors.New("writers would have had to wait too long for the lock that a shared snapshot takes")
 
 func lockForReading(tables []relation) string {
 	return "LOCK TABLES " + list(tables, func(r relation) string { return quote(r.name) + " READ" })
@@ -40,22 +40,22 @@ func namesOf(tables []relation) map[string]bool {
 	return names
 }
 
-func (d *dump) needsHolding(r relation) bool {
+func (d *dump) needsTableLock(r relation) bool {
 	return !r.transactional() && r.kind != "SEQUENCE" && d.reads(r)
 }
 
-// holdNonTransactional has the holder lock the tables of engines without snapshots, until they are read.
-func (d *dump) holdNonTransactional(ctx context.Context, tables []relation) error {
+// lockNonTransactional has lockSession lock the tables of engines without snapshots, until they are read.
+func (d *dump) lockNonTransactional(ctx context.Context, tables []relation) error {
 	for try := 1; ; try++ {
-		tables = slices.DeleteFunc(slices.Clone(tables), func(r relation) bool { return !d.needsHolding(r) })
+		tables = slices.DeleteFunc(slices.Clone(tables), func(r relation) bool { return !d.needsTableLock(r) })
 		if len(tables) == 0 {
 			return nil
 		}
-		err := d.openHolder(ctx, tables)
+		err := d.openLockSession(ctx, tables)
 		switch {
 		case err == nil || errorCode(err) == 0:
 			return err
-		case !isCode(err, unknownTable) || try == pinTries:
+		case !isCode(err, unknownTable) || try == snapshotTries:
 			d.warnOfUnlocked(tables, err.Error())
 			return nil
 		}
@@ -65,19 +65,19 @@ func (d *dump) holdNonTransactional(ctx context.Context, tables []relation) erro
 	}
 }
 
-func (d *dump) openHolder(ctx context.Context, tables []relation) error {
+func (d *dump) openLockSession(ctx context.Context, tables []relation) error {
 	c, err := d.server.open(ctx, d.database)
 	if err != nil {
 		return err
 	}
-	if err = c.waitAtMost(ctx, leaderWait); err == nil {
+	if err = c.setLockTimeout(ctx, leaderLockTimeout); err == nil {
 		err = d.reportingWaits(ctx, c, func() error { return c.run(ctx, lockForReading(tables)) })
 	}
 	if err != nil {
 		c.close()
 		return err
 	}
-	d.holder, d.held = c, namesOf(tables)
+	d.lockSession, d.locked = c, namesOf(tables)
 	return nil
 }
 
@@ -102,8 +102,8 @@ func (d *dump) measureTables(ctx context.Context) (map[string]int64, error) {
 	return sizes, err
 }
 
-// worthSharing returns the largest tables, until the rest is a small part of the leader's work.
-func (d *dump) worthSharing(tables []relation, sizes map[string]int64) []relation {
+// tablesForWorkers returns the largest tables, until the rest is a small part of the leader's work.
+func (d *dump) tablesForWorkers(tables []relation, sizes map[string]int64) []relation {
 	tables = slices.DeleteFunc(slices.Clone(tables), func(r relation) bool {
 		return sizes[r.name] == 0 || !r.transactional() || !d.reads(r)
 	})
@@ -119,17 +119,17 @@ func (d *dump) worthSharing(tables []relation, sizes map[string]int64) []relatio
 	return tables[:count]
 }
 
-// shareSnapshot fixes the leader's snapshot, and gives the workers theirs. MySQL cannot share a snapshot, but
+// shareSnapshot establishes the leader's snapshot, and gives the workers theirs. MySQL cannot share a snapshot, but
 // those that begin while nobody can write to a table agree on that table. So only the tables that the workers
 // are to read are locked, and only for that moment. Without the lock the leader reads all.
 func (d *dump) shareSnapshot(ctx context.Context, tables []relation, sizes map[string]int64) error {
-	shared := d.worthSharing(tables, sizes)
+	shared := d.tablesForWorkers(tables, sizes)
 	if len(shared) > 0 {
 		err := d.startWorkers(ctx, shared)
 		switch {
 		case err == nil:
 			d.shared = namesOf(shared)
-		case ctx.Err() == nil && (errorCode(err) != 0 || errors.Is(err, errStalledEnough)):
+		case ctx.Err() == nil && (errorCode(err) != 0 || errors.Is(err, errWritersBlockedTooLong)):
 			d.opts.Warn(fault.FewerConnections, "database %q: going on with one connection: %v", d.database, err)
 			closeAll(d.sessions[1:])
 			d.sessions = d.sessions[:1]
@@ -137,13 +137,13 @@ func (d *dump) shareSnapshot(ctx context.Context, tables []relation, sizes map[s
 			return err
 		}
 	}
-	return d.fixSnapshot(ctx, tables)
+	return d.establishSnapshot(ctx, tables)
 }
 
 func (d *dump) startWorkers(ctx context.Context, tables []relation) error {
-	allowed := min(stallPerLock, stallPerRun-d.server.stalled)
-	if allowed < leastStall {
-		return errStalledEnough
+	allowed := min(writerBlockPerLock, writerBlockPerRun-d.server.writersBlocked)
+	if allowed < minWriterBlock {
+		return errWritersBlockedTooLong
 	}
 	locker, err := d.server.open(ctx, d.database)
 	if err != nil {
@@ -151,7 +151,7 @@ func (d *dump) startWorkers(ctx context.Context, tables []relation) error {
 	}
 	defer locker.close()
 	// The server's own limit holds for each table in turn, so it is only for a client that dies.
-	if err := locker.waitAtMost(ctx, stallPerLock+time.Second); err != nil {
+	if err := locker.setLockTimeout(ctx, writerBlockPerLock+time.Second); err != nil {
 		return err
 	}
 	// Connecting takes longer than all that is done under the lock.
@@ -159,13 +159,13 @@ func (d *dump) startWorkers(ctx context.Context, tables []relation) error {
 		return nil
 	}
 	for _, worker := range d.sessions[1:] {
-		if err := cmp.Or(worker.waitAtMost(ctx, workerWait), worker.run(ctx, repeatableRead)); err != nil {
+		if err := cmp.Or(worker.setLockTimeout(ctx, workerLockTimeout), worker.run(ctx, repeatableRead)); err != nil {
 			return err
 		}
 	}
 	return d.reportingWaits(ctx, locker, func() error {
 		began := time.Now()
-		defer func() { d.server.stalled += time.Since(began) }()
+		defer func() { d.server.writersBlocked += time.Since(began) }()
 		return d.startSnapshotsLocked(ctx, locker, tables, allowed)
 	})
 }
@@ -183,7 +183,7 @@ func (d *dump) startSnapshotsLocked(ctx context.Context, locker *session, tables
 		kill, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 		defer cancel()
 		_ = workers[0].run(kill, "KILL "+locker.id) // it may be gone already
-		return cmp.Or(context.Cause(ctx), errStalledEnough)
+		return cmp.Or(context.Cause(ctx), errWritersBlockedTooLong)
 	}
 	keepLock := context.AfterFunc(bounded, locker.close)
 	defer keepLock()
@@ -196,7 +196,7 @@ func (d *dump) startSnapshotsLocked(ctx context.Context, locker *session, tables
 		return err
 	}
 	if !keepLock() {
-		return errStalledEnough
+		return errWritersBlockedTooLong
 	}
 	// That the session is still there proves that it had the lock throughout.
 	if err := locker.run(ctx, "UNLOCK TABLES"); err != nil {

@@ -14,11 +14,11 @@ const denseGap = 8
 
 type keyColumn struct{ name, dataType, charset string }
 
-// bound is values, as SQL, for the first columns of a key.
-type bound []string
+// keyBound is values, as SQL, for the first columns of a key.
+type keyBound []string
 
-// divide returns conditions that share out all rows, in ranges of about chunkBytes. An empty table has none.
-func (t *sourceTable) divide(ctx context.Context, c *session, chunkBytes int64) ([]string, error) {
+// splitIntoRanges returns conditions that share out all rows, in ranges of about chunkBytes. An empty table has none.
+func (t *sourceTable) splitIntoRanges(ctx context.Context, c *session, chunkBytes int64) ([]string, error) {
 	key, table := t.key, t.from(quote(t.name))
 	if i := slices.IndexFunc(key, func(k keyColumn) bool { return k.literal("0") == "" }); i >= 0 {
 		key = key[:i]
@@ -40,19 +40,19 @@ func (t *sourceTable) divide(ctx context.Context, c *session, chunkBytes int64) 
 			return rangesBetween(key, bounds), nil
 		}
 	}
-	bounds, err := walk(ctx, c, table, key, t.rows/count)
+	bounds, err := sampleBounds(ctx, c, table, key, t.rows/count)
 	return rangesBetween(key, bounds), err
 }
 
-// walk has the server step along the key, and returns every stride-th value.
-func walk(ctx context.Context, c *session, table string, key []keyColumn, stride int64) (bounds []bound, err error) {
+// sampleBounds has the server step along the key, and returns every stride-th value.
+func sampleBounds(ctx context.Context, c *session, table string, key []keyColumn, stride int64) (bounds []keyBound, err error) {
 	names := list(key, func(k keyColumn) string { return quote(k.name) })
 	for after := ""; ; {
 		rows, err := c.query(ctx, fmt.Sprintf("SELECT %s FROM %s%s ORDER BY %[1]s LIMIT 1 OFFSET %[4]d", names, table, after, stride))
 		if err != nil || len(rows) == 0 {
 			return bounds, err
 		}
-		next := make(bound, len(key))
+		next := make(keyBound, len(key))
 		for i, k := range key {
 			next[i] = k.literal(rows[0][i])
 		}
@@ -64,7 +64,7 @@ func walk(ctx context.Context, c *session, table string, key []keyColumn, stride
 }
 
 // compare spells a comparison of rows out, because the server uses no index for (a, b) < (1, 2).
-func (b bound) compare(key []keyColumn, strict, last string) string {
+func (b keyBound) compare(key []keyColumn, strict, last string) string {
 	name := quote(key[0].name)
 	if len(b) == 1 {
 		return name + " " + last + " " + b[0]
@@ -73,7 +73,7 @@ func (b bound) compare(key []keyColumn, strict, last string) string {
 }
 
 // rangesBetween leaves the first and the last range open.
-func rangesBetween(key []keyColumn, bounds []bound) []string {
+func rangesBetween(key []keyColumn, bounds []keyBound) []string {
 	ranges := make([]string, len(bounds)+1)
 	for i, b := range bounds {
 		if i > 0 {
@@ -100,7 +100,7 @@ func (k keyColumn) literal(value string) string {
 
 // evenBounds cuts the integers from first to last into count ranges, unless the rows are too few to
 // be spread evenly over them.
-func evenBounds(first, last string, rows, count int64) (bounds []bound, dense bool) {
+func evenBounds(first, last string, rows, count int64) (bounds []keyBound, dense bool) {
 	low, lowOK := new(big.Int).SetString(first, 10)
 	high, highOK := new(big.Int).SetString(last, 10)
 	if !lowOK || !highOK {
@@ -112,7 +112,7 @@ func evenBounds(first, last string, rows, count int64) (bounds []bound, dense bo
 	}
 	step := big.NewInt(width.Int64()/count + 1)
 	for low.Add(low, step).Cmp(high) <= 0 {
-		bounds = append(bounds, bound{low.String()})
+		bounds = append(bounds, keyBound{low.String()})
 	}
 	return bounds, true
 }

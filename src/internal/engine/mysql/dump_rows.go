@@ -16,12 +16,12 @@ import (
 
 // dumpRows reads the locked tables first, and then the rest, largest first. The leader begins with the
 // tables that only it may read.
-func (d *dump) dumpRows(ctx context.Context, pieces []*piece) error {
-	var own, shared []*piece
-	for _, p := range pieces {
+func (d *dump) dumpRows(ctx context.Context, ranges []*tableRange) error {
+	var own, shared []*tableRange
+	for _, p := range ranges {
 		switch {
-		case d.held[p.table.name]:
-			if err := d.dumpPiece(ctx, d.holder, p); err != nil {
+		case d.locked[p.table.name]:
+			if err := d.dumpRange(ctx, d.lockSession, p); err != nil {
 				return err
 			}
 		case d.shared[p.table.name]:
@@ -30,31 +30,31 @@ func (d *dump) dumpRows(ctx context.Context, pieces []*piece) error {
 			own = append(own, p)
 		}
 	}
-	if d.holder != nil {
-		if err := d.holder.run(ctx, "UNLOCK TABLES"); err != nil {
+	if d.lockSession != nil {
+		if err := d.lockSession.run(ctx, "UNLOCK TABLES"); err != nil {
 			return err
 		}
 	}
-	slices.SortStableFunc(shared, func(a, b *piece) int { return cmp.Compare(b.bytes, a.bytes) })
+	slices.SortStableFunc(shared, func(a, b *tableRange) int { return cmp.Compare(b.bytes, a.bytes) })
 	if err := d.dumpInParallel(ctx, own, shared); err != nil {
 		return err
 	}
-	return d.dumpOnLeader(ctx, slices.DeleteFunc(shared, func(p *piece) bool { return p.chunk != "" }))
+	return d.dumpOnLeader(ctx, slices.DeleteFunc(shared, func(p *tableRange) bool { return p.chunk != "" }))
 }
 
-func (d *dump) dumpOnLeader(ctx context.Context, pieces []*piece) error {
-	for _, p := range pieces {
-		if err := d.dumpPiece(ctx, d.sessions[0], p); err != nil {
+func (d *dump) dumpOnLeader(ctx context.Context, ranges []*tableRange) error {
+	for _, p := range ranges {
+		if err := d.dumpRange(ctx, d.sessions[0], p); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// dumpInParallel may leave shared pieces unread: an ALTER TABLE that queues behind the leader blocks every
+// dumpInParallel may leave shared ranges unread: an ALTER TABLE that queues behind the leader blocks every
 // other session, so the workers leave such a table to the leader.
-func (d *dump) dumpInParallel(ctx context.Context, own, shared []*piece) error {
-	queue := make(chan *piece, len(shared))
+func (d *dump) dumpInParallel(ctx context.Context, own, shared []*tableRange) error {
+	queue := make(chan *tableRange, len(shared))
 	for _, p := range shared {
 		queue <- p
 	}
@@ -66,7 +66,7 @@ func (d *dump) dumpInParallel(ctx context.Context, own, shared []*piece) error {
 			return err
 		}
 		for p := range queue {
-			if err := d.dumpPiece(ctx, d.sessions[0], p); err != nil {
+			if err := d.dumpRange(ctx, d.sessions[0], p); err != nil {
 				return err
 			}
 		}
@@ -85,7 +85,7 @@ func (d *dump) dumpInParallel(ctx context.Context, own, shared []*piece) error {
 				} else if err != nil {
 					return err
 				}
-				if err := d.dumpPiece(ctx, worker, p); err != nil {
+				if err := d.dumpRange(ctx, worker, p); err != nil {
 					return err
 				}
 			}
@@ -95,7 +95,7 @@ func (d *dump) dumpInParallel(ctx context.Context, own, shared []*piece) error {
 	return group.Wait()
 }
 
-func (d *dump) dumpPiece(ctx context.Context, c *session, p *piece) (err error) {
+func (d *dump) dumpRange(ctx context.Context, c *session, p *tableRange) (err error) {
 	t, name := p.table, quote(p.table.name)
 	var rows rowWriter
 	p.chunk, err = d.sink.Put(ctx, fmt.Sprintf("%06d.sql", p.number), func(w io.Writer) error {
@@ -130,7 +130,7 @@ func (d *dump) checkCounts(ctx context.Context, tables []*sourceTable, results [
 		}
 		if counted := number(row[0]); counted != results[i].Rows {
 			wrong = append(wrong, fmt.Sprintf("%s (%d rows, where a count gives %d)", t.name, results[i].Rows, counted))
-			d.server.unsplittable = append(d.server.unsplittable, place{d.database, t.name})
+			d.server.unsplittable = append(d.server.unsplittable, tableName{d.database, t.name})
 		}
 	}
 	if len(wrong) == 0 {

@@ -12,24 +12,24 @@ import (
 )
 
 const (
-	// leaderWait is how long the leader waits for a table that a migration holds.
-	leaderWait = 30 * time.Second
-	// pinBatch is how many tables one statement opens.
-	pinBatch = 50
-	// pinTries is how often the leader begins again after a schema change has got in between.
-	pinTries = 5
+	// leaderLockTimeout is how long the leader waits for a table that a migration holds.
+	leaderLockTimeout = 30 * time.Second
+	// openBatch is how many tables one statement opens.
+	openBatch = 50
+	// snapshotTries is how often the leader begins again after a schema change has got in between.
+	snapshotTries = 5
 )
 
 const repeatableRead = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
 
 // takeSnapshot returns the tables that the snapshot is of. The leader first opens them in a transaction,
-// which keeps TRUNCATE, DROP and ALTER away until it ends, and only then reads a row, which fixes its
+// which keeps TRUNCATE, DROP and ALTER away until it ends, and only then reads a row, which establishes its
 // snapshot. Nothing in between may read a row or the catalog on the leader.
 //
 // The transaction is not READ ONLY, as the server would then not even describe a view on a function that writes.
 func (d *dump) takeSnapshot(ctx context.Context) ([]relation, error) {
 	leader := d.sessions[0]
-	if err := leader.waitAtMost(ctx, leaderWait); err != nil {
+	if err := leader.setLockTimeout(ctx, leaderLockTimeout); err != nil {
 		return nil, err
 	}
 	listed, err := d.listTables(ctx)
@@ -41,7 +41,7 @@ func (d *dump) takeSnapshot(ctx context.Context) ([]relation, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.holdNonTransactional(ctx, listed); err != nil {
+	if err := d.lockNonTransactional(ctx, listed); err != nil {
 		return nil, err
 	}
 	// A missed table may be an old one that a RENAME was replacing while the tables were listed. The next try
@@ -49,7 +49,7 @@ func (d *dump) takeSnapshot(ctx context.Context) ([]relation, error) {
 	for try := 1; ; try++ {
 		tables, missed, err := d.trySnapshot(ctx, listed, sizes)
 		switch {
-		case try < pinTries && (len(missed) > 0 || isCode(err, deadlock)):
+		case try < snapshotTries && (len(missed) > 0 || isCode(err, deadlock)):
 			listed = slices.Concat(tables, missed, listed)
 			slices.SortStableFunc(listed, byName)
 			listed = slices.CompactFunc(listed, func(a, b relation) bool { return a.name == b.name })
@@ -71,7 +71,7 @@ func (d *dump) trySnapshot(ctx context.Context, listed []relation, sizes map[str
 	if err := leader.run(ctx, repeatableRead, "START TRANSACTION"); err != nil {
 		return nil, nil, err
 	}
-	if err := d.reportingWaits(ctx, leader, func() (err error) { tables, err = d.pin(ctx, listed); return err }); err != nil {
+	if err := d.reportingWaits(ctx, leader, func() (err error) { tables, err = d.takeMetadataLocks(ctx, listed); return err }); err != nil {
 		return nil, nil, err
 	}
 	if err := d.shareSnapshot(ctx, tables, sizes); err != nil {
@@ -91,35 +91,35 @@ func openTables(tables []relation) string {
 	return "DO " + list(tables, func(r relation) string { return "(SELECT 1 FROM " + quote(r.name) + " LIMIT 0)" })
 }
 
-// pin has the leader open the tables, and returns those that still exist.
-func (d *dump) pin(ctx context.Context, tables []relation) (pinned []relation, err error) {
-	for batch := range slices.Chunk(tables, pinBatch) {
+// takeMetadataLocks has the leader open the tables, and returns those that still exist.
+func (d *dump) takeMetadataLocks(ctx context.Context, tables []relation) (opened []relation, err error) {
+	for batch := range slices.Chunk(tables, openBatch) {
 		// Opening a table whose rows are kept elsewhere would call on another server.
-		toOpen := slices.DeleteFunc(slices.Clone(batch), func(r relation) bool { return d.held[r.name] || !r.holdsRows() })
+		toOpen := slices.DeleteFunc(slices.Clone(batch), func(r relation) bool { return d.locked[r.name] || !r.holdsRows() })
 		if len(toOpen) > 0 {
 			err = d.sessions[0].run(ctx, openTables(toOpen))
 		}
 		switch {
 		case err == nil:
-			pinned = append(pinned, batch...)
+			opened = append(opened, batch...)
 		case !isCode(err, unknownTable):
 			return nil, err
 		case len(batch) > 1:
 			for half := range slices.Chunk(batch, (len(batch)+1)/2) {
-				existing, err := d.pin(ctx, half)
+				existing, err := d.takeMetadataLocks(ctx, half)
 				if err != nil {
 					return nil, err
 				}
-				pinned = append(pinned, existing...)
+				opened = append(opened, existing...)
 			}
 		}
 		err = nil
 	}
-	return pinned, nil
+	return opened, nil
 }
 
-// fixSnapshot reads a row on the leader, in each storage engine that has snapshots.
-func (d *dump) fixSnapshot(ctx context.Context, tables []relation) error {
+// establishSnapshot reads a row on the leader, in each storage engine that has snapshots.
+func (d *dump) establishSnapshot(ctx context.Context, tables []relation) error {
 	done := map[string]bool{}
 	for _, r := range tables {
 		if r.transactional() && !done[r.engine] {
@@ -161,7 +161,7 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) (_, missed [
 			} else if ok {
 				continue
 			}
-			if r.holdsRows() && !d.held[r.name] {
+			if r.holdsRows() && !d.locked[r.name] {
 				err = d.reportingWaits(ctx, d.sessions[0], func() error { return d.readFirstRow(ctx, r) })
 			}
 			switch {
@@ -171,7 +171,7 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) (_, missed [
 				return nil, nil, err
 			default:
 				tables, known[r.name] = append(tables, r), r
-				if d.needsHolding(r) && !d.held[r.name] {
+				if d.needsTableLock(r) && !d.locked[r.name] {
 					unlocked = append(unlocked, r)
 				}
 			}

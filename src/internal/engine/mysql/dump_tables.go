@@ -21,8 +21,8 @@ type sourceTable struct {
 	definitions []definition
 	// key is the columns of the primary key.
 	key []keyColumn
-	// doubtful are the columns with a label that the server may have misprinted.
-	doubtful []string
+	// uncertainColumns are the columns with an ENUM or SET member that the server may have misprinted.
+	uncertainColumns []string
 	// rows and bytes are the server's estimates.
 	rows, bytes int64
 }
@@ -32,12 +32,12 @@ func (d *dump) describeTables(ctx context.Context, c *session, relations []relat
 	byName := map[string]*sourceTable{}
 	for _, r := range relations {
 		t := &sourceTable{relation: r}
-		if err := d.define(ctx, c, t); err != nil {
+		if err := d.readDefinition(ctx, c, t); err != nil {
 			return nil, 0, fmt.Errorf("table %s: %w", r, err)
 		}
 		tables, byName[r.name] = append(tables, t), t
 	}
-	d.warnOfLabels(tables)
+	d.warnOfEnumValues(tables)
 	where := " WHERE table_schema = " + literal(d.database)
 	sizes, err := c.query(ctx, "SELECT table_name, table_rows, data_length, index_length FROM information_schema.TABLES"+where)
 	if err != nil {
@@ -75,12 +75,12 @@ func (t *sourceTable) addColumn(c keyColumn, generation, columnType string) {
 	switch {
 	case generation == "ROW START" || generation == "ROW END":
 		if t.History = t.History && c.dataType == "timestamp"; t.History {
-			t.Columns = append(t.Columns, column{c.name, map[string]form{"ROW START": asStart, "ROW END": asEnd}[generation]})
+			t.Columns = append(t.Columns, column{c.name, map[string]valueFormat{"ROW START": asStart, "ROW END": asEnd}[generation]})
 		}
 	case generation != "":
 		t.Computed = true
 	default:
-		t.Columns = append(t.Columns, column{c.name, formOf(c.dataType)})
+		t.Columns = append(t.Columns, column{c.name, formatOf(c.dataType)})
 		t.recordType(c, columnType)
 		if i := slices.Index(t.key, keyColumn{name: c.name}); i >= 0 {
 			t.key[i] = c
@@ -101,15 +101,15 @@ func (t *sourceTable) recordType(c keyColumn, columnType string) {
 	t.Types[c.name] = columnType
 }
 
-func (d *dump) warnOfLabels(tables []*sourceTable) {
+func (d *dump) warnOfEnumValues(tables []*sourceTable) {
 	var columns []string
 	for _, t := range tables {
-		for _, name := range t.doubtful {
+		for _, name := range t.uncertainColumns {
 			columns = append(columns, t.name+"."+name)
 		}
 	}
 	if len(columns) > 0 {
-		d.opts.Warn(fault.NotBackedUp, "database %q: the server may have misprinted a label that no row uses, "+
+		d.opts.Warn(fault.NotBackedUp, "database %q: the server may have misprinted an ENUM or SET value that no row uses, "+
 			"as it does an emoji, in the columns %s", d.database, engine.Some(columns))
 	}
 }
@@ -119,7 +119,7 @@ const versioned = "SYSTEM VERSIONED"
 
 var loadsHistory = release{mariaDB, 10, 11, 0}
 
-func (d *dump) define(ctx context.Context, c *session, t *sourceTable) error {
+func (d *dump) readDefinition(ctx context.Context, c *session, t *sourceTable) error {
 	sql, err := showCreateTable(ctx, c, quote(t.name))
 	if err != nil {
 		return err
@@ -140,7 +140,7 @@ func (d *dump) define(ctx context.Context, c *session, t *sourceTable) error {
 	for _, name := range l.PrimaryKey {
 		t.key = append(t.key, keyColumn{name: name})
 	}
-	t.doubtful, err = t.recoverLabels(ctx, d.readerOf(t))
+	t.uncertainColumns, err = t.recoverEnumValues(ctx, d.readerOf(t))
 	return err
 }
 

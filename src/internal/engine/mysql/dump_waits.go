@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// waitPoll is how often a statement that has not ended is looked at.
+	// waitPoll is how often a running statement is checked for a lock wait.
 	waitPoll = 300 * time.Millisecond
-	// waitReminder is how often the log repeats who is in the way.
+	// waitReminder is how often the log repeats which sessions block the dump.
 	waitReminder = 10 * time.Second
 )
 
@@ -21,7 +21,7 @@ const (
 // the sessions in its way meanwhile, and afterwards a warning and any error do.
 func (d *dump) reportingWaits(ctx context.Context, waiter *session, work func() error) error {
 	ours := []string{waiter.id}
-	for _, c := range append(slices.Clone(d.sessions), d.holder) {
+	for _, c := range append(slices.Clone(d.sessions), d.lockSession) {
 		if c != nil {
 			ours = append(ours, c.id)
 		}
@@ -32,31 +32,31 @@ func (d *dump) reportingWaits(ctx context.Context, waiter *session, work func() 
 	go func() { found <- d.watch(watching, waiter.id, ours) }()
 	err := work()
 	stop()
-	whom := <-found
-	if whom == "" {
+	blockedBy := <-found
+	if blockedBy == "" {
 		return err
 	}
-	d.opts.Warn(fault.Waited, "database %q: the backup waited for %s", d.database, whom)
+	d.opts.Warn(fault.Waited, "database %q: the backup waited for %s", d.database, blockedBy)
 	if err != nil {
-		return fmt.Errorf("while waiting for %s: %w", whom, err)
+		return fmt.Errorf("while waiting for %s: %w", blockedBy, err)
 	}
 	return nil
 }
 
-// watch returns, once the context ends, whom the session last waited for. A failure to find out costs only the names.
-func (d *dump) watch(ctx context.Context, waiter string, ours []string) (whom string) {
+// watch returns, once the context ends, the sessions that the waiter last waited for. It ignores its own errors.
+func (d *dump) watch(ctx context.Context, waiter string, ours []string) (blockedBy string) {
 	var c *session
-	var told time.Time
+	var lastLogged time.Time
 	for {
 		select {
 		case <-ctx.Done():
-			return whom
+			return blockedBy
 		case <-time.After(waitPoll):
 		}
 		if c == nil {
 			var err error
 			if c, err = d.server.open(ctx, ""); err != nil {
-				return whom
+				return blockedBy
 			}
 			defer c.close()
 		}
@@ -64,11 +64,11 @@ func (d *dump) watch(ctx context.Context, waiter string, ours []string) (whom st
 		if err != nil || now == "" {
 			continue
 		}
-		if now != whom || time.Since(told) > waitReminder {
+		if now != blockedBy || time.Since(lastLogged) > waitReminder {
 			d.opts.Log.Info("waiting for a table", "database", d.database, "for", now)
-			told = time.Now()
+			lastLogged = time.Now()
 		}
-		whom = now
+		blockedBy = now
 	}
 }
 

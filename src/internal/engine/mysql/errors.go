@@ -20,7 +20,7 @@ const (
 	unknownDatabase   = 1049
 	duplicateEntry    = 1062
 	keyTooLong        = 1071
-	badCounter        = 1075
+	badAutoIncrement  = 1075
 	nothingToDrop     = 1091
 	unknownThread     = 1094
 	tooManyColumns    = 1117
@@ -53,24 +53,24 @@ const (
 var (
 	// loginRefusals: a wrong password, a host that is not allowed, an expired or locked account, no TLS.
 	loginRefusals = []uint16{1045, 1130, 1698, 1820, 1862, 3118, 3159, 3955, 4151}
-	// denials: on a database, table, column or routine; KILL; a global privilege; triggers under binary logging.
-	denials = []uint16{databaseDenied, tableDenied, 1143, 1370, 1095, privilegeNeeded, 1419}
+	// permissionErrors: on a database, table, column or routine; KILL; a global privilege; triggers under binary logging.
+	permissionErrors = []uint16{databaseDenied, tableDenied, 1143, 1370, 1095, privilegeNeeded, 1419}
 	// brokenView: it reads what is gone, or it has no definer, so that the server cannot tell.
 	brokenView = []uint16{1356, 1449}
 	// optionIgnored are the warnings of a CREATE TABLE that went through without one of its options.
 	optionIgnored = []uint16{1478, 1618}
 	// diskFull: of the disk, a table, or a sort file.
 	diskFull = []uint16{1021, 1114, 1878, 3675}
-	// mishaps say nothing about a statement: files, memory, limits, a shutdown, a kill, the network, replication,
+	// environmentErrors say nothing about a statement: files, memory, limits, a shutdown, a kill, the network, replication,
 	// a read-only server.
-	mishaps = []uint16{
+	environmentErrors = []uint16{
 		1004, 1006, 1010, 1015, 1016, 1017, 1018, 1023, 1024, 1026, 1028, 1030, 1036, 1037, 1038, 1040, 1041, 1047, 1053,
 		1135, 1152, 1153, 1158, 1159, 1160, 1161, 1180, 1181, 1194, 1195, 1197, 1203, lockWaitTimeout, 1206, deadlock,
 		1226, 1290, 1296, 1297, 1317, 1436, 1534, 1598, 1637, 1705, 1836, 1927, 1969, 2006, 2013, 3024, 3100, 3101,
 		3169, 3170, 4031,
 	}
-	// mishapStates are the SQLSTATEs of the same, for numbers that MySQL and MariaDB use differently.
-	mishapStates = []string{"08S01", "HY001", "70100"}
+	// environmentStates are the SQLSTATEs of the same, for numbers that MySQL and MariaDB use differently.
+	environmentStates = []string{"08S01", "HY001", "70100"}
 	// featureMissing: a character set, a collation, a storage engine, a plugin, a table option or a data type of
 	// one, a spatial reference system, a keyring, or pages that are large enough.
 	featureMissing = []uint16{
@@ -101,7 +101,7 @@ func errorCode(err error) uint16 {
 func isCode(err error, codes ...uint16) bool { return slices.Contains(codes, errorCode(err)) }
 
 func isDiskFull(err error) bool {
-	return isCode(err, diskFull...) || errorCode(err) != 0 && noSpace.MatchString(complaint(err))
+	return isCode(err, diskFull...) || errorCode(err) != 0 && noSpace.MatchString(serverMessage(err))
 }
 
 // isRefusal says whether the server turned down a statement for what it said, and not for lack of
@@ -117,14 +117,14 @@ func isRefusal(err error) bool {
 	if e.Number == 1290 && strings.Contains(e.Message, "--skip-") { // a part of the server that is switched off
 		return true
 	}
-	return !isCode(e, mishaps...) && !slices.Contains(mishapStates, string(e.SQLState[:]))
+	return !isCode(e, environmentErrors...) && !slices.Contains(environmentStates, string(e.SQLState[:]))
 }
 
 // explain gives a server's error a reason. One that has a reason stays as it is.
 func explain(err error) error {
 	switch {
 	case err == nil || fault.Of(err) != fault.Failed:
-	case isCode(err, denials...):
+	case isCode(err, permissionErrors...):
 		return fault.With(fault.PermissionDenied, err)
 	case isCode(err, unknownDatabase):
 		return fault.With(fault.DatabaseMissing, err)
@@ -134,8 +134,8 @@ func explain(err error) error {
 	return err
 }
 
-// complaint returns the server's own words in an error, without what was wrapped around them.
-func complaint(err error) string {
+// serverMessage returns the server's own words in an error, without what was wrapped around them.
+func serverMessage(err error) string {
 	if e, ok := errors.AsType[*gomysql.MySQLError](err); ok {
 		return e.Error()
 	}

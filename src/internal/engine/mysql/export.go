@@ -10,7 +10,7 @@ import (
 
 // Export implements engine.Engine. MySQL commits each CREATE, so a script that was cut short loads a part.
 func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Source, tables []string, to io.Writer) error {
-	b, err := decode(ctx, db, from, tables, nil)
+	b, err := readStoredDatabase(ctx, db, from, tables, nil)
 	if err != nil {
 		return err
 	}
@@ -21,7 +21,7 @@ func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Sour
 	if _, err := io.WriteString(to, scriptPreamble(b.Flavor)); err != nil {
 		return err
 	}
-	if err := writeScript(to, append(first, those(b.programs, early)...)); err != nil {
+	if err := writeScript(to, append(first, filter(b.programs, createdBeforeRows)...)); err != nil {
 		return err
 	}
 	// The rows commit together, so that none of a damaged chunk counts. With GTIDs, other engines may not take part.
@@ -31,10 +31,10 @@ func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Sour
 	if err := b.exportRows(ctx, from, to, false, "COMMIT;\n"); err != nil {
 		return err
 	}
-	return writeScript(to, those(b.programs, late))
+	return writeScript(to, filter(b.programs, createdAfterRows))
 }
 
-func (b backedUp) exportRows(ctx context.Context, from engine.Source, to io.Writer, innoDB bool, preamble string) error {
+func (b storedDatabase) exportRows(ctx context.Context, from engine.Source, to io.Writer, innoDB bool, preamble string) error {
 	if _, err := io.WriteString(to, preamble); err != nil {
 		return err
 	}

@@ -41,12 +41,12 @@ type tableDetail struct {
 	Written *engine.RowSum `json:"written,omitempty"`
 }
 
-// backedUp is a database in a backup, or with partial set, some of its tables.
-type backedUp struct {
+// storedDatabase is a database in a backup, or with partial set, some of its tables.
+type storedDatabase struct {
 	databaseDetail
 	name  string
 	bytes int64
-	// id is the same for two restores only if they restore the same.
+	// id is equal for two restores only if they restore the same tables of the same backup.
 	id       string
 	partial  bool
 	tables   []*storedTable
@@ -72,9 +72,9 @@ func (t *storedTable) difference(sum engine.RowSum) string {
 	return sum.Differs(t.RowSum)
 }
 
-// decode reads a database's details and scripts. Without the schema, a table has no definition and no schema.
-func decode(ctx context.Context, db engine.Database, from engine.Source, names, damaged []string) (backedUp, error) {
-	b := backedUp{name: db.Name, bytes: db.Bytes, partial: len(names) > 0}
+// readStoredDatabase reads a database's details and scripts. Without the schema, a table has no definition and no schema.
+func readStoredDatabase(ctx context.Context, db engine.Database, from engine.Source, names, damaged []string) (storedDatabase, error) {
+	b := storedDatabase{name: db.Name, bytes: db.Bytes, partial: len(names) > 0}
 	selected, err := db.Select(names)
 	if err != nil {
 		return b, err
@@ -110,19 +110,19 @@ func decode(ctx context.Context, db engine.Database, from engine.Source, names, 
 		}
 		b.tables, wanted[table.Name] = append(b.tables, t), true
 	}
-	b.programs = those(definitions, func(d definition) bool { return d.Kind != tableKind && (!b.partial || wanted[d.Table]) })
+	b.programs = filter(definitions, func(d definition) bool { return d.Kind != tableKind && (!b.partial || wanted[d.Table]) })
 	b.id = fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintln(db.Name, db.Time.UnixNano(), b.partial, slices.Sorted(maps.Keys(wanted)))))
 	return b, nil
 }
 
-func (b backedUp) rows() (rows int64) {
+func (b storedDatabase) rows() (rows int64) {
 	for _, t := range b.tables {
 		rows += t.Rows
 	}
 	return rows
 }
 
-func (b backedUp) loadedRows() (rows int64) {
+func (b storedDatabase) loadedRows() (rows int64) {
 	for _, t := range b.tables {
 		rows += t.loadedRows
 	}

@@ -77,10 +77,10 @@ type server struct {
 	waiting []waitingView
 	// uncommitted are the restores that have been prepared, and neither committed nor closed.
 	uncommitted []*restore
-	// stalled is how long the dumps of this run have kept writers waiting.
-	stalled time.Duration
+	// writersBlocked is how long the dumps of this run have kept writers waiting.
+	writersBlocked time.Duration
 	// unsplittable are the tables whose key ranges did not add up to all rows in an earlier try.
-	unsplittable []place
+	unsplittable []tableName
 }
 
 // Connect implements engine.Engine.

@@ -9,13 +9,13 @@ import (
 	gomysql "github.com/go-sql-driver/mysql"
 )
 
-// rowless matches the statements that neither carry nor read a row, so that no complaint about one quotes a row.
-var rowless = regexp.MustCompile(
+// rowFreeStatement matches the statements that neither carry nor read a row, so that no error about one quotes a row.
+var rowFreeStatement = regexp.MustCompile(
 	`^(?i:\s*(CREATE|DROP|RENAME|SHOW|USE|LOCK|UNLOCK|GRANT|KILL|START|ALTER DATABASE)\b|SET [^@])`)
 
-// namesOnly are the errors, besides mishaps and denials, whose text has names and figures but no value.
-var namesOnly = []uint16{
-	1005, 1022, 1025, 1031, 1048, unknownDatabase, 1054, 1061, 1069, 1070, keyTooLong, 1072, badCounter, 1089,
+// valueFreeErrors are the errors, besides those of the environment and of permissions, whose text has names and figures but no value.
+var valueFreeErrors = []uint16{
+	1005, 1022, 1025, 1031, 1048, unknownDatabase, 1054, 1061, 1069, 1070, keyTooLong, 1072, badAutoIncrement, 1089,
 	nothingToDrop, tooManyColumns, rowTooLarge, 1121, pluginMissing, 1136, unknownTable, 1167, 1170, 1191, 1214, 1215,
 	1235, 1239, 1252, 1263, 1264, dataTruncated, unknownCollation, 1283, unknownRoutine, 1356, 1364, 1406,
 	definitionChanged, 1416, 1449, 1451, 1452, 1478, 1503, 1506, pluginNotLoaded, 1553, 1709, 1812, 1814, 1821, 1822,
@@ -23,9 +23,9 @@ var namesOnly = []uint16{
 	3822, 3823, 4025, 6125,
 }
 
-// quotingValue are the errors that quote a value. What the groups match is safe to keep. A value may imitate
+// valueQuotingErrors are the errors that quote a value. What the groups match is safe to keep. A value may imitate
 // the text that follows it, so the last place where that text fits counts.
-var quotingValue = []*regexp.Regexp{
+var valueQuotingErrors = []*regexp.Regexp{
 	regexp.MustCompile(`(?s)^(Duplicate entry )'.*'( for key '[^']*')$`),
 	regexp.MustCompile(`(?s)^((?:Truncated i|I)ncorrect \w+ value: )'.*'( for column \S+ at row \d+)$`),
 	regexp.MustCompile(`(?s)^((?:Truncated i|I)ncorrect \w+ value: ).*()$`),
@@ -45,12 +45,12 @@ func redact(statement string, err error) error {
 	}
 	safe := *e
 	safe.Message = withoutPasswords(e.Message)
-	if rowless.MatchString(statement) || isCode(e, slices.Concat(namesOnly, denials, mishaps, diskFull)...) ||
+	if rowFreeStatement.MatchString(statement) || isCode(e, slices.Concat(valueFreeErrors, permissionErrors, environmentErrors, diskFull)...) ||
 		e.Number < firstServerError {
 		return &safe
 	}
 	safe.Message = "the server's message is withheld, as it may quote a row; `perror` explains the number"
-	for _, pattern := range quotingValue {
+	for _, pattern := range valueQuotingErrors {
 		if match := pattern.FindStringSubmatch(e.Message); match != nil {
 			safe.Message = strings.TrimSpace(match[1]) + " " + valueWithheld + match[2]
 			return &safe

@@ -32,7 +32,7 @@ var restorePrivileges = []string{
 // restore implements engine.Restore. It loads the tables out of sight, and a swap puts them in place.
 type restore struct {
 	server *server
-	db     backedUp
+	db     storedDatabase
 	source engine.Source
 	opts   engine.RestoreOptions
 
@@ -42,7 +42,7 @@ type restore struct {
 	// staging is the database that is loaded. For a user who may make none it is the target itself,
 	// where the tables have names of ours.
 	staging string
-	staged  map[string]place
+	staged  map[string]tableName
 	// unlockable is set if the server will not lock the tables of the swap together.
 	unlockable bool
 	// packetBytes is the target's limit on a statement, and on a value.
@@ -51,21 +51,21 @@ type restore struct {
 	loaders []*session
 	// journal is set once the swap is certain to be finished, by this restore or by the next.
 	journal *journal
-	// makesTarget says that the target was not there until this restore needed it.
-	makesTarget bool
+	// createsTarget says that the target was not there until this restore needed it.
+	createsTarget bool
 
 	deviations deviations
 	// sourceRows is how many rows the restored tables had, and lostRows how many of them did not load.
 	sourceRows, lostRows int64
 }
 
-// place is a table's database and name.
-type place struct {
+// tableName is a table's database and name.
+type tableName struct {
 	Database string `json:"database"`
 	Table    string `json:"table"`
 }
 
-func (p place) String() string { return qualify(p.Database, p.Table) }
+func (p tableName) String() string { return qualify(p.Database, p.Table) }
 
 func (s *server) PlanRestore(ctx context.Context, _ engine.Database, opts engine.RestoreOptions) (engine.Plan, error) {
 	plan := engine.Plan{ToolsMajor: s.info.Major}
@@ -93,9 +93,9 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 	}
 	opts.KeepGoing = opts.KeepGoing || opts.Scratch
 	r := &restore{server: s, source: from, opts: opts}
-	defer r.giveWarnings()
+	defer r.flushWarnings()
 	var err error
-	if r.db, err = decode(ctx, db, from, opts.Tables, opts.DamagedObjects); err != nil {
+	if r.db, err = readStoredDatabase(ctx, db, from, opts.Tables, opts.DamagedObjects); err != nil {
 		return nil, err
 	}
 	r.sourceRows = r.db.rows()
@@ -126,7 +126,7 @@ func (r *restore) prepare(ctx context.Context) (err error) {
 	if err := r.checkServer(ctx); err != nil {
 		return err
 	}
-	if err := r.fitTimeZones(ctx); err != nil {
+	if err := r.replaceUnknownTimeZones(ctx); err != nil {
 		return err
 	}
 	r.chooseStaging()
@@ -142,13 +142,13 @@ func (r *restore) prepare(ctx context.Context) (err error) {
 	case unfinished != nil:
 		r.opts.Warn(fault.RestoredDifferently, "database %q: first finishing another restore, which was stopped in the "+
 			"middle of its swap", r.opts.Target)
-		if err := r.finish(ctx, unfinished, false); err != nil {
+		if err := r.finishSwap(ctx, unfinished, false); err != nil {
 			return classify(err)
 		}
 	}
 	j, err := r.planSwap(ctx)
 	if err == nil {
-		r.makesTarget = r.inPlace() && j.OldCollation == ""
+		r.createsTarget = r.inPlace() && j.OldCollation == ""
 	}
 	return err
 }
@@ -190,14 +190,14 @@ var safeToLog = regexp.MustCompile(`(?m)^    (DETERMINISTIC|NO SQL|READS SQL DAT
 func (r *restore) inPlace() bool { return r.staging == r.opts.Target }
 
 func (r *restore) chooseStaging() {
-	r.staging, r.staged = engine.StagingName(r.opts.Target), map[string]place{}
+	r.staging, r.staged = engine.StagingName(r.opts.Target), map[string]tableName{}
 	if len(r.grants.missing(r.staging, restorePrivileges...)) > 0 {
 		r.staging = r.opts.Target
 	}
 	for i, t := range r.db.tables {
-		r.staged[t.Name] = place{r.staging, t.Name}
+		r.staged[t.Name] = tableName{r.staging, t.Name}
 		if r.inPlace() {
-			r.staged[t.Name] = place{r.staging, stagedPrefix + strconv.Itoa(i+1)}
+			r.staged[t.Name] = tableName{r.staging, stagedPrefix + strconv.Itoa(i+1)}
 		}
 	}
 }
@@ -206,26 +206,26 @@ func (r *restore) Load(ctx context.Context) error {
 	if r.journal != nil {
 		return nil
 	}
-	defer r.giveWarnings()
+	defer r.flushWarnings()
 	err := r.load(ctx)
 	r.lostRows = r.sourceRows - r.db.loadedRows()
 	return classify(err)
 }
 
 func (r *restore) Commit(ctx context.Context, mark *engine.Mark) (engine.Restored, error) {
-	defer r.giveWarnings()
+	defer r.flushWarnings()
 	var err error
 	if r.journal == nil {
 		err = r.swap(ctx, mark)
 	} else {
 		r.opts.Log.Info("finishing a restore that was stopped in the middle of its swap", "database", r.opts.Target)
 		r.journal.addMark(mark)
-		err = r.finish(ctx, r.journal, false)
+		err = r.finishSwap(ctx, r.journal, false)
 	}
 	if err != nil {
 		return engine.Restored{}, classify(err)
 	}
-	r.leave()
+	r.deregister()
 	restored := engine.Restored{Database: r.opts.Target, Tables: len(r.db.tables), Rows: r.sourceRows - r.lostRows}
 	if r.journal.Dated != "" {
 		restored.Displaced = []string{r.journal.Dated}
@@ -236,7 +236,7 @@ func (r *restore) Commit(ctx context.Context, mark *engine.Mark) (engine.Restore
 // Close works on a session of its own, as the others may have been interrupted.
 func (r *restore) Close() {
 	r.admin.close()
-	r.leave()
+	r.deregister()
 	if r.journal != nil || len(r.loaders) == 0 {
 		return
 	}
@@ -266,7 +266,7 @@ func (r *restore) cleanUp(ctx context.Context) error {
 	if err := r.dropStaged(ctx, c); err != nil {
 		return err
 	}
-	return r.dropMadeTarget(ctx, c)
+	return r.dropCreatedTarget(ctx, c)
 }
 
 // dropStaged removes what any restore to this target has loaded.
@@ -282,5 +282,5 @@ func (r *restore) dropStaged(ctx context.Context, c *session) error {
 	if err != nil {
 		return err
 	}
-	return dropEmptyLedger(ctx, c, r.opts.Target)
+	return dropEmptyStateTable(ctx, c, r.opts.Target)
 }

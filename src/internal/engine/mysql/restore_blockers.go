@@ -41,8 +41,8 @@ func (s *server) findBlockers(ctx context.Context, c *session, database string, 
 	return asBlockers(rows), exact, err
 }
 
-// lockOut takes tables from their users. An idle client is not in the way, and gets the restored tables.
-func (r *restore) lockOut(ctx context.Context, tables []place) error {
+// lockForSwap locks tables for the swap. An idle client is not in the way, and gets the restored tables.
+func (r *restore) lockForSwap(ctx context.Context, tables []tableName) error {
 	if len(tables) == 0 {
 		return nil
 	}
@@ -69,7 +69,7 @@ func (r *restore) lockOut(ctx context.Context, tables []place) error {
 		blockers, _, err := r.server.findBlockers(ctx, watcher, r.opts.Target, names)
 		return slices.DeleteFunc(blockers, func(b blocker) bool { return b.id == r.admin.id }), err
 	}
-	if err := r.admin.waitAtMost(ctx, tableLockWait); err != nil {
+	if err := r.admin.setLockTimeout(ctx, tableLockWait); err != nil {
 		return err
 	}
 	err = engine.WaitForSessions(ctx, r.opts, fmt.Sprintf("database %q", r.opts.Target), func() (blockers []blocker, err error) {
@@ -89,7 +89,7 @@ func (r *restore) lockOut(ctx context.Context, tables []place) error {
 	if err != nil {
 		return err
 	}
-	return r.admin.waitAtMost(ctx, swapWait)
+	return r.admin.setLockTimeout(ctx, swapWait)
 }
 
 // disconnect ends sessions. One that is gone already is no error.

@@ -55,9 +55,9 @@ func (r *restore) addParts(ctx context.Context, c *session, t *loadingTable, par
 	}
 	kind, name := parts[0].Identify()
 	o := engine.Omission{
-		Kind: kind, Name: t.Name + "." + name, Outcome: leftOut, Cause: complaint(cause), SQL: ddl.AddParts(quote(t.Name), parts),
+		Kind: kind, Name: t.Name + "." + name, Outcome: leftOut, Cause: serverMessage(cause), SQL: ddl.AddParts(quote(t.Name), parts),
 	}
-	if sql, outcome := weakerPart(parts[0], cause); sql != "" {
+	if sql, outcome := relaxPart(parts[0], cause); sql != "" {
 		if err := c.run(ctx, ddl.AddParts(t.at, []ddl.Part{{SQL: sql}})); err == nil {
 			o.Outcome = outcome
 		} else if !isRefusal(err) {
@@ -108,7 +108,7 @@ func (r *restore) addKeys(ctx context.Context, c *session, table string, keys []
 	if len(keys) == 0 {
 		return nil
 	}
-	err := c.run(ctx, "ALTER TABLE "+r.placeOf(table)+" "+list(keys, func(k ddl.ForeignKey) string { return k.AddClause(r.placeOf) }))
+	err := c.run(ctx, "ALTER TABLE "+r.finalName(table)+" "+list(keys, func(k ddl.ForeignKey) string { return k.AddClause(r.finalName) }))
 	switch {
 	case !r.tolerates(err):
 		return err
@@ -128,14 +128,14 @@ func (r *restore) addKeys(ctx context.Context, c *session, table string, keys []
 
 func keyOmission(k ddl.ForeignKey, table, outcome string, cause error) engine.Omission {
 	return engine.Omission{
-		Kind: "constraint", Name: table + "." + k.Name, Outcome: outcome, Cause: complaint(cause),
+		Kind: "constraint", Name: table + "." + k.Name, Outcome: outcome, Cause: serverMessage(cause),
 		SQL: "ALTER TABLE " + quote(table) + " " + k.AddClause(quote),
 	}
 }
 
-// placeOf returns the SQL for a table as it will be after the restore: the staged one, else the target's.
-func (r *restore) placeOf(table string) string {
-	return cmp.Or(r.staged[table], place{r.opts.Target, table}).String()
+// finalName returns the SQL for a table as it will be after the restore: the staged one, else the target's.
+func (r *restore) finalName(table string) string {
+	return cmp.Or(r.staged[table], tableName{r.opts.Target, table}).String()
 }
 
 var errOrphans = errors.New("some rows refer to rows that are missing")
@@ -148,7 +148,7 @@ func (r *restore) checkKey(ctx context.Context, c *session, child string, k ddl.
 		equal = append(equal, "p."+quote(k.ParentColumns[i])+" = c."+quote(name))
 	}
 	orphans, err := c.query(ctx, fmt.Sprintf("SELECT 1 FROM %s c WHERE %s AND NOT EXISTS (SELECT 1 FROM %s p WHERE %s) LIMIT 1",
-		r.placeOf(child), strings.Join(set, " AND "), r.placeOf(k.Parent), strings.Join(equal, " AND ")))
+		r.finalName(child), strings.Join(set, " AND "), r.finalName(k.Parent), strings.Join(equal, " AND ")))
 	switch {
 	case r.tolerates(err): // the key cannot be made either, and is reported then
 	case err != nil:

@@ -13,8 +13,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-// change is a fallback that a table has taken.
-type change struct {
+// appliedFallback is a fallback that a table has taken.
+type appliedFallback struct {
 	fallback
 	cause error
 }
@@ -30,11 +30,11 @@ var (
 func (r *restore) createTables(ctx context.Context, tables []*loadingTable) error {
 	return engine.Each(ctx, r.loaders, tables, func(ctx context.Context, c *session, t *loadingTable) error {
 		if len(t.schema.Parts) == 0 {
-			t.strip(errNoDefinition)
+			t.reduceToColumns(errNoDefinition)
 		}
 		// A scratch server must keep all rows inside its own directory, which is removed.
-		if l, changed := withoutDirectory.on(t.schema, nil); changed && r.opts.Scratch {
-			t.take(withoutDirectory, l, nil)
+		if schema, changed := withoutDirectory.try(t.schema, nil); changed && r.opts.Scratch {
+			t.useFallback(withoutDirectory, schema, nil)
 		}
 		err := r.createTable(ctx, c, t)
 		switch {
@@ -54,16 +54,16 @@ func (r *restore) createTables(ctx context.Context, tables []*loadingTable) erro
 func (r *restore) createTable(ctx context.Context, c *session, t *loadingTable) error {
 	err := r.tryCreate(ctx, c, t, t.schema)
 	// A directory that is missing or closed shows as a failure of the file system.
-	if l, changed := withoutDirectory.on(t.schema, err); changed && errorCode(err) != 0 && !isRefusal(err) {
-		t.take(withoutDirectory, l, err)
-		err = r.tryCreate(ctx, c, t, l)
+	if schema, changed := withoutDirectory.try(t.schema, err); changed && errorCode(err) != 0 && !isRefusal(err) {
+		t.useFallback(withoutDirectory, schema, err)
+		err = r.tryCreate(ctx, c, t, schema)
 	}
 	for isRefusal(err) {
 		var progressed bool
-		if progressed, err = r.weaken(ctx, c, t, err); progressed {
+		if progressed, err = r.applyFallback(ctx, c, t, err); progressed {
 			continue
 		}
-		if !r.tolerates(err) || !r.mayStandIn(t) || !t.strip(err) {
+		if !r.tolerates(err) || !r.mayUseFallback(t) || !t.reduceToColumns(err) {
 			break
 		}
 		err = r.tryCreate(ctx, c, t, t.schema)
@@ -71,26 +71,26 @@ func (r *restore) createTable(ctx context.Context, c *session, t *loadingTable) 
 	return err
 }
 
-// mayStandIn is false for a table whose rows are kept elsewhere: an empty one in its place would take writes.
-func (r *restore) mayStandIn(t *loadingTable) bool {
+// mayUseFallback is false for a table whose rows are kept elsewhere: an empty one in its place would take writes.
+func (r *restore) mayUseFallback(t *loadingTable) bool {
 	return r.opts.Scratch || relation{engine: t.storedTable.schema.Engine()}.holdsRows()
 }
 
-// weaken takes the first fallback that makes the server's complaint go away, even if for another one. The
-// error is that of the table as it then is.
-func (r *restore) weaken(ctx context.Context, c *session, t *loadingTable, cause error) (progressed bool, _ error) {
+// applyFallback takes the first fallback that makes the server's error go away, even if another takes its place.
+// It returns the error for the table as it then is.
+func (r *restore) applyFallback(ctx context.Context, c *session, t *loadingTable, cause error) (progressed bool, _ error) {
 	for _, f := range createFallbacks {
-		if f.effect != movesStorage && (!r.opts.KeepGoing || !r.mayStandIn(t)) {
+		if f.effect != movesStorage && (!r.opts.KeepGoing || !r.mayUseFallback(t)) {
 			continue
 		}
-		l, changed := f.on(t.schema, cause)
+		schema, changed := f.try(t.schema, cause)
 		// The two that change the engine must not undo each other.
-		if !changed || l.InnoDB && t.took(asMyISAM) {
+		if !changed || schema.InnoDB && t.usedFallback(asMyISAM) {
 			continue
 		}
-		err := r.tryCreate(ctx, c, t, l)
-		if !isRefusal(err) || complaint(err) != complaint(cause) {
-			t.take(f, l, cause)
+		err := r.tryCreate(ctx, c, t, schema)
+		if !isRefusal(err) || serverMessage(err) != serverMessage(cause) {
+			t.useFallback(f, schema, cause)
 			return true, err
 		}
 	}
@@ -99,18 +99,18 @@ func (r *restore) weaken(ctx context.Context, c *session, t *loadingTable, cause
 
 var ignorableOption = regexp.MustCompile(`ROW_FORMAT|KEY_BLOCK_SIZE|DIRECTORY|COMPRESS`)
 
-func (r *restore) tryCreate(ctx context.Context, c *session, t *loadingTable, l ddl.Table) error {
-	if strings.Contains(strings.ToUpper(l.Options), "ENGINE=MEMORY") {
+func (r *restore) tryCreate(ctx context.Context, c *session, t *loadingTable, schema ddl.Table) error {
+	if strings.Contains(strings.ToUpper(schema.Options), "ENGINE=MEMORY") {
 		// The limit at its making is the one that a table keeps, and the default holds only 16 MiB.
 		limit := fmt.Sprintf("SET max_heap_table_size = CAST(GREATEST(@@max_heap_table_size, %d) AS UNSIGNED)", 2*r.db.bytes)
 		if err := c.run(ctx, limit); err != nil {
 			return err
 		}
 	}
-	if err := c.run(ctx, l.Create(t.at, t.indexedFirst())); err != nil {
+	if err := c.run(ctx, schema.Create(t.at, t.indexedFirst())); err != nil {
 		return err
 	}
-	if !ignorableOption.MatchString(l.Options) {
+	if !ignorableOption.MatchString(schema.Options) {
 		return nil
 	}
 	// Without innodb_strict_mode, the server makes the table and drops the option.
@@ -121,28 +121,28 @@ func (r *restore) tryCreate(ctx context.Context, c *session, t *loadingTable, l 
 	return err
 }
 
-func (t *loadingTable) take(f fallback, l ddl.Table, cause error) {
-	t.schema, t.changes = l, append(t.changes, change{f, cause})
+func (t *loadingTable) useFallback(f fallback, schema ddl.Table, cause error) {
+	t.schema, t.fallbacks = schema, append(t.fallbacks, appliedFallback{f, cause})
 }
 
-func (t *loadingTable) took(f fallback) bool {
-	return slices.ContainsFunc(t.changes, func(c change) bool { return c.outcome == f.outcome })
+func (t *loadingTable) usedFallback(f fallback) bool {
+	return slices.ContainsFunc(t.fallbacks, func(c appliedFallback) bool { return c.outcome == f.outcome })
 }
 
 // weakened says whether the table may now hold or compare values otherwise than the source did.
 func (t *loadingTable) weakened() bool {
-	return slices.ContainsFunc(t.changes, func(c change) bool { return c.effect == weakens && c.outcome != "" })
+	return slices.ContainsFunc(t.fallbacks, func(c appliedFallback) bool { return c.effect == weakens && c.outcome != "" })
 }
 
-// strip takes the last two fallbacks in turn, which need no definition. It returns false once both are used.
-func (t *loadingTable) strip(cause error) bool {
+// reduceToColumns takes the last two fallbacks in turn, which need no definition. It returns false once both are used.
+func (t *loadingTable) reduceToColumns(cause error) bool {
 	switch {
-	case t.took(asPlainTable):
+	case t.usedFallback(asPlainTable):
 		return false
-	case t.took(asBareTable) || len(t.Types) == 0:
-		t.take(asPlainTable, bareLayout(t.Columns, nil), cause)
+	case t.usedFallback(asBareTable) || len(t.Types) == 0:
+		t.useFallback(asPlainTable, columnsOnlyTable(t.Columns, nil), cause)
 	default:
-		t.take(asBareTable, bareLayout(t.Columns, t.Types), cause)
+		t.useFallback(asBareTable, columnsOnlyTable(t.Columns, t.Types), cause)
 	}
 	t.History, t.Computed = false, false
 	return true
@@ -156,11 +156,11 @@ func (r *restore) noteTable(t *loadingTable, f fallback) {
 	}
 }
 
-// reportChanges makes warnings of the fallbacks that cost nothing or that only a scratch server needed, and one
+// reportFallbacks makes warnings of the fallbacks that cost nothing or that only a scratch server needed, and one
 // omission of the rest.
-func (r *restore) reportChanges(t *loadingTable) {
+func (r *restore) reportFallbacks(t *loadingTable) {
 	var outcomes, causes []string
-	for _, c := range t.changes {
+	for _, c := range t.fallbacks {
 		// A table can depend on nothing else but a sequence, which is then in another database.
 		lacking := r.classOf(c.cause, t.Name) == engine.ScratchLacks ||
 			r.opts.Scratch && (c.effect == dropsFeature || isCode(c.cause, unknownTable, unknownDatabase))
@@ -172,7 +172,7 @@ func (r *restore) reportChanges(t *loadingTable) {
 				r.markSubstituted(t.Name)
 			}
 		default:
-			outcomes, causes = append(outcomes, c.outcome), append(causes, complaint(c.cause))
+			outcomes, causes = append(outcomes, c.outcome), append(causes, serverMessage(c.cause))
 		}
 	}
 	if len(outcomes) > 0 && !t.absent {

@@ -30,7 +30,7 @@ func (t *loadingTable) insertChunk(ctx context.Context, c *session, chunk io.Rea
 				return err
 			}
 		}
-		for sql := range fitStatements(head, rows, min(packetBytes, maxStatementBytes)) {
+		for sql := range splitStatements(head, rows, min(packetBytes, maxStatementBytes)) {
 			if err := t.insert(ctx, c, sql); t.skipRefused && isRefusal(err) {
 				t.refuse(err)
 			} else if err != nil {

@@ -16,7 +16,7 @@ import (
 // journal is all that a swap does. It is stored in the target before the first change, and finish can
 // carry it out from any point at which an earlier try was stopped.
 type journal struct {
-	// ID is that of what is restored.
+	// ID is the id of the storedDatabase that is restored.
 	ID    string `json:"id"`
 	Marks []mark `json:"marks,omitempty"`
 	// Staging is the database to drop, and Dated the one that keeps what is displaced, if any.
@@ -27,10 +27,10 @@ type journal struct {
 	Collation    string `json:"collation,omitempty"`
 	// Moves are done by one statement: first the displaced tables, then the staged ones.
 	Moves []move `json:"moves"`
-	// Children stay, and have foreign keys to tables that move. Keys are the statements that mend those.
-	Children []place  `json:"children,omitempty"`
-	Keys     []string `json:"keys,omitempty"`
-	// Old are the target's definitions that give way to New.
+	// Children stay, and have foreign keys to tables that move. Keys are the statements that recreate those.
+	Children []tableName `json:"children,omitempty"`
+	Keys     []string    `json:"keys,omitempty"`
+	// Old are the target's definitions that New replaces.
 	Old []definition `json:"old,omitempty"`
 	New []definition `json:"new,omitempty"`
 	// Grants give back the privileges on routines that were dropped to be made again.
@@ -38,18 +38,18 @@ type journal struct {
 	// Omissions and LostRows are what the load left out, for the restore that finishes the swap to report.
 	Omissions []engine.Omission `json:"omissions,omitempty"`
 	LostRows  int64             `json:"lostRows,omitempty"`
-	// Done says that only the staging database and the marks are left to see to.
+	// Done says that only the staging database and the marks are left to deal with.
 	Done bool `json:"done,omitempty"`
 
-	// inward are the children's keys, to be checked before the journal is stored.
-	inward []childKey
-	// outward names the keys that the displaced tables lose.
-	outward []string
+	// incomingKeys are the children's keys, to be checked before the journal is stored.
+	incomingKeys []childKey
+	// outgoingKeys names the keys that the displaced tables lose.
+	outgoingKeys []string
 }
 
 type move struct {
-	From place `json:"from"`
-	To   place `json:"to"`
+	From tableName `json:"from"`
+	To   tableName `json:"to"`
 }
 
 type childKey struct {
@@ -82,13 +82,13 @@ func (r *restore) planSwap(ctx context.Context) (j *journal, err error) {
 		}
 	}
 	for _, t := range r.db.tables {
-		j.Moves = append(j.Moves, move{r.staged[t.Name], place{target, t.Name}})
+		j.Moves = append(j.Moves, move{r.staged[t.Name], tableName{target, t.Name}})
 	}
 	return j, nil
 }
 
-// inTheWay returns the target's tables and other definitions that the restore would replace.
-func (r *restore) inTheWay(ctx context.Context) (tables []relation, programs []definition, err error) {
+// objectsToReplace returns the target's tables and other definitions that the restore would replace.
+func (r *restore) objectsToReplace(ctx context.Context) (tables []relation, programs []definition, err error) {
 	target := r.opts.Target
 	if tables, err = listRelations(ctx, r.admin, target); err != nil {
 		return nil, nil, err
@@ -115,14 +115,14 @@ func (r *restore) inTheWay(ctx context.Context) (tables []relation, programs []d
 			return nil, nil, fault.Errorf(fault.TargetExists, "%s is now on table %s; drop or rename it first", d, d.Table)
 		}
 	}
-	return tables, those(programs, func(d definition) bool { return r.restores(d.Table) }), nil
+	return tables, filter(programs, func(d definition) bool { return r.restores(d.Table) }), nil
 }
 
-func (r *restore) restores(table string) bool { return r.staged[table] != place{} }
+func (r *restore) restores(table string) bool { return r.staged[table] != tableName{} }
 
 func (r *restore) planDisplacement(ctx context.Context, j *journal) error {
 	target := r.opts.Target
-	tables, programs, err := r.inTheWay(ctx)
+	tables, programs, err := r.objectsToReplace(ctx)
 	if err != nil {
 		return err
 	}
@@ -142,20 +142,20 @@ func (r *restore) planDisplacement(ctx context.Context, j *journal) error {
 		}
 	}
 	for _, t := range tables {
-		j.Moves = append(j.Moves, move{place{target, t.name}, place{j.Dated, t.name}})
+		j.Moves = append(j.Moves, move{tableName{target, t.name}, tableName{j.Dated, t.name}})
 	}
 	if j.Old, err = readPrograms(ctx, r.admin, target, programs); err != nil {
 		return err
 	}
-	if err := r.planOutwardKeys(ctx, j, tables); err != nil {
+	if err := r.planOutgoingKeys(ctx, j, tables); err != nil {
 		return err
 	}
-	return r.planKeys(ctx, j, tables)
+	return r.planIncomingKeys(ctx, j, tables)
 }
 
-// planOutwardKeys has the displaced tables lose their foreign keys to all that stays live, in any database.
+// planOutgoingKeys has the displaced tables lose their foreign keys to all that stays live, in any database.
 // Such a key would block deletes there, or let them cascade into what is kept.
-func (r *restore) planOutwardKeys(ctx context.Context, j *journal, displaced []relation) error {
+func (r *restore) planOutgoingKeys(ctx context.Context, j *journal, displaced []relation) error {
 	keys, err := r.admin.query(ctx, `SELECT DISTINCT table_name, constraint_name, referenced_table_schema, referenced_table_name
 		FROM information_schema.KEY_COLUMN_USAGE WHERE referenced_table_name IS NOT NULL AND table_schema = `+
 		literal(r.opts.Target)+` ORDER BY 1, 2`)
@@ -163,15 +163,15 @@ func (r *restore) planOutwardKeys(ctx context.Context, j *journal, displaced []r
 	for _, row := range keys {
 		if moves[row[0]] && (row[2] != r.opts.Target || !moves[row[3]]) {
 			j.Keys = append(j.Keys, "ALTER TABLE "+qualify(j.Dated, row[0])+" DROP FOREIGN KEY "+quote(row[1]))
-			j.outward = append(j.outward, row[0]+"."+row[1])
+			j.outgoingKeys = append(j.outgoingKeys, row[0]+"."+row[1])
 		}
 	}
 	return err
 }
 
-// planKeys finds the foreign keys from tables that stay to tables that move. A key follows its
+// planIncomingKeys finds the foreign keys from tables that stay to tables that move. A key follows its
 // parent to the dated database, so it is made again.
-func (r *restore) planKeys(ctx context.Context, j *journal, displaced []relation) error {
+func (r *restore) planIncomingKeys(ctx context.Context, j *journal, displaced []relation) error {
 	target := r.opts.Target
 	keys, err := r.admin.query(ctx, `SELECT DISTINCT table_schema, table_name, constraint_name, referenced_table_name
 		FROM information_schema.KEY_COLUMN_USAGE WHERE referenced_table_schema = `+literal(target)+` ORDER BY 1, 2, 3`)
@@ -180,7 +180,7 @@ func (r *restore) planKeys(ctx context.Context, j *journal, displaced []relation
 	}
 	moves := namesOf(displaced)
 	for _, row := range keys {
-		child, name, parent := place{row[0], row[1]}, row[2], row[3]
+		child, name, parent := tableName{row[0], row[1]}, row[2], row[3]
 		drop := " DROP FOREIGN KEY " + quote(name)
 		switch {
 		case child.Database == r.staging && !r.inPlace(), strings.HasPrefix(child.Table, ownPrefix):
@@ -193,7 +193,7 @@ func (r *restore) planKeys(ctx context.Context, j *journal, displaced []relation
 			if err != nil {
 				return err
 			}
-			j.Children, j.inward = append(j.Children, child), append(j.inward, childKey{child.Table, k})
+			j.Children, j.incomingKeys = append(j.Children, child), append(j.incomingKeys, childKey{child.Table, k})
 			if index != "" { // one that the server made for the key would take the key's name; a renamed one is the user's
 				j.Keys = append(j.Keys, fmt.Sprintf("ALTER TABLE %s RENAME INDEX %s TO %[2]s", child, quote(index)))
 			}
@@ -204,7 +204,7 @@ func (r *restore) planKeys(ctx context.Context, j *journal, displaced []relation
 	return nil
 }
 
-func readForeignKey(ctx context.Context, c *session, table place, name string) (_ ddl.ForeignKey, index string, _ error) {
+func readForeignKey(ctx context.Context, c *session, table tableName, name string) (_ ddl.ForeignKey, index string, _ error) {
 	sql, err := showCreateTable(ctx, c, table.String())
 	if err != nil {
 		return ddl.ForeignKey{}, "", err

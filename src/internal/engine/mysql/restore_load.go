@@ -13,17 +13,17 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 )
 
-// smallTableRows is the number of rows from which more statements repay themselves, such as an ALTER
-// TABLE that builds the indexes afterwards.
+// smallTableRows is the number of rows from which it is faster to use transactions, and to build the
+// indexes after the load.
 const smallTableRows = 1000
 
 // loadingTable is a table on its way into the staging database.
 type loadingTable struct {
 	*storedTable
 	at string
-	// schema is the form in which the table is made, and changes say how that came from the stored one.
+	// schema is the form in which the table is made, and fallbacks say how it differs from the stored one.
 	schema       ddl.Table
-	changes      []change
+	fallbacks    []appliedFallback
 	refusedParts []refusedPart
 	// absent says that the server took the table in no form.
 	absent bool
@@ -41,8 +41,8 @@ func (t *loadingTable) small() bool { return t.Rows < smallTableRows }
 
 func (t *loadingTable) indexedFirst() bool { return t.small() || len(t.Chunks) == 0 }
 
-// task is a chunk of a table, or for a table without chunks, just its indexes.
-type task struct {
+// loadTask is a chunk of a table, or for a table without chunks, just its indexes.
+type loadTask struct {
 	table *loadingTable
 	chunk int
 }
@@ -73,14 +73,14 @@ func (r *restore) load(ctx context.Context) error {
 	if err := r.addForeignKeys(ctx, first); err != nil || r.inPlace() {
 		return err
 	}
-	return r.rehearse(ctx, first)
+	return r.tryProgramsInStaging(ctx, first)
 }
 
 func (r *restore) createStaging(ctx context.Context, c *session) error {
 	err := c.run(ctx, createDatabase(r.staging, r.db.Collation))
 	if isCode(err, unknownCollation) && r.opts.KeepGoing {
 		r.omit(engine.Omission{
-			Kind: "collation", Name: r.db.Collation, Class: r.classOf(err), Cause: complaint(err),
+			Kind: "collation", Name: r.db.Collation, Class: r.classOf(err), Cause: serverMessage(err),
 			Outcome: "replaced by " + plain.Collation + " as the database's default",
 			SQL:     "ALTER DATABASE COLLATE " + literal(r.db.Collation),
 		})
@@ -111,13 +111,13 @@ func (r *restore) loadTables(ctx context.Context) error {
 	if err := r.createTables(ctx, tables); err != nil {
 		return err
 	}
-	var tasks []task
+	var tasks []loadTask
 	for _, t := range tables {
 		for chunk := range max(len(t.Chunks), 1) {
-			tasks = append(tasks, task{t, chunk})
+			tasks = append(tasks, loadTask{t, chunk})
 		}
 	}
-	err := engine.Each(ctx, r.loaders, tasks, func(ctx context.Context, c *session, next task) error {
+	err := engine.Each(ctx, r.loaders, tasks, func(ctx context.Context, c *session, next loadTask) error {
 		if err := r.loadChunk(ctx, c, next); err != nil {
 			return fmt.Errorf("table %s: %w", next.table.Name, err)
 		}
@@ -127,14 +127,14 @@ func (r *restore) loadTables(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := engine.Each(ctx, r.loaders, tables, r.reloadWeaker); err != nil {
+	if err := engine.Each(ctx, r.loaders, tables, r.reloadWithFallbacks); err != nil {
 		return err
 	}
-	return r.judge(tables)
+	return r.compareAndReport(tables)
 }
 
 // loadChunk leaves in the table a refusal that the restore tolerates, after which its other chunks are skipped.
-func (r *restore) loadChunk(ctx context.Context, c *session, next task) error {
+func (r *restore) loadChunk(ctx context.Context, c *session, next loadTask) error {
 	t := next.table
 	t.mu.Lock()
 	skip := t.refusal != nil && !t.skipRefused
@@ -161,7 +161,7 @@ func (t *loadingTable) refuse(cause error) {
 // insertAndSum loads a chunk, and reads its range back while that is still in the server's memory. The ranges
 // cover all keys, so a row that went astray is missing from the sum or alters it. Where they no longer go with
 // the chunks, or the key may compare differently, the table is read whole after its last chunk.
-func (r *restore) insertAndSum(ctx context.Context, c *session, next task) (last bool, err error) {
+func (r *restore) insertAndSum(ctx context.Context, c *session, next loadTask) (last bool, err error) {
 	t := next.table
 	if len(t.Chunks) == 0 {
 		return true, nil
@@ -191,7 +191,7 @@ func (r *restore) insertAndSum(ctx context.Context, c *session, next task) (last
 }
 
 func (t *storedTable) readBack(ctx context.Context, c *session, table, condition string) (sum engine.RowSum, err error) {
-	if err = c.speak(ctx, plain); err == nil {
+	if err = c.setDialect(ctx, plain); err == nil {
 		sum, err = sumRows(ctx, c, t.Columns, t.selectRows(table, condition, false))
 	}
 	if err != nil {
@@ -202,8 +202,8 @@ func (t *storedTable) readBack(ctx context.Context, c *session, table, condition
 
 var errValuesChanged = errors.New("its values did not come back the same in that form")
 
-// reloadWeaker loads a table again in ever weaker forms, while the server refuses its rows or changes them.
-func (r *restore) reloadWeaker(ctx context.Context, c *session, t *loadingTable) error {
+// reloadWithFallbacks loads a table again in ever weaker forms, while the server refuses its rows or changes them.
+func (r *restore) reloadWithFallbacks(ctx context.Context, c *session, t *loadingTable) error {
 	for !t.absent && !t.skipRefused {
 		cause := t.refusal
 		if cause == nil && t.weakened() && t.sum.Rows == t.Rows && t.difference(t.sum) != "" {
@@ -212,7 +212,7 @@ func (r *restore) reloadWeaker(ctx context.Context, c *session, t *loadingTable)
 		if cause == nil {
 			return nil
 		}
-		if !t.weakenForRows(cause) {
+		if !t.applyRowFallback(cause) {
 			if t.refusal == nil || !r.opts.AcceptLoss {
 				return nil
 			}
@@ -225,14 +225,14 @@ func (r *restore) reloadWeaker(ctx context.Context, c *session, t *loadingTable)
 	return nil
 }
 
-func (t *loadingTable) weakenForRows(cause error) bool {
+func (t *loadingTable) applyRowFallback(cause error) bool {
 	for _, f := range rowFallbacks {
-		if l, changed := f.on(t.schema, cause); changed && isRefusal(cause) {
-			t.take(f, l, cause)
+		if schema, changed := f.try(t.schema, cause); changed && isRefusal(cause) {
+			t.useFallback(f, schema, cause)
 			return true
 		}
 	}
-	return t.strip(cause)
+	return t.reduceToColumns(cause)
 }
 
 func (r *restore) reload(ctx context.Context, c *session, t *loadingTable) error {
@@ -246,18 +246,18 @@ func (r *restore) reload(ctx context.Context, c *session, t *loadingTable) error
 		return err
 	}
 	for chunk := range t.Chunks {
-		if err := r.loadChunk(ctx, c, task{t, chunk}); err != nil {
+		if err := r.loadChunk(ctx, c, loadTask{t, chunk}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// judge compares the rows with the source's, and reports what each table lacks.
-func (r *restore) judge(tables []*loadingTable) error {
+// compareAndReport compares the rows with the source's, and reports what each table lacks.
+func (r *restore) compareAndReport(tables []*loadingTable) error {
 	var differences []string
 	for _, t := range tables {
-		r.reportChanges(t)
+		r.reportFallbacks(t)
 		for _, p := range t.refusedParts {
 			p.Class = r.classOf(p.cause, t.Name)
 			r.omit(p.Omission)
@@ -266,11 +266,11 @@ func (r *restore) judge(tables []*loadingTable) error {
 		how := t.difference(t.sum)
 		o := engine.Omission{Kind: "table", Name: t.Name, Outcome: how, Cause: "some of its stored rows are damaged"}
 		if t.refusal != nil {
-			o.Cause, o.Class = complaint(t.refusal), r.classOf(t.refusal, t.Name)
+			o.Cause, o.Class = serverMessage(t.refusal), r.classOf(t.refusal, t.Name)
 		}
 		if t.absent {
 			o.Outcome, o.SQL = leftOut, string(t.definition.SQL)
-			r.forget(t.storedTable)
+			r.excludeTable(t.storedTable)
 		}
 		switch {
 		case how == "" && !t.absent:
@@ -294,12 +294,12 @@ func (r *restore) judge(tables []*loadingTable) error {
 	return engine.Mismatch(differences)
 }
 
-// forget takes out of the restore a table that could not be made. A live table of its name is then not displaced
+// excludeTable takes out of the restore a table that could not be made. A live table of its name is then not displaced
 // by a restore of single tables.
-func (r *restore) forget(t *storedTable) {
+func (r *restore) excludeTable(t *storedTable) {
 	r.db.tables = slices.DeleteFunc(r.db.tables, func(other *storedTable) bool { return other == t })
 	delete(r.staged, t.Name)
-	r.db.programs = those(r.db.programs, func(d definition) bool {
+	r.db.programs = filter(r.db.programs, func(d definition) bool {
 		if d.Table == t.Name {
 			o := d.omission(errors.New("its table could not be made"))
 			o.Class = r.classOf(nil, t.Name)

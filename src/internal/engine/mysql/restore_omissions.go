@@ -71,7 +71,7 @@ func (r *restore) markSubstituted(name string) {
 	r.deviations.substituted[name] = true
 }
 
-// note adds an object to the warning with this text, which giveWarnings gives.
+// note adds an object to the warning with this text, which flushWarnings gives.
 func (r *restore) note(reason fault.Reason, text, object string) {
 	d := &r.deviations
 	d.mu.Lock()
@@ -83,7 +83,7 @@ func (r *restore) note(reason fault.Reason, text, object string) {
 	d.notes[i].objects = append(d.notes[i].objects, object)
 }
 
-func (r *restore) giveWarnings() {
+func (r *restore) flushWarnings() {
 	r.deviations.mu.Lock()
 	defer r.deviations.mu.Unlock()
 	database := r.opts.Target
@@ -104,7 +104,7 @@ func (d definition) omission(cause error) engine.Omission {
 		name = d.Table + "." + d.Name
 	}
 	return engine.Omission{
-		Kind: strings.ToLower(d.Kind), Name: name, Outcome: leftOut, Cause: complaint(cause), SQL: string(d.SQL),
+		Kind: strings.ToLower(d.Kind), Name: name, Outcome: leftOut, Cause: serverMessage(cause), SQL: string(d.SQL),
 	}
 }
 

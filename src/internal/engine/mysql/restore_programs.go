@@ -27,10 +27,10 @@ func (r *restore) create(ctx context.Context, c *session, d definition) error {
 	return nil
 }
 
-// rehearse makes the routines, views, triggers and events in the staging database, so that the swap
+// tryProgramsInStaging makes the routines, views, triggers and events in the staging database, so that the swap
 // meets none that the server refuses. None of them can move, so they are made again in the target.
 // Fragile views and defaults from sequences are bound to the target, so only a scratch server tries them here.
-func (r *restore) rehearse(ctx context.Context, c *session) error {
+func (r *restore) tryProgramsInStaging(ctx context.Context, c *session) error {
 	var kept []definition
 	for _, d := range r.db.programs {
 		if !r.opts.Scratch && (d.Fragile || d.Kind == defaultKind) {
@@ -85,16 +85,16 @@ func (r *restore) disableEventsOfCopy(programs []definition) {
 	}
 }
 
-// admitHeir gives the heir all privileges on the target, which also makes it the heir of definers.
-func (r *restore) admitHeir(ctx context.Context) error {
+// grantToNewOwner gives the new owner all privileges on the target, so that assignDefiners picks that account.
+func (r *restore) grantToNewOwner(ctx context.Context) error {
 	if r.opts.NewOwner == "" {
 		return nil
 	}
 	return r.admin.run(ctx, "GRANT ALL ON "+quote(escapeLike(r.opts.Target))+".* TO "+account{r.opts.NewOwner, "%"}.String())
 }
 
-// assignDefiners keeps each definer that can act in the target. What has none goes to the account
-// that has all privileges on just that database, its owner as it were, or else to the restoring user.
+// assignDefiners keeps each definer that can act in the target. Any other is replaced by the one account
+// that has all privileges on just that database, or else by the restoring user.
 func (r *restore) assignDefiners(ctx context.Context) ([]definition, error) {
 	var accounts [][]string
 	if !r.opts.OwnAll {
@@ -107,28 +107,28 @@ func (r *restore) assignDefiners(ctx context.Context) ([]definition, error) {
 			return nil, err
 		}
 	}
-	able := map[account]bool{r.grants.account: true}
+	usable := map[account]bool{r.grants.account: true}
 	var owners []account
 	for _, row := range accounts {
 		a := account{row[0], row[1]}
 		// Under the source's name, an account may well have its rights by a role, or on single tables.
-		able[a] = able[a] || row[2] == "1" || r.opts.Target == r.db.name
+		usable[a] = usable[a] || row[2] == "1" || r.opts.Target == r.db.name
 		if row[3] == "1" {
 			owners = append(owners, a)
 		}
 	}
-	heir := r.grants.account
+	newDefiner := r.grants.account
 	if len(owners) == 1 {
-		heir = owners[0]
+		newDefiner = owners[0]
 	}
 	programs := slices.Clone(r.db.programs)
 	for i, d := range programs {
 		definer := d.definer()
-		if able[definer] {
+		if usable[definer] {
 			continue
 		}
-		if programs[i] = d.definedBy(heir); definer != (account{}) && !r.opts.OwnAll {
-			r.note(fault.RestoredDifferently, heir.String()+" takes the place of definers that are unknown here, "+
+		if programs[i] = d.definedBy(newDefiner); definer != (account{}) && !r.opts.OwnAll {
+			r.note(fault.RestoredDifferently, newDefiner.String()+" takes the place of definers that are unknown here, "+
 				"or have no rights in the target", definer.String())
 		}
 	}
@@ -154,7 +154,7 @@ func (r *restore) routineGrants(ctx context.Context, programs []definition) ([]s
 }
 
 // keepDisplaced makes the target's old routines, views, triggers and events beside its old tables, with
-// the events switched off. The text of one that cannot be made there is kept in the ledger.
+// the events switched off. The text of one that cannot be made there is kept in the state table.
 func (r *restore) keepDisplaced(ctx context.Context, j *journal) error {
 	if j.Dated == "" {
 		return nil
@@ -170,8 +170,8 @@ func (r *restore) keepDisplaced(ctx context.Context, j *journal) error {
 		}
 		if isRefusal(err) {
 			r.note(fault.RestoredDifferently,
-				"displaced definitions are kept only as text, in "+qualify(j.Dated, ledger), d.String())
-			err = r.admin.run(ctx, createLedger(j.Dated), record(j.Dated, definitionEntry, d.SQL))
+				"displaced definitions are kept only as text, in "+qualify(j.Dated, stateTable), d.String())
+			err = r.admin.run(ctx, createStateTable(j.Dated), insertEntry(j.Dated, definitionEntry, d.SQL))
 		}
 		if err != nil {
 			return err

@@ -12,14 +12,14 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-// The ledger is a table in a restore's target, since MySQL has no comment on a database. It holds the
+// The state table is kept in a restore's target, since MySQL has no comment on a database. It holds the
 // marks, and the journal of a swap that is under way. One transaction exchanges the journal for its mark.
 const (
-	ledger = ownPrefix + "restores"
+	stateTable = ownPrefix + "restores"
 
 	markEntry       = "mark"
 	journalEntry    = "swap"
-	sealEntry       = "seal"
+	digestEntry     = "seal"
 	definitionEntry = "definition"
 )
 
@@ -33,25 +33,25 @@ type mark struct {
 	Last     bool   `json:"complete"`
 }
 
-func createLedger(database string) string {
-	return "CREATE TABLE IF NOT EXISTS " + qualify(database, ledger) + ` (id bigint AUTO_INCREMENT PRIMARY KEY,
+func createStateTable(database string) string {
+	return "CREATE TABLE IF NOT EXISTS " + qualify(database, stateTable) + ` (id bigint AUTO_INCREMENT PRIMARY KEY,
 		kind varchar(16) NOT NULL, entry longblob NOT NULL) ENGINE = InnoDB COMMENT 'The restores that Holdfast has done here'`
 }
 
-func record(database, kind string, entry []byte) string {
-	return fmt.Sprintf("INSERT INTO %s (kind, entry) VALUES (%s, _binary%s)", qualify(database, ledger), literal(kind), appendString(nil, entry))
+func insertEntry(database, kind string, entry []byte) string {
+	return fmt.Sprintf("INSERT INTO %s (kind, entry) VALUES (%s, _binary%s)", qualify(database, stateTable), literal(kind), appendString(nil, entry))
 }
 
-func recordJSON[T any](ctx context.Context, c *session, database, kind string, entry T) error {
+func insertJSONEntry[T any](ctx context.Context, c *session, database, kind string, entry T) error {
 	encoded, err := json.Marshal(entry)
 	if err != nil {
 		return err
 	}
-	return c.run(ctx, record(database, kind, encoded))
+	return c.run(ctx, insertEntry(database, kind, encoded))
 }
 
 func readEntries[T any](ctx context.Context, c *session, database, kind string) ([]T, error) {
-	texts, err := c.column(ctx, "SELECT entry FROM "+qualify(database, ledger)+" WHERE kind = "+literal(kind)+" ORDER BY id")
+	texts, err := c.column(ctx, "SELECT entry FROM "+qualify(database, stateTable)+" WHERE kind = "+literal(kind)+" ORDER BY id")
 	if isCode(err, unknownTable, unknownDatabase) {
 		return nil, nil
 	}
@@ -71,9 +71,10 @@ func readJournal(ctx context.Context, c *session, database string) (*journal, er
 	return cmp.Or(journals...), err
 }
 
-// A journal holds SQL, and whoever may write to the target could put one there. So a user with rights
-// beyond the target runs only one whose digest is in the staging database, out of the application's reach.
-func (j *journal) seal() (string, error) {
+// digest guards against a forged journal. A journal holds SQL, and whoever may write to the target could put
+// one there. So a user with rights beyond the target runs only a journal whose digest is in the staging database,
+// out of the application's reach.
+func (j *journal) digest() (string, error) {
 	encoded, err := json.Marshal(j)
 	return fmt.Sprintf("%x", sha256.Sum256(encoded)), err
 }
@@ -84,15 +85,15 @@ func (r *restore) storeJournal(ctx context.Context, c *session, j *journal) erro
 		return err
 	}
 	if !r.inPlace() {
-		seal, err := j.seal()
+		digest, err := j.digest()
 		if err == nil {
-			err = recordJSON(ctx, c, r.staging, sealEntry, seal)
+			err = insertJSONEntry(ctx, c, r.staging, digestEntry, digest)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	err := recordJSON(ctx, c, r.opts.Target, journalEntry, j)
+	err := insertJSONEntry(ctx, c, r.opts.Target, journalEntry, j)
 	if !isRefusal(err) {
 		r.journal = j // after any other failure it may be stored, and then the staged tables must stay
 	}
@@ -112,35 +113,35 @@ func (r *restore) findJournal(ctx context.Context) (*journal, error) {
 	if err != nil || j == nil || j.Done || r.inPlace() && j.Staging == "" {
 		return j, err
 	}
-	seal, err := j.seal()
+	digest, err := j.digest()
 	if err != nil {
 		return nil, err
 	}
-	seals, err := readEntries[string](ctx, r.admin, engine.StagingName(r.opts.Target), sealEntry)
-	if slices.Contains(seals, seal) || err != nil && !isRefusal(err) {
+	digests, err := readEntries[string](ctx, r.admin, engine.StagingName(r.opts.Target), digestEntry)
+	if slices.Contains(digests, digest) || err != nil && !isRefusal(err) {
 		return j, err
 	}
-	return nil, fault.Errorf(fault.TargetInUse, "database %q has a half-done swap that this user cannot vouch for; "+
-		"run that restore again as the user who began it, or %s", r.opts.Target, giveUp(r.opts.Target))
+	return nil, fault.Errorf(fault.TargetInUse, "database %q has a half-done swap whose journal this user cannot verify; "+
+		"run that restore again as the user who began it, or %s", r.opts.Target, abandonSwapAdvice(r.opts.Target))
 }
 
-func giveUp(target string) string {
-	return "to give the swap up, " + dropJournal(target)
+func abandonSwapAdvice(target string) string {
+	return "to abandon the swap, " + dropJournal(target)
 }
 
 func dropJournal(database string) string {
-	return "DELETE FROM " + qualify(database, ledger) + " WHERE kind = " + literal(journalEntry)
+	return "DELETE FROM " + qualify(database, stateTable) + " WHERE kind = " + literal(journalEntry)
 }
 
-// retireJournal leaves of the journal what needs no seal, since that goes with the staging database.
-func retireJournal(ctx context.Context, c *session, database string, j *journal) error {
+// markJournalDone cuts the journal down to what holds no SQL, since its digest is dropped with the staging database.
+func markJournalDone(ctx context.Context, c *session, database string, j *journal) error {
 	rest, err := json.Marshal(journal{
 		ID: j.ID, Marks: j.Marks, Dated: j.Dated, Omissions: j.Omissions, LostRows: j.LostRows, Done: true,
 	})
 	if err != nil {
 		return err
 	}
-	return c.run(ctx, fmt.Sprintf("UPDATE %s SET entry = _binary%s WHERE kind = %s", qualify(database, ledger), literal(string(rest)), literal(journalEntry)))
+	return c.run(ctx, fmt.Sprintf("UPDATE %s SET entry = _binary%s WHERE kind = %s", qualify(database, stateTable), literal(string(rest)), literal(journalEntry)))
 }
 
 // closeJournal records that the swap is done.
@@ -149,21 +150,21 @@ func closeJournal(ctx context.Context, c *session, database string, j *journal) 
 		return err
 	}
 	for _, m := range j.Marks {
-		if err := recordJSON(ctx, c, database, markEntry, m); err != nil {
+		if err := insertJSONEntry(ctx, c, database, markEntry, m); err != nil {
 			return err
 		}
 	}
 	return c.run(ctx, dropJournal(database), "COMMIT")
 }
 
-func dropEmptyLedger(ctx context.Context, c *session, database string) error {
-	entries, err := c.query(ctx, "SELECT 1 FROM "+qualify(database, ledger)+" LIMIT 1")
+func dropEmptyStateTable(ctx context.Context, c *session, database string) error {
+	entries, err := c.query(ctx, "SELECT 1 FROM "+qualify(database, stateTable)+" LIMIT 1")
 	if isCode(err, unknownTable, unknownDatabase) {
 		return nil
 	} else if err != nil || len(entries) > 0 {
 		return err
 	}
-	return c.run(ctx, "DROP TABLE "+qualify(database, ledger))
+	return c.run(ctx, "DROP TABLE "+qualify(database, stateTable))
 }
 
 // Marks gives the mark of an unfinished swap too, but on no database: its retry must take the same
@@ -183,7 +184,7 @@ func (s *server) Marks(ctx context.Context) ([]engine.Mark, error) {
 }
 
 func readMarks(ctx context.Context, c *session) ([]engine.Mark, error) {
-	databases, err := c.column(ctx, "SELECT table_schema FROM information_schema.TABLES WHERE table_name = "+literal(ledger))
+	databases, err := c.column(ctx, "SELECT table_schema FROM information_schema.TABLES WHERE table_name = "+literal(stateTable))
 	if err != nil {
 		return nil, explain(err)
 	}

@@ -88,8 +88,8 @@ func textLength(text []byte, limit int) int {
 	return min(i, len(text))
 }
 
-// fitStatements yields statements of at most limit bytes that together insert the rows.
-func fitStatements(head string, rows []byte, limit int) iter.Seq[string] {
+// splitStatements yields statements of at most limit bytes that together insert the rows.
+func splitStatements(head string, rows []byte, limit int) iter.Seq[string] {
 	const framing = 128
 	room := max(limit-len(head)-framing, framing)
 	return func(yield func(string) bool) {

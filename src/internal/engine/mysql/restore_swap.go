@@ -18,12 +18,12 @@ func (r *restore) swap(ctx context.Context, m *engine.Mark) error {
 	if err != nil {
 		return err
 	}
-	for _, k := range j.inward {
+	for _, k := range j.incomingKeys {
 		if err := r.checkKey(ctx, r.admin, k.child, k.key); err != nil {
 			return err
 		}
 	}
-	if err := r.admitHeir(ctx); err != nil {
+	if err := r.grantToNewOwner(ctx); err != nil {
 		return err
 	}
 	if j.New, err = r.assignDefiners(ctx); err != nil {
@@ -35,13 +35,13 @@ func (r *restore) swap(ctx context.Context, m *engine.Mark) error {
 	}
 	j.addMark(m)
 	j.Omissions, j.LostRows = r.Omissions(), r.lostRows
-	if err := r.begin(ctx, j); err != nil {
+	if err := r.beginSwap(ctx, j); err != nil {
 		return err
 	}
-	for _, key := range j.outward {
+	for _, key := range j.outgoingKeys {
 		r.note(fault.RestoredDifferently, "the tables kept in "+j.Dated+" lose their foreign keys to live tables", key)
 	}
-	err = r.finish(ctx, j, true)
+	err = r.finishSwap(ctx, j, true)
 	if refusal, ok := errors.AsType[refusedProgramError](err); ok && r.inPlace() {
 		if failure := r.undoInPlace(ctx, j); failure != nil {
 			return fmt.Errorf("%w; it could not be undone: %v", err, failure) //nolint:errorlint // the reason is the first
@@ -52,22 +52,22 @@ func (r *restore) swap(ctx context.Context, m *engine.Mark) error {
 	return err
 }
 
-// begin leaves the admin session holding the tables, and the journal stored.
-func (r *restore) begin(ctx context.Context, j *journal) error {
+// beginSwap leaves the admin session holding the tables, and the journal stored.
+func (r *restore) beginSwap(ctx context.Context, j *journal) error {
 	target := r.opts.Target
-	r.makesTarget = r.makesTarget || j.OldCollation == ""
+	r.createsTarget = r.createsTarget || j.OldCollation == ""
 	c, err := r.server.open(ctx, "")
 	if err != nil {
 		return err
 	}
 	defer c.close()
-	if err := c.run(ctx, createDatabase(target, r.db.Collation), createLedger(target), createLedger(r.staging)); err != nil {
+	if err := c.run(ctx, createDatabase(target, r.db.Collation), createStateTable(target), createStateTable(r.staging)); err != nil {
 		return err
 	}
 	if err := r.admin.run(ctx, "USE "+quote(target)); err != nil {
 		return err
 	}
-	if err := r.lockOut(ctx, j.lockedBefore()); err != nil {
+	if err := r.lockForSwap(ctx, j.tablesToLock()); err != nil {
 		return err
 	}
 	if err := r.storeJournal(ctx, c, j); err != nil {
@@ -83,7 +83,7 @@ func (j *journal) createDated(ctx context.Context, c *session) error {
 	return c.run(ctx, createDatabase(j.Dated, j.OldCollation))
 }
 
-func (j *journal) lockedBefore() []place {
+func (j *journal) tablesToLock() []tableName {
 	if j.onlyAdds() {
 		return nil
 	}
@@ -97,7 +97,7 @@ func (j *journal) lockedBefore() []place {
 // onlyAdds says that the RENAME needs no lock: it takes no table from anyone, and no trigger must follow it.
 // Under a lock, MySQL takes time by the square of the number of tables.
 func (j *journal) onlyAdds() bool {
-	return j.Dated == "" && len(j.Children) == 0 && !slices.ContainsFunc(j.New, definition.bound)
+	return j.Dated == "" && len(j.Children) == 0 && !slices.ContainsFunc(j.New, definition.belongsToTable)
 }
 
 func halfDone(err error) error {
@@ -107,17 +107,17 @@ func halfDone(err error) error {
 	return fmt.Errorf("the swap is half done, and running the same restore again finishes it: %w", err)
 }
 
-// finish carries out a stored journal. With locked, this restore has just stored it, and still holds the tables.
-func (r *restore) finish(ctx context.Context, j *journal, locked bool) error {
+// finishSwap carries out a stored journal. With locked, this restore has just stored it, and still holds the tables.
+func (r *restore) finishSwap(ctx context.Context, j *journal, locked bool) error {
 	target := r.opts.Target
 	if !j.Done {
 		if err := r.exchangeTables(ctx, j, locked); err != nil {
 			return halfDone(err)
 		}
-		if err := r.exchangeTheRest(ctx, j); err != nil {
+		if err := r.exchangeKeysAndPrograms(ctx, j); err != nil {
 			return halfDone(err)
 		}
-		if err := retireJournal(ctx, r.admin, target, j); err != nil {
+		if err := markJournalDone(ctx, r.admin, target, j); err != nil {
 			return halfDone(err)
 		}
 	}
@@ -129,8 +129,8 @@ func (r *restore) finish(ctx context.Context, j *journal, locked bool) error {
 	if err := closeJournal(ctx, r.admin, target, j); err != nil {
 		return halfDone(err)
 	}
-	if err := dropEmptyLedger(ctx, r.admin, target); err != nil {
-		r.opts.Warn(fault.CleanupFailed, "the empty table %s is left: %v", qualify(target, ledger), err)
+	if err := dropEmptyStateTable(ctx, r.admin, target); err != nil {
+		r.opts.Warn(fault.CleanupFailed, "the empty table %s is left: %v", qualify(target, stateTable), err)
 	}
 	return nil
 }
@@ -140,60 +140,60 @@ func (r *restore) exchangeTables(ctx context.Context, j *journal, locked bool) e
 	if err := r.admin.run(ctx, "USE "+quote(r.opts.Target)); err != nil {
 		return err
 	}
-	due := locked && len(j.Moves) > 0
+	pending := locked && len(j.Moves) > 0
 	if !locked {
 		err := j.createDated(ctx, r.admin)
 		if err != nil {
 			return err
 		}
-		if due, err = r.movesAreDue(ctx, j); err != nil {
+		if pending, err = r.renameIsPending(ctx, j); err != nil {
 			return err
 		}
 		// No routine has been dropped yet, so its grants are still there, but for any that were revoked since.
-		if due {
+		if pending {
 			if j.Grants, err = r.routineGrants(ctx, j.New); err != nil {
 				return err
 			}
 		}
 	}
-	if due {
+	if pending {
 		if err := r.moveTables(ctx, j, locked); err != nil {
 			return err
 		}
 	}
-	bound := those(j.New, definition.bound)
-	if len(bound) > 0 && (!due || r.unlockable || r.server.info.Flavor == mariaDB) {
-		var tables []place
-		for _, d := range bound {
-			tables = append(tables, place{r.opts.Target, d.Table})
+	ofTables := filter(j.New, definition.belongsToTable)
+	if len(ofTables) > 0 && (!pending || r.unlockable || r.server.info.Flavor == mariaDB) {
+		var tables []tableName
+		for _, d := range ofTables {
+			tables = append(tables, tableName{r.opts.Target, d.Table})
 		}
-		if err := r.lockOut(ctx, tables); err != nil {
+		if err := r.lockForSwap(ctx, tables); err != nil {
 			return err
 		}
 	}
-	if err := r.remake(ctx, ofKind(bound, triggerKind), ofKind(bound, triggerKind)); err != nil {
+	if err := r.dropAndCreate(ctx, ofKind(ofTables, triggerKind), ofKind(ofTables, triggerKind)); err != nil {
 		return err
 	}
 	return r.admin.run(ctx, "UNLOCK TABLES")
 }
 
-// movesAreDue says whether the RENAME is still to do. It is done if all is where it leaves things.
-func (r *restore) movesAreDue(ctx context.Context, j *journal) (bool, error) {
+// renameIsPending says whether the RENAME is still to do. It is done if all is where it leaves things.
+func (r *restore) renameIsPending(ctx context.Context, j *journal) (bool, error) {
 	rows, err := r.admin.query(ctx, "SELECT table_schema, table_name FROM information_schema.TABLES WHERE table_type <> 'VIEW' AND table_schema IN ("+
 		list([]string{r.opts.Target, j.Staging, j.Dated}, literal)+")")
 	if err != nil || len(j.Moves) == 0 {
 		return false, err
 	}
-	exists := map[place]bool{}
+	exists := map[tableName]bool{}
 	for _, row := range rows {
-		exists[place{row[0], row[1]}] = true
+		exists[tableName{row[0], row[1]}] = true
 	}
 	if last := j.Moves[len(j.Moves)-1]; exists[last.From] {
 		return true, nil
 	}
 	for _, m := range j.Moves {
 		if !exists[m.To] {
-			return false, fmt.Errorf("table %s has been dropped since; %s", m.To, giveUp(r.opts.Target))
+			return false, fmt.Errorf("table %s has been dropped since; %s", m.To, abandonSwapAdvice(r.opts.Target))
 		}
 	}
 	return false, nil
@@ -202,7 +202,7 @@ func (r *restore) movesAreDue(ctx context.Context, j *journal) (bool, error) {
 func (r *restore) moveTables(ctx context.Context, j *journal, locked bool) error {
 	// A view cannot move, nor be dropped under LOCK TABLES, and one may have the name of a staged table.
 	for _, view := range ofKind(j.Old, viewKind) {
-		if slices.ContainsFunc(j.Moves, func(m move) bool { return m.To == place{r.opts.Target, view.Name} }) {
+		if slices.ContainsFunc(j.Moves, func(m move) bool { return m.To == tableName{r.opts.Target, view.Name} }) {
 			if err := r.admin.run(ctx, "UNLOCK TABLES"); err != nil {
 				return err
 			}
@@ -213,12 +213,12 @@ func (r *restore) moveTables(ctx context.Context, j *journal, locked bool) error
 		}
 	}
 	if !locked {
-		if err := r.lockOut(ctx, j.lockedBefore()); err != nil {
+		if err := r.lockForSwap(ctx, j.tablesToLock()); err != nil {
 			return err
 		}
 	}
 	// A table with a trigger cannot leave its database.
-	if err := r.remake(ctx, ofKind(j.Old, triggerKind), nil); err != nil {
+	if err := r.dropAndCreate(ctx, ofKind(j.Old, triggerKind), nil); err != nil {
 		return err
 	}
 	// MariaDB renames no locked table.
@@ -230,10 +230,10 @@ func (r *restore) moveTables(ctx context.Context, j *journal, locked bool) error
 	return r.admin.run(ctx, "RENAME TABLE "+list(j.Moves, func(m move) string { return m.From.String() + " TO " + m.To.String() }))
 }
 
-func (r *restore) exchangeTheRest(ctx context.Context, j *journal) error {
+func (r *restore) exchangeKeysAndPrograms(ctx context.Context, j *journal) error {
 	for _, sql := range j.Keys {
 		if err := r.admin.run(ctx, sql); r.tolerates(err) && !isCode(err, nothingToDrop) {
-			r.omit(engine.Omission{Kind: "constraint", Name: ddl.KeyNamedIn(sql), Outcome: leftOut, Cause: complaint(err), SQL: sql})
+			r.omit(engine.Omission{Kind: "constraint", Name: ddl.KeyNamedIn(sql), Outcome: leftOut, Cause: serverMessage(err), SQL: sql})
 		} else if err != nil && !isCode(err, nothingToDrop) {
 			return fmt.Errorf("move a foreign key over: %w", err)
 		}
@@ -244,13 +244,13 @@ func (r *restore) exchangeTheRest(ctx context.Context, j *journal) error {
 		}
 	}
 	// An old view whose name a table has taken is gone already.
-	old := those(slices.Concat(j.Old, j.New), func(d definition) bool {
-		return !d.bound() && (d.Kind != viewKind || !slices.ContainsFunc(j.Moves, func(m move) bool { return m.To == place{r.opts.Target, d.Name} }))
+	old := filter(slices.Concat(j.Old, j.New), func(d definition) bool {
+		return !d.belongsToTable() && (d.Kind != viewKind || !slices.ContainsFunc(j.Moves, func(m move) bool { return m.To == tableName{r.opts.Target, d.Name} }))
 	})
-	if err := r.remake(ctx, old, those(j.New, func(d definition) bool { return d.Kind != triggerKind && !d.Fragile })); err != nil {
+	if err := r.dropAndCreate(ctx, old, filter(j.New, func(d definition) bool { return d.Kind != triggerKind && !d.Fragile })); err != nil {
 		return err
 	}
-	if err := r.createFragile(ctx, those(j.New, func(d definition) bool { return d.Fragile })); err != nil {
+	if err := r.createFragileViews(ctx, filter(j.New, func(d definition) bool { return d.Fragile })); err != nil {
 		return err
 	}
 	for _, sql := range j.Grants {
@@ -263,8 +263,8 @@ func (r *restore) exchangeTheRest(ctx context.Context, j *journal) error {
 	return r.keepDisplaced(ctx, j)
 }
 
-// remake drops some definitions, if they exist, and then makes others.
-func (r *restore) remake(ctx context.Context, drop, create []definition) error {
+// dropAndCreate drops some definitions, if they exist, and then makes others.
+func (r *restore) dropAndCreate(ctx context.Context, drop, create []definition) error {
 	for _, d := range drop {
 		if err := d.drop(ctx, r.admin); err != nil {
 			return err

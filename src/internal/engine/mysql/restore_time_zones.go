@@ -8,16 +8,16 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-// fitTimeZones gives an event whose zone the server cannot name the offset that the zone has now. A server
+// replaceUnknownTimeZones gives an event whose zone the server cannot name the offset that the zone has now. A server
 // knows no name, not even UTC, until its time zone tables are loaded, and a scratch server's never are.
-func (r *restore) fitTimeZones(ctx context.Context) error {
+func (r *restore) replaceUnknownTimeZones(ctx context.Context) error {
 	for i, d := range r.db.programs {
 		if d.Kind != eventKind {
 			continue
 		}
 		zoned := plain
 		zoned.TimeZone = d.Dialect.TimeZone
-		if err := r.admin.speak(ctx, zoned); err == nil {
+		if err := r.admin.setDialect(ctx, zoned); err == nil {
 			continue
 		} else if !isCode(err, unknownTimeZone) {
 			return err
@@ -32,7 +32,7 @@ func (r *restore) fitTimeZones(ctx context.Context) error {
 	return nil
 }
 
-// offsetOf takes a zone that Go does not know either for UTC.
+// offsetOf treats a zone that Go does not know either as UTC.
 func offsetOf(name string) string {
 	zone, err := time.LoadLocation(name)
 	if err != nil {

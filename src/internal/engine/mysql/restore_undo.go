@@ -15,14 +15,14 @@ func (r *restore) undoInPlace(ctx context.Context, j *journal) error {
 	if err := r.admin.run(ctx, "UNLOCK TABLES", "USE "+quote(target)); err != nil {
 		return err
 	}
-	if err := r.remake(ctx, those(j.New, func(d definition) bool { return !d.bound() }), nil); err != nil {
+	if err := r.dropAndCreate(ctx, filter(j.New, func(d definition) bool { return !d.belongsToTable() }), nil); err != nil {
 		return err
 	}
-	var tables []place
+	var tables []tableName
 	for _, m := range j.Moves {
 		tables = append(tables, m.To)
 	}
-	if err := r.lockOut(ctx, tables); err != nil {
+	if err := r.lockForSwap(ctx, tables); err != nil {
 		return err
 	}
 	for _, t := range r.db.tables {
@@ -44,9 +44,9 @@ func (r *restore) undoInPlace(ctx context.Context, j *journal) error {
 	return r.admin.run(ctx, statements...)
 }
 
-// dropMadeTarget removes the target of a failed restore, if that restore made it and nothing is in it.
-func (r *restore) dropMadeTarget(ctx context.Context, c *session) error {
-	if !r.makesTarget {
+// dropCreatedTarget removes the target of a failed restore, if that restore made it and nothing is in it.
+func (r *restore) dropCreatedTarget(ctx context.Context, c *session) error {
+	if !r.createsTarget {
 		return nil
 	}
 	tables, err := c.column(ctx, "SELECT table_name FROM information_schema.TABLES WHERE table_schema = "+literal(r.opts.Target))

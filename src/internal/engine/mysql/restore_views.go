@@ -16,8 +16,8 @@ type waitingView struct {
 	cause            error
 }
 
-// createFragile tries this restore's fragile views, and again those of the databases restored before it.
-func (r *restore) createFragile(ctx context.Context, views []definition) error {
+// createFragileViews tries this restore's fragile views, and again those of the databases restored before it.
+func (r *restore) createFragileViews(ctx context.Context, views []definition) error {
 	var queue []waitingView
 	for _, view := range views {
 		queue = append(queue, waitingView{database: r.opts.Target, source: r.db.name, view: view})
@@ -44,9 +44,9 @@ func (r *restore) createFragile(ctx context.Context, views []definition) error {
 	return nil
 }
 
-// leave ends the restore's part in the work on its server. The last to leave reports the views that still wait.
-// They fail no restore, as what they read is not the backup's to bring.
-func (r *restore) leave() {
+// deregister removes the restore from its server's list. The last one reports the views that could not be made.
+// They fail no restore, as what they read is outside the backup.
+func (r *restore) deregister() {
 	s := r.server
 	s.uncommitted = slices.DeleteFunc(s.uncommitted, func(other *restore) bool { return other == r })
 	if len(s.uncommitted) > 0 || len(s.waiting) == 0 {
@@ -64,7 +64,7 @@ func (r *restore) leave() {
 	}
 	if len(names) > 0 {
 		r.opts.Warn(fault.NotRestored, "views are left out, as what they read is missing; `holdfast export` has their "+
-			"definitions: %s; the first failed with: %s", engine.Some(names), complaint(s.waiting[0].cause))
+			"definitions: %s; the first failed with: %s", engine.Some(names), serverMessage(s.waiting[0].cause))
 	}
 	s.waiting = nil
 }

@@ -19,32 +19,32 @@ const textIntroducer = "_utf8mb4"
 
 // column is a column that holds data: invisible ones count, and generated ones do not.
 type column struct {
-	Name string `json:"name"`
-	Form form   `json:"form"`
+	Name string      `json:"name"`
+	Form valueFormat `json:"form"`
 }
 
-// form is how a column's values are read and written.
-type form string
+// valueFormat is how a column's values are read and written.
+type valueFormat string
 
 const (
-	asNumber form = "number"
+	asNumber valueFormat = "number"
 	// asFloat is read as a DOUBLE, because a FLOAT prints fewer digits than it holds.
-	asFloat form = "float"
+	asFloat valueFormat = "float"
 	// asBits and asEnum are read as numbers, because their text is ambiguous.
-	asBits form = "bits"
-	asEnum form = "enum"
+	asBits valueFormat = "bits"
+	asEnum valueFormat = "enum"
 	// asBytes is written as it is stored, whatever its character set.
-	asBytes form = "bytes"
+	asBytes valueFormat = "bytes"
 	// asText and asJSON are refused, or taken for something else, when they come as bytes.
-	asText form = "text"
-	asJSON form = "json"
+	asText valueFormat = "text"
+	asJSON valueFormat = "json"
 	// asStart and asEnd are when a row of a versioned table became current, and ceased to be. Servers differ
 	// in how they say never.
-	asStart form = "start"
-	asEnd   form = "end"
+	asStart valueFormat = "start"
+	asEnd   valueFormat = "end"
 )
 
-func formOf(dataType string) form {
+func formatOf(dataType string) valueFormat {
 	switch dataType {
 	case "tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "year":
 		return asNumber
@@ -118,7 +118,7 @@ func (t tableDetail) rowsIn(table, condition string) string {
 	return sql
 }
 
-func (t tableDetail) columnOf(f form) string {
+func (t tableDetail) columnOf(f valueFormat) string {
 	for _, c := range t.Columns {
 		if c.Form == f {
 			return quote(c.Name)
@@ -179,7 +179,7 @@ func (w *rowWriter) add(values []driver.Value) {
 	}
 }
 
-func (w *rowWriter) appendValue(out []byte, f form, value driver.Value) []byte {
+func (w *rowWriter) appendValue(out []byte, f valueFormat, value driver.Value) []byte {
 	switch v := value.(type) {
 	case nil:
 		return append(out, "NULL"...)
@@ -200,7 +200,7 @@ func (w *rowWriter) appendValue(out []byte, f form, value driver.Value) []byte {
 		case asBytes, asStart:
 			return appendString(out, v)
 		case asJSON, asText:
-			w.inexact = w.inexact || f == asJSON && mayDrift(v)
+			w.inexact = w.inexact || f == asJSON && mayChangeOnReparse(v)
 			return appendString(append(out, textIntroducer...), v)
 		default:
 			for len(v) > 1 && v[0] == '0' && v[1] != '.' { // ZEROFILL shows in text, and not in binary

@@ -62,7 +62,7 @@ func TestStatementsAreCutToFitAndLoseNoRow(t *testing.T) {
 		}
 		var rows []string
 		var pieces string
-		for sql := range fitStatements(head, w.pending, limit) {
+		for sql := range splitStatements(head, w.pending, limit) {
 			require.LessOrEqual(t, len(sql), limit)
 			if _, piece, ok := strings.Cut(sql, " = '"); ok {
 				pieces += strings.TrimSuffix(piece, "'")
@@ -102,7 +102,7 @@ func TestOnlyNumbersThatCouldDriftCountAsSuch(t *testing.T) {
 		`{"a": 1, "v1.5": "2e3\"4.5", "t": true}`: false, `[1.5, -19.99, 3.0, 0.001]`: false, `1e300`: true, `18446744073709551616`: true,
 		`[1.5, 1.50]`: true, `0.1234567890123456`: true, `{"a": 0.000001}`: true, `1.5e-7`: true,
 	} {
-		assert.Equal(t, want, mayDrift([]byte(document)), document)
+		assert.Equal(t, want, mayChangeOnReparse([]byte(document)), document)
 	}
 }
 
@@ -113,5 +113,5 @@ func TestRangesAreOpenAtBothEnds(t *testing.T) {
 	_, dense = evenBounds("-9223372036854775808", "9223372036854775807", 10, 2)
 	assert.False(t, dense)
 	assert.Equal(t, []string{"(`a` < 1 OR `a` = 1 AND `b` < 2)", "(`a` > 1 OR `a` = 1 AND `b` >= 2)"},
-		rangesBetween([]keyColumn{{name: "a"}, {name: "b"}}, []bound{{"1", "2"}}))
+		rangesBetween([]keyColumn{{name: "a"}, {name: "b"}}, []keyBound{{"1", "2"}}))
 }

@@ -128,14 +128,14 @@ func (c *session) run(ctx context.Context, statements ...string) error {
 }
 
 func (c *session) runIn(ctx context.Context, d dialect, sql string) error {
-	if err := c.speak(ctx, d); err != nil {
+	if err := c.setDialect(ctx, d); err != nil {
 		return err
 	}
 	_, err := c.conn.ExecContext(ctx, sql, nil)
 	return redact(sql, err)
 }
 
-func (c *session) speak(ctx context.Context, d dialect) error {
+func (c *session) setDialect(ctx context.Context, d dialect) error {
 	if c.dialect == d {
 		return nil
 	}
@@ -188,7 +188,7 @@ func visitRows(ctx context.Context, rows driver.Rows, visit func([]driver.Value)
 
 // query returns a small result as text, with NULL as the empty string.
 func (c *session) query(ctx context.Context, sql string) ([][]string, error) {
-	if err := c.speak(ctx, plain); err != nil {
+	if err := c.setDialect(ctx, plain); err != nil {
 		return nil, err
 	}
 	return c.texts(ctx, sql)
@@ -214,7 +214,7 @@ func (c *session) row(ctx context.Context, sql string) ([]string, error) {
 }
 
 func (c *session) rowIn(ctx context.Context, d dialect, sql string) ([]string, error) {
-	if err := c.speak(ctx, d); err != nil {
+	if err := c.setDialect(ctx, d); err != nil {
 		return nil, err
 	}
 	rows, err := c.texts(ctx, sql)
@@ -235,8 +235,8 @@ func (c *session) column(ctx context.Context, sql string) ([]string, error) {
 	return values, err
 }
 
-// waitAtMost sets how long the session's statements wait for a table that another session holds.
-func (c *session) waitAtMost(ctx context.Context, d time.Duration) error {
+// setLockTimeout sets how long the session's statements wait for a table that another session holds.
+func (c *session) setLockTimeout(ctx context.Context, d time.Duration) error {
 	return c.run(ctx, fmt.Sprintf("SET lock_wait_timeout = %.0f", d.Seconds()))
 }
 

@@ -52,7 +52,7 @@ func TestATableIsMadeFirstAndIndexedLater(t *testing.T) {
 	assert.Equal(t, "k", table.IndexFor(keys[0]))
 }
 
-func TestIndexesThatATableCannotDoWithoutAreNotPutOff(t *testing.T) {
+func TestIndexesThatATableCannotDoWithoutAreNotDeferred(t *testing.T) {
 	for definition, later := range map[string][]string{
 		"(`a` int, UNIQUE KEY `u` (`a`), KEY `k` (`a`)) ENGINE=InnoDB":                                 {"ALTER TABLE t ADD KEY `k` (`a`)"},
 		"(`a` int, `n` int AUTO_INCREMENT, KEY `i` (`a`), KEY `j` (`n`), KEY `k` (`a`)) ENGINE=InnoDB": {"ALTER TABLE t ADD KEY `k` (`a`)"},

@@ -27,14 +27,14 @@ type Part struct {
 type role int
 
 const (
-	// inline parts are made with the table.
-	inline role = iota
-	// plainIndex parts can be built together, and each loneIndex only by itself.
-	plainIndex
-	loneIndex
-	// postponed parts follow the rows one by one, even in a small table.
-	postponed
-	reference
+	// withTable parts are made with the table.
+	withTable role = iota
+	// batchedIndex parts can be built together, and each separateIndex only by itself.
+	batchedIndex
+	separateIndex
+	// deferred parts follow the rows one by one, even in a small table.
+	deferred
+	foreignKey
 )
 
 // ParseTable takes apart what SHOW CREATE TABLE prints.
@@ -42,29 +42,29 @@ func ParseTable(sql string) (Table, error) {
 	tokens := Tokenize(sql)
 	items, closing := SplitList(tokens, Find(tokens, "("))
 	if len(items) == 0 {
-		return Table{}, fault.Errorf(fault.Unsupported, "cannot make sense of the definition %.80q", sql)
+		return Table{}, fault.Errorf(fault.Unsupported, "cannot parse the table definition %.80q", sql)
 	}
 	table := Table{Options: sql[tokens[closing].Start:]}
-	collation, counter := optionValue(tokens[closing:], "COLLATE"), ""
-	var keyed bool
+	collation, autoIncrement := optionValue(tokens[closing:], "COLLATE"), ""
+	var hasPrimaryKey bool
 	for _, item := range items {
 		if HasPrefix(item, "PRIMARY", "KEY", "(") {
-			keyed, table.PrimaryKey = true, wholeColumns(item)
+			hasPrimaryKey, table.PrimaryKey = true, wholeColumns(item)
 		} else if item[0].Text[0] == '`' && Find(item, "AUTO_INCREMENT") >= 0 {
-			counter = item[0].Text
+			autoIncrement = item[0].Text
 		}
 	}
 	// Other engines, and versioned tables, are rebuilt for an index.
 	table.InnoDB = Find(tokens[closing:], "ENGINE", "=", "InnoDB") >= 0
 	deferrable := table.InnoDB && Find(tokens[closing:], "SYSTEM", "VERSIONING") < 0
 	for _, item := range items {
-		p := Part{SQL: inheritCollation(sql, item, collation), role: roleOf(item, keyed)}
-		// A counter cannot be without its index, and those that come before it must stay before it.
-		if p.role != reference && (!deferrable || counter != "") {
-			p.role = inline
+		p := Part{SQL: inheritCollation(sql, item, collation), role: roleOf(item, hasPrimaryKey)}
+		// An AUTO_INCREMENT column cannot be without its index, and those that come before it must stay before it.
+		if p.role != foreignKey && (!deferrable || autoIncrement != "") {
+			p.role = withTable
 		}
-		if at := Find(item, "KEY"); at >= 0 && Find(item[at:], "(", counter) >= 0 {
-			counter = ""
+		if at := Find(item, "KEY"); at >= 0 && Find(item[at:], "(", autoIncrement) >= 0 {
+			autoIncrement = ""
 		}
 		table.Parts = append(table.Parts, p)
 	}
@@ -102,16 +102,16 @@ func (table Table) IndexFor(k ForeignKey) string {
 	return ""
 }
 
-func roleOf(item []Token, keyed bool) role {
+func roleOf(item []Token, hasPrimaryKey bool) role {
 	switch {
 	case HasPrefix(item, "CONSTRAINT") && Find(item, "FOREIGN", "KEY") == 2:
-		return reference
-	case HasPrefix(item, "KEY"), HasPrefix(item, "UNIQUE") && keyed: // without a primary key, a unique one may order the rows
-		return plainIndex
+		return foreignKey
+	case HasPrefix(item, "KEY"), HasPrefix(item, "UNIQUE") && hasPrimaryKey: // without a primary key, a unique one may order the rows
+		return batchedIndex
 	case HasPrefix(item, "FULLTEXT"), HasPrefix(item, "SPATIAL"):
-		return loneIndex
+		return separateIndex
 	}
-	return inline
+	return withTable
 }
 
 // inheritCollation returns an item's text, without a COLLATE that a column only has from its table.
@@ -132,7 +132,7 @@ func inheritCollation(sql string, item []Token, collation string) string {
 func (table Table) Create(name string, indexed bool) string {
 	var parts []string
 	for _, p := range table.Parts {
-		if p.role == inline || indexed && (p.role == plainIndex || p.role == loneIndex) {
+		if p.role == withTable || indexed && (p.role == batchedIndex || p.role == separateIndex) {
 			parts = append(parts, p.SQL)
 		}
 	}
@@ -141,11 +141,11 @@ func (table Table) Create(name string, indexed bool) string {
 
 // DeferredParts returns the indexes and checks that Create left out, in their order, in batches that one statement adds.
 func (table Table) DeferredParts(indexed bool) (batches [][]Part) {
-	previous := inline
+	previous := withTable
 	for _, p := range table.Parts {
 		switch {
-		case p.role == inline || p.role == reference || indexed && p.role != postponed:
-		case p.role == plainIndex && previous == plainIndex:
+		case p.role == withTable || p.role == foreignKey || indexed && p.role != deferred:
+		case p.role == batchedIndex && previous == batchedIndex:
 			batches[len(batches)-1] = append(batches[len(batches)-1], p)
 		default:
 			batches = append(batches, []Part{p})
@@ -187,7 +187,7 @@ func (table Table) ForeignKeys() []ForeignKey {
 	for _, p := range table.Parts {
 		tokens := Tokenize(p.SQL)
 		at := Find(tokens, "REFERENCES")
-		if p.role != reference || at < 0 || at+4 >= len(tokens) {
+		if p.role != foreignKey || at < 0 || at+4 >= len(tokens) {
 			continue
 		}
 		k := ForeignKey{Name: tokens[1].Name(), head: p.SQL[:tokens[at+1].Start], Columns: namesIn(tokens, 4)}

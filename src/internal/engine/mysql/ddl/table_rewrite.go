@@ -115,8 +115,8 @@ func UseBinaryCollation(table Table, serverError string) Table {
 
 func (p Part) isColumn() bool { return p.SQL[0] == '`' }
 
-// counter returns the quoted name of the AUTO_INCREMENT column, or "".
-func (table Table) counter() string {
+// autoIncrement returns the quoted name of the AUTO_INCREMENT column, or "".
+func (table Table) autoIncrement() string {
 	for _, p := range table.Parts {
 		if tokens := Tokenize(p.SQL); p.isColumn() && Find(tokens, "AUTO_INCREMENT") >= 0 {
 			return tokens[0].Text
@@ -126,17 +126,17 @@ func (table Table) counter() string {
 }
 
 // DeferIndexes has each index and check follow the rows by itself, so that one can fail alone. The
-// primary key stays, and the index that a counter needs.
+// primary key stays, and the index that an AUTO_INCREMENT column needs.
 func DeferIndexes(table Table, _ string) Table {
-	counter := table.counter()
+	autoIncrement := table.autoIncrement()
 	for i, p := range table.Parts {
 		tokens := Tokenize(p.SQL)
 		switch {
-		case p.isColumn() || p.role == reference || HasPrefix(tokens, "PERIOD"):
-		case counter != "" && !HasPrefix(tokens, "CONSTRAINT") && Find(tokens, "(", counter) == Find(tokens, "("):
-			counter = ""
+		case p.isColumn() || p.role == foreignKey || HasPrefix(tokens, "PERIOD"):
+		case autoIncrement != "" && !HasPrefix(tokens, "CONSTRAINT") && Find(tokens, "(", autoIncrement) == Find(tokens, "("):
+			autoIncrement = ""
 		case !HasPrefix(tokens, "PRIMARY"):
-			table.Parts[i].role = postponed
+			table.Parts[i].role = deferred
 		}
 	}
 	return table
@@ -155,13 +155,13 @@ func DemotePrimaryKey(table Table, _ string) Table {
 // AddPrimaryKey is for a server that demands one. It is the column that MySQL itself would make up.
 func AddPrimaryKey(table Table, _ string) Table {
 	const rowID = "`my_row_id` bigint unsigned NOT NULL AUTO_INCREMENT INVISIBLE PRIMARY KEY"
-	if table.counter() == "" {
+	if table.autoIncrement() == "" {
 		table.Parts = append(table.Parts, Part{SQL: rowID})
 	}
 	return table
 }
 
-// RewriteColumns changes the columns that the complaint names, or all if that changes nothing. A column
+// RewriteColumns changes the columns that serverError names, or all if that changes nothing. A column
 // whose new definition is empty is removed.
 func RewriteColumns(change func(sql string) string) Rewrite {
 	return func(table Table, serverError string) Table {

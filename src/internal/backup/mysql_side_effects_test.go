@@ -153,19 +153,19 @@ func TestMySQLATableRenamedJustBeforeTheSnapshotIsInTheBackup(t *testing.T) {
 	})
 }
 
-func TestMySQLARunThatWaitsSaysForWhom(t *testing.T) {
+func TestMySQLARunThatWaitsNamesTheBlockingSession(t *testing.T) {
 	t.Parallel()
 	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
 		f := mysqlFixture(t, version, people)
 		migration := f.my.Connect(t, f.db)
-		whom := "root from 127.0.0.1"
+		blocker := "root from 127.0.0.1"
 		connection := "(connection " + migration.Query(t, `LOCK TABLES pets WRITE; SELECT connection_id()`)[0][0] + ")"
 		var outcome backup.Outcome
 		wait := background(func() (err error) { outcome, err = f.run(); return err })
 		require.Eventually(t, func() bool { return strings.Contains(f.log.String(), connection) }, time.Minute, 10*time.Millisecond)
 		migration.Close()
 		require.NoError(t, wait())
-		assert.Contains(t, warned(outcome.Warnings, fault.Waited), whom)
+		assert.Contains(t, warned(outcome.Warnings, fault.Waited), blocker)
 		assert.Contains(t, warned(outcome.Warnings, fault.Waited), connection)
 	})
 }
