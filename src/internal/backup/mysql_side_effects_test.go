@@ -136,6 +136,42 @@ func TestMySQLABackupSucceedsUnderSteadyTruncateAndDrop(t *testing.T) {
 	})
 }
 
+// At every try, a table is made after the snapshot, and changed between the listing and its first read.
+func TestMySQLOnlyATableThatMayBeLostIsReportedAsNotBackedUp(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		change string
+		warns  bool
+	}{
+		"kept":          {`DO %d, %d`, false},
+		"dropped":       {`DROP TABLE work%d; DO %d`, false},
+		"renamed again": {`RENAME TABLE work%d TO work%d`, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newMySQLFixture(t, `CREATE TABLE notes (n int); INSERT INTO notes VALUES (1)`)
+			f.Work.Jobs = 1
+			var n atomic.Int64
+			var snapshotBegun atomic.Bool
+			f.opts.Source = through(f.my.StartProxy(t, func(s string) bool {
+				switch current := n.Load(); {
+				case s == "SELECT 1 FROM `notes` LIMIT 1":
+					snapshotBegun.Store(true)
+				case strings.HasPrefix(s, "SELECT table_name, table_type") && snapshotBegun.Swap(false):
+					f.exec(fmt.Sprintf(`CREATE TABLE work%d (n int)`, n.Add(1)))
+				case s == fmt.Sprintf("SELECT 1 FROM `work%d` LIMIT 1", current):
+					f.exec(fmt.Sprintf(c.change, current, n.Add(1)))
+				}
+				return true
+			}), f.opts.Source)
+			outcome, err := f.run()
+			require.NoError(t, err)
+			assert.Greater(t, n.Load(), int64(5), "each try met a new table")
+			assert.Equal(t, c.warns, warned(outcome.Warnings, fault.NotBackedUp) != "", outcome.Warnings)
+		})
+	}
+}
+
 func TestMySQLATableRenamedJustBeforeTheSnapshotIsInTheBackup(t *testing.T) {
 	t.Parallel()
 	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {

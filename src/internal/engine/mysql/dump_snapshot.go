@@ -18,6 +18,8 @@ const (
 	openBatch = 50
 	// snapshotTries is how often the leader begins again after a schema change has got in between.
 	snapshotTries = 5
+	// maxListings bounds how often the tables are listed after the snapshot.
+	maxListings = 20
 )
 
 const repeatableRead = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
@@ -47,35 +49,46 @@ func (d *dump) takeSnapshot(ctx context.Context) ([]relation, error) {
 	// A missed table may be an old one that a RENAME was replacing while the tables were listed. The next try
 	// opens it before the snapshot.
 	for try := 1; ; try++ {
-		tables, missed, err := d.trySnapshot(ctx, listed, sizes)
+		found, err := d.trySnapshot(ctx, listed, sizes)
 		switch {
-		case try < snapshotTries && (len(missed) > 0 || isCode(err, deadlock)):
-			listed = slices.Concat(tables, missed, listed)
+		case try < snapshotTries && (len(found.missed) > 0 || isCode(err, deadlock)):
+			listed = slices.Concat(found.tables, found.missed, listed)
 			slices.SortStableFunc(listed, byName)
 			listed = slices.CompactFunc(listed, func(a, b relation) bool { return a.name == b.name })
 			closeAll(d.sessions[1:])
 			d.sessions, d.shared = d.sessions[:1], nil
 			continue
-		case len(missed) > 0:
-			d.opts.Warn(fault.NotBackedUp, "database %q: tables were made or dropped at the moment of the snapshot, "+
-				"and are not in the backup: %s", d.database, engine.Some(missed))
+		case len(found.vanished) > 0:
+			d.opts.Warn(fault.NotBackedUp, "database %q: tables were renamed or dropped each time that the backup "+
+				"tried to open them, and are not in it: %s", d.database, engine.Some(found.vanished))
 		}
-		return tables, err
+		return found.tables, err
 	}
+}
+
+// snapshotTables is what one try at a snapshot found.
+type snapshotTables struct {
+	tables []relation
+	// missed were listed after the snapshot, and it cannot read them. One that was made after the snapshot, or
+	// that has been dropped, is no loss.
+	missed []relation
+	// vanished are those that went away even during the last listing, so their rows may live on under another name.
+	vanished []relation
 }
 
 func byName(a, b relation) int { return strings.Compare(a.name, b.name) }
 
-func (d *dump) trySnapshot(ctx context.Context, listed []relation, sizes map[string]int64) (tables, missed []relation, err error) {
+func (d *dump) trySnapshot(ctx context.Context, listed []relation, sizes map[string]int64) (found snapshotTables, err error) {
 	leader := d.sessions[0]
+	var tables []relation
 	if err := leader.run(ctx, repeatableRead, "START TRANSACTION"); err != nil {
-		return nil, nil, err
+		return found, err
 	}
 	if err := d.reportingWaits(ctx, leader, func() (err error) { tables, err = d.takeMetadataLocks(ctx, listed); return err }); err != nil {
-		return nil, nil, err
+		return found, err
 	}
 	if err := d.shareSnapshot(ctx, tables, sizes); err != nil {
-		return nil, nil, err
+		return found, err
 	}
 	d.taken = time.Now().UTC()
 	return d.addNewTables(ctx, tables)
@@ -137,10 +150,10 @@ func (d *dump) readFirstRow(ctx context.Context, r relation) error {
 	return err
 }
 
-// addNewTables adds the tables that were made or renamed between the listing and the snapshot, and returns
-// as missed those that the snapshot cannot read. MariaDB's listing can overlook a table that is being renamed,
-// so there it takes several.
-func (d *dump) addNewTables(ctx context.Context, tables []relation) (_, missed []relation, _ error) {
+// addNewTables adds the tables that were made or renamed between the listing and the snapshot. A table that
+// vanishes before it is opened may have been renamed, so the tables are listed again until none does. MariaDB's
+// listing can overlook a table that is being renamed, so there it always takes several.
+func (d *dump) addNewTables(ctx context.Context, tables []relation) (found snapshotTables, _ error) {
 	known := map[string]relation{}
 	for _, r := range tables {
 		known[r.name] = r
@@ -149,15 +162,16 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) (_, missed [
 	if d.server.info.Flavor == mariaDB {
 		listings = 3
 	}
-	var unlocked []relation
-	for range listings {
+	var unlocked, missed []relation
+	for n := 0; n < listings || len(found.vanished) > 0 && n < maxListings; n++ {
+		found.vanished = nil
 		listed, err := d.listTables(ctx)
 		if err != nil {
-			return nil, nil, err
+			return found, err
 		}
 		for _, r := range listed {
 			if before, ok := known[r.name]; ok && before != r {
-				return nil, nil, fmt.Errorf("%w: table %s changed its engine while the snapshot was taken", engine.ErrRetry, r)
+				return found, fmt.Errorf("%w: table %s changed its engine while the snapshot was taken", engine.ErrRetry, r)
 			} else if ok {
 				continue
 			}
@@ -165,10 +179,12 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) (_, missed [
 				err = d.reportingWaits(ctx, d.sessions[0], func() error { return d.readFirstRow(ctx, r) })
 			}
 			switch {
-			case isCode(err, unknownTable, definitionChanged):
+			case isCode(err, unknownTable):
+				missed, found.vanished, err = append(missed, r), append(found.vanished, r), nil
+			case isCode(err, definitionChanged):
 				missed, err = append(missed, r), nil
 			case err != nil:
-				return nil, nil, err
+				return found, err
 			default:
 				tables, known[r.name] = append(tables, r), r
 				if d.needsTableLock(r) && !d.locked[r.name] {
@@ -181,5 +197,6 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) (_, missed [
 	slices.SortFunc(missed, byName)
 	d.warnOfUnlocked(unlocked, "they were made at the moment of the snapshot")
 	slices.SortFunc(tables, byName)
-	return tables, slices.Compact(missed), nil
+	found.tables, found.missed = tables, slices.Compact(missed)
+	return found, nil
 }
