@@ -1,4 +1,9 @@
 // Package gcs keeps objects in Google Cloud Storage.
+//
+// It calls the JSON API itself, and takes only tokens from Google's libraries. Their storage client links gRPC and
+// OpenTelemetry, and an init container copies holdfast into every pod. With cloud.google.com/go/storage v1.71.1,
+// the stripped linux/amd64 binary grows from 31 to 65 MB and its memory at start-up from 20 to 38 MiB. It links 36
+// more modules and forces 18 to newer versions, to save at most the 400 lines that make requests.
 package gcs
 
 import (
@@ -15,8 +20,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/store/bucket"
 )
 
-// gcsStore keeps objects under a prefix of a bucket, by Cloud Storage's JSON API. It takes only its
-// tokens from Google's libraries: both of their storage clients link gRPC and OpenTelemetry.
+// gcsStore keeps objects under a prefix of a bucket.
 type gcsStore struct {
 	bucket.Location
 	transport *http.Transport
