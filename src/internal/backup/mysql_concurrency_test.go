@@ -25,16 +25,19 @@ func TestMySQLBalancesAddUpAfterConcurrentTransfers(t *testing.T) {
 		grants             string
 		severalConnections bool
 	}{
-		"MySQL":               {usualMySQL, "InnoDB", transaction, readerGrants, true},
-		"MariaDB":             {testenv.MariaDB, "InnoDB", transaction, "GRANT ALL ON {db}.* TO {user}; GRANT SELECT ON mysql.proc TO {user}", true},
-		"MyISAM":              {usualMySQL, "MyISAM", "LOCK TABLES checking WRITE, savings WRITE, transfers WRITE; %s; UNLOCK TABLES", readerGrants, false},
+		"MySQL": {usualMySQL, "InnoDB", transaction, readerGrants, true},
+		"MariaDB": {testenv.MariaDB, "InnoDB", transaction,
+			"GRANT ALL ON {db}.* TO {user}; GRANT SELECT ON mysql.proc TO {user}", true},
+		"MyISAM": {usualMySQL, "MyISAM",
+			"LOCK TABLES checking WRITE, savings WRITE, transfers WRITE; %s; UNLOCK TABLES", readerGrants, false},
 		"without LOCK TABLES": {usualMySQL, "InnoDB", transaction, strings.Replace(readerGrants, "LOCK TABLES,", "", 1), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := mysqlFixture(t, c.version, `SET default_storage_engine = `+c.engine+`;
 				CREATE TABLE checking (id int PRIMARY KEY, balance int); CREATE TABLE savings LIKE checking; CREATE TABLE transfers (amount int);
-				INSERT INTO checking SELECT g, 1000 FROM `+series(5000)+`; INSERT INTO savings SELECT * FROM checking; ANALYZE TABLE checking, savings`)
+				INSERT INTO checking SELECT g, 1000 FROM `+series(5000)+
+				`; INSERT INTO savings SELECT * FROM checking; ANALYZE TABLE checking, savings`)
 			f.backUpAs(f.createUser(c.grants))
 			var snapshots atomic.Int64
 			f.opts.Source = through(f.my.StartProxy(t, func(s string) bool {
@@ -50,7 +53,8 @@ func TestMySQLBalancesAddUpAfterConcurrentTransfers(t *testing.T) {
 				run := f.session()
 				clients.Go(func() {
 					for i := client; ctx.Err() == nil; i += 2 {
-						assert.NoError(t, run(fmt.Sprintf(c.transfer, fmt.Sprintf(`UPDATE checking SET balance = balance - 7 WHERE id = %d;
+						assert.NoError(t, run(fmt.Sprintf(c.transfer,
+							fmt.Sprintf(`UPDATE checking SET balance = balance - 7 WHERE id = %d;
 							UPDATE savings SET balance = balance + 7 WHERE id = %d; INSERT INTO transfers VALUES (7)`, 1+i*7919%5000, 1+i*104729%5000))))
 					}
 				})
@@ -64,7 +68,8 @@ func TestMySQLBalancesAddUpAfterConcurrentTransfers(t *testing.T) {
 				assert.GreaterOrEqual(t, snapshots.Load(), int64(len(ids)*(f.Work.Jobs-1)), "each worker has one")
 			}
 			for _, id := range ids {
-				assert.Equal(t, [][]string{{"10000000", "1", "5000"}}, f.my.Query(t, f.restoreCopy(backup.Choice{ID: id}), `SELECT c + s, s - 5000000 = moved, n
+				assert.Equal(t, [][]string{{"10000000", "1", "5000"}},
+					f.my.Query(t, f.restoreCopy(backup.Choice{ID: id}), `SELECT c + s, s - 5000000 = moved, n
 					FROM (SELECT sum(balance) c, count(*) n FROM checking) c, (SELECT sum(balance) s FROM savings) s, (SELECT sum(amount) moved FROM transfers) t`))
 			}
 		})
@@ -125,7 +130,8 @@ func TestMySQLASchemaChangeAtAnyMomentLosesNoRow(t *testing.T) {
 				f.backUp()
 				require.NotNil(t, migrated, moment)
 				require.NoError(t, migrated())
-				assert.Contains(t, []map[string][]string{before, f.contents(f.db)}, f.contents(f.restoreCopy(backup.Choice{})), moment)
+				assert.Contains(t, []map[string][]string{before, f.contents(f.db)},
+					f.contents(f.restoreCopy(backup.Choice{})), moment)
 			}
 		})
 	}

@@ -22,18 +22,19 @@ func TestMySQLWhatOnlyTheScratchServerLacksLeavesABackupComplete(t *testing.T) {
 		// harmless says that a server which lacks it too needs no consent to do without.
 		harmless bool
 	}{
-		"a keyring":             {usualMySQL, []string{optionsPlaceholder, "ENCRYPTION='Y'"}, false},
-		"MariaDB's keys":        {testenv.MariaDB, []string{optionsPlaceholder, "`ENCRYPTED`=YES `ENCRYPTION_KEY_ID`=7"}, false},
-		"a tablespace":          {usualMySQL, []string{optionsPlaceholder, "/*!50100 TABLESPACE `archive` */"}, true},
-		"a directory":           {usualMySQL, []string{optionsPlaceholder, "DATA DIRECTORY='/proc/absent/'"}, true},
-		"MariaDB's directory":   {testenv.MariaDB, []string{optionsPlaceholder, "DATA DIRECTORY='/proc/absent/'"}, true},
-		"several at once":       {usualMySQL, []string{optionsPlaceholder, "TABLESPACE `archive` ENCRYPTION='Y'"}, false},
-		"a storage engine":      {usualMySQL, []string{"ENGINE=InnoDB", "ENGINE=TokuDB"}, false},
-		"an engine and options": {testenv.MariaDB, []string{"ENGINE=InnoDB", "ENGINE=TokuDB", optionsPlaceholder, "`compression`='tokudb_zlib'"}, false},
-		"a collation":           {usualMySQL, []string{"COLLATE utf8mb4_bin", "COLLATE utf8mb4_own"}, false},
-		"a parser":              {usualMySQL, []string{"PARSER `ngram`", "PARSER `mecab`"}, false},
-		"an SRID":               {usualMySQL, []string{"SRID 4326", "SRID 9"}, false},
-		"a loadable function":   {usualMySQL, []string{"soundex(", "my_hash("}, false},
+		"a keyring":           {usualMySQL, []string{optionsPlaceholder, "ENCRYPTION='Y'"}, false},
+		"MariaDB's keys":      {testenv.MariaDB, []string{optionsPlaceholder, "`ENCRYPTED`=YES `ENCRYPTION_KEY_ID`=7"}, false},
+		"a tablespace":        {usualMySQL, []string{optionsPlaceholder, "/*!50100 TABLESPACE `archive` */"}, true},
+		"a directory":         {usualMySQL, []string{optionsPlaceholder, "DATA DIRECTORY='/proc/absent/'"}, true},
+		"MariaDB's directory": {testenv.MariaDB, []string{optionsPlaceholder, "DATA DIRECTORY='/proc/absent/'"}, true},
+		"several at once":     {usualMySQL, []string{optionsPlaceholder, "TABLESPACE `archive` ENCRYPTION='Y'"}, false},
+		"a storage engine":    {usualMySQL, []string{"ENGINE=InnoDB", "ENGINE=TokuDB"}, false},
+		"an engine and options": {testenv.MariaDB,
+			[]string{"ENGINE=InnoDB", "ENGINE=TokuDB", optionsPlaceholder, "`compression`='tokudb_zlib'"}, false},
+		"a collation":         {usualMySQL, []string{"COLLATE utf8mb4_bin", "COLLATE utf8mb4_own"}, false},
+		"a parser":            {usualMySQL, []string{"PARSER `ngram`", "PARSER `mecab`"}, false},
+		"an SRID":             {usualMySQL, []string{"SRID 4326", "SRID 9"}, false},
+		"a loadable function": {usualMySQL, []string{"soundex(", "my_hash("}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -68,8 +69,10 @@ func TestMySQLWhatOnlyTheScratchServerLacksLeavesABackupComplete(t *testing.T) {
 
 func TestMySQLATableOnAnotherServerIsLeftOutWithoutItsPassword(t *testing.T) {
 	t.Parallel()
-	f := newMySQLFixture(t, people+`CREATE TABLE remote (n int) ENGINE = BLACKHOLE `+strings.ReplaceAll(optionsPlaceholder, "-", "+"))
-	id := f.backUpWithEditedScript("schema", strings.ReplaceAll(optionsPlaceholder, "-", "+"), "ENGINE=FEDERATED CONNECTION='mysql://u:hunter2@127.0.0.1:1/d/t'")
+	f := newMySQLFixture(t, people+`CREATE TABLE remote (n int) ENGINE = BLACKHOLE `+
+		strings.ReplaceAll(optionsPlaceholder, "-", "+"))
+	id := f.backUpWithEditedScript("schema", strings.ReplaceAll(optionsPlaceholder, "-", "+"),
+		"ENGINE=FEDERATED CONNECTION='mysql://u:hunter2@127.0.0.1:1/d/t'")
 	assert.Equal(t, fault.RowsMatch, f.verifyOnScratch(id).Verdict.Reason)
 	restored, err := f.restoreTo(f.my.URL(uniqueName("copy")), backup.RestoreOptions{Options: options{KeepGoing: true}})
 	require.NoError(t, err)
@@ -82,7 +85,8 @@ func wideTable(count int, columnType, options string) string {
 	for n := range count {
 		columns = append(columns, fmt.Sprintf("c%d %s", n, columnType))
 	}
-	return `SET innodb_strict_mode = OFF; CREATE TABLE wide (id int PRIMARY KEY, ` + strings.Join(columns, ", ") + `, KEY (c1(9))) ` + options + `;
+	return `SET innodb_strict_mode = OFF; CREATE TABLE wide (id int PRIMARY KEY, ` + strings.Join(columns, ", ") +
+		`, KEY (c1(9))) ` + options + `;
 		INSERT INTO wide (id, c1, c49) SELECT g, g, sha2(g, 224) FROM ` + series(1100) + `;`
 }
 
@@ -97,10 +101,13 @@ func TestMySQLWhatTheSourceTookWithItsChecksOffRestoresOnADefaultServer(t *testi
 		"wide rows":            {usualMySQL, wideTable(250, "varchar(60)", ""), "innodb_strict_mode"},
 		"wide rows in MariaDB": {testenv.MariaDB, wideTable(50, "varchar(60)", ""), ""},
 		"an old row format":    {usualMySQL, wideTable(50, "text", "ROW_FORMAT = COMPACT"), ""},
-		"MyISAM's row format":  {usualMySQL, `SET innodb_strict_mode = OFF; CREATE TABLE wide (n int) ROW_FORMAT = FIXED; INSERT INTO wide VALUES (1)`, ""},
-		"rows that break a check": {testenv.MariaDB, `CREATE TABLE wide (n int CHECK (n > 0), j json); SET check_constraint_checks = 0;
+		"MyISAM's row format": {usualMySQL,
+			`SET innodb_strict_mode = OFF; CREATE TABLE wide (n int) ROW_FORMAT = FIXED; INSERT INTO wide VALUES (1)`, ""},
+		"rows that break a check": {testenv.MariaDB,
+			`CREATE TABLE wide (n int CHECK (n > 0), j json); SET check_constraint_checks = 0;
 			INSERT INTO wide VALUES (-1, '{')`, ""},
-		"a large table in memory": {usualMySQL, `SET max_heap_table_size = 1 << 27; CREATE TABLE wide (v varchar(4000)) ENGINE = MEMORY;
+		"a large table in memory": {usualMySQL,
+			`SET max_heap_table_size = 1 << 27; CREATE TABLE wide (v varchar(4000)) ENGINE = MEMORY;
 			INSERT INTO wide SELECT g FROM ` + series(1500), ""},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -81,7 +81,8 @@ func onEachFlavor(t *testing.T, test func(*testing.T, testenv.MySQLVersion)) {
 func (f *fixture) createUser(statements string) string {
 	f.t.Helper()
 	name := uniqueName("user")
-	f.exec("CREATE USER " + name + " IDENTIFIED BY 'secret';" + strings.NewReplacer("{user}", name, "{db}", f.db).Replace(statements))
+	f.exec("CREATE USER " + name + " IDENTIFIED BY 'secret';" +
+		strings.NewReplacer("{user}", name, "{db}", f.db).Replace(statements))
 	return name
 }
 

@@ -28,7 +28,8 @@ func forward(t *testing.T, to *atomic.Pointer[testenv.MySQL]) int {
 	}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server, err := new(net.Dialer).DialContext(t.Context(), "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(to.Load().Port)))
+			server, err := new(net.Dialer).DialContext(t.Context(), "tcp",
+				net.JoinHostPort("127.0.0.1", strconv.Itoa(to.Load().Port)))
 			if err != nil {
 				_ = client.Close()
 				continue

@@ -22,7 +22,8 @@ func TestMySQLANewOwnerGetsTheDatabaseAndWhatAnUnknownAccountDefined(t *testing.
 	f := &fixture{t: t, db: my.CreateDatabase(t), dir: t.TempDir()}
 	f.Engines = backup.Engines{endpoint.MySQL: mysql.Engine{}}
 	f.Work = engine.Work{Jobs: 1, Log: slog.New(slog.DiscardHandler), Meter: progress.None{}}
-	f.opts = backup.Options{Source: parse(t, my.URL(f.db)), LockName: f.dir, Verification: backup.Verification{Mode: backup.ByChecksum}}
+	f.opts = backup.Options{Source: parse(t, my.URL(f.db)), LockName: f.dir,
+		Verification: backup.Verification{Mode: backup.ByChecksum}}
 	f.useStore(f.openStore())
 	my.Exec(t, f.db, fmt.Sprintf(`CREATE TABLE notes (n int PRIMARY KEY); INSERT INTO notes VALUES (1);
 		CREATE USER %[1]s_former; GRANT SELECT ON notes TO %[1]s_former; CREATE DEFINER = %[1]s_former VIEW noted AS SELECT n FROM notes`, newOwner))
@@ -31,7 +32,8 @@ func TestMySQLANewOwnerGetsTheDatabaseAndWhatAnUnknownAccountDefined(t *testing.
 
 	_, err := f.restoreTo(my.URL(f.db), backup.RestoreOptions{Options: options{NewOwner: newOwner}})
 	require.ErrorContains(t, err, "exists")
-	assert.Empty(t, my.Query(t, "mysql", "SELECT Db FROM db WHERE User = '"+newOwner+"'"), "a restore that is refused grants nothing")
+	assert.Empty(t, my.Query(t, "mysql", "SELECT Db FROM db WHERE User = '"+newOwner+"'"),
+		"a restore that is refused grants nothing")
 
 	_, err = f.restoreTo(my.URL(name), backup.RestoreOptions{Options: options{NewOwner: newOwner}})
 

@@ -79,7 +79,8 @@ const privateValue = "private"
 
 // people has several chunks, and enough rows for its indexes to follow them.
 var people = `CREATE TABLE people (id int PRIMARY KEY, name varchar(30) COLLATE utf8mb4_bin, age int DEFAULT 1234,
-		twice int AS (age * 2), KEY by_name (name), KEY by_age (age), CONSTRAINT adult CHECK (age >= 10)) ` + optionsPlaceholder + `;
+		twice int AS (age * 2), KEY by_name (name), KEY by_age (age), CONSTRAINT adult CHECK (age >= 10)) ` +
+	optionsPlaceholder + `;
 	INSERT INTO people (id, name, age) SELECT g, concat('` + privateValue + `', g DIV 2), 10 + g % 50 FROM ` + series(1200) + `;
 	CREATE TABLE pets (id int, owner int, nick varchar(30) NOT NULL, KEY by_nick (nick), CONSTRAINT owned FOREIGN KEY (owner) REFERENCES people (id));
 	INSERT INTO pets VALUES (1, 1, '` + privateValue + `'), (2, 2, '` + privateValue + `'); ANALYZE TABLE people;`
@@ -98,7 +99,8 @@ func TestMySQLEveryRowComesBackWhateverTheServerRejects(t *testing.T) {
 		mySQLOnly bool
 	}{
 		"a view": {
-			[]string{"AS `age` from `people`", "AS `age` from `nobody`"}, []string{"view ages: left out", "view oldest: left out"}, false,
+			[]string{"AS `age` from `people`", "AS `age` from `nobody`"},
+			[]string{"view ages: left out", "view oldest: left out"}, false,
 		},
 		"a routine": {[]string{"RETURN 1 + 1", "RETURN 1 +"}, []string{"function two: left out"}, false},
 		"an index":  {[]string{"`by_age` (`age`)", "`by_age` (`eh`)"}, []string{"index people.by_age: left out"}, false},
@@ -119,7 +121,8 @@ func TestMySQLEveryRowComesBackWhateverTheServerRejects(t *testing.T) {
 		},
 		"a generated column": {[]string{"`age` * 2", "`eh` * 2"}, []string{"table people: made without a generated column"}, false},
 		"partitions": {
-			[]string{optionsPlaceholder, "PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN (900))", "`people` (`id`)", "`absent` (`id`)"},
+			[]string{optionsPlaceholder, "PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN (900))", "`people` (`id`)",
+				"`absent` (`id`)"},
 			[]string{"table people: made without partitions"}, false,
 		},
 		"a column that is too short": {
@@ -216,7 +219,8 @@ func TestMySQLAViewOnADroppedTableMakesABackupIncompleteAndStopsNoRestore(t *tes
 		f := mysqlFixture(t, version, people+`CREATE TABLE gone (n int); CREATE VIEW broken AS SELECT n FROM gone; DROP TABLE gone;
 			CREATE VIEW far AS SELECT n FROM `+other.db+`.t; CREATE VIEW farther AS SELECT n FROM far`)
 		verified := f.verifyOnScratch(f.backUp())
-		assert.Equal(t, []string{"Rejected view broken: left out", "ScratchLacks view far: left out", "ScratchLacks view farther: left out"},
+		assert.Equal(t, []string{"Rejected view broken: left out", "ScratchLacks view far: left out",
+			"ScratchLacks view farther: left out"},
 			omitted(verified.Omissions))
 		restored, err := f.restoreTo(f.my.URL(uniqueName("copy")), backup.RestoreOptions{})
 		require.NoError(t, err)
@@ -232,7 +236,8 @@ func TestMySQLAViewOnADatabaseThatIsRestoredLaterIsNotReported(t *testing.T) {
 	f.opts.Databases = []string{f.db, later.db}
 	f.backUp()
 	f.exec("DROP DATABASE " + later.db + "; DROP DATABASE " + f.db)
-	restored, err := f.restoreTo(f.my.URL(""), backup.RestoreOptions{Options: options{KeepGoing: true, Databases: []restorespec.Rename{{Name: f.db}, {Name: later.db}}}})
+	restored, err := f.restoreTo(f.my.URL(""), backup.RestoreOptions{Options: options{KeepGoing: true,
+		Databases: []restorespec.Rename{{Name: f.db}, {Name: later.db}}}})
 	require.NoError(t, err)
 	assert.Empty(t, restored.Omissions)
 	assert.Empty(t, restored.Warnings)
@@ -248,7 +253,8 @@ func TestMySQLADamagedBackupGivesBackEverySoundChunk(t *testing.T) {
 		require.Greater(t, len(chunks), 2)
 		require.NoError(t, os.Remove(chunks[1]))
 		name := uniqueName("copy")
-		restored, err := f.restoreTo(f.my.URL(name), backup.RestoreOptions{Choice: backup.Choice{ID: id}, Options: options{KeepGoing: true, AcceptLoss: true}})
+		restored, err := f.restoreTo(f.my.URL(name),
+			backup.RestoreOptions{Choice: backup.Choice{ID: id}, Options: options{KeepGoing: true, AcceptLoss: true}})
 		require.NoError(t, err)
 		require.Len(t, restored.Omissions, 1)
 		assert.Contains(t, omitted(restored.Omissions)[0], "RowsLost table people: has ")
@@ -266,7 +272,8 @@ func TestMySQLRowsComeBackWithoutTheSchema(t *testing.T) {
 		id := f.backUp()
 		require.NoError(t, os.Remove(filepath.Join(f.dir, id, "1-schema.sql.zst")))
 		name := uniqueName("copy")
-		restored, err := f.restoreTo(f.my.URL(name), backup.RestoreOptions{Choice: backup.Choice{ID: id}, Options: options{KeepGoing: true, AcceptLoss: true}})
+		restored, err := f.restoreTo(f.my.URL(name),
+			backup.RestoreOptions{Choice: backup.Choice{ID: id}, Options: options{KeepGoing: true, AcceptLoss: true}})
 		require.NoError(t, err)
 		assert.NotContains(t, fmt.Sprint(omitted(restored.Omissions)), engine.RowsLost)
 		assert.Equal(t, f.catalog()[0].Rows, restored.Databases[0].Rows)
@@ -291,7 +298,8 @@ func TestMySQLAFailureOfTheServerIsNeverAnOmission(t *testing.T) {
 			return s, true
 		})
 		name := uniqueName("copy")
-		_, err := f.Restore(t.Context(), backup.RestoreOptions{Target: through(proxy, parse(t, f.my.URL(name))), Options: options{KeepGoing: true}})
+		_, err := f.Restore(t.Context(),
+			backup.RestoreOptions{Target: through(proxy, parse(t, f.my.URL(name))), Options: options{KeepGoing: true}})
 		require.Error(t, err, moment)
 		require.NotErrorIs(t, err, engine.ErrRejected, moment)
 		assert.Empty(t, f.databases(name), moment)

@@ -18,9 +18,10 @@ func TestMySQLReaderGrantsAreEnoughForABackup(t *testing.T) {
 	t.Parallel()
 	for name, grants := range map[string]string{
 		"its own grants": readerGrants,
-		"a role":         "CREATE ROLE {user}_r;" + strings.ReplaceAll(readerGrants, "{user}", "{user}_r") + "; GRANT {user}_r TO {user}; SET DEFAULT ROLE ALL TO {user}",
-		"a pattern":      strings.Replace(readerGrants, "{db}", "`test\\_%`", 1),
-		"global grants":  "GRANT SELECT, LOCK TABLES, SHOW VIEW, TRIGGER, EVENT ON *.* TO {user}",
+		"a role": "CREATE ROLE {user}_r;" + strings.ReplaceAll(readerGrants, "{user}", "{user}_r") +
+			"; GRANT {user}_r TO {user}; SET DEFAULT ROLE ALL TO {user}",
+		"a pattern":     strings.Replace(readerGrants, "{db}", "`test\\_%`", 1),
+		"global grants": "GRANT SELECT, LOCK TABLES, SHOW VIEW, TRIGGER, EVENT ON *.* TO {user}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -41,13 +42,14 @@ func TestMySQLWhatWouldHideObjectsIsRefused(t *testing.T) {
 		version       testenv.MySQLVersion
 		grants, words string
 	}{
-		"a table":             {usualMySQL, revoke("SELECT") + "GRANT SELECT ON {db}.customers TO {user}", "SELECT"},
-		"views":               {usualMySQL, revoke("SHOW VIEW"), "SHOW VIEW"},
-		"triggers":            {usualMySQL, revoke("TRIGGER"), "TRIGGER"},
-		"events":              {usualMySQL, revoke("EVENT"), "EVENT"},
-		"routines":            {usualMySQL, readerGrants + "; REVOKE SHOW_ROUTINE ON *.* FROM {user}", "SHOW_ROUTINE"},
-		"bodies of routines":  {usualMySQL, "GRANT ALL ON {db}.* TO {user}", "SHOW_ROUTINE"},
-		"routines of MariaDB": {testenv.MariaDB, "GRANT SELECT, LOCK TABLES, SHOW VIEW, TRIGGER, EVENT ON {db}.* TO {user}", "mysql.proc"},
+		"a table":            {usualMySQL, revoke("SELECT") + "GRANT SELECT ON {db}.customers TO {user}", "SELECT"},
+		"views":              {usualMySQL, revoke("SHOW VIEW"), "SHOW VIEW"},
+		"triggers":           {usualMySQL, revoke("TRIGGER"), "TRIGGER"},
+		"events":             {usualMySQL, revoke("EVENT"), "EVENT"},
+		"routines":           {usualMySQL, readerGrants + "; REVOKE SHOW_ROUTINE ON *.* FROM {user}", "SHOW_ROUTINE"},
+		"bodies of routines": {usualMySQL, "GRANT ALL ON {db}.* TO {user}", "SHOW_ROUTINE"},
+		"routines of MariaDB": {testenv.MariaDB, "GRANT SELECT, LOCK TABLES, SHOW VIEW, TRIGGER, EVENT ON {db}.* TO {user}",
+			"mysql.proc"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -141,11 +143,15 @@ func TestMySQLAFailedLoginNamesItsCause(t *testing.T) {
 		reason fault.Reason
 		words  string
 	}{
-		"wrong password": {func(e *endpoint.Endpoint) { e.Password = "not the secret" }, fault.AuthenticationFailed, "Access denied for user 'root'"},
-		"newline":        {func(e *endpoint.Endpoint) { e.Password += "\n" }, fault.AuthenticationFailed, "the password ends in a newline"},
-		"closed port":    {func(e *endpoint.Endpoint) { e.Hosts = []endpoint.Host{closedPort(t)} }, fault.Unreachable, "connection refused"},
-		"no database":    {func(e *endpoint.Endpoint) { e.Database = "absent" }, fault.DatabaseMissing, "Unknown database 'absent'"},
-		"no TLS":         {func(e *endpoint.Endpoint) { e.TLS.Mode = "require" }, fault.Unreachable, "TLS"},
+		"wrong password": {func(e *endpoint.Endpoint) { e.Password = "not the secret" }, fault.AuthenticationFailed,
+			"Access denied for user 'root'"},
+		"newline": {func(e *endpoint.Endpoint) { e.Password += "\n" }, fault.AuthenticationFailed,
+			"the password ends in a newline"},
+		"closed port": {func(e *endpoint.Endpoint) { e.Hosts = []endpoint.Host{closedPort(t)} }, fault.Unreachable,
+			"connection refused"},
+		"no database": {func(e *endpoint.Endpoint) { e.Database = "absent" }, fault.DatabaseMissing,
+			"Unknown database 'absent'"},
+		"no TLS": {func(e *endpoint.Endpoint) { e.TLS.Mode = "require" }, fault.Unreachable, "TLS"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newMySQLFixture(t, "")
@@ -187,7 +193,8 @@ func TestMySQLEachTLSModeMeansWhatItDoesToLibpq(t *testing.T) {
 		{"encrypted", "127.0.0.1", "sslmode=verify-full&sslrootcert=" + ca.File, fault.Unreachable, "127.0.0.1"},
 		{"encrypted", "localhost", "sslmode=verify-full", fault.Unreachable, "unknown authority"},
 		{"certified", "localhost", "sslmode=verify-full&sslrootcert=" + ca.File, fault.AuthenticationFailed, "Access denied"},
-		{"certified", "localhost", fmt.Sprintf("sslmode=verify-full&sslrootcert=%s&sslcert=%s&sslkey=%s", ca.File, client.CertFile, client.KeyFile), "", ""},
+		{"certified", "localhost", fmt.Sprintf("sslmode=verify-full&sslrootcert=%s&sslcert=%s&sslkey=%s", ca.File,
+			client.CertFile, client.KeyFile), "", ""},
 	} {
 		f := fixtureOn(t, my, db, "")
 		url := func(db string) string {
@@ -208,7 +215,8 @@ func TestMySQLEachTLSModeMeansWhatItDoesToLibpq(t *testing.T) {
 
 func TestMySQLAndMariaDBAreNotTakenForEachOther(t *testing.T) {
 	t.Parallel()
-	for version, other := range map[testenv.MySQLVersion]testenv.MySQLVersion{usualMySQL: testenv.MariaDB, testenv.MariaDB: usualMySQL, testenv.MySQL9: testenv.MySQL80} {
+	for version, other := range map[testenv.MySQLVersion]testenv.MySQLVersion{usualMySQL: testenv.MariaDB,
+		testenv.MariaDB: usualMySQL, testenv.MySQL9: testenv.MySQL80} {
 		f := mysqlFixture(t, version, mysqlShop)
 		f.useTools(testenv.Bin(t, string(other)))
 		f.opts.Verification.Mode = backup.Auto

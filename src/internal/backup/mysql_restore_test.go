@@ -48,7 +48,8 @@ func TestMySQLReplaceGivesExactlyTheBackupAndKeepsWhatItDisplaces(t *testing.T) 
 		assert.Regexp(t, "^"+f.db+`_before_\d{8}_\d{6}$`, kept)
 		tables := []string{"orders", "customers", "migrated", "hen", "egg"}
 		assert.Equal(t, rowsOf(migrated, tables...), rowsOf(f.contents(kept), tables...))
-		assert.Equal(t, "0", f.value(kept, `SELECT count(*) FROM information_schema.events WHERE event_schema = database() AND status = 'ENABLED'`))
+		assert.Equal(t, "0", f.value(kept,
+			`SELECT count(*) FROM information_schema.events WHERE event_schema = database() AND status = 'ENABLED'`))
 		f.exec("DROP DATABASE " + kept)
 		assert.Equal(t, backedUp, f.contents(f.db), "nothing leans on what is kept")
 	})
@@ -103,7 +104,8 @@ func TestMySQLReplaceGoesOnWhenTheLastTransactionEnds(t *testing.T) {
 		restored, err = f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, SessionWait: time.Minute}})
 		return err
 	})
-	require.Eventually(t, func() bool { return strings.Contains(f.log.String(), "waiting for sessions to end") }, time.Minute, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return strings.Contains(f.log.String(), "waiting for sessions to end") },
+		time.Minute, 10*time.Millisecond)
 	require.NoError(t, client(`COMMIT`))
 	require.NoError(t, wait())
 	assert.Equal(t, want, f.contents(f.db))
@@ -181,7 +183,8 @@ func TestMySQLNoEventFiresBeforeTheRestoreIsInPlace(t *testing.T) {
 	var early []string
 	proxy := f.my.StartProxy(t, func(s string) bool {
 		if strings.HasPrefix(s, "RENAME") {
-			early = append(early, f.value("", `SELECT count(*) FROM information_schema.events WHERE event_name = 'tick' AND status = 'ENABLED'`))
+			early = append(early, f.value("",
+				`SELECT count(*) FROM information_schema.events WHERE event_name = 'tick' AND status = 'ENABLED'`))
 		}
 		return true
 	})

@@ -62,7 +62,8 @@ func TestMySQLTablesSplitOnAnyKeyLoseNoRow(t *testing.T) {
 		{"composite", "tenant int DEFAULT 7, k int, PRIMARY KEY (tenant, k)", "g", true},
 		{"caseless", "k varchar(20) PRIMARY KEY", `concat(elt(1 + g % 7, 'a', 'A', 'á', 'B', 'ß', '''', '\\'), g)`, true},
 		{"padded", "k varchar(9) COLLATE utf8mb4_general_ci PRIMARY KEY", "concat(g DIV 3, elt(1 + g % 3, '', '\t', ' x'))", true},
-		{"latin", "k varchar(9) CHARSET latin1 COLLATE latin1_german2_ci PRIMARY KEY", "concat(char(128 + g % 128 USING latin1), g)", true},
+		{"latin", "k varchar(9) CHARSET latin1 COLLATE latin1_german2_ci PRIMARY KEY",
+			"concat(char(128 + g % 128 USING latin1), g)", true},
 		{"wide", "k varchar(9) CHARSET utf16 PRIMARY KEY", "concat(elt(1 + g % 3, 'z', 'É', '😀'), g)", true},
 		{"bytes", "k binary(16) PRIMARY KEY", "unhex(left(sha2(g, 256), 32))", true},
 		{"decimals", "k decimal(40,20) PRIMARY KEY", "10000000000000000000 + g * 0.00000000000000000001", false},
@@ -78,7 +79,8 @@ func TestMySQLTablesSplitOnAnyKeyLoseNoRow(t *testing.T) {
 	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
 		f := mysqlFixture(t, version, "")
 		for _, table := range tables {
-			f.exec(fmt.Sprintf("CREATE TABLE `%[1]s` (pad text, %[2]s); INSERT INTO `%[1]s` (k, pad) SELECT %[3]s, repeat('x', 200) FROM %[4]s; ANALYZE TABLE `%[1]s`",
+			f.exec(fmt.Sprintf("CREATE TABLE `%[1]s` (pad text, %[2]s); "+
+				"INSERT INTO `%[1]s` (k, pad) SELECT %[3]s, repeat('x', 200) FROM %[4]s; ANALYZE TABLE `%[1]s`",
 				table.name, table.definition, table.key, series(300)))
 		}
 		id := f.backUp()
@@ -232,7 +234,8 @@ func TestMySQLSettingsOfTheServerChangeNoValue(t *testing.T) {
 		"sql_mode = 'ANSI,TRADITIONAL,NO_BACKSLASH_ESCAPES,PAD_CHAR_TO_FULL_LENGTH'", "time_zone = '-03:30'", "autocommit = 0",
 		"transaction_isolation = 'READ-UNCOMMITTED'", "sql_select_limit = 1", "max_execution_time = 1", "max_join_size = 1",
 		"sql_safe_updates = 1", "sql_quote_show_create = 0", "explicit_defaults_for_timestamp = 0", "sql_auto_is_null = 1",
-		"sql_generate_invisible_primary_key = 1", "default_storage_engine = MyISAM", "auto_increment_increment = 10", "group_concat_max_len = 4",
+		"sql_generate_invisible_primary_key = 1", "default_storage_engine = MyISAM", "auto_increment_increment = 10",
+		"group_concat_max_len = 4",
 	}
 	for _, setting := range settings {
 		require.NoError(t, admin.Exec("SET GLOBAL "+setting))

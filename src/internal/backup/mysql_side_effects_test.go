@@ -40,7 +40,8 @@ func TestMySQLDisplacedTablesKeepNoForeignKeyIntoLiveData(t *testing.T) {
 	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
 		for _, tables := range [][]string{nil, {"invoices"}} {
 			live := mysqlFixture(t, version, `CREATE TABLE clients (id int PRIMARY KEY); INSERT INTO clients VALUES (1), (2), (3)`)
-			f := mysqlFixture(t, version, fmt.Sprintf(`CREATE TABLE invoices (a int, b int, FOREIGN KEY (a) REFERENCES %[1]s.clients (id),
+			f := mysqlFixture(t, version,
+				fmt.Sprintf(`CREATE TABLE invoices (a int, b int, FOREIGN KEY (a) REFERENCES %[1]s.clients (id),
 				FOREIGN KEY (b) REFERENCES %[1]s.clients (id) ON DELETE CASCADE); INSERT INTO invoices VALUES (1, 1)`, live.db))
 			f.backUp()
 			f.exec(`INSERT INTO invoices VALUES (2, 3)`)
@@ -91,7 +92,8 @@ func TestMySQLARunStopsAskingForLocksOnceWritersHaveWaitedLongEnough(t *testing.
 func TestMySQLTheSnapshotBeginsUnderTheLock(t *testing.T) {
 	t.Parallel()
 	for _, version := range []testenv.MySQLVersion{testenv.MySQL80, testenv.MySQL84, testenv.MySQL9, testenv.MariaDB} {
-		f := mysqlFixture(t, version, people+`CREATE TABLE parted (id int AUTO_INCREMENT PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 2;
+		f := mysqlFixture(t, version,
+			people+`CREATE TABLE parted (id int AUTO_INCREMENT PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 2;
 			CREATE TABLE small (n int); FLUSH TABLES people, pets, parted, small`)
 		f.opts.Source = through(f.my.StartProxy(t, func(s string) bool {
 			if strings.HasPrefix(s, "LOCK TABLES") {
@@ -108,7 +110,8 @@ func TestMySQLTheSnapshotBeginsUnderTheLock(t *testing.T) {
 func TestMySQLABackupSucceedsUnderSteadyTruncateAndDrop(t *testing.T) {
 	t.Parallel()
 	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
-		f := mysqlFixture(t, version, people+`CREATE TABLE queue (n int); CREATE TABLE report (n int); INSERT INTO report VALUES (1)`)
+		f := mysqlFixture(t, version,
+			people+`CREATE TABLE queue (n int); CREATE TABLE report (n int); INSERT INTO report VALUES (1)`)
 		ctx, stop := context.WithCancel(t.Context())
 		var clients sync.WaitGroup
 		for _, work := range []string{

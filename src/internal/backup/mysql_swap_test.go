@@ -81,7 +81,8 @@ func TestMySQLARestoreThatEndsAtAnyStepOfItsSwapIsFinishedByTheRetry(t *testing.
 				if !c.absent {
 					f.exec(fmt.Sprintf("CREATE DATABASE %[1]s; USE %[1]s;", target) + shop + change)
 				}
-				opts := backup.RestoreOptions{Target: parse(t, f.my.URL(target)), Options: options{Tables: c.tables, Replace: !c.absent, Key: "shop/" + target, SessionWait: time.Minute}}
+				opts := backup.RestoreOptions{Target: parse(t, f.my.URL(target)), Options: options{Tables: c.tables,
+					Replace: !c.absent, Key: "shop/" + target, SessionWait: time.Minute}}
 				lastStatement, err := f.restoreUntil(opts, nth, c.end)
 				if lastStatement == "" {
 					require.NoError(t, err)
@@ -122,14 +123,17 @@ func TestMySQLNoWriteDuringASwapMissesItsTrigger(t *testing.T) {
 		}
 		return true
 	})
-	restored, err := f.Restore(t.Context(), backup.RestoreOptions{Target: through(proxy, f.opts.Source), Options: options{Replace: true}})
+	restored, err := f.Restore(t.Context(),
+		backup.RestoreOptions{Target: through(proxy, f.opts.Source), Options: options{Replace: true}})
 	require.NoError(t, err)
 	require.NotEmpty(t, writes)
 	for _, done := range writes {
 		require.NoError(t, done())
 	}
-	assert.Equal(t, [][]string{{"meanwhile!", strconv.Itoa(len(writes))}}, f.my.Query(t, f.db, `SELECT note, count(*) FROM (SELECT note FROM orders
-		UNION ALL SELECT note FROM `+restored.Databases[0].Displaced[0]+`.orders) every WHERE note LIKE 'meanwhile%' GROUP BY note`))
+	assert.Equal(t, [][]string{{"meanwhile!", strconv.Itoa(len(writes))}},
+		f.my.Query(t, f.db, `SELECT note, count(*) FROM (SELECT note FROM orders
+		UNION ALL SELECT note FROM `+restored.Databases[0].Displaced[0]+
+			`.orders) every WHERE note LIKE 'meanwhile%' GROUP BY note`))
 }
 
 // halfSwapped returns a shop whose restore was killed when it had dropped the triggers, and that restore.
@@ -165,7 +169,8 @@ func TestMySQLAJournalThatTheApplicationWroteIsNotCarriedOut(t *testing.T) {
 	f, opts := halfSwapped(t)
 	// The table is in the application's database, and the retry runs as root.
 	edited := fmt.Sprintf(`{"keys":["CREATE DATABASE %s_planted"],`, f.db)
-	require.Equal(t, "1", f.value(f.db, `UPDATE _holdfast_restores SET entry = concat('`+edited+`', substr(entry, 2)); SELECT row_count()`))
+	require.Equal(t, "1", f.value(f.db,
+		`UPDATE _holdfast_restores SET entry = concat('`+edited+`', substr(entry, 2)); SELECT row_count()`))
 	_, _ = f.Restore(t.Context(), opts)
 	assert.Empty(t, f.databases(f.db+"_planted"))
 

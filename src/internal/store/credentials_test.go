@@ -96,7 +96,8 @@ func TestAWSWebIdentityNeedsNoKeys(t *testing.T) {
 	sts := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.FormValue("WebIdentityToken") != podToken {
 			w.WriteHeader(http.StatusForbidden)
-			_, _ = io.WriteString(w, "<ErrorResponse><Error><Code>AccessDenied</Code><Message>Not trusted</Message></Error></ErrorResponse>")
+			_, _ = io.WriteString(w,
+				"<ErrorResponse><Error><Code>AccessDenied</Code><Message>Not trusted</Message></Error></ErrorResponse>")
 			return
 		}
 		_, _ = fmt.Fprintf(w, "<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>"+
@@ -122,7 +123,8 @@ func TestEKSPodIdentityNeedsNoKeys(t *testing.T) {
 			http.Error(w, "Not trusted", http.StatusForbidden)
 			return
 		}
-		_, _ = fmt.Fprintf(w, `{"AccessKeyId": %q, "SecretAccessKey": %q, "Expiration": "2100-01-01T00:00:00Z"}`, server.AccessKey, server.SecretKey)
+		_, _ = fmt.Fprintf(w, `{"AccessKeyId": %q, "SecretAccessKey": %q, "Expiration": "2100-01-01T00:00:00Z"}`,
+			server.AccessKey, server.SecretKey)
 	}))
 	defer agent.Close()
 	t.Setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", agent.URL)
@@ -186,7 +188,8 @@ func TestAServiceAccountsKeyIsFoundUnderAnyName(t *testing.T) {
 
 func TestAzureWorkloadIdentityNeedsNoKey(t *testing.T) {
 	ca, server := testenv.NewCA(t), testenv.SharedAzure(t)
-	config, entra := demandingToken(t, newAzureContainer(t), ca, server.SAS), newIdentityService(t, ca, "client_assertion", podToken)
+	config, entra := demandingToken(t, newAzureContainer(t), ca, server.SAS), newIdentityService(t, ca, "client_assertion",
+		podToken)
 	config.Endpoint += "/" + server.Account
 	stayOnLoopback(t)
 	assertFailsAtOnce(t, config, "no credentials found")
@@ -212,10 +215,12 @@ func TestAzureTakesAKeyASASOrAConnectionString(t *testing.T) {
 	} {
 		roundTrip(t, open(t, config), small)
 	}
-	for _, text := range []string{server.ConnectionString() + "\n", "BlobEndpoint=" + server.Endpoint + "/;SharedAccessSignature=" + server.SAS} {
+	for _, text := range []string{server.ConnectionString() + "\n",
+		"BlobEndpoint=" + server.Endpoint + "/;SharedAccessSignature=" + server.SAS} {
 		roundTrip(t, open(t, store.Config{URL: config.URL, Credentials: map[string]string{"connectionString": text}}), small)
 	}
-	for _, config.Credentials = range []map[string]string{{"accountKey": "hunter2+"}, {"sasToken": strings.Replace(server.SAS, "sig=", "sig=hunter2", 1)}} {
+	for _, config.Credentials = range []map[string]string{{"accountKey": "hunter2+"},
+		{"sasToken": strings.Replace(server.SAS, "sig=", "sig=hunter2", 1)}} {
 		assertFailsAtOnce(t, config, "check the key, token or role")
 	}
 }

@@ -73,7 +73,8 @@ func TestGCSAndAzureSurviveAFaultInEachKindOfRequest(t *testing.T) {
 			var seen sync.Map
 			faulty := withInterceptor(t, config, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 				query := r.URL.Query()
-				kind := fmt.Sprint(r.Method, query.Get("comp"), query.Get("uploadType"), query.Get("alt"), r.Header.Get("X-Goog-Hash") != "")
+				kind := fmt.Sprint(r.Method, query.Get("comp"), query.Get("uploadType"), query.Get("alt"),
+					r.Header.Get("X-Goog-Hash") != "")
 				if _, again := seen.LoadOrStore(kind, true); again {
 					next.ServeHTTP(w, r)
 				} else {
@@ -125,7 +126,8 @@ func TestAWebPageIsNoListingAndNoMissingObject(t *testing.T) {
 			})).List(t.Context(), "")
 			assert.Equal(t, fault.StoreFailed, fault.Of(err), page)
 		}
-		_, err := open(t, withInterceptor(t, config, func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })).
+		_, err := open(t, withInterceptor(t, config,
+			func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })).
 			Get(t.Context(), "key", 0)
 		assert.Equal(t, fault.StoreFailed, fault.Of(err))
 	})

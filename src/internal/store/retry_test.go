@@ -183,7 +183,8 @@ func TestAReadThatKeepsBreakingIsNotTakenForAShortObject(t *testing.T) {
 func TestASlowCallerIsNoStall(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		s := store.WithRetry(&faulty{fault: func(ctx context.Context, _ int) error { return ctx.Err() }}, store.RetryPolicy{Attempts: 1})
+		s := store.WithRetry(&faulty{fault: func(ctx context.Context, _ int) error { return ctx.Err() }},
+			store.RetryPolicy{Attempts: 1})
 		require.NoError(t, s.Put(t.Context(), "key", func(w io.Writer) error {
 			time.Sleep(time.Hour)
 			defer time.Sleep(time.Hour)

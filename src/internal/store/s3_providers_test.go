@@ -96,9 +96,10 @@ func TestAProvidersRefusalGetsItsOwnRemedy(t *testing.T) {
 		{"azure", http.StatusConflict, "BlobArchived", "back from the archive tier"},
 		{"azure", http.StatusConflict, "BlobImmutableDueToPolicy", "immutability policy"},
 	} {
-		assertFailsAtOnce(t, withInterceptor(t, newStore[c.backend](t), func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-			refuse(w, r, c.status, c.code, "No")
-		}), c.remedy)
+		assertFailsAtOnce(t, withInterceptor(t, newStore[c.backend](t),
+			func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+				refuse(w, r, c.status, c.code, "No")
+			}), c.remedy)
 	}
 }
 

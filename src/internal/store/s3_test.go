@@ -93,7 +93,8 @@ func assertNoUnfinishedUpload(t *testing.T, config store.Config) {
 func TestAStoreWithAPrivateCAThatRejectsNewChecksumsWorks(t *testing.T) {
 	t.Parallel()
 	proxy := newProxy(t, testenv.SharedS3(t).Endpoint, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if headers := strings.ToLower(fmt.Sprint(r.Header)); strings.Contains(headers, "checksum") || strings.Contains(headers, "aws-chunked") {
+		if headers := strings.ToLower(fmt.Sprint(r.Header)); strings.Contains(headers, "checksum") ||
+			strings.Contains(headers, "aws-chunked") {
 			refuse(w, r, http.StatusNotImplemented, "NotImplemented", headers)
 			return
 		}
@@ -197,7 +198,8 @@ func TestAStalledUploadAndDownloadAreRetried(t *testing.T) {
 			next.ServeHTTP(w, r)
 		}
 	})
-	roundTrip(t, openWith(t, config, store.RetryPolicy{Attempts: 100, Backoff: time.Millisecond, StallTimeout: 500 * time.Millisecond}), small)
+	roundTrip(t, openWith(t, config,
+		store.RetryPolicy{Attempts: 100, Backoff: time.Millisecond, StallTimeout: 500 * time.Millisecond}), small)
 }
 
 func TestAnAbandonedUploadLeavesNoParts(t *testing.T) {

@@ -52,7 +52,8 @@ func TestSettingsDecideWhereARequestGoes(t *testing.T) {
 	}{
 		"defaults": {store.Config{URL: "s3://bucket/a//b/", Endpoint: "http://s3.test/"}, nil, "bucket.s3.test/a/b/key us-east-1"},
 		"fields": {
-			store.Config{URL: "s3://bucket?endpoint=http://no.test&region=no", Endpoint: "http://s3.test", Region: "here", PathStyle: true},
+			store.Config{URL: "s3://bucket?endpoint=http://no.test&region=no", Endpoint: "http://s3.test", Region: "here",
+				PathStyle: true},
 			nil, "s3.test/bucket/key here",
 		},
 		"query": {
@@ -61,12 +62,15 @@ func TestSettingsDecideWhereARequestGoes(t *testing.T) {
 		},
 		"variables": {
 			store.Config{URL: "s3://bucket"},
-			map[string]string{"AWS_ENDPOINT_URL_S3": "http://s3.test", "AWS_DEFAULT_REGION": "here", "AWS_S3_FORCE_PATH_STYLE": "true"},
+			map[string]string{"AWS_ENDPOINT_URL_S3": "http://s3.test", "AWS_DEFAULT_REGION": "here",
+				"AWS_S3_FORCE_PATH_STYLE": "true"},
 			"s3.test/bucket/key here",
 		},
-		"a Service": {store.Config{URL: "s3://bucket", Endpoint: "http://s3.ns.svc.test:9000"}, nil, "s3.ns.svc.test:9000/bucket/key us-east-1"},
+		"a Service": {store.Config{URL: "s3://bucket", Endpoint: "http://s3.ns.svc.test:9000"}, nil,
+			"s3.ns.svc.test:9000/bucket/key us-east-1"},
 		"a region in the host": {
-			store.Config{URL: "s3://bucket", Endpoint: "http://s3.fr-par.cloud.test"}, nil, "bucket.s3.fr-par.cloud.test/key fr-par",
+			store.Config{URL: "s3://bucket", Endpoint: "http://s3.fr-par.cloud.test"}, nil,
+			"bucket.s3.fr-par.cloud.test/key fr-par",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -116,7 +120,9 @@ func TestBadSettingsAreRefusedWithoutShowingASecret(t *testing.T) {
 
 func TestASecretWithoutKeysIsDescribedByItsKeyNames(t *testing.T) {
 	t.Parallel()
-	_, err := backends.Open(t.Context(), store.Config{URL: "s3://bucket", Credentials: map[string]string{"accessKey": "id", "pass": "hunter2"}})
+	_, err := backends.Open(t.Context(),
+		store.Config{URL: "s3://bucket", Credentials: map[string]string{"accessKey": "id", "pass": "hunter2"}})
 	assert.Equal(t, fault.SecretInvalid, fault.Of(err))
-	assert.EqualError(t, err, "the store's Secret needs values for AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; its keys: accessKey, pass")
+	assert.EqualError(t, err, "the store's Secret needs values for AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; "+
+		"its keys: accessKey, pass")
 }

@@ -26,7 +26,8 @@ func (r relation) transactional() bool {
 }
 
 func listRelations(ctx context.Context, c *session, database string) ([]relation, error) {
-	rows, err := c.query(ctx, "SELECT table_name, table_type, engine FROM information_schema.TABLES WHERE table_schema = "+literal(database))
+	rows, err := c.query(ctx, "SELECT table_name, table_type, engine FROM information_schema.TABLES WHERE table_schema = "+
+		literal(database))
 	var relations []relation
 	for _, row := range rows {
 		if !strings.HasPrefix(row[0], ownPrefix) {
@@ -41,9 +42,11 @@ func listRelations(ctx context.Context, c *session, database string) ([]relation
 func listPrograms(ctx context.Context, c *session, database string) ([]definition, error) {
 	var programs []definition
 	for _, query := range []string{
-		"SELECT routine_type, routine_name, '' FROM information_schema.ROUTINES WHERE routine_schema = %s ORDER BY CAST(routine_type AS CHAR), 2",
+		"SELECT routine_type, routine_name, '' FROM information_schema.ROUTINES WHERE routine_schema = %s ORDER BY " +
+			"CAST(routine_type AS CHAR), 2",
 		"SELECT 'VIEW', table_name, '' FROM information_schema.TABLES WHERE table_schema = %s AND table_type = 'VIEW' ORDER BY 2",
-		"SELECT 'TRIGGER', trigger_name, event_object_table FROM information_schema.TRIGGERS WHERE event_object_schema = %s ORDER BY 3, action_order, 2",
+		"SELECT 'TRIGGER', trigger_name, event_object_table FROM information_schema.TRIGGERS WHERE " +
+			"event_object_schema = %s ORDER BY 3, action_order, 2",
 		"SELECT 'EVENT', event_name, '' FROM information_schema.EVENTS WHERE event_schema = %s ORDER BY 2",
 	} {
 		rows, err := c.query(ctx, fmt.Sprintf(query, literal(database)))
@@ -88,12 +91,14 @@ func (d *definition) read(ctx context.Context, c *session, database string) erro
 	case eventKind:
 		sql, d.Dialect = row[3], dialect{row[4], row[5], row[1], row[2]}
 	case triggerKind:
-		sql, d.Dialect = ddl.SetTriggerTable(ddl.UnqualifyTrigger(row[2], database), d.Table), dialect{row[3], row[4], row[1], plain.TimeZone}
+		sql, d.Dialect = ddl.SetTriggerTable(ddl.UnqualifyTrigger(row[2], database), d.Table), dialect{row[3], row[4],
+			row[1], plain.TimeZone}
 	default:
 		sql, d.Dialect = row[2], dialect{row[3], row[4], row[1], plain.TimeZone}
 	}
 	if sql == "" {
-		return fault.Errorf(fault.PermissionDenied, "it has another definer; grant SHOW_ROUTINE ON *.*, or on MariaDB SELECT ON mysql.proc")
+		return fault.Errorf(fault.PermissionDenied,
+			"it has another definer; grant SHOW_ROUTINE ON *.*, or on MariaDB SELECT ON mysql.proc")
 	}
 	d.SQL = []byte(sql)
 	return nil
@@ -158,6 +163,7 @@ func showCreateTable(ctx context.Context, c *session, name string) (string, erro
 
 // readCollation returns a database's default collation, or "" if there is no such database to be seen.
 func readCollation(ctx context.Context, c *session, database string) (string, error) {
-	found, err := c.column(ctx, "SELECT default_collation_name FROM information_schema.SCHEMATA WHERE schema_name = "+literal(database))
+	found, err := c.column(ctx, "SELECT default_collation_name FROM information_schema.SCHEMATA WHERE schema_name = "+
+		literal(database))
 	return cmp.Or(found...), err
 }

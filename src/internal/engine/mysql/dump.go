@@ -55,7 +55,8 @@ func (s *server) Dump(ctx context.Context, database string, to engine.Sink, opts
 	defer d.close()
 	db, err := d.run(ctx, leader)
 	if ctx.Err() == nil && isCode(err, lockWaitTimeout, deadlock, definitionChanged, unknownTable, unknownRoutine, unknownEvent) {
-		return engine.Database{}, fmt.Errorf("%w: a table was changed or stayed locked, as by a migration: %w", engine.ErrRetry, err)
+		return engine.Database{}, fmt.Errorf("%w: a table was changed or stayed locked, as by a migration: %w",
+			engine.ErrRetry, err)
 	} else if err != nil {
 		return engine.Database{}, explain(err)
 	}
@@ -222,7 +223,8 @@ func (d *dump) describe(tables []*sourceTable, ranges []*tableRange) ([]engine.T
 		if d.excluded(d.database, t.name) {
 			result.Omitted = "its data is excluded"
 		} else if t.kind == versioned && !t.History {
-			result.Omitted = "its history cannot be loaded before MariaDB 10.11, or if it is by transaction, so only current rows are read"
+			result.Omitted = "its history cannot be loaded before MariaDB 10.11, or if it is by transaction, so only " +
+				"current rows are read"
 		}
 		var err error
 		if result.Detail, err = json.Marshal(t.tableDetail); err != nil {

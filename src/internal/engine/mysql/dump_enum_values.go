@@ -70,7 +70,8 @@ func enumValuesInUse(ctx context.Context, c *session, table string, column []ddl
 	}
 	known := map[int]string{}
 	for _, value := range values {
-		rows, err := c.query(ctx, fmt.Sprintf("SELECT DISTINCT CAST(%s AS UNSIGNED), CONVERT(%[1]s USING %s) FROM %s", value, charset, quote(table)))
+		rows, err := c.query(ctx, fmt.Sprintf("SELECT DISTINCT CAST(%s AS UNSIGNED), CONVERT(%[1]s USING %s) FROM %s",
+			value, charset, quote(table)))
 		if err != nil && (value == values[0] || !isRefusal(err)) { // DEFAULT() refuses an expression
 			return nil, err
 		}

@@ -48,7 +48,8 @@ func (t *sourceTable) splitIntoRanges(ctx context.Context, c *session, chunkByte
 func sampleBounds(ctx context.Context, c *session, table string, key []keyColumn, stride int64) (bounds []keyBound, err error) {
 	names := list(key, func(k keyColumn) string { return quote(k.name) })
 	for after := ""; ; {
-		rows, err := c.query(ctx, fmt.Sprintf("SELECT %s FROM %s%s ORDER BY %[1]s LIMIT 1 OFFSET %[4]d", names, table, after, stride))
+		rows, err := c.query(ctx, fmt.Sprintf("SELECT %s FROM %s%s ORDER BY %[1]s LIMIT 1 OFFSET %[4]d", names, table,
+			after, stride))
 		if err != nil || len(rows) == 0 {
 			return bounds, err
 		}

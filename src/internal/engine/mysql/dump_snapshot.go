@@ -84,7 +84,8 @@ func (d *dump) trySnapshot(ctx context.Context, listed []relation, sizes map[str
 	if err := leader.run(ctx, repeatableRead, "START TRANSACTION"); err != nil {
 		return found, err
 	}
-	if err := d.reportingWaits(ctx, leader, func() (err error) { tables, err = d.takeMetadataLocks(ctx, listed); return err }); err != nil {
+	if err := d.reportingWaits(ctx, leader,
+		func() (err error) { tables, err = d.takeMetadataLocks(ctx, listed); return err }); err != nil {
 		return found, err
 	}
 	if err := d.shareSnapshot(ctx, tables, sizes); err != nil {

@@ -28,7 +28,8 @@ type sourceTable struct {
 }
 
 // describeTables reads all about the tables but their rows. It also returns their size with indexes.
-func (d *dump) describeTables(ctx context.Context, c *session, relations []relation) (tables []*sourceTable, bytes int64, err error) {
+func (d *dump) describeTables(ctx context.Context, c *session, relations []relation) (tables []*sourceTable, bytes int64,
+	err error) {
 	byName := map[string]*sourceTable{}
 	for _, r := range relations {
 		t := &sourceTable{relation: r}
@@ -75,7 +76,8 @@ func (t *sourceTable) addColumn(c keyColumn, generation, columnType string) {
 	switch {
 	case generation == "ROW START" || generation == "ROW END":
 		if t.History = t.History && c.dataType == "timestamp"; t.History {
-			t.Columns = append(t.Columns, column{c.name, map[string]valueFormat{"ROW START": asStart, "ROW END": asEnd}[generation]})
+			t.Columns = append(t.Columns,
+				column{c.name, map[string]valueFormat{"ROW START": asStart, "ROW END": asEnd}[generation]})
 		}
 	case generation != "":
 		t.Computed = true
@@ -130,7 +132,8 @@ func (d *dump) readDefinition(ctx context.Context, c *session, t *sourceTable) e
 	}
 	t.definitions = []definition{{Kind: tableKind, Name: t.name, Dialect: plain, SQL: []byte(sql)}}
 	for _, alter := range defaults {
-		t.definitions = append(t.definitions, definition{Kind: defaultKind, Name: t.name, Table: t.name, Dialect: plain, SQL: []byte(alter)})
+		t.definitions = append(t.definitions,
+			definition{Kind: defaultKind, Name: t.name, Table: t.name, Dialect: plain, SQL: []byte(alter)})
 	}
 	t.History = t.kind == versioned && !parseRelease(d.server.info.Version).before(loadsHistory)
 	l, err := ddl.ParseTable(sql)
@@ -146,5 +149,6 @@ func (d *dump) readDefinition(ctx context.Context, c *session, t *sourceTable) e
 
 // holdsRows is false for the engines that only show rows which are kept elsewhere.
 func (r relation) holdsRows() bool {
-	return !slices.Contains([]string{"MRG_MYISAM", "BLACKHOLE", "FEDERATED", "CONNECT", "SPIDER", "SPHINX"}, strings.ToUpper(r.engine))
+	return !slices.Contains([]string{"MRG_MYISAM", "BLACKHOLE", "FEDERATED", "CONNECT", "SPIDER", "SPHINX"},
+		strings.ToUpper(r.engine))
 }

@@ -73,7 +73,8 @@ func (t *storedTable) difference(sum engine.RowSum) string {
 }
 
 // readStoredDatabase reads a database's details and scripts. Without the schema, a table has no definition and no schema.
-func readStoredDatabase(ctx context.Context, db engine.Database, from engine.Source, names, damaged []string) (storedDatabase, error) {
+func readStoredDatabase(ctx context.Context, db engine.Database, from engine.Source, names,
+	damaged []string) (storedDatabase, error) {
 	b := storedDatabase{name: db.Name, bytes: db.Bytes, partial: len(names) > 0}
 	selected, err := db.Select(names)
 	if err != nil {
@@ -111,7 +112,8 @@ func readStoredDatabase(ctx context.Context, db engine.Database, from engine.Sou
 		b.tables, wanted[table.Name] = append(b.tables, t), true
 	}
 	b.programs = filter(definitions, func(d definition) bool { return d.Kind != tableKind && (!b.partial || wanted[d.Table]) })
-	b.id = fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintln(db.Name, db.Time.UnixNano(), b.partial, slices.Sorted(maps.Keys(wanted)))))
+	b.id = fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintln(db.Name, db.Time.UnixNano(), b.partial,
+		slices.Sorted(maps.Keys(wanted)))))
 	return b, nil
 }
 

@@ -41,7 +41,8 @@ func writeScript(w io.Writer, definitions []definition) error {
 		for n := 0; bytes.Contains(d.SQL, []byte(delimiter)); n++ {
 			delimiter = fmt.Sprintf("//%d//", n)
 		}
-		fmt.Fprintf(out, "%s;\nDELIMITER %s\n%s%s\n%s\n%[2]s\nDELIMITER ;\n\n", d.Dialect.sql(), delimiter, headerPrefix, line, d.SQL)
+		fmt.Fprintf(out, "%s;\nDELIMITER %s\n%s%s\n%s\n%[2]s\nDELIMITER ;\n\n", d.Dialect.sql(), delimiter, headerPrefix,
+			line, d.SQL)
 	}
 	return out.Flush()
 }

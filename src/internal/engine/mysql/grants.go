@@ -74,7 +74,9 @@ func (g grant) covers(privilege string) bool {
 
 // global says whether the user has any of the privileges on the whole server.
 func (g grants) global(privileges ...string) bool {
-	return slices.ContainsFunc(g.given, func(one grant) bool { return one.databases == nil && slices.ContainsFunc(privileges, one.covers) })
+	return slices.ContainsFunc(g.given, func(one grant) bool {
+		return one.databases == nil && slices.ContainsFunc(privileges, one.covers)
+	})
 }
 
 // missing returns those of the privileges that the user lacks on a database.

@@ -167,13 +167,16 @@ func (l login) connect(ctx context.Context) (connection, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case slices.Contains(loginRefusals, code):
-		return nil, fault.Errorf(fault.AuthenticationFailed, "log in to %s as %q: %w; %s", l.host, l.config.User, err, engine.PasswordHint(l.config.Passwd))
+		return nil, fault.Errorf(fault.AuthenticationFailed, "log in to %s as %q: %w; %s", l.host, l.config.User, err,
+			engine.PasswordHint(l.config.Passwd))
 	case code == pluginNotLoaded:
 		// MySQL picks a plugin at random for a user that it does not know, and 8.4 may pick one that is off.
-		return nil, fault.Errorf(fault.AuthenticationFailed, "log in to %s as %q: %w; there is no such user, or its password must be set again with caching_sha2_password",
+		return nil, fault.Errorf(fault.AuthenticationFailed,
+			"log in to %s as %q: %w; there is no such user, or its password must be set again with caching_sha2_password",
 			l.host, l.config.User, err)
 	case bounded.Err() != nil:
 		return nil, fault.Errorf(fault.Unreachable, "cannot reach %s: no answer from a MySQL server in %s", l.host, l.timeout)
 	}
-	return nil, fault.Errorf(fault.Unreachable, "cannot reach %s: %w; check the host, the port, TLS and network policies", l.host, err)
+	return nil, fault.Errorf(fault.Unreachable, "cannot reach %s: %w; check the host, the port, TLS and network policies",
+		l.host, err)
 }

@@ -110,7 +110,8 @@ func describeServer(ctx context.Context, l login, c *session) (engine.Server, er
 	}
 	r := parseRelease(row[0])
 	if r.before(oldest[r.flavor]) {
-		return nil, fault.Errorf(fault.Unsupported, "the server is %s %s; Holdfast needs %s or later", r.flavor, r, oldest[r.flavor])
+		return nil, fault.Errorf(fault.Unsupported, "the server is %s %s; Holdfast needs %s or later", r.flavor, r,
+			oldest[r.flavor])
 	}
 	s := &server{login: l, instance: c.instance}
 	s.info = engine.Info{Flavor: r.flavor, Major: r.tag(), Version: r.String()}
@@ -177,14 +178,17 @@ func (s *server) Databases(ctx context.Context, names []string, _ engine.Work) (
 		if names, err = c.column(ctx, "SHOW DATABASES"); err != nil {
 			return nil, explain(err)
 		}
-		names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(systemDatabases, name) || stagingName.MatchString(name) })
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return slices.Contains(systemDatabases, name) || stagingName.MatchString(name)
+		})
 	}
 	sizes := make([]engine.Size, len(names))
 	for i, name := range names {
 		if err := c.run(ctx, "USE "+quote(name)); err != nil {
 			return nil, explain(err)
 		}
-		row, err := c.row(ctx, "SELECT SUM(data_length + index_length) FROM information_schema.TABLES WHERE table_schema = "+literal(name))
+		row, err := c.row(ctx, "SELECT SUM(data_length + index_length) FROM information_schema.TABLES WHERE "+
+			"table_schema = "+literal(name))
 		if err != nil {
 			return nil, explain(err)
 		}

@@ -13,7 +13,8 @@ import (
 var rowFreeStatement = regexp.MustCompile(
 	`^(?i:\s*(CREATE|DROP|RENAME|SHOW|USE|LOCK|UNLOCK|GRANT|KILL|START|ALTER DATABASE)\b|SET [^@])`)
 
-// valueFreeErrors are the errors, besides those of the environment and of permissions, whose text has names and figures but no value.
+// valueFreeErrors are the errors, besides those of the environment and of permissions, whose text has names and
+// figures but no value.
 var valueFreeErrors = []uint16{
 	1005, 1022, 1025, 1031, 1048, unknownDatabase, 1054, 1061, 1069, 1070, keyTooLong, 1072, badAutoIncrement, 1089,
 	nothingToDrop, tooManyColumns, rowTooLarge, 1121, pluginMissing, 1136, unknownTable, 1167, 1170, 1191, 1214, 1215,
@@ -45,7 +46,8 @@ func redact(statement string, err error) error {
 	}
 	safe := *e
 	safe.Message = withoutPasswords(e.Message)
-	if rowFreeStatement.MatchString(statement) || isCode(e, slices.Concat(valueFreeErrors, permissionErrors, environmentErrors, diskFull)...) ||
+	if rowFreeStatement.MatchString(statement) ||
+		isCode(e, slices.Concat(valueFreeErrors, permissionErrors, environmentErrors, diskFull)...) ||
 		e.Number < firstServerError {
 		return &safe
 	}

@@ -84,10 +84,12 @@ func (s *server) PlanRestore(ctx context.Context, _ engine.Database, opts engine
 	return plan, explain(err)
 }
 
-func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from engine.Source, opts engine.RestoreOptions) (engine.Restore, error) {
+func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from engine.Source,
+	opts engine.RestoreOptions) (engine.Restore, error) {
 	switch name := opts.Target; {
 	case name == "" || utf8.RuneCountInString(name) > maxName || strings.HasSuffix(name, " "):
-		return nil, fault.Errorf(fault.InvalidInput, "database name %q must have 1 to %d characters, and not end in a space", name, maxName)
+		return nil, fault.Errorf(fault.InvalidInput,
+			"database name %q must have 1 to %d characters, and not end in a space", name, maxName)
 	case slices.Contains(systemDatabases, strings.ToLower(name)) || stagingName.MatchString(name):
 		return nil, fault.Errorf(fault.InvalidInput, "database %q is not one to restore into; restore under another name", name)
 	}
@@ -100,7 +102,8 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 	}
 	r.sourceRows = r.db.rows()
 	if r.db.Flavor != s.info.Flavor {
-		return nil, fault.Errorf(fault.Unsupported, "the backup is of %s, and the target is %s; export it, and adapt the SQL", r.db.Flavor, s.info.Flavor)
+		return nil, fault.Errorf(fault.Unsupported,
+			"the backup is of %s, and the target is %s; export it, and adapt the SQL", r.db.Flavor, s.info.Flavor)
 	}
 	if r.admin, err = s.open(ctx, ""); err != nil {
 		return nil, err
@@ -165,7 +168,8 @@ func (r *restore) checkServer(ctx context.Context) error {
 	r.packetBytes = int(number(row[1]))
 	for _, t := range r.db.tables {
 		if t.Longest > r.packetBytes {
-			return fault.Errorf(fault.Unsupported, "table %s has a value of %d bytes; raise max_allowed_packet from %s", t.Name, t.Longest, row[1])
+			return fault.Errorf(fault.Unsupported, "table %s has a value of %d bytes; raise max_allowed_packet from %s",
+				t.Name, t.Longest, row[1])
 		}
 	}
 	if row[2] != "1" || r.opts.KeepGoing {

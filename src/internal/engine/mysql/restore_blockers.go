@@ -19,10 +19,12 @@ const (
 
 // findBlockers returns the sessions that hold the tables, or with none named, any of the database.
 // Where the server does not tell, it returns all that use the database, and exact is false.
-func (s *server) findBlockers(ctx context.Context, c *session, database string, tables []string) (blockers []blocker, exact bool, err error) {
+func (s *server) findBlockers(ctx context.Context, c *session, database string,
+	tables []string) (blockers []blocker, exact bool, err error) {
 	locks := `SELECT DISTINCT processlist_id, processlist_user, processlist_host, processlist_command
 		FROM performance_schema.metadata_locks JOIN performance_schema.threads ON thread_id = owner_thread_id
-		WHERE object_type = 'TABLE' AND lock_status = 'GRANTED' AND processlist_user IS NOT NULL AND object_schema = ` + literal(database)
+		WHERE object_type = 'TABLE' AND lock_status = 'GRANTED' AND processlist_user IS NOT NULL AND object_schema = ` +
+		literal(database)
 	if len(tables) > 0 {
 		locks += " AND object_name IN (" + list(tables, literal) + ")"
 	}

@@ -55,7 +55,8 @@ func (r *restore) addParts(ctx context.Context, c *session, t *loadingTable, par
 	}
 	kind, name := parts[0].Identify()
 	o := engine.Omission{
-		Kind: kind, Name: t.Name + "." + name, Outcome: leftOut, Cause: serverMessage(cause), SQL: ddl.AddParts(quote(t.Name), parts),
+		Kind: kind, Name: t.Name + "." + name, Outcome: leftOut, Cause: serverMessage(cause),
+		SQL: ddl.AddParts(quote(t.Name), parts),
 	}
 	if sql, outcome := relaxPart(parts[0], cause); sql != "" {
 		if err := c.run(ctx, ddl.AddParts(t.at, []ddl.Part{{SQL: sql}})); err == nil {
@@ -108,7 +109,9 @@ func (r *restore) addKeys(ctx context.Context, c *session, table string, keys []
 	if len(keys) == 0 {
 		return nil
 	}
-	err := c.run(ctx, "ALTER TABLE "+r.finalName(table)+" "+list(keys, func(k ddl.ForeignKey) string { return k.AddClause(r.finalName) }))
+	err := c.run(ctx, "ALTER TABLE "+r.finalName(table)+" "+list(keys, func(k ddl.ForeignKey) string {
+		return k.AddClause(r.finalName)
+	}))
 	switch {
 	case !r.tolerates(err):
 		return err

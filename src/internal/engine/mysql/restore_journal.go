@@ -111,7 +111,8 @@ func (r *restore) objectsToReplace(ctx context.Context) (tables []relation, prog
 		return nil, nil, fault.Errorf(fault.Unsupported, "%s is now a view, so it cannot be replaced alone", tables[i])
 	}
 	for _, d := range ofKind(programs, triggerKind) {
-		if !r.restores(d.Table) && slices.ContainsFunc(r.db.programs, func(n definition) bool { return n.Kind == d.Kind && n.Name == d.Name }) {
+		if !r.restores(d.Table) && slices.ContainsFunc(r.db.programs,
+			func(n definition) bool { return n.Kind == d.Kind && n.Name == d.Name }) {
 			return nil, nil, fault.Errorf(fault.TargetExists, "%s is now on table %s; drop or rename it first", d, d.Table)
 		}
 	}
@@ -137,8 +138,10 @@ func (r *restore) planDisplacement(ctx context.Context, j *journal) error {
 		j.Dated = engine.DatedName(target, maxName, time.Now(), taken)
 		if r.inPlace() || len(r.grants.missing(j.Dated, restorePrivileges...)) > 0 {
 			pattern := escapeLike(strings.TrimRight(j.Dated, "0123456789_")+"_") + "%"
-			return fault.Errorf(fault.PermissionDenied, "permission denied to replace: that takes a staging database, and one for what is displaced; "+
-				"GRANT ALL ON `holdfast\\_restore\\_%%`.* TO %s; GRANT ALL ON %s.* TO %[1]s; or restore into an empty database", r.grants.account, quote(pattern))
+			return fault.Errorf(fault.PermissionDenied,
+				"permission denied to replace: that takes a staging database, and one for what is displaced; "+
+					"GRANT ALL ON `holdfast\\_restore\\_%%`.* TO %s; GRANT ALL ON %s.* TO %[1]s; "+
+					"or restore into an empty database", r.grants.account, quote(pattern))
 		}
 	}
 	for _, t := range tables {
@@ -185,8 +188,9 @@ func (r *restore) planIncomingKeys(ctx context.Context, j *journal, displaced []
 		switch {
 		case child.Database == r.staging && !r.inPlace(), strings.HasPrefix(child.Table, ownPrefix):
 		case child.Database != target && moves[parent]:
-			return fault.Errorf(fault.Unsupported, "table %s of another database has foreign key %s into %s, which would follow the displaced table; "+
-				"drop it first, or restore under another name", child, name, parent)
+			return fault.Errorf(fault.Unsupported,
+				"table %s of another database has foreign key %s into %s, which would follow the displaced table; "+
+					"drop it first, or restore under another name", child, name, parent)
 		case child.Database != target:
 		case !moves[child.Table] && r.restores(parent):
 			k, index, err := readForeignKey(ctx, r.admin, child, name)

@@ -100,9 +100,11 @@ func (r *restore) assignDefiners(ctx context.Context) ([]definition, error) {
 	if !r.opts.OwnAll {
 		var err error
 		here := "FROM mysql.db d WHERE d.User = u.User AND d.Host = u.Host AND " + literal(r.opts.Target) + " LIKE d.Db"
-		accounts, err = r.admin.query(ctx, "SELECT User, Host, Select_priv = 'Y' OR EXISTS (SELECT 1 "+here+"), EXISTS (SELECT 1 "+here+
-			" AND CONCAT(d.Select_priv, d.Insert_priv, d.Update_priv, d.Delete_priv, d.Execute_priv, d.Trigger_priv, d.Event_priv) = 'YYYYYYY'"+
-			") FROM mysql.user u WHERE User <> ''")
+		accounts, err = r.admin.query(ctx,
+			"SELECT User, Host, Select_priv = 'Y' OR EXISTS (SELECT 1 "+here+"), EXISTS (SELECT 1 "+here+
+				" AND CONCAT(d.Select_priv, d.Insert_priv, d.Update_priv, d.Delete_priv, d.Execute_priv, d.Trigger_priv, "+
+				"d.Event_priv) = 'YYYYYYY'"+
+				") FROM mysql.user u WHERE User <> ''")
 		if err != nil && !isRefusal(err) {
 			return nil, err
 		}
@@ -137,7 +139,8 @@ func (r *restore) assignDefiners(ctx context.Context) ([]definition, error) {
 
 // routineGrants returns the statements that give back what dropping the target's routines takes away.
 func (r *restore) routineGrants(ctx context.Context, programs []definition) ([]string, error) {
-	rows, err := r.admin.query(ctx, "SELECT Routine_type, Routine_name, User, Host, Proc_priv FROM mysql.procs_priv WHERE Db = "+literal(r.opts.Target))
+	rows, err := r.admin.query(ctx, "SELECT Routine_type, Routine_name, User, Host, Proc_priv FROM mysql.procs_priv "+
+		"WHERE Db = "+literal(r.opts.Target))
 	if isRefusal(err) {
 		return nil, nil
 	}
@@ -148,7 +151,8 @@ func (r *restore) routineGrants(ctx context.Context, programs []definition) ([]s
 			continue
 		}
 		privileges := strings.ToUpper(strings.Replace(row[4], "Grant", "Grant option", 1))
-		statements = append(statements, fmt.Sprintf("GRANT %s ON %s %s TO %s", privileges, row[0], qualify(r.opts.Target, row[1]), account{row[2], row[3]}))
+		statements = append(statements, fmt.Sprintf("GRANT %s ON %s %s TO %s", privileges, row[0],
+			qualify(r.opts.Target, row[1]), account{row[2], row[3]}))
 	}
 	return statements, err
 }

@@ -39,7 +39,8 @@ func createStateTable(database string) string {
 }
 
 func insertEntry(database, kind string, entry []byte) string {
-	return fmt.Sprintf("INSERT INTO %s (kind, entry) VALUES (%s, _binary%s)", qualify(database, stateTable), literal(kind), appendString(nil, entry))
+	return fmt.Sprintf("INSERT INTO %s (kind, entry) VALUES (%s, _binary%s)", qualify(database, stateTable), literal(kind),
+		appendString(nil, entry))
 }
 
 func insertJSONEntry[T any](ctx context.Context, c *session, database, kind string, entry T) error {
@@ -141,7 +142,8 @@ func markJournalDone(ctx context.Context, c *session, database string, j *journa
 	if err != nil {
 		return err
 	}
-	return c.run(ctx, fmt.Sprintf("UPDATE %s SET entry = _binary%s WHERE kind = %s", qualify(database, stateTable), literal(string(rest)), literal(journalEntry)))
+	return c.run(ctx, fmt.Sprintf("UPDATE %s SET entry = _binary%s WHERE kind = %s", qualify(database, stateTable),
+		literal(string(rest)), literal(journalEntry)))
 }
 
 // closeJournal records that the swap is done.

@@ -61,7 +61,8 @@ func (r *restore) beginSwap(ctx context.Context, j *journal) error {
 		return err
 	}
 	defer c.close()
-	if err := c.run(ctx, createDatabase(target, r.db.Collation), createStateTable(target), createStateTable(r.staging)); err != nil {
+	if err := c.run(ctx, createDatabase(target, r.db.Collation), createStateTable(target),
+		createStateTable(r.staging)); err != nil {
 		return err
 	}
 	if err := r.admin.run(ctx, "USE "+quote(target)); err != nil {
@@ -179,8 +180,8 @@ func (r *restore) exchangeTables(ctx context.Context, j *journal, locked bool) e
 
 // renameIsPending says whether the RENAME is still to do. It is done if all is where it leaves things.
 func (r *restore) renameIsPending(ctx context.Context, j *journal) (bool, error) {
-	rows, err := r.admin.query(ctx, "SELECT table_schema, table_name FROM information_schema.TABLES WHERE table_type <> 'VIEW' AND table_schema IN ("+
-		list([]string{r.opts.Target, j.Staging, j.Dated}, literal)+")")
+	rows, err := r.admin.query(ctx, "SELECT table_schema, table_name FROM information_schema.TABLES "+
+		"WHERE table_type <> 'VIEW' AND table_schema IN ("+list([]string{r.opts.Target, j.Staging, j.Dated}, literal)+")")
 	if err != nil || len(j.Moves) == 0 {
 		return false, err
 	}
@@ -233,7 +234,8 @@ func (r *restore) moveTables(ctx context.Context, j *journal, locked bool) error
 func (r *restore) exchangeKeysAndPrograms(ctx context.Context, j *journal) error {
 	for _, sql := range j.Keys {
 		if err := r.admin.run(ctx, sql); r.tolerates(err) && !isCode(err, nothingToDrop) {
-			r.omit(engine.Omission{Kind: "constraint", Name: ddl.KeyNamedIn(sql), Outcome: leftOut, Cause: serverMessage(err), SQL: sql})
+			r.omit(engine.Omission{Kind: "constraint", Name: ddl.KeyNamedIn(sql), Outcome: leftOut,
+				Cause: serverMessage(err), SQL: sql})
 		} else if err != nil && !isCode(err, nothingToDrop) {
 			return fmt.Errorf("move a foreign key over: %w", err)
 		}
@@ -245,9 +247,12 @@ func (r *restore) exchangeKeysAndPrograms(ctx context.Context, j *journal) error
 	}
 	// An old view whose name a table has taken is gone already.
 	old := filter(slices.Concat(j.Old, j.New), func(d definition) bool {
-		return !d.belongsToTable() && (d.Kind != viewKind || !slices.ContainsFunc(j.Moves, func(m move) bool { return m.To == tableName{r.opts.Target, d.Name} }))
+		return !d.belongsToTable() && (d.Kind != viewKind || !slices.ContainsFunc(j.Moves, func(m move) bool {
+			return m.To == tableName{r.opts.Target, d.Name}
+		}))
 	})
-	if err := r.dropAndCreate(ctx, old, filter(j.New, func(d definition) bool { return d.Kind != triggerKind && !d.Fragile })); err != nil {
+	if err := r.dropAndCreate(ctx, old,
+		filter(j.New, func(d definition) bool { return d.Kind != triggerKind && !d.Fragile })); err != nil {
 		return err
 	}
 	if err := r.createFragileViews(ctx, filter(j.New, func(d definition) bool { return d.Fragile })); err != nil {

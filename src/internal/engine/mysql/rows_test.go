@@ -99,8 +99,9 @@ func TestAScriptGivesBackAnyDefinition(t *testing.T) {
 
 func TestOnlyNumbersThatCouldDriftCountAsSuch(t *testing.T) {
 	for document, want := range map[string]bool{
-		`{"a": 1, "v1.5": "2e3\"4.5", "t": true}`: false, `[1.5, -19.99, 3.0, 0.001]`: false, `1e300`: true, `18446744073709551616`: true,
-		`[1.5, 1.50]`: true, `0.1234567890123456`: true, `{"a": 0.000001}`: true, `1.5e-7`: true,
+		`{"a": 1, "v1.5": "2e3\"4.5", "t": true}`: false, `[1.5, -19.99, 3.0, 0.001]`: false, `1e300`: true,
+		`18446744073709551616`: true,
+		`[1.5, 1.50]`:          true, `0.1234567890123456`: true, `{"a": 0.000001}`: true, `1.5e-7`: true,
 	} {
 		assert.Equal(t, want, mayChangeOnReparse([]byte(document)), document)
 	}
@@ -109,7 +110,8 @@ func TestOnlyNumbersThatCouldDriftCountAsSuch(t *testing.T) {
 func TestRangesAreOpenAtBothEnds(t *testing.T) {
 	bounds, dense := evenBounds("18446744073709551606", "18446744073709551615", 10, 2)
 	require.True(t, dense)
-	assert.Equal(t, []string{"`a` < 18446744073709551611", "`a` >= 18446744073709551611"}, rangesBetween([]keyColumn{{name: "a"}}, bounds))
+	assert.Equal(t, []string{"`a` < 18446744073709551611", "`a` >= 18446744073709551611"},
+		rangesBetween([]keyColumn{{name: "a"}}, bounds))
 	_, dense = evenBounds("-9223372036854775808", "9223372036854775807", 10, 2)
 	assert.False(t, dense)
 	assert.Equal(t, []string{"(`a` < 1 OR `a` = 1 AND `b` < 2)", "(`a` > 1 OR `a` = 1 AND `b` >= 2)"},

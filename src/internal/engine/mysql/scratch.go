@@ -22,7 +22,8 @@ var scratchSettings = map[string][]string{
 	mySQL: {
 		"--mysqlx=OFF", "--skip-log-bin", "--innodb-flush-method=nosync", "--loose-innodb-redo-log-capacity=128M",
 		"--loose-innodb-log-writer-threads=OFF", "--loose-innodb-ddl-buffer-size=32M", "--secure-file-priv=NULL",
-		"--auto-generate-certs=OFF", "--loose-sha256-password-auto-generate-rsa-keys=OFF", "--caching-sha2-password-auto-generate-rsa-keys=OFF",
+		"--auto-generate-certs=OFF", "--loose-sha256-password-auto-generate-rsa-keys=OFF",
+		"--caching-sha2-password-auto-generate-rsa-keys=OFF",
 		"--tls-version=", "--log-error-verbosity=1",
 	},
 	mariaDB: {"--innodb-log-file-size=64M", "--aria-pagecache-buffer-size=8M", "--loose-skip-ssl"},
@@ -30,7 +31,8 @@ var scratchSettings = map[string][]string{
 
 var commonScratchSettings = []string{
 	"--skip-networking", "--event-scheduler=OFF", "--performance-schema=OFF", "--max-allowed-packet=1G",
-	"--innodb-buffer-pool-size=128M", "--innodb-log-buffer-size=16M", "--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0",
+	"--innodb-buffer-pool-size=128M", "--innodb-log-buffer-size=16M", "--innodb-flush-log-at-trx-commit=0",
+	"--innodb-doublewrite=0",
 	"--innodb-use-native-aio=0", "--innodb-buffer-pool-load-at-startup=0", "--innodb-stats-persistent=0", "--innodb-strict-mode=0",
 	"--table-open-cache=400", "--table-definition-cache=400",
 }
@@ -71,7 +73,8 @@ func (e Engine) findServer(ctx context.Context, want release) (string, error) {
 		switch found := parseRelease(version); {
 		case found.flavor != want.flavor:
 		case found.before(want):
-			failure = fault.Errorf(fault.ToolTooOld, "%s is from %s %s, and this needs %s or later", path, found.flavor, found, want.tag())
+			failure = fault.Errorf(fault.ToolTooOld, "%s is from %s %s, and this needs %s or later", path, found.flavor,
+				found, want.tag())
 		default:
 			return path, nil
 		}
@@ -97,9 +100,11 @@ func (s scratch) start(ctx context.Context, path, flavor string) error {
 	if err != nil {
 		return err
 	}
-	args = append(args, "--socket="+s.socket(), "--pid-file="+filepath.Join(s.DataDir, "pid"), "--init-file="+filepath.Join(s.DataDir, "init.sql"))
+	args = append(args, "--socket="+s.socket(), "--pid-file="+filepath.Join(s.DataDir, "pid"),
+		"--init-file="+filepath.Join(s.DataDir, "init.sql"))
 	// The password keeps MYSQL_PWD, which is meant for the source, from being used. The directory guards the socket.
-	if err := os.WriteFile(filepath.Join(s.DataDir, "init.sql"), []byte("ALTER USER root@localhost IDENTIFIED BY 'unused';\n"), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(s.DataDir, "init.sql"),
+		[]byte("ALTER USER root@localhost IDENTIFIED BY 'unused';\n"), 0o644); err != nil {
 		return err
 	}
 	return s.Serve(ctx, path, args, syscall.SIGKILL, func() bool {
@@ -119,7 +124,8 @@ func installMariaDB(ctx context.Context, server string, args []string) (program.
 				"--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve")...), nil
 		}
 	}
-	return program.Command{}, fault.Errorf(fault.ToolMissing, "mariadb-install-db is not in %s, beside %s", filepath.Join(base, "bin"), server)
+	return program.Command{}, fault.Errorf(fault.ToolMissing, "mariadb-install-db is not in %s, beside %s",
+		filepath.Join(base, "bin"), server)
 }
 
 func (s scratch) socket() string { return filepath.Join(s.SocketDir, "mysql.sock") }

@@ -35,7 +35,8 @@ var (
 )
 
 func (d dialect) sql() string {
-	return fmt.Sprintf("SET character_set_client = %s, collation_connection = %s, sql_mode = %s, time_zone = %s, foreign_key_checks = 0",
+	return fmt.Sprintf("SET character_set_client = %s, collation_connection = %s, sql_mode = %s, time_zone = %s, "+
+		"foreign_key_checks = 0",
 		literal(d.Charset), literal(d.Collation), literal(d.Mode), literal(d.TimeZone))
 }
 

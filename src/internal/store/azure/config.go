@@ -112,7 +112,8 @@ func parseConnectionString(text string) (storageAccount, error) {
 		sas: fields.Find("SharedAccessSignature"), endpoint: fields.Find("BlobEndpoint"),
 	}
 	if account.key == "" && account.sas == "" {
-		return account, fault.Errorf(fault.SecretInvalid, "the store's connection string has neither AccountKey nor SharedAccessSignature")
+		return account, fault.Errorf(fault.SecretInvalid,
+			"the store's connection string has neither AccountKey nor SharedAccessSignature")
 	}
 	if suffix := fields.Find("EndpointSuffix"); account.endpoint == "" && suffix != "" && account.name != "" {
 		account.endpoint = cmp.Or(fields.Find("DefaultEndpointsProtocol"), "https") + "://" + account.name + ".blob." + suffix
@@ -173,7 +174,8 @@ func (a *storageAccount) client(name string, transport *http.Transport) (*contai
 		}
 		return container.NewClientWithNoCredential(address+"?"+sas.Encode(), options)
 	case strings.HasPrefix(address, "http://"):
-		return nil, fault.Errorf(fault.InvalidInput, "workload identity needs an https:// endpoint; for http://, give an account key or a SAS token")
+		return nil, fault.Errorf(fault.InvalidInput,
+			"workload identity needs an https:// endpoint; for http://, give an account key or a SAS token")
 	}
 	chain, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{
 		ClientOptions: azcore.ClientOptions{Transport: bucket.IdentityClient(transport)},

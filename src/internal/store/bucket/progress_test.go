@@ -27,7 +27,8 @@ func (slowLink) RoundTrip(request *http.Request) (*http.Response, error) {
 func TestASlowUploadIsNoStall(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		assert.NoError(t, store.WithRetry(slowStore{}, store.RetryPolicy{Attempts: 1, StallTimeout: time.Minute}).Delete(t.Context(), "key"))
+		assert.NoError(t, store.WithRetry(slowStore{},
+			store.RetryPolicy{Attempts: 1, StallTimeout: time.Minute}).Delete(t.Context(), "key"))
 	})
 }
 

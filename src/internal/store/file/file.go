@@ -318,7 +318,8 @@ func (s *fileStore) explain(err error) error {
 	}
 	switch errno {
 	case syscall.EACCES, syscall.EPERM:
-		return store.Permanent(fmt.Errorf("%s: %w; give uid %d or one of its groups access (in a pod, set fsGroup)", s.dir, errno, os.Geteuid()))
+		return store.Permanent(fmt.Errorf("%s: %w; give uid %d or one of its groups access (in a pod, set fsGroup)", s.dir,
+			errno, os.Geteuid()))
 	case syscall.ENOSPC, syscall.EDQUOT:
 		return store.Permanent(fmt.Errorf("%s: %w; enlarge the volume or keep fewer backups", s.dir, errno))
 	case syscall.EROFS:

@@ -82,7 +82,8 @@ func serviceAccount(s bucket.Secret) (*jwt.Config, error) {
 			continue
 		}
 		if found != nil && string(found.PrivateKey) != string(account.PrivateKey) {
-			return nil, fault.Errorf(fault.SecretInvalid, "the store's Secret holds more than one service account key; its keys: %s", s.KeyNames())
+			return nil, fault.Errorf(fault.SecretInvalid,
+				"the store's Secret holds more than one service account key; its keys: %s", s.KeyNames())
 		}
 		found = account
 	}
@@ -91,7 +92,8 @@ func serviceAccount(s bucket.Secret) (*jwt.Config, error) {
 			"the store's Secret needs a service account's JSON key, under any name; its keys: %s", s.KeyNames())
 	}
 	if block, _ := pem.Decode(found.PrivateKey); block == nil || found.Email == "" {
-		return nil, fault.Errorf(fault.SecretInvalid, "the service account key in the store's Secret needs client_email, and private_key in PEM")
+		return nil, fault.Errorf(fault.SecretInvalid,
+			"the service account key in the store's Secret needs client_email, and private_key in PEM")
 	}
 	return found, nil
 }
@@ -114,7 +116,8 @@ func defaultTokens(ctx context.Context) (oauth2.TokenSource, error) {
 func expectMetadataServer() {
 	const variable, usualHost = "GCE_METADATA_HOST", "169.254.169.254"
 	product, _ := os.ReadFile("/sys/class/dmi/id/product_name")
-	if name := strings.TrimSpace(string(product)); os.Getenv(variable) == "" && (name == "Google" || name == "Google Compute Engine") {
+	if name := strings.TrimSpace(string(product)); os.Getenv(variable) == "" &&
+		(name == "Google" || name == "Google Compute Engine") {
 		_ = os.Setenv(variable, usualHost)
 	}
 }
@@ -132,7 +135,8 @@ func (i *tokenProvider) token(ctx context.Context) (*oauth2.Token, error) {
 		source, err := i.source()
 		if err == nil {
 			if token, err = source.Token(); err != nil {
-				err = bucket.TokenError(err, tokenRefusal(err), "check the service account's key, or the workload identity's binding")
+				err = bucket.TokenError(err, tokenRefusal(err),
+					"check the service account's key, or the workload identity's binding")
 			}
 		}
 		done <- err

@@ -117,7 +117,8 @@ func (s *gcsStore) Get(ctx context.Context, key string, offset int64) (io.ReadCl
 	case err != nil:
 		return nil, s.explain(err)
 	}
-	body, err := bucket.BodyFrom(offset, response.Body, response.StatusCode == http.StatusPartialContent, response.Header.Get("X-Goog-Generation"))
+	body, err := bucket.BodyFrom(offset, response.Body, response.StatusCode == http.StatusPartialContent,
+		response.Header.Get("X-Goog-Generation"))
 	return body, s.explain(err)
 }
 

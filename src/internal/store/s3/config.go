@@ -92,7 +92,8 @@ func loadSDK(ctx context.Context, config store.Config, root s3Location) (aws.Con
 		awsconfig.WithHTTPClient(client),
 		awsconfig.WithLogger(logging.Nop{}),
 		awsconfig.WithRegion(root.region),
-		awsconfig.WithDefaultRegion(regionOf(cmp.Or(root.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL")))),
+		awsconfig.WithDefaultRegion(regionOf(cmp.Or(root.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"),
+			os.Getenv("AWS_ENDPOINT_URL")))),
 	}
 	if config.Credentials != nil {
 		static, err := staticCredentials(config.Credentials)
@@ -152,7 +153,8 @@ func (l *s3Location) readQuery(query url.Values) (err error) {
 				return fault.Errorf(fault.InvalidInput, "%s in the store's URL must be true or false", name)
 			}
 		default:
-			return fault.Errorf(fault.InvalidInput, "the store's URL has the parameter %q; it takes endpoint, region and pathStyle", name)
+			return fault.Errorf(fault.InvalidInput,
+				"the store's URL has the parameter %q; it takes endpoint, region and pathStyle", name)
 		}
 	}
 	return nil

@@ -144,10 +144,12 @@ func (s *s3Store) list(ctx context.Context, prefix string, visit func(key string
 // checkPage keeps a wrong answer from being taken for an empty or a whole listing.
 func checkPage(page *s3.ListObjectsV2Output, token string) error {
 	if page.Name == nil && page.IsTruncated == nil {
-		return store.Permanent(errors.New("the response is not the listing of a bucket; check the endpoint, and whether it needs path style"))
+		return store.Permanent(errors.New("the response is not the listing of a bucket; " +
+			"check the endpoint, and whether it needs path style"))
 	}
 	if next := aws.ToString(page.NextContinuationToken); aws.ToBool(page.IsTruncated) && (next == "" || next == token) {
-		return store.Permanent(errors.New("the listing is truncated but has no new continuation token; the store must support ListObjectsV2"))
+		return store.Permanent(errors.New("the listing is truncated but has no new continuation token; " +
+			"the store must support ListObjectsV2"))
 	}
 	return nil
 }

@@ -47,7 +47,8 @@ func TestATableIsMadeFirstAndIndexedLater(t *testing.T) {
 	keys := table.ForeignKeys()
 	require.Len(t, keys, 2)
 	staged := func(table string) string { return "`s`." + quote(table) }
-	assert.Equal(t, "ADD CONSTRAINT `fk` FOREIGN KEY (`KEY`, `id`) REFERENCES `s`.`p``` (`a`, `b`) ON DELETE CASCADE", keys[0].AddClause(staged))
+	assert.Equal(t, "ADD CONSTRAINT `fk` FOREIGN KEY (`KEY`, `id`) REFERENCES `s`.`p``` (`a`, `b`) ON DELETE CASCADE",
+		keys[0].AddClause(staged))
 	assert.Equal(t, "ADD CONSTRAINT `far` FOREIGN KEY (`id`) REFERENCES `other`.`p` (`a`)", keys[1].AddClause(staged))
 	assert.Equal(t, "k", table.IndexFor(keys[0]))
 }
@@ -70,7 +71,8 @@ func TestAViewLosesOnlyItsOwnDatabasesName(t *testing.T) {
 		elsewhere     bool
 	}{
 		{"select `shop`.`id`,year(`shop`.`d`),extract(day from `shop`.`d`),'`shop`.`a`.`b`' from `shop`", "", false},
-		{"select `shop`.`t`.`id`,`shop`.`f`(1) from (`shop`.`t` join `far`.`u`)", "select `t`.`id`,`f`(1) from (`t` join `far`.`u`)", true},
+		{"select `shop`.`t`.`id`,`shop`.`f`(1) from (`shop`.`t` join `far`.`u`)",
+			"select `t`.`id`,`f`(1) from (`t` join `far`.`u`)", true},
 	} {
 		const head = "CREATE VIEW `v` AS "
 		local := UnqualifyView(head+c.printed, "shop")

@@ -106,7 +106,8 @@ func roleOf(item []Token, hasPrimaryKey bool) role {
 	switch {
 	case HasPrefix(item, "CONSTRAINT") && Find(item, "FOREIGN", "KEY") == 2:
 		return foreignKey
-	case HasPrefix(item, "KEY"), HasPrefix(item, "UNIQUE") && hasPrimaryKey: // without a primary key, a unique one may order the rows
+	case HasPrefix(item, "KEY"), HasPrefix(item, "UNIQUE") &&
+		hasPrimaryKey: // without a primary key, a unique one may order the rows
 		return batchedIndex
 	case HasPrefix(item, "FULLTEXT"), HasPrefix(item, "SPATIAL"):
 		return separateIndex
@@ -228,7 +229,9 @@ func CutSequenceDefaults(sql, database, table string) (rest string, restore []st
 			continue
 		}
 		if _, closing := SplitList(tokens, at+Find(tokens[at:], "(")); closing > 0 {
-			value := unqualify(line[tokens[at].Start:tokens[closing].End], database, func(t []Token, i int) bool { return t[i-1].Is("(") })
+			value := unqualify(line[tokens[at].Start:tokens[closing].End], database, func(t []Token, i int) bool {
+				return t[i-1].Is("(")
+			})
 			restore = append(restore, "ALTER TABLE "+quote(table)+" ALTER COLUMN "+tokens[0].Text+" SET "+value)
 			lines[n] = line[:tokens[at-1].End] + line[tokens[closing].End:]
 		}
