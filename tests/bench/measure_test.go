@@ -23,7 +23,7 @@ import (
 // sample is one run, in seconds and bytes. What does not apply is zero.
 type sample struct{ wall, cpu, peak, stored float64 }
 
-// result is all runs of one contender.
+// result is all runs of one candidate.
 type result struct {
 	name      string
 	wall, cpu []float64
@@ -38,8 +38,8 @@ func (r *result) add(s sample) {
 	r.peak, r.stored = max(r.peak, s.peak), s.stored
 }
 
-// contender is one way to do some work. Cases that enter the same one share its runs.
-type contender struct {
+// candidate is one way to do some work. Cases that register the same one share its runs.
+type candidate struct {
 	*result
 	run func(t *testing.T) sample
 }

@@ -52,7 +52,8 @@ func mysqlCopies(db string, n int) dataSet {
 	for _, table := range shopTables {
 		set.scripts[0] += fmt.Sprintf("CREATE TABLE %s.%s (PRIMARY KEY (id)) SELECT * FROM shop.%[2]s LIMIT 0;\n", db, table)
 		for i := range n {
-			set.scripts[i] += fmt.Sprintf("INSERT INTO %s.%s SELECT id + %d, %s FROM shop.%[2]s;\n", db, table, i*scaled(mysqlShopRows[table]), columns[table])
+			set.scripts[i] += fmt.Sprintf("INSERT INTO %s.%s SELECT id + %d, %s FROM shop.%[2]s;\n", db, table,
+				i*scaled(mysqlShopRows[table]), columns[table])
 		}
 		set.scripts[n-1] += fmt.Sprintf("ANALYZE TABLE %s.%s;\n", db, table)
 	}
@@ -64,7 +65,8 @@ func (*mysql) load(t *testing.T, dataDir, script string) {
 		testenv.WithFlags("--innodb-buffer-pool-size=1G", "--innodb-ddl-buffer-size=256M", "--performance-schema=OFF"))
 	// This login also lets the client in, which without TLS needs the server to have cached the password.
 	server.Exec(t, "", "ALTER INSTANCE DISABLE INNODB REDO_LOG")
-	require.NoError(t, server.Load(t, "", strings.NewReader("SET sql_log_bin = 0, transaction_isolation = 'READ-COMMITTED';\n"+script)))
+	require.NoError(t, server.Load(t, "",
+		strings.NewReader("SET sql_log_bin = 0, transaction_isolation = 'READ-COMMITTED';\n"+script)))
 	server.Exec(t, "", "ALTER INSTANCE ENABLE INNODB REDO_LOG")
 	server.Stop(t)
 }
@@ -96,8 +98,8 @@ func (m *mysql) drop(t *testing.T, db string) {
 	m.server.Exec(t, "", "DROP DATABASE `"+db+"`; RESET BINARY LOGS AND GTIDS")
 }
 
-// settle has no pages to wait for: those that a restore dirtied went with its database.
-func (m *mysql) settle(t *testing.T) { m.server.Exec(t, "", "FLUSH ENGINE LOGS") }
+// flushWrites has no pages to wait for: those that a restore dirtied went with its database.
+func (m *mysql) flushWrites(t *testing.T) { m.server.Exec(t, "", "FLUSH ENGINE LOGS") }
 
 func (m *mysql) tables(t *testing.T, db string) []string {
 	return firstColumn(m.server.Query(t, db, "SHOW TABLES"))
@@ -120,7 +122,8 @@ func (m *mysql) indexes(t *testing.T, db string) [][]string {
 
 // discard selects a range of each table's ids. It prepares the query, as binary rows cost the server least.
 func (m *mysql) discard(t *testing.T, part int) error {
-	db, err := sql.Open("mysql", fmt.Sprintf("%s:%s@tcp(127.0.0.1:%d)/shop", testenv.MySQLUser, testenv.MySQLPassword, m.server.Port))
+	db, err := sql.Open("mysql", fmt.Sprintf("%s:%s@tcp(127.0.0.1:%d)/shop", testenv.MySQLUser, testenv.MySQLPassword,
+		m.server.Port))
 	if err != nil {
 		return err
 	}

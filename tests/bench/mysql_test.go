@@ -15,9 +15,9 @@ import (
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
-// mysqlCases race Holdfast against the vendor's tools, and against mydumper and myloader.
+// mysqlCases compare Holdfast with the vendor's tools, and with mydumper and myloader.
 type mysqlCases struct {
-	*arena
+	*suite
 	bin, mydumperBin, zstd string
 	// optionFile has the password for mydumper and myloader.
 	optionFile string
@@ -26,7 +26,7 @@ type mysqlCases struct {
 func TestMySQL(t *testing.T) {
 	e := &mysql{}
 	c := mysqlCases{
-		arena: newArena(t, e), bin: testenv.Bin(t, e.tool()), mydumperBin: testenv.Bin(t, "mydumper"),
+		suite: newSuite(t, e), bin: testenv.Bin(t, e.tool()), mydumperBin: testenv.Bin(t, "mydumper"),
 		zstd: filepath.Join(testenv.Bin(t, "age"), "zstd"), optionFile: filepath.Join(t.TempDir(), "my.cnf"),
 	}
 	options := "[client]\npassword=" + testenv.MySQLPassword + "\n"
@@ -35,10 +35,11 @@ func TestMySQL(t *testing.T) {
 		options += "plugin-dir=" + dirs[0] + "\n"
 	}
 	require.NoError(t, os.WriteFile(c.optionFile, []byte(options), 0o600))
-	publishVersions(t, "MySQL", filepath.Join(c.bin, "mysqld"), filepath.Join(c.bin, "mysqldump"), filepath.Join(c.mydumperBin, "mydumper"), c.zstd)
+	publishVersions(t, "MySQL", filepath.Join(c.bin, "mysqld"), filepath.Join(c.bin, "mysqldump"),
+		filepath.Join(c.mydumperBin, "mydumper"), c.zstd)
 	t.Run("backup", c.backupCase)
 	t.Run("restore", c.restoreCase)
-	t.Run("distant", func(t *testing.T) { c.fromAfar(t, "MySQL", c.mysqldump) })
+	t.Run("distant", func(t *testing.T) { c.overSlowLink(t, "MySQL", c.mysqldump) })
 	t.Run("tenfold", func(t *testing.T) { c.tenfold(t, "MySQL") })
 	t.Run("s3", func(t *testing.T) { c.toS3(t, "MySQL", c.mysqldump) })
 }
@@ -46,12 +47,12 @@ func TestMySQL(t *testing.T) {
 func (c mysqlCases) backupCase(t *testing.T) {
 	c.open(t, "shop")
 	shop := c.local("shop")
-	ours, stock, parallel, floor := c.holdfastDump(t, shop), c.mysqldump(shop), c.mydumper(shop), c.floor()
-	publishCase(t, "MySQL: back up the shop", c.race(t, ours.contender, stock.contender, parallel.contender, floor),
+	ours, stock, parallel, baseline := c.holdfastDump(t, shop), c.mysqldump(shop), c.mydumper(shop), c.baseline()
+	publishCase(t, "MySQL: back up the shop", c.runInTurn(t, ours.candidate, stock.candidate, parallel.candidate, baseline),
 		speedupAtLeast(1.3, ours.result, stock.result),
 		speedup(ours.result, parallel.result),
-		shareOfFloor(ours.result, floor.result),
-		smallInMemory(ours.result))
+		shareOfBaseline(ours.result, baseline.result),
+		memoryTarget(ours.result))
 }
 
 func (c mysqlCases) restoreCase(t *testing.T) {
@@ -59,32 +60,35 @@ func (c mysqlCases) restoreCase(t *testing.T) {
 	shop := c.local("shop")
 	script, files := c.mysqldump(shop), c.mydumper(shop)
 	ours := c.holdfastRestore(c.holdfastDump(t, shop))
-	stock := c.peerRestore(script, "`zstd -d` into `mysql`", []string{c.zstd, "-dc", script.path}, c.vendor("mysql", c.port, restored))
+	stock := c.peerRestore(script, "`zstd -d` into `mysql`", []string{c.zstd, "-dc", script.path},
+		c.vendorCommand("mysql", c.port, restored))
 	parallel := c.peerRestore(files, fmt.Sprintf("`myloader -t %d`, with no binary log", workers),
-		c.third("myloader", c.port, "--database", restored, "--directory", files.path))
-	publishCase(t, "MySQL: restore the shop", c.race(t, ours, stock, parallel),
-		speedupAtLeast(2, ours.result, stock.result), speedup(ours.result, parallel.result), smallInMemory(ours.result))
+		c.mydumperCommand("myloader", c.port, "--database", restored, "--directory", files.path))
+	publishCase(t, "MySQL: restore the shop", c.runInTurn(t, ours, stock, parallel),
+		speedupAtLeast(2, ours.result, stock.result), speedup(ours.result, parallel.result), memoryTarget(ours.result))
 }
 
 func (c mysqlCases) mysqldump(from source) dump {
 	return c.peerDump(from, "`mysqldump --single-transaction` into `zstd -1`", func(path string) [][]string {
-		return [][]string{c.vendor("mysqldump", from.port, "--single-transaction", "--set-gtid-purged=OFF", from.db), {c.zstd, "-1", "-q", "-o", path}}
+		return [][]string{c.vendorCommand("mysqldump", from.port, "--single-transaction", "--set-gtid-purged=OFF", from.db),
+			{c.zstd, "-1", "-q", "-o", path}}
 	})
 }
 
 func (c mysqlCases) mydumper(from source) dump {
 	return c.peerDump(from, fmt.Sprintf("`mydumper -t %d`, uncompressed", workers), func(path string) [][]string {
-		return [][]string{c.third("mydumper", from.port, "--database", from.db, "--outputdir", path)}
+		return [][]string{c.mydumperCommand("mydumper", from.port, "--database", from.db, "--outputdir", path)}
 	})
 }
 
-func (c mysqlCases) vendor(program string, port int, args ...string) []string {
+func (c mysqlCases) vendorCommand(program string, port int, args ...string) []string {
 	return slices.Concat([]string{filepath.Join(c.bin, program), "--no-defaults"}, mysqlAddress(port), args)
 }
 
-// third is a command line of mydumper or myloader.
-func (c mysqlCases) third(program string, port int, args ...string) []string {
-	return slices.Concat([]string{filepath.Join(c.mydumperBin, program), "--defaults-file", c.optionFile, "-t", strconv.Itoa(workers)},
+// mydumperCommand is a command line of mydumper or myloader.
+func (c mysqlCases) mydumperCommand(program string, port int, args ...string) []string {
+	return slices.Concat([]string{filepath.Join(c.mydumperBin, program), "--defaults-file", c.optionFile, "-t",
+		strconv.Itoa(workers)},
 		mysqlAddress(port), args)
 }
 

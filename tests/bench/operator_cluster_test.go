@@ -65,7 +65,8 @@ func startFleetCluster(t *testing.T) fleetCluster {
 	ctrllog.SetLogger(logr.Discard())
 	env := kubeenv.New(t)
 	env.ControlPlane.Etcd.Configure().Set("unsafe-no-fsync", "false")
-	env.ControlPlane.GetAPIServer().Configure().Set("audit-policy-file", policy).Set("audit-log-path", log).Set("audit-log-maxsize", "10000")
+	env.ControlPlane.GetAPIServer().Configure().Set("audit-policy-file", policy).Set("audit-log-path",
+		log).Set("audit-log-maxsize", "10000")
 	t.Cleanup(func() { _ = env.Stop() })
 	cluster := kubeenv.Start(t, env)
 	account, err := env.AddUser(envtest.User{Name: kubeenv.OperatorUser, Groups: []string{"system:serviceaccounts"}}, nil)
@@ -213,7 +214,7 @@ func (c fleetCluster) startOperator(t *testing.T) operatorProcess {
 	require.NoError(t, listener.Close())
 
 	p := operatorProcess{metrics: listener.Addr().String()}
-	p.cmd = exec.Command(built(t, "holdfast-operator"), "--kubeconfig", filepath.Join(dir, "kubeconfig"),
+	p.cmd = exec.Command(builtProgram(t, "holdfast-operator"), "--kubeconfig", filepath.Join(dir, "kubeconfig"),
 		"--image", "holdfast.test/holdfast:1", "--lease-namespace", kubeenv.Namespace,
 		"--max-checks", strconv.Itoa(fleetCap), "--probe-address", "0", "--metrics-address", p.metrics)
 	p.cmd.Stderr = log

@@ -54,7 +54,8 @@ func TestOperatorIdle(t *testing.T) {
 	publish(t, fmt.Sprintf("The operator with %d checked DatabaseBackups", size), []string{"What", "Measured", "Target", ""},
 		[]string{"Peak memory", fmt.Sprintf("%d MiB", peak), "under 200 MiB", verdict(peak < operatorMaxMiB)},
 		[]string{fmt.Sprintf("Writes in %s idle, but for the lease", *fleetIdle), strconv.Itoa(writes), "0", verdict(writes == 0)},
-		[]string{"Lists and watches of others' pods or Jobs", strconv.Itoa(c.audit.unfiltered), "0", verdict(c.audit.unfiltered == 0)},
+		[]string{"Lists and watches of others' pods or Jobs", strconv.Itoa(c.audit.unfiltered), "0",
+			verdict(c.audit.unfiltered == 0)},
 		[]string{"Most checks in flight", strconv.Itoa(inFlight), fmt.Sprint("at most ", fleetCap), verdict(inFlight <= fleetCap)},
 		[]string{"Ready, beside one whose check is stuck", strconv.Itoa(ready), strconv.Itoa(size - 1), verdict(ready == size-1)},
 	)

@@ -30,7 +30,8 @@ func (c fleetCluster) startNode(t *testing.T, size int) *fleetNode {
 	t.Helper()
 	watcher, err := client.NewWithWatch(c.admin, client.Options{})
 	require.NoError(t, err)
-	changes, err := watcher.Watch(t.Context(), &batchv1.JobList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	changes, err := watcher.Watch(t.Context(), &batchv1.JobList{},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	require.NoError(t, err)
 	node, checks := &fleetNode{}, make(chan *batchv1.Job, 2*size)
 	var work sync.WaitGroup
@@ -51,7 +52,8 @@ func (c fleetCluster) startNode(t *testing.T, size int) *fleetNode {
 			dawdle()
 			node.inFlight.Add(-1)
 			if j.OwnerReferences[0].Name == fleetStuck {
-				assert.NoError(t, c.runPod(t.Context(), j, corev1.PodPending, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}))
+				assert.NoError(t, c.runPod(t.Context(), j, corev1.PodPending,
+					corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}))
 			} else if assert.NoError(t, c.passCheck(t.Context(), j)) {
 				node.passed.Add(1)
 			}
@@ -84,7 +86,8 @@ func (c fleetCluster) runPod(ctx context.Context, j *batchv1.Job, phase corev1.P
 	pod.Status.Phase = phase
 	for _, init := range pod.Spec.InitContainers {
 		done := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed"}}
-		pod.Status.InitContainerStatuses = append(pod.Status.InitContainerStatuses, corev1.ContainerStatus{Name: init.Name, Image: init.Image, State: done})
+		pod.Status.InitContainerStatuses = append(pod.Status.InitContainerStatuses,
+			corev1.ContainerStatus{Name: init.Name, Image: init.Image, State: done})
 	}
 	main := pod.Spec.Containers[0]
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: main.Name, Image: main.Image, State: state}}

@@ -55,11 +55,13 @@ func TestOperatorWrites(t *testing.T) {
 				writes = max(writes, c.audit.writes)
 				used, metrics := c.serverCPU(t)-used, operator.scrape(t)
 				t.Logf("CPU: the operator %.1f s, and the API server %.1f s for it", fleetCPU(t, metrics), used)
-				t.Logf("requests and passes: %s", regexp.MustCompile(`(?m)^(rest_client_requests|controller_runtime_reconcile)_total.* [1-9].*\n`).FindAll(metrics, -1))
-				require.Contains(t, string(metrics), fmt.Sprint(`max_concurrent_reconciles{controller="databasebackup"} `, fleetWorkers, "\n"))
+				t.Logf("requests and passes: %s",
+					regexp.MustCompile(`(?m)^(rest_client_requests|controller_runtime_reconcile)_total.* [1-9].*\n`).FindAll(metrics, -1))
+				require.Contains(t, string(metrics),
+					fmt.Sprint(`max_concurrent_reconciles{controller="databasebackup"} `, fleetWorkers, "\n"))
 				peak = max(peak, operator.peakMiB(t))
 				operator.stop()
-				bare = append(bare, c.writeBare(t, fleet.size))
+				bare = append(bare, c.writeWithoutOperator(t, fleet.size))
 			})
 		}
 		if len(bare) == 0 {
@@ -75,11 +77,13 @@ func TestOperatorWrites(t *testing.T) {
 		})
 	}
 	publish(t, "The operator's first pass",
-		[]string{"DatabaseBackups", "Runs", "Operator", "Bare client", "Time (at most 1.5x)", "Peak memory (under 200 MiB)"}, rows...)
+		[]string{"DatabaseBackups", "Runs", "Operator", "Bare client", "Time (at most 1.5x)",
+			"Peak memory (under 200 MiB)"}, rows...)
 }
 
 // createFleet makes DatabaseBackups with default volumes, whose daily slots are about twelve hours away.
-func (c fleetCluster) createFleet(t *testing.T, prefix string, size int, edits ...func(*v1alpha1.DatabaseBackup)) []*v1alpha1.DatabaseBackup {
+func (c fleetCluster) createFleet(t *testing.T, prefix string, size int,
+	edits ...func(*v1alpha1.DatabaseBackup)) []*v1alpha1.DatabaseBackup {
 	t.Helper()
 	fleet := make([]*v1alpha1.DatabaseBackup, size)
 	hour := time.Now().UTC().Add(12 * time.Hour).Hour()
@@ -114,9 +118,9 @@ type fleetWrites struct {
 	event   *eventsv1.Event
 }
 
-// writeBare reads, watches and computes nothing while it is timed. Like the operator, it writes for
+// writeWithoutOperator reads, watches and computes nothing while it is timed. Like the operator, it writes for
 // that many resources at a time, and sends each event in the background.
-func (c fleetCluster) writeBare(t *testing.T, size int) time.Duration {
+func (c fleetCluster) writeWithoutOperator(t *testing.T, size int) time.Duration {
 	t.Helper()
 	twins := c.createFleet(t, "bare", size)
 	writes := c.copyWrites(t, twins)
@@ -172,7 +176,8 @@ func (c fleetCluster) copyWrites(t *testing.T, twins []*v1alpha1.DatabaseBackup)
 			old.OwnerReferences[i].UID = b.UID
 		}
 		return writes[b.Name], metav1.ObjectMeta{
-			Namespace: b.Namespace, Name: old.Name, Labels: old.Labels, Annotations: old.Annotations, OwnerReferences: old.OwnerReferences,
+			Namespace: b.Namespace, Name: old.Name, Labels: old.Labels, Annotations: old.Annotations,
+			OwnerReferences: old.OwnerReferences,
 		}
 	}
 	for _, claim := range claims.Items {

@@ -38,7 +38,8 @@ func (*postgres) dataSets(t *testing.T) map[string]dataSet {
 	copies := func(db string, n int) dataSet {
 		script := create(db, "shop") + "SET max_parallel_workers_per_gather = 0; CREATE SCHEMA copies;\n"
 		for _, table := range shopTables {
-			script += fmt.Sprintf("CREATE TABLE copies.%s AS TABLE %[1]s%s;\n", table, strings.Repeat(" UNION ALL TABLE "+table, n-1))
+			script += fmt.Sprintf("CREATE TABLE copies.%s AS TABLE %[1]s%s;\n", table,
+				strings.Repeat(" UNION ALL TABLE "+table, n-1))
 		}
 		script += "DROP TABLE " + strings.Join(shopTables, ", ") + ";\n"
 		for _, table := range shopTables {
@@ -47,7 +48,8 @@ func (*postgres) dataSets(t *testing.T) map[string]dataSet {
 		return dataSet{from: "shop", scripts: []string{script + "DROP SCHEMA copies;", "\\connect " + db + "\n" + vacuum}}
 	}
 	return map[string]dataSet{
-		"shop":    {scripts: []string{create("shop", "template0") + fmt.Sprintf("\\set scale %g\n", *scale) + testdata(t, "shop.postgres.sql") + vacuum}},
+		"shop": {scripts: []string{create("shop", "template0") + fmt.Sprintf("\\set scale %g\n", *scale) + testdata(t,
+			"shop.postgres.sql") + vacuum}},
 		"once":    copies("once", 1),
 		"tenfold": copies("tenfold", 10),
 		"big_row": {scripts: []string{create("big_row", "template0") + fmt.Sprintf(`
@@ -91,14 +93,15 @@ func (*postgres) url(port int, db string) string {
 }
 
 func (p *postgres) databases(t *testing.T) []string {
-	return firstColumn(p.server.Query(t, p.home(), `SELECT datname FROM pg_database WHERE NOT datistemplate AND datname <> 'postgres'`))
+	return firstColumn(p.server.Query(t, p.home(),
+		`SELECT datname FROM pg_database WHERE NOT datistemplate AND datname <> 'postgres'`))
 }
 
 func (p *postgres) drop(t *testing.T, db string) {
 	p.server.Exec(t, p.home(), `DROP DATABASE "`+db+`" (FORCE)`)
 }
 
-func (p *postgres) settle(t *testing.T) { p.server.Exec(t, p.home(), "CHECKPOINT") }
+func (p *postgres) flushWrites(t *testing.T) { p.server.Exec(t, p.home(), "CHECKPOINT") }
 
 func (p *postgres) tables(t *testing.T, db string) []string {
 	return firstColumn(p.server.Query(t, db, `SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1`))
@@ -124,7 +127,8 @@ func (p *postgres) discard(t *testing.T, part int) error {
 	defer conn.Close(t.Context())
 	var copies string
 	for _, table := range shopTables {
-		size := conn.ExecParams(t.Context(), `SELECT pg_relation_size($1) / 8192 * $2 / $3, pg_relation_size($1) / 8192 * ($2 + 1) / $3`,
+		size := conn.ExecParams(t.Context(),
+			`SELECT pg_relation_size($1) / 8192 * $2 / $3, pg_relation_size($1) / 8192 * ($2 + 1) / $3`,
 			[][]byte{[]byte(table), fmt.Append(nil, part), fmt.Append(nil, workers)}, nil, nil, nil).Read()
 		if size.Err != nil {
 			return size.Err

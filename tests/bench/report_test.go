@@ -37,14 +37,16 @@ func publish(t *testing.T, title string, header []string, rows ...[]string) {
 		fmt.Fprintf(&text, "| %s |\n", strings.Join(row, " | "))
 	}
 	fmt.Println(text.String())
-	file, err := os.OpenFile(built(t, "bench.md"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	file, err := os.OpenFile(builtProgram(t, "bench.md"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
 	require.NoError(t, err)
 	defer file.Close()
 	_, err = fmt.Fprintln(file, text.String())
 	require.NoError(t, err)
 }
 
-func built(t *testing.T, name string) string { return filepath.Join(testenv.Root(t), "bin", name) }
+func builtProgram(t *testing.T, name string) string {
+	return filepath.Join(testenv.Root(t), "bin", name)
+}
 
 func describeRun(t *testing.T) string {
 	memory, _ := strconv.ParseFloat(procValue("meminfo", `MemTotal:\s*(\d+)`), 64)
@@ -54,7 +56,7 @@ func describeRun(t *testing.T) string {
 	if *scale < 1 || runs() < 3 {
 		text += " **This is a smoke run, and its figures mean nothing.**"
 	}
-	return text + "\n\n" + versionOf(t, built(t, "holdfast"), "--version") + "\n\n"
+	return text + "\n\n" + versionOf(t, builtProgram(t, "holdfast"), "--version") + "\n\n"
 }
 
 func procValue(file, pattern string) string {
@@ -89,7 +91,7 @@ func verdict(met bool) string {
 	return "**missed**"
 }
 
-// publishCase gives what each contender took, and then the comparisons.
+// publishCase gives what each candidate took, and then the comparisons.
 func publishCase(t *testing.T, title string, results []*result, comparisons ...[]string) {
 	t.Helper()
 	var rows [][]string
@@ -127,11 +129,11 @@ func timeAtMost(target float64, ours, peer *result) []string {
 	return ratioAtMost(target, "time against "+peer.name, ours.seconds()/peer.seconds())
 }
 
-func shareOfFloor(ours, floor *result) []string {
-	return []string{"share of the floor's speed", fmt.Sprintf("%.0f%%", 100*floor.seconds()/ours.seconds()), "", ""}
+func shareOfBaseline(ours, baseline *result) []string {
+	return []string{"share of the floor's speed", fmt.Sprintf("%.0f%%", 100*baseline.seconds()/ours.seconds()), "", ""}
 }
 
-func smallInMemory(ours *result) []string {
+func memoryTarget(ours *result) []string {
 	const limit = 128
 	peak := ours.peak / mebibyte
 	return []string{"peak RSS", fmt.Sprintf("%.0f MiB", peak), fmt.Sprintf("under %d MiB", limit), verdict(peak < limit)}

@@ -62,7 +62,8 @@ func TestAnApplicationIsUpgradedThroughAGoodAndAFailingMigration(t *testing.T) {
 	n.Edit(app, func() { app.Spec.Image, app.Spec.Migrate.Command[2] = "library/postgres:17", appBreak })
 	await(v1alpha1.StalledCondition)
 	failed := app.Status.Migration
-	assert.Contains(t, meta.FindStatusCondition(app.Status.Conditions, v1alpha1.StalledCondition).Message, "restore backup "+failed.BackupID)
+	assert.Contains(t, meta.FindStatusCondition(app.Status.Conditions, v1alpha1.StalledCondition).Message,
+		"restore backup "+failed.BackupID)
 	assertNoWriteFailed(t, n)
 
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: app.Name}}
@@ -71,7 +72,8 @@ func TestAnApplicationIsUpgradedThroughAGoodAndAFailingMigration(t *testing.T) {
 		From: v1alpha1.RestoreSource{BackupRef: failed.BackupRef, BackupID: failed.BackupID}, Tables: []string{"public.prices"},
 	}})
 	assert.Equal(t, "42", db.SQLOn(db.Primary(), "SELECT price FROM prices"))
-	n.Await(deployment, "the Deployment to be back", func(c *assert.CollectT) { assert.EqualValues(c, 1, deployment.Status.AvailableReplicas) })
+	n.Await(deployment, "the Deployment to be back",
+		func(c *assert.CollectT) { assert.EqualValues(c, 1, deployment.Status.AvailableReplicas) })
 	assert.Equal(t, "postgres:17", deployment.Spec.Template.Spec.Containers[0].Image)
 
 	login := db.Secret("app")["username"]

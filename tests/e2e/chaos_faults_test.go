@@ -29,25 +29,25 @@ type chaosFault struct {
 	name  string
 	group faultGroup
 	// inject returns once the fault has had its effect, and is undone.
-	inject func(*busyDB)
+	inject func(*dbUnderLoad)
 }
 
 // faults begins with the five of the short form.
 var faults = []chaosFault{
-	{"the primary's container is killed", crash, (*busyDB).killPrimary},
-	{"the primary is frozen", crash, (*busyDB).freezePrimary},
-	{"a replica is promoted", switchover, func(c *busyDB) { c.Promote(c.anyReplica()) }},
-	{"the primary's pod is evicted", switchover, (*busyDB).evictPrimary},
-	{"the operator is killed mid-failover", compound, (*busyDB).killOperatorMidFailover},
-	{"the primary is cut off", crash, (*busyDB).cutOffPrimary},
-	{"the primary's server is killed", crash, (*busyDB).killServer},
-	{"the primary's pod is deleted", switchover, (*busyDB).deletePrimary},
-	{"two primaries are killed in a row", compound, func(c *busyDB) { c.killPrimary(); c.awaitWrites(); c.killPrimary() }},
-	{"the primary is lost while a replica lags", compound, (*busyDB).losePrimaryWhileAReplicaLags},
-	{"a replica's volume is wiped", compound, func(c *busyDB) { c.WipeVolume(c.anyReplica()) }},
-	{"the API server is away", compound, (*busyDB).freezeAPIServer},
-	{"every pod is killed at once", compound, (*busyDB).killEveryPod},
-	{"it is scaled to 5 and back during crashes", compound, (*busyDB).scaleDuringCrashes},
+	{"the primary's container is killed", crash, (*dbUnderLoad).killPrimary},
+	{"the primary is frozen", crash, (*dbUnderLoad).freezePrimary},
+	{"a replica is promoted", switchover, func(c *dbUnderLoad) { c.Promote(c.anyReplica()) }},
+	{"the primary's pod is evicted", switchover, (*dbUnderLoad).evictPrimary},
+	{"the operator is killed mid-failover", compound, (*dbUnderLoad).killOperatorMidFailover},
+	{"the primary is cut off", crash, (*dbUnderLoad).cutOffPrimary},
+	{"the primary's server is killed", crash, (*dbUnderLoad).killServer},
+	{"the primary's pod is deleted", switchover, (*dbUnderLoad).deletePrimary},
+	{"two primaries are killed in a row", compound, func(c *dbUnderLoad) { c.killPrimary(); c.awaitWrites(); c.killPrimary() }},
+	{"the primary is lost while a replica lags", compound, (*dbUnderLoad).losePrimaryWhileAReplicaLags},
+	{"a replica's volume is wiped", compound, func(c *dbUnderLoad) { c.WipeVolume(c.anyReplica()) }},
+	{"the API server is away", compound, (*dbUnderLoad).freezeAPIServer},
+	{"every pod is killed at once", compound, (*dbUnderLoad).killEveryPod},
+	{"it is scaled to 5 and back during crashes", compound, (*dbUnderLoad).scaleDuringCrashes},
 }
 
 // planFaults has each kind once, as far as count allows. The rest are crashes and switchovers, whose medians are
@@ -63,13 +63,13 @@ func planFaults(count int, random *rand.Rand) []chaosFault {
 	return plan
 }
 
-func (c *busyDB) anyReplica() string {
+func (c *dbUnderLoad) anyReplica() string {
 	replicas := c.Replicas()
 	return replicas[c.random.IntN(len(replicas))]
 }
 
 // kill deletes a pod too if its container has been restarted before, as the kubelet would then back off.
-func (c *busyDB) kill(members ...string) {
+func (c *dbUnderLoad) kill(members ...string) {
 	var pods []*corev1.Pod
 	for _, member := range members {
 		pod := &corev1.Pod{}
@@ -88,31 +88,31 @@ func (c *busyDB) kill(members ...string) {
 	}
 }
 
-func (c *busyDB) killPrimary() {
+func (c *dbUnderLoad) killPrimary() {
 	before := c.Record(c.t)
 	c.kill(before.Primary)
 	c.AwaitFailover(before)
 }
 
-func (c *busyDB) killEveryPod() {
+func (c *dbUnderLoad) killEveryPod() {
 	before := c.Record(c.t)
 	c.kill(c.Members()...)
 	c.AwaitFailover(before)
 }
 
-func (c *busyDB) killServer() {
+func (c *dbUnderLoad) killServer() {
 	before := c.Record(c.t)
 	c.node.KillServer(c.DB, before.Primary)
 	c.AwaitFailover(before)
 }
 
-func (c *busyDB) deletePrimary() {
+func (c *dbUnderLoad) deletePrimary() {
 	before := c.Record(c.t)
 	require.NoError(c.t, c.Client.Delete(c.t.Context(), c.Pod(before.Primary)))
 	c.AwaitFailover(before)
 }
 
-func (c *busyDB) evictPrimary() {
+func (c *dbUnderLoad) evictPrimary() {
 	before := c.Record(c.t)
 	pod := c.Pod(before.Primary)
 	c.Soon("the disruption budget to allow an eviction", func(t *assert.CollectT) {
@@ -122,7 +122,7 @@ func (c *busyDB) evictPrimary() {
 }
 
 // freezePrimary has a commit waiting in the old primary's socket when that wakes.
-func (c *busyDB) freezePrimary() {
+func (c *dbUnderLoad) freezePrimary() {
 	before := c.Record(c.t)
 	session := c.openSession(before.Primary)
 	thaw := c.node.Freeze(c.Pod(before.Primary))
@@ -137,7 +137,7 @@ func (c *busyDB) freezePrimary() {
 	require.Error(c.t, <-answer, "the thawed primary acknowledged a commit")
 }
 
-func (c *busyDB) cutOffPrimary() {
+func (c *dbUnderLoad) cutOffPrimary() {
 	before := c.Record(c.t)
 	early, late := c.openSession(before.Primary), c.openSession(before.Primary)
 	require.NoError(c.t, c.commitOn(early))
@@ -151,7 +151,7 @@ func (c *busyDB) cutOffPrimary() {
 }
 
 // losePrimaryWhileAReplicaLags leaves acknowledged commits with only one of the two that can be elected.
-func (c *busyDB) losePrimaryWhileAReplicaLags() {
+func (c *dbUnderLoad) losePrimaryWhileAReplicaLags() {
 	before, lagging := c.Record(c.t), c.anyReplica()
 	c.Note("cutting off %s", lagging)
 	healReplica := c.node.CutOff(c.Pod(lagging))
@@ -164,7 +164,7 @@ func (c *busyDB) losePrimaryWhileAReplicaLags() {
 
 // killOperatorMidFailover cuts the leader off before deleting it, so that it can neither finish the
 // failover nor give up its lease while it stops.
-func (c *busyDB) killOperatorMidFailover() {
+func (c *dbUnderLoad) killOperatorMidFailover() {
 	awaitReplicas(c.Namespace)
 	leader := &corev1.Pod{}
 	manifest := c.Kubectl("get", "pod", awaitLeader(c.Namespace), "--namespace", harness.OperatorNamespace, "--output=json")
@@ -183,17 +183,17 @@ func (c *busyDB) killOperatorMidFailover() {
 	awaitReplicas(c.Namespace)
 }
 
-// apiOutage outlasts the operator's lease, and the time after which a lonely primary stops itself.
+// apiOutage outlasts the operator's lease, and the time after which an isolated primary stops itself.
 const apiOutage = 15 * time.Second
 
-func (c *busyDB) freezeAPIServer() {
+func (c *dbUnderLoad) freezeAPIServer() {
 	before := c.Record(c.t)
 	thaw := c.node.FreezeAPIServer()
 	time.Sleep(apiOutage)
 	c.awaitWrites()
 	c.Note("thawing the API server")
 	thaw()
-	renewal := func() string { return ofOperator(c.Namespace, "leases", "{.items[*].spec.renewTime}") }
+	renewal := func() string { return operatorField(c.Namespace, "leases", "{.items[*].spec.renewTime}") }
 	last := renewal()
 	c.Eventually("the operator to lead again", func(t *assert.CollectT) { assert.NotEqual(t, last, renewal()) })
 	c.AwaitWhole()
@@ -201,7 +201,7 @@ func (c *busyDB) freezeAPIServer() {
 }
 
 // scaleDuringCrashes kills the primary while the voters are changing, on the way up and on the way down.
-func (c *busyDB) scaleDuringCrashes() {
+func (c *dbUnderLoad) scaleDuringCrashes() {
 	for _, replicas := range []int32{5, 3} {
 		c.AwaitWhole()
 		before := c.Record(c.t)

@@ -39,7 +39,7 @@ func runChaos(t *testing.T, d *v1alpha1.Database) {
 	node := harness.NativeNode(t)
 	var summary string
 	t.Cleanup(func() { t.Log(summary) }) // registered first, so that it is printed last
-	c := keepBusy(t, node, harness.Alone(t).StartDatabase(d))
+	c := startLoad(t, node, harness.Alone(t).StartDatabase(d))
 	stops := map[string][]time.Duration{}
 	defer func() { summary = c.summarize(stops) }()
 
@@ -51,13 +51,14 @@ func runChaos(t *testing.T, d *v1alpha1.Database) {
 		c.awaitWrites()
 		stop := c.ledger.Commits().LongestStop(began, time.Now())
 		stops[f.name] = append(stops[f.name], stop)
-		c.checkBooks(c.ledger.Commits(), c.Primary())
-		t.Logf("fault %d of %d, %s: writes stopped for %.1f s, whole after %.1f s", i+1, *faultCount, f.name, stop.Seconds(), time.Since(began).Seconds())
+		c.checkNoCommitLost(c.ledger.Commits(), c.Primary())
+		t.Logf("fault %d of %d, %s: writes stopped for %.1f s, whole after %.1f s", i+1, *faultCount, f.name,
+			stop.Seconds(), time.Since(began).Seconds())
 	}
 	c.checkEveryMember()
 }
 
-func (c *busyDB) summarize(stops map[string][]time.Duration) string {
+func (c *dbUnderLoad) summarize(stops map[string][]time.Duration) string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
 	row := func(name string, stops []time.Duration) {
@@ -77,6 +78,7 @@ func (c *busyDB) summarize(stops map[string][]time.Duration) string {
 	row("All switchovers (aim: under 3 s)", groups[switchover])
 	assert.NoError(c.t, table.Flush())
 	commits := c.ledger.Commits()
-	return fmt.Sprintf("%s %s, seed %d\n%s\nAcknowledged commits: %d\nAcknowledged commits lost: %d\nTimes that two members acknowledged at once: %d",
+	return fmt.Sprintf("%s %s, seed %d\n%s\nAcknowledged commits: %d\nAcknowledged commits lost: %d\nTimes that two "+
+		"members acknowledged at once: %d",
 		c.Resource.Spec.Engine, c.Resource.Spec.Version, *faultSeed, &text, len(commits), len(c.lost), len(commits.Stale()))
 }

@@ -17,16 +17,19 @@ import (
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
-// Each release borrows the image and the CRDs of the cluster's own, and watches only an empty namespace.
+// Each release uses the image and the CRDs of the cluster's own, and watches only an empty namespace.
 func TestChartTestingInstallsAndTestsEachCIRelease(t *testing.T) {
 	ns := harness.New(t)
-	image := ns.Kubectl("get", "deployment/holdfast", "--namespace", harness.OperatorNamespace, "--output=jsonpath={.spec.template.spec.containers[0].image}")
+	image := ns.Kubectl("get", "deployment/holdfast", "--namespace", harness.OperatorNamespace,
+		"--output=jsonpath={.spec.template.spec.containers[0].image}")
 	colon := strings.LastIndex(image, ":")
-	values := fmt.Sprintf("--set-string=image.repository=%s,image.tag=%s --set=crds.install=false,watchNamespaces={%s}", image[:colon], image[colon+1:], ns.Name)
+	values := fmt.Sprintf("--set-string=image.repository=%s,image.tag=%s --set=crds.install=false,watchNamespaces={%s}",
+		image[:colon], image[colon+1:], ns.Name)
 
 	cmd := exec.CommandContext(t.Context(), filepath.Join(testenv.Bin(t, "chart-testing"), "ct"), "install", "--config", "ct.yaml",
 		"--namespace", ns.Name, "--release-label", "app.kubernetes.io/instance", "--helm-extra-set-args", values)
-	path := strings.Join([]string{testenv.Bin(t, "helm"), testenv.Bin(t, "kubernetes"), os.Getenv("PATH")}, string(os.PathListSeparator))
+	path := strings.Join([]string{testenv.Bin(t, "helm"), testenv.Bin(t, "kubernetes"), os.Getenv("PATH")},
+		string(os.PathListSeparator))
 	cmd.Dir, cmd.Env = testenv.Root(t), append(os.Environ(), "PATH="+path)
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", output)
@@ -34,5 +37,6 @@ func TestChartTestingInstallsAndTestsEachCIRelease(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(cmd.Dir, "charts", "holdfast", "ci", "*-values.yaml"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
-	assert.Equal(t, len(files), strings.Count(string(output), "Phase:          Succeeded"), "helm test must pass once for each file:\n%s", output)
+	assert.Equal(t, len(files), strings.Count(string(output), "Phase:          Succeeded"),
+		"helm test must pass once for each file:\n%s", output)
 }

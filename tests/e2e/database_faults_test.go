@@ -17,7 +17,7 @@ import (
 )
 
 func TestCutOffPrimaryAcknowledgesNothingAndNoQuorumWaits(t *testing.T) {
-	c := keepBusy(t, harness.NativeNode(t), harness.New(t).StartDatabase(harness.NewDatabase("postgres", 3)))
+	c := startLoad(t, harness.NativeNode(t), harness.New(t).StartDatabase(harness.NewDatabase("postgres", 3)))
 	c.cutOffPrimary()
 	c.AwaitWhole()
 	c.awaitWrites()
@@ -40,7 +40,8 @@ func checkNoQuorumWaitsUntilTheLossIsAccepted(t *testing.T, node *harness.Node, 
 		require.Equal(c, v1alpha1.DatabaseUnavailable, db.Resource.Status.Phase)
 		require.NotEqual(c, v1alpha1.MemberUnreachable, memberStatus(db, survivor).Role)
 		require.True(c, meta.IsStatusConditionFalse(db.Resource.Status.Conditions, v1alpha1.ReadyCondition))
-		assert.Contains(c, meta.FindStatusCondition(db.Resource.Status.Conditions, v1alpha1.ReadyCondition).Message, v1alpha1.AcceptDataLossAnnotation)
+		assert.Contains(c, meta.FindStatusCondition(db.Resource.Status.Conditions, v1alpha1.ReadyCondition).Message,
+			v1alpha1.AcceptDataLossAnnotation)
 	})
 	// By the time that the primary stops itself, an election would have ended.
 	db.Soon("the lonely primary to stop", func(c *assert.CollectT) {
@@ -77,7 +78,8 @@ func checkDeadReplicaHoldsNoMoreThanTheCap(t *testing.T, node *harness.Node, db 
 	db.SQLOn(primary, strings.Repeat("UPDATE notes SET n = n + 1; SELECT pg_switch_wal();\n", segments)+"CHECKPOINT")
 	// Files beyond the current one are recycled, and kept for max_wal_size's sake.
 	kept, err := strconv.ParseInt(db.SQLOn(primary,
-		"SELECT sum(size) FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}$' AND name < pg_walfile_name(pg_current_wal_lsn())"), 10, 64)
+		"SELECT sum(size) FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}$' AND name < "+
+			"pg_walfile_name(pg_current_wal_lsn())"), 10, 64)
 	require.NoError(t, err)
 	assert.LessOrEqual(t, kept, limit+segment)
 

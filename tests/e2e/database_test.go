@@ -53,7 +53,8 @@ func checkLoginBySCRAMOverVerifiedTLS(t *testing.T, db *harness.DB) {
 
 // checkReadOnlyServiceReachesReplicas takes a script that logs in anew and asks who answers, the start of the
 // override that sets the host, and what a replica says.
-func checkReadOnlyServiceReachesReplicas(t *testing.T, db *harness.DB, ask, hostOverride string, answer func(replica string) string) {
+func checkReadOnlyServiceReachesReplicas(t *testing.T, db *harness.DB, ask, hostOverride string,
+	answer func(replica string) string) {
 	var replicas []string
 	for _, member := range db.Replicas() {
 		replicas = append(replicas, answer(member))
@@ -144,7 +145,8 @@ func checkDeletedDatabaseComesBack(t *testing.T, db *harness.DB, notes string) {
 
 func checkDeletionPolicyDeleteLeavesNothing(db *harness.DB) {
 	db.Edit(db.Resource, func() { db.Resource.Spec.DeletionPolicy = v1alpha1.DeletionDelete })
-	db.Await(db.Resource, "the finalizer", func(c *assert.CollectT) { assert.Contains(c, db.Resource.Finalizers, v1alpha1.Finalizer) })
+	db.Await(db.Resource, "the finalizer",
+		func(c *assert.CollectT) { assert.Contains(c, db.Resource.Finalizers, v1alpha1.Finalizer) })
 	db.Note("deleting the resource and its data")
 	db.Kubectl("delete", "database", harness.Orders)
 	awaitNone(db, "statefulsets,pods,services,persistentvolumeclaims,secrets,configmaps,poddisruptionbudgets,serviceaccounts,roles,rolebindings")

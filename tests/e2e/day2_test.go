@@ -31,9 +31,11 @@ type day2 struct {
 var day2Of = map[string]day2{
 	"postgres": {
 		next: "17", older: "16",
-		reloaded: parameters{"work_mem": "7MB"}, restarted: parameters{"work_mem": "7MB", "shared_buffers": "40MB", "max_connections": "60"},
-		show: "SELECT current_setting('work_mem'), current_setting('shared_buffers'), current_setting('max_connections')", shown: "7MB|40MB|60",
-		refused: parameters{"work_mem": "lots"}, fatal: parameters{"shared_preload_libraries": "absent"},
+		reloaded:  parameters{"work_mem": "7MB"},
+		restarted: parameters{"work_mem": "7MB", "shared_buffers": "40MB", "max_connections": "60"},
+		show:      "SELECT current_setting('work_mem'), current_setting('shared_buffers'), current_setting('max_connections')",
+		shown:     "7MB|40MB|60",
+		refused:   parameters{"work_mem": "lots"}, fatal: parameters{"shared_preload_libraries": "absent"},
 	},
 	"mysql": {
 		next: "9", older: "8.4",
@@ -75,20 +77,21 @@ func TestDay2(t *testing.T) {
 	})
 }
 
-func startDay2(t *testing.T, engine string, replicas int32) *busyDB {
-	return keepBusy(t, nil, harness.New(t).StartDatabase(harness.NewDatabase(engine, replicas)))
+func startDay2(t *testing.T, engine string, replicas int32) *dbUnderLoad {
+	return startLoad(t, nil, harness.New(t).StartDatabase(harness.NewDatabase(engine, replicas)))
 }
 
-func (c *busyDB) day2() day2 { return day2Of[c.Resource.Spec.Engine] }
+func (c *dbUnderLoad) day2() day2 { return day2Of[c.Resource.Spec.Engine] }
 
-func (c *busyDB) change(edit func(*v1alpha1.DatabaseSpec)) {
+func (c *dbUnderLoad) change(edit func(*v1alpha1.DatabaseSpec)) {
 	c.t.Helper()
 	c.Edit(c.Resource, func() { edit(&c.Resource.Spec) })
-	c.Note("changed the spec: version %s, parameters %v, image %q", c.Resource.Spec.Version, c.Resource.Spec.Parameters, c.Resource.Spec.Pod.Image)
+	c.Note("changed the spec: version %s, parameters %v, image %q", c.Resource.Spec.Version, c.Resource.Spec.Parameters,
+		c.Resource.Spec.Pod.Image)
 }
 
-// awaitRolledOut has more patience than AwaitWhole, and then checks that no commit is lost.
-func (c *busyDB) awaitRolledOut() {
+// awaitRolledOut waits longer than AwaitWhole, and then checks that no commit is lost.
+func (c *dbUnderLoad) awaitRolledOut() {
 	c.t.Helper()
 	c.Await(c.Resource, "the rollout", func(t *assert.CollectT) {
 		require.Equal(t, c.Resource.Generation, c.Resource.Status.ObservedGeneration)
@@ -96,11 +99,11 @@ func (c *busyDB) awaitRolledOut() {
 	})
 	c.AwaitWhole()
 	c.awaitWrites()
-	c.checkBooks(c.ledger.Commits(), c.Primary())
+	c.checkNoCommitLost(c.ledger.Commits(), c.Primary())
 }
 
-// awaitGivenUp returns once all members serve again with the earlier settings.
-func (c *busyDB) awaitGivenUp(reason, cause string) {
+// awaitRolledBack returns once all members serve again with the earlier settings.
+func (c *dbUnderLoad) awaitRolledBack(reason, cause string) {
 	c.t.Helper()
 	c.Await(c.Resource, "a failure with "+cause, func(t *assert.CollectT) {
 		status := c.Resource.Status
@@ -118,7 +121,7 @@ func (c *busyDB) awaitGivenUp(reason, cause string) {
 }
 
 // replacedSince returns a function that lists the members whose pods have been replaced since now.
-func (c *busyDB) replacedSince() func() []string {
+func (c *dbUnderLoad) replacedSince() func() []string {
 	before := map[string]*corev1.Pod{}
 	for _, member := range c.Members() {
 		before[member] = c.Pod(member)
@@ -133,7 +136,7 @@ func (c *busyDB) replacedSince() func() []string {
 	}
 }
 
-func checkOperatorUpgradeRestartsNothing(c *busyDB) {
+func checkOperatorUpgradeRestartsNothing(c *dbUnderLoad) {
 	replaced, epoch := c.replacedSince(), c.Record(c.t).Epoch
 	image, set := c.UpgradeOperator(), &appsv1.StatefulSet{}
 	c.Eventually("the new operator to take over", func(t *assert.CollectT) {
@@ -147,7 +150,7 @@ func checkOperatorUpgradeRestartsNothing(c *busyDB) {
 	assert.Equal(c.t, epoch, c.Record(c.t).Epoch)
 }
 
-func checkParametersReloadOrRoll(c *busyDB) {
+func checkParametersReloadOrRoll(c *dbUnderLoad) {
 	replaced, before := c.replacedSince(), c.SQLOn(c.Primary(), c.day2().show)
 	c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Parameters = c.day2().reloaded })
 	c.awaitRolledOut()
@@ -163,19 +166,20 @@ func checkParametersReloadOrRoll(c *busyDB) {
 	assert.NotEqual(c.t, first.Primary, c.Primary())
 }
 
-func checkBadSettingsStopAtOneReplica(c *busyDB) {
+func checkBadSettingsStopAtOneReplica(c *dbUnderLoad) {
 	replaced, epoch := c.replacedSince(), c.Record(c.t).Epoch
 	c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Parameters = c.day2().refused })
-	c.awaitGivenUp("RolloutFailed", "refuses the parameters")
-	assert.Regexp(c.t, "work_mem|tmp_table_size", meta.FindStatusCondition(c.Resource.Status.Conditions, v1alpha1.StalledCondition).Message)
+	c.awaitRolledBack("RolloutFailed", "refuses the parameters")
+	assert.Regexp(c.t, "work_mem|tmp_table_size",
+		meta.FindStatusCondition(c.Resource.Status.Conditions, v1alpha1.StalledCondition).Message)
 	assert.Empty(c.t, replaced())
 
 	c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Parameters = c.day2().fatal })
-	c.awaitGivenUp("RolloutFailed", "absent")
+	c.awaitRolledBack("RolloutFailed", "absent")
 	c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Parameters = c.day2().restarted })
 	if c.Resource.Spec.Engine == "postgres" {
 		c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Pod.Image = "postgres:17" })
-		c.awaitGivenUp("RolloutFailed", "make pod.image and version agree")
+		c.awaitRolledBack("RolloutFailed", "make pod.image and version agree")
 		c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Pod.Image = "" })
 	}
 	c.awaitRolledOut()
@@ -184,7 +188,7 @@ func checkBadSettingsStopAtOneReplica(c *busyDB) {
 	assert.Equal(c.t, epoch, c.Record(c.t).Epoch)
 }
 
-func (c *busyDB) addBackup() *v1alpha1.DatabaseBackup {
+func (c *dbUnderLoad) addBackup() *v1alpha1.DatabaseBackup {
 	b := harness.NewBackup()
 	b.Spec.Connection, b.Spec.ClusterRef, b.Spec.Verify.Mode = nil, harness.Orders, "Checksum"
 	c.Create(b)
@@ -213,7 +217,7 @@ const (
 		SHOW work_mem; TABLE totals;`
 )
 
-func checkPostgresUpgradeGoesBackOrThrough(c *busyDB, b *v1alpha1.DatabaseBackup) {
+func checkPostgresUpgradeGoesBackOrThrough(c *dbUnderLoad, b *v1alpha1.DatabaseBackup) {
 	c.SQLOn(c.Primary(), postgresExtras)
 	contents, epoch := c.SQLOn(c.Primary(), postgresContents), c.Record(c.t).Epoch
 
@@ -223,7 +227,7 @@ func checkPostgresUpgradeGoesBackOrThrough(c *busyDB, b *v1alpha1.DatabaseBackup
 	_, err := c.Exec(last, "", "truncate", "--size=4T", ballast)
 	require.NoError(c.t, err)
 	c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Version = "17" })
-	c.awaitGivenUp("UpgradeFailed", "raise storage")
+	c.awaitRolledBack("UpgradeFailed", "raise storage")
 	assert.Equal(c.t, epoch, c.Record(c.t).Epoch, "writes were never paused")
 	_, err = c.Exec(last, "", "rm", ballast)
 	require.NoError(c.t, err)
@@ -231,9 +235,9 @@ func checkPostgresUpgradeGoesBackOrThrough(c *busyDB, b *v1alpha1.DatabaseBackup
 	// PostgreSQL 17 no longer has this extension.
 	c.SQLOn(c.Primary(), "CREATE EXTENSION adminpack")
 	c.Annotate(v1alpha1.RetryAnnotation, "with room")
-	c.awaitGivenUp("UpgradeFailed", "adminpack")
+	c.awaitRolledBack("UpgradeFailed", "adminpack")
 	c.AwaitOnAll("SELECT current_setting('server_version_num')::int / 10000", "16")
-	c.checkBooks(c.ledger.Commits(), c.Primary())
+	c.checkNoCommitLost(c.ledger.Commits(), c.Primary())
 
 	c.SQLOn(c.Primary(), "DROP EXTENSION adminpack")
 	c.Annotate(v1alpha1.RetryAnnotation, "without the extension")
@@ -248,13 +252,14 @@ func checkPostgresUpgradeGoesBackOrThrough(c *busyDB, b *v1alpha1.DatabaseBackup
 	assert.Equal(c.t, "analyst", c.AppSQL("SELECT current_user", "PGUSER=analyst", "PGPASSWORD=analyst-password"))
 	for _, member := range c.Members() {
 		c.Soon("the old data to go", func(t *assert.CollectT) {
-			dirs, _ := c.Exec(member, "", "find", "/holdfast/data", "-mindepth", "1", "-maxdepth", "1", "-type", "d", "-name", "postgres-*")
+			dirs, _ := c.Exec(member, "", "find", "/holdfast/data", "-mindepth", "1", "-maxdepth", "1", "-type", "d",
+				"-name", "postgres-*")
 			assert.Equal(t, "/holdfast/data/postgres-17", dirs)
 		})
 	}
 }
 
-func checkMySQLUpgradesReplicasFirst(c *busyDB, b *v1alpha1.DatabaseBackup) {
+func checkMySQLUpgradesReplicasFirst(c *dbUnderLoad, b *v1alpha1.DatabaseBackup) {
 	const contents = "SELECT sha2(group_concat(n, ':', j, ':', d ORDER BY n), 256), count(*) FROM kinds"
 	c.AppSQL(`CREATE TABLE kinds (n int PRIMARY KEY, j json, d decimal(12, 4));
 		INSERT INTO kinds VALUES (1, '{"a": [1, "é"]}', 1 / 7), (2, 'null', -2.5)`)
@@ -272,16 +277,17 @@ func checkMySQLUpgradesReplicasFirst(c *busyDB, b *v1alpha1.DatabaseBackup) {
 	c.AwaitOnAll(contents, before)
 }
 
-func checkDowngradeIsRefused(c *busyDB) {
+func checkDowngradeIsRefused(c *dbUnderLoad) {
 	replaced := c.replacedSince()
 	c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Version = c.day2().older })
-	c.awaitGivenUp("UpgradeRefused", fmt.Sprintf("version %s cannot read the data of version %s", c.day2().older, c.day2().next))
+	c.awaitRolledBack("UpgradeRefused", fmt.Sprintf("version %s cannot read the data of version %s", c.day2().older, c.day2().next))
 	c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Version = c.day2().next })
 	c.awaitRolledOut()
 	assert.Empty(c.t, replaced())
 }
 
-func (c *busyDB) requireBackupBeforeUpgrade(b *v1alpha1.DatabaseBackup) {
+func (c *dbUnderLoad) requireBackupBeforeUpgrade(b *v1alpha1.DatabaseBackup) {
 	c.Get(c.t, b.Name, b)
-	assert.Contains(c.t, c.Kubectl("get", "events", "--field-selector=reason=BackupTaken", "--output=jsonpath={..message}"), b.Status.Backups[0].ID)
+	assert.Contains(c.t, c.Kubectl("get", "events", "--field-selector=reason=BackupTaken", "--output=jsonpath={..message}"),
+		b.Status.Backups[0].ID)
 }

@@ -97,7 +97,8 @@ func checkUpgradeLeavesNothingOut(u pluginUser, db *harness.DB, backup *v1alpha1
 	u.Await(db.Resource, "the upgrade to fail", func(c *assert.CollectT) {
 		assert.Regexp(c, "^UpgradeFailed", db.Resource.Status.Summary)
 	})
-	assert.Contains(u.t, meta.FindStatusCondition(db.Resource.Status.Conditions, v1alpha1.StalledCondition).Message, "invoices_customer_fkey")
+	assert.Contains(u.t, meta.FindStatusCondition(db.Resource.Status.Conditions, v1alpha1.StalledCondition).Message,
+		"invoices_customer_fkey")
 	assert.Regexp(u.t, `^16\.`, db.AppSQL("SHOW server_version"))
 	u.Get(u.t, backup.Name, backup)
 	assert.Equal(u.t, "Incomplete", backup.Status.Backups[0].State)

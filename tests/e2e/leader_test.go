@@ -23,7 +23,7 @@ func TestLeaderKilledMidBackupIsReplacedAndTheResultRecorded(t *testing.T) {
 		ns.Create(b)
 		ns.AwaitCondition(b, v1alpha1.ReadyCondition)
 
-		release := beginHeldBackup(ns, b)
+		release := beginBlockedBackup(ns, b)
 		ns.AwaitShown(b, "is taking a backup")
 		running := meta.FindStatusCondition(b.Status.Conditions, v1alpha1.ProgressingCondition).Message
 		killed := awaitLeader(ns)
@@ -39,8 +39,8 @@ func TestLeaderKilledMidBackupIsReplacedAndTheResultRecorded(t *testing.T) {
 	})
 }
 
-// beginHeldBackup returns once a run is waiting for a table, which stays locked until release.
-func beginHeldBackup(ns *harness.Namespace, b *v1alpha1.DatabaseBackup) (release func()) {
+// beginBlockedBackup returns once a run is waiting for a table, which stays locked until release.
+func beginBlockedBackup(ns *harness.Namespace, b *v1alpha1.DatabaseBackup) (release func()) {
 	const locks = " FROM pg_locks WHERE relation = 'events'::regclass AND "
 	const held = locks + "mode = 'AccessExclusiveLock' AND granted"
 	await := func(what, rows string) {
@@ -57,8 +57,8 @@ func beginHeldBackup(ns *harness.Namespace, b *v1alpha1.DatabaseBackup) (release
 // awaitLeader returns the pod that holds the lease, once that is one which exists.
 func awaitLeader(ns *harness.Namespace) (leader string) {
 	ns.Eventually("a replica to hold the lease", func(c *assert.CollectT) {
-		leader, _, _ = strings.Cut(ofOperator(ns, "leases", "{.items[*].spec.holderIdentity}"), "_")
-		assert.Contains(c, strings.Fields(ofOperator(ns, "pods", "{.items[*].metadata.name}")), leader)
+		leader, _, _ = strings.Cut(operatorField(ns, "leases", "{.items[*].spec.holderIdentity}"), "_")
+		assert.Contains(c, strings.Fields(operatorField(ns, "pods", "{.items[*].metadata.name}")), leader)
 	})
 	return leader
 }
@@ -66,12 +66,13 @@ func awaitLeader(ns *harness.Namespace) (leader string) {
 // awaitReplicas returns the operator's pods, once there are two and both are ready.
 func awaitReplicas(ns *harness.Namespace) (pods []string) {
 	ns.Eventually("two ready replicas", func(c *assert.CollectT) {
-		pods = strings.Fields(ofOperator(ns, "endpointslices", "{.items[*].endpoints[?(@.conditions.ready==true)].targetRef.name}"))
+		pods = strings.Fields(operatorField(ns, "endpointslices",
+			"{.items[*].endpoints[?(@.conditions.ready==true)].targetRef.name}"))
 		assert.Len(c, pods, 2)
 	})
 	return pods
 }
 
-func ofOperator(ns *harness.Namespace, kind, path string) string {
+func operatorField(ns *harness.Namespace, kind, path string) string {
 	return ns.Kubectl("get", kind, "--namespace", harness.OperatorNamespace, "--output=jsonpath="+path)
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/holdfast-db/holdfast/tests/monitoring"
 )
 
-func TestPrometheusFiresDegradedUntilThePasswordIsMended(t *testing.T) {
+func TestPrometheusFiresDegradedUntilThePasswordIsFixed(t *testing.T) {
 	ns := harness.New(t)
 	chart := monitoring.Render(t, monitoring.WithCRDs)
 	for _, alert := range chart.Alerts() {
@@ -65,7 +65,8 @@ func TestPrometheusFiresDegradedUntilThePasswordIsMended(t *testing.T) {
 // forwardMetrics returns an address on loopback for a pod of the operator, as kind's pods have no route from here.
 func forwardMetrics(t *testing.T, pod string) string {
 	t.Helper()
-	forward := exec.CommandContext(t.Context(), "kubectl", "port-forward", "--namespace", harness.OperatorNamespace, "--address=127.0.0.1", pod, ":metrics")
+	forward := exec.CommandContext(t.Context(), "kubectl", "port-forward", "--namespace", harness.OperatorNamespace,
+		"--address=127.0.0.1", pod, ":metrics")
 	output, err := forward.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, forward.Start())

@@ -30,12 +30,12 @@ func TestMySQLExampleRunsBesideThePostgreSQLOne(t *testing.T) {
 	db.AppSQL(createNotes)
 	otherEpoch := other.Record(t).Epoch
 
-	checkStatusTellsOfEachMember(t, db)
+	checkStatusDescribesEachMember(t, db)
 	checkMySQLLoginOverVerifiedTLS(t, db)
 	checkReadOnlyServiceReachesReplicas(t, db, "connect;\nSELECT concat(@@hostname, '|', @@super_read_only);\n", "--host=",
 		func(replica string) string { return replica + "|1" })
 	checkCertificateIsReplacedWithoutARestart(t, db)
-	checkWipedReplicaIsClonedAndCanLead(t, db)
+	checkWipedReplicaIsClonedAndCanBePromoted(t, db)
 	checkScalingRemovesThePrimaryAndAddsAMember(db)
 	checkDroppedTableComesBackOnEveryMember(t, db, backup)
 
@@ -44,7 +44,7 @@ func TestMySQLExampleRunsBesideThePostgreSQLOne(t *testing.T) {
 	assert.Equal(t, "1", other.AppSQL(selectNotes))
 }
 
-func checkStatusTellsOfEachMember(t *testing.T, db *harness.DB) {
+func checkStatusDescribesEachMember(t *testing.T, db *harness.DB) {
 	status := db.Resource.Status
 	assert.True(t, meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ReadyCondition))
 	assert.Equal(t, db.SQLOn(status.Primary, "SELECT version()"), status.Version)
@@ -67,8 +67,8 @@ func checkMySQLLoginOverVerifiedTLS(t *testing.T, db *harness.DB) {
 	assert.ErrorContains(t, err, "Access denied")
 }
 
-// checkWipedReplicaIsClonedAndCanLead leaves the last member as the primary.
-func checkWipedReplicaIsClonedAndCanLead(t *testing.T, db *harness.DB) {
+// checkWipedReplicaIsClonedAndCanBePromoted leaves the last member as the primary.
+func checkWipedReplicaIsClonedAndCanBePromoted(t *testing.T, db *harness.DB) {
 	before, last := db.Record(t), db.Member(2)
 	require.NotEqual(t, last, before.Primary)
 	db.WipeVolume(last)
@@ -105,7 +105,8 @@ func checkDroppedTableComesBackOnEveryMember(t *testing.T, db *harness.DB, b *v1
 func restoreOfNotes(b *v1alpha1.DatabaseBackup) *v1alpha1.DatabaseRestore {
 	return &v1alpha1.DatabaseRestore{
 		ObjectMeta: metav1.ObjectMeta{Name: "table"},
-		Spec:       v1alpha1.DatabaseRestoreSpec{From: v1alpha1.RestoreSource{BackupRef: v1alpha1.ObjectName(b.Name)}, Tables: []string{"notes"}},
+		Spec: v1alpha1.DatabaseRestoreSpec{From: v1alpha1.RestoreSource{BackupRef: v1alpha1.ObjectName(b.Name)},
+			Tables: []string{"notes"}},
 	}
 }
 
@@ -128,7 +129,7 @@ func TestCutOffOrCrashedMySQLPrimaryKeepsNothingUnacknowledged(t *testing.T) {
 	d := harness.NewDatabase("mysql", 3)
 	uid := int64(1000680000)
 	d.Spec.Version, d.Spec.Pod.SecurityContext = "9", &corev1.PodSecurityContext{RunAsUser: &uid, FSGroup: &uid}
-	c := keepBusy(t, harness.NativeNode(t), harness.New(t).StartDatabase(d))
+	c := startLoad(t, harness.NativeNode(t), harness.New(t).StartDatabase(d))
 
 	c.cutOffPrimary()
 	c.AwaitWhole()
@@ -139,7 +140,7 @@ func TestCutOffOrCrashedMySQLPrimaryKeepsNothingUnacknowledged(t *testing.T) {
 }
 
 // MySQL commits at its next start whatever is in its binary log, whether a replica has it or not.
-func (c *busyDB) checkCrashedPrimaryRejoinsWithoutItsLastTransaction() {
+func (c *dbUnderLoad) checkCrashedPrimaryRejoinsWithoutItsLastTransaction() {
 	t, before := c.t, c.Record(c.t)
 	c.AppSQL(createNotes)
 	pod, writer, watcher := c.Pod(before.Primary), c.openSession(before.Primary), c.openSession(before.Primary)
@@ -148,7 +149,8 @@ func (c *busyDB) checkCrashedPrimaryRejoinsWithoutItsLastTransaction() {
 	answer := make(chan error, 1)
 	go func() { answer <- c.ledger.Commit(t.Context(), writer, true) }()
 	c.Soon("the commit to be in the binary log", func(collect *assert.CollectT) {
-		waiting, err := watcher.Value(t.Context(), "SELECT count(*) FROM information_schema.processlist WHERE state LIKE '%semi-sync ACK%'")
+		waiting, err := watcher.Value(t.Context(),
+			"SELECT count(*) FROM information_schema.processlist WHERE state LIKE '%semi-sync ACK%'")
 		require.NoError(collect, err)
 		assert.NotEqual(collect, "0", waiting)
 	})
@@ -166,7 +168,7 @@ func (c *busyDB) checkCrashedPrimaryRejoinsWithoutItsLastTransaction() {
 	c.AwaitOnAll(executed, c.SQLOn(c.Primary(), executed))
 	for _, member := range c.Members() {
 		assert.Empty(t, c.SQLOn(member, fmt.Sprintf("%s WHERE id = %d", ledger.StoredIDs, unacknowledged)), member)
-		c.checkBooks(c.ledger.Commits(), member)
+		c.checkNoCommitLost(c.ledger.Commits(), member)
 	}
 }
 

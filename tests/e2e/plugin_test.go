@@ -142,7 +142,8 @@ func TestPluginBacksUpListsAndPins(t *testing.T) {
 	id := run.Backup.ID
 	assert.EqualValues(t, shopRows, run.Backup.Rows)
 	assert.Equal(t, "RowsMatch", run.Verdict.Reason)
-	assert.Regexp(t, `shop: healthy\n +Databases: +shop\n.*\n +Last good: +20.*\n +Last verified: +20.*\n +Next run: +20`, u.run("status"))
+	assert.Regexp(t, `shop: healthy\n +Databases: +shop\n.*\n +Last good: +20.*\n +Last verified: +20.*\n +Next run: +20`,
+		u.run("status"))
 	assert.Equal(t, run.Backup.Time.UTC(), pluginJSON[overview](u, "status shop").DatabaseBackups[0].LastVerified.UTC())
 
 	assert.Contains(t, u.completes("re"), "restore\t")
@@ -197,7 +198,7 @@ func TestPluginRestoresAndNamesWhatFails(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(stdout, "DatabaseRestore "+u.Name), "a finished restore is not shown")
 }
 
-func TestPluginSaysWhatHoldsItUp(t *testing.T) {
+func TestPluginSaysWhatBlocksIt(t *testing.T) {
 	u := newPluginUser(t)
 	u.fails(14, "status shop", `has no DatabaseBackup "shop"`)
 	u.fails(2, "backup", "name one DatabaseBackup")

@@ -46,7 +46,7 @@ func TestALostNamespaceIsRebuiltFromTheSameManifestsAndTheBucket(t *testing.T) {
 			db.AwaitWhole()
 			assert.Equal(t, v1alpha1.BootstrapEmpty, db.Resource.Status.Bootstrap.State)
 
-			c := keepBusy(t, nil, db)
+			c := startLoad(t, nil, db)
 			checkStorageGrows(c)
 			c.stopClients()
 			db.SQLOn(db.Primary(), "CREATE DATABASE reports;\n"+useReports[engine]+createNotes)
@@ -71,7 +71,8 @@ func (r recovery) apply(bucket string) (*harness.DB, *v1alpha1.DatabaseBackup) {
 	backup.Spec.Connection, backup.Spec.ClusterRef, backup.Spec.Destination = nil, harness.Orders, r.store.BucketFor(r.Namespace)
 	backup.Spec.Destination.URL = bucket
 	d := harness.NewDatabase(r.engine, r.replicas)
-	d.Spec.Bootstrap = &v1alpha1.Bootstrap{From: v1alpha1.RestoreSource{BackupRef: v1alpha1.ObjectName(backup.Name)}, IfNoBackup: v1alpha1.IfNoBackupEmpty}
+	d.Spec.Bootstrap = &v1alpha1.Bootstrap{From: v1alpha1.RestoreSource{BackupRef: v1alpha1.ObjectName(backup.Name)},
+		IfNoBackup: v1alpha1.IfNoBackupEmpty}
 	r.Create(backup)
 	return r.CreateDatabase(d), backup
 }
@@ -83,12 +84,13 @@ func checkUnreadableStoreGivesNoDatabase(r recovery, db *harness.DB, backup *v1a
 		assert.Equal(c, "StoreFailed", ready.Reason, ready.Message)
 	})
 	assert.True(r.t, db.Resource.Bootstrapping())
-	assert.True(r.t, apierrors.IsNotFound(r.Client.Get(r.t.Context(), client.ObjectKey{Name: harness.Orders + "-app"}, &corev1.Secret{})))
+	assert.True(r.t, apierrors.IsNotFound(r.Client.Get(r.t.Context(), client.ObjectKey{Name: harness.Orders + "-app"},
+		&corev1.Secret{})))
 	assert.True(r.t, *r.CronJob(backup).Spec.Suspend)
 }
 
 // checkStorageGrows expects a refusal on a cluster whose class cannot expand, as kind's cannot.
-func checkStorageGrows(c *busyDB) {
+func checkStorageGrows(c *dbUnderLoad) {
 	replaced, size := c.replacedSince(), resource.MustParse("2Gi")
 	claim, class := &corev1.PersistentVolumeClaim{}, &storagev1.StorageClass{}
 	c.Get(c.t, "data-"+c.Member(0), claim)
@@ -107,7 +109,8 @@ func checkStorageGrows(c *busyDB) {
 		assert.Equal(c.t, size.String(), claim.Status.Capacity.Storage().String())
 	}
 	c.Soon("the StatefulSet to take its pods over", func(t *assert.CollectT) {
-		assert.Contains(t, c.Kubectl("get", "statefulsets", "--output=jsonpath={..storage} {..availableReplicas}"), fmt.Sprint(&size, " ", len(c.Members())))
+		assert.Contains(t, c.Kubectl("get", "statefulsets", "--output=jsonpath={..storage} {..availableReplicas}"),
+			fmt.Sprint(&size, " ", len(c.Members())))
 	})
 	assert.Empty(c.t, replaced())
 }

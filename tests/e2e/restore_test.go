@@ -38,7 +38,8 @@ func TestAnEncryptedBackupOutlivesItsNamespaceAndIsRestoredOnce(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: "recover"},
 		Spec: v1alpha1.DatabaseRestoreSpec{
 			From: v1alpha1.RestoreSource{
-				Destination: &b.Spec.Destination, Name: v1alpha1.ObjectName(b.Name), Namespace: lost.Name, IdentitySecretName: "keys",
+				Destination: &b.Spec.Destination, Name: v1alpha1.ObjectName(b.Name), Namespace: lost.Name,
+				IdentitySecretName: "keys",
 			},
 			Connection: b.Spec.Connection,
 			IfExists:   v1alpha1.IfExistsReplace,

@@ -23,7 +23,7 @@ var wrongLogin = regexp.MustCompile(`password authentication failed|is not permi
 
 // checkRotation rotates twice, the second time with a change of primary in the middle. It takes a DatabaseBackup
 // of the Database, and leaves the clients writing with the last login.
-func checkRotation(c *busyDB, b *v1alpha1.DatabaseBackup) {
+func checkRotation(c *dbUnderLoad, b *v1alpha1.DatabaseBackup) {
 	oldest, internal := c.login, c.Secret("credentials")
 	c.rotate(func() {})
 	if c.Resource.Spec.Engine == "postgres" {
@@ -37,7 +37,8 @@ func checkRotation(c *busyDB, b *v1alpha1.DatabaseBackup) {
 		assert.Regexp(c.t, wrongLogin, err, "the oldest password on %s", member)
 	}
 	for key, value := range c.Secret("credentials") {
-		for _, old := range []string{"owner-password", "replication-password", "backup-password", "restore-password", "agent-token"} {
+		for _, old := range []string{"owner-password", "replication-password", "backup-password", "restore-password",
+			"agent-token"} {
 			assert.NotEqual(c.t, internal[old], value, "%s is still there, as %s", old, key)
 		}
 	}
@@ -45,7 +46,7 @@ func checkRotation(c *busyDB, b *v1alpha1.DatabaseBackup) {
 }
 
 // rotate logs in at every member all the while: with whatever the Secret holds, and with what it held before.
-func (c *busyDB) rotate(meanwhile func()) {
+func (c *dbUnderLoad) rotate(meanwhile func()) {
 	c.t.Helper()
 	previous, generation, request := c.login, c.Secret("credentials")["generation"], c.Resource.ResourceVersion
 	keeper := c.keepLoggingIn(func(context.Context) (ledger.Login, error) { return previous, nil })
@@ -57,7 +58,10 @@ func (c *busyDB) rotate(meanwhile func()) {
 	})
 
 	c.Annotate(v1alpha1.RotateCredentialsAnnotation, request)
-	c.Soon("the rotation to begin", func(t *assert.CollectT) { assert.NotEqual(t, generation, c.Secret("credentials")["generation"]) })
+	c.Soon("the rotation to begin", func(t *assert.CollectT) {
+		assert.NotEqual(t, generation,
+			c.Secret("credentials")["generation"])
+	})
 	meanwhile()
 	c.Await(c.Resource, "the rotation to end", func(t *assert.CollectT) {
 		require.NotNil(t, c.Resource.Status.Credentials)
@@ -74,12 +78,12 @@ func (c *busyDB) rotate(meanwhile func()) {
 	c.awaitWrites()
 	keeper()
 	follower()
-	c.checkBooks(c.ledger.Commits(), c.Primary())
+	c.checkNoCommitLost(c.ledger.Commits(), c.Primary())
 }
 
 // keepLoggingIn returns a function that waits for one more login at each member, and fails if any was wrong.
 // A member that is changing its role may refuse connections, which is another matter.
-func (c *busyDB) keepLoggingIn(loginOf func(context.Context) (ledger.Login, error)) (finish func()) {
+func (c *dbUnderLoad) keepLoggingIn(loginOf func(context.Context) (ledger.Login, error)) (finish func()) {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	var clients sync.WaitGroup
 	stop := func() { cancel(); clients.Wait() }
@@ -112,8 +116,9 @@ func (c *busyDB) keepLoggingIn(loginOf func(context.Context) (ledger.Login, erro
 	}
 }
 
-func checkTheOtherRoleActsAsTheOwner(c *busyDB) {
-	assert.Equal(c.t, "holdfast_owner_alt|app|app", c.AppSQL(`DISCARD ALL; CREATE TABLE rotated (); ALTER ROLE CURRENT_USER SET search_path = public, extra;
+func checkTheOtherRoleActsAsTheOwner(c *dbUnderLoad) {
+	assert.Equal(c.t, "holdfast_owner_alt|app|app",
+		c.AppSQL(`DISCARD ALL; CREATE TABLE rotated (); ALTER ROLE CURRENT_USER SET search_path = public, extra;
 		SELECT session_user, current_user, tableowner FROM pg_tables WHERE tablename = 'rotated'; DROP TABLE rotated`))
 	c.Soon("the owner's settings", func(t *assert.CollectT) {
 		path, err := c.AsApp("SHOW search_path")
@@ -126,7 +131,7 @@ func checkTheOtherRoleActsAsTheOwner(c *busyDB) {
 }
 
 // backUpOnce waits for a good backup, however it is verified.
-func (c *busyDB) backUpOnce(b *v1alpha1.DatabaseBackup) {
+func (c *dbUnderLoad) backUpOnce(b *v1alpha1.DatabaseBackup) {
 	c.t.Helper()
 	c.AwaitCondition(b, v1alpha1.ReadyCondition)
 	before := b.Status.LastBackupTime.DeepCopy()

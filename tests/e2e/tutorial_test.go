@@ -21,7 +21,8 @@ func TestTheTutorialWorksAsWritten(t *testing.T) {
 	n := harness.New(t)
 	reader := newTutorialReader(t, n)
 	query := func(sql string) string {
-		return strings.TrimSpace(n.Kubectl("exec", "shop-0", "--", "psql", "-XAt", "-h", "/tmp", "-U", "postgres", "app", "-c", sql))
+		return strings.TrimSpace(n.Kubectl("exec", "shop-0", "--", "psql", "-XAt", "-h", "/tmp", "-U", "postgres", "app",
+			"-c", sql))
 	}
 	const contents = "SELECT count(*), md5(string_agg(i::text, ',' ORDER BY id)) FROM invoices i"
 

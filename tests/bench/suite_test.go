@@ -47,8 +47,8 @@ type engine interface {
 	// databases leaves out the server's own.
 	databases(t *testing.T) []string
 	drop(t *testing.T, db string)
-	// settle has the server finish the writes of the last run.
-	settle(t *testing.T)
+	// flushWrites has the server finish the writes of the last run.
+	flushWrites(t *testing.T)
 	// tables returns the names of a database's tables, in order.
 	tables(t *testing.T, db string) []string
 	// sumQuery returns a query for one row: the table's name, its count of rows, and a sum of their hashes.
@@ -59,8 +59,8 @@ type engine interface {
 	discard(t *testing.T, part int) error
 }
 
-// arena is where the cases of one engine run. It keeps what they share: backups, results and sums.
-type arena struct {
+// suite runs the cases of one engine. It keeps what they share: backups, results and sums.
+type suite struct {
 	engine engine
 	cache  *cache
 	dir    string
@@ -74,11 +74,11 @@ type arena struct {
 	port   int
 }
 
-func newArena(t *testing.T, e engine) *arena {
+func newSuite(t *testing.T, e engine) *suite {
 	t.Helper()
 	key, err := age.GenerateX25519Identity()
 	require.NoError(t, err)
-	a := &arena{engine: e, cache: openCache(t, e), key: key, results: map[string]*result{}, sums: map[string][][]string{}}
+	a := &suite{engine: e, cache: openCache(t, e), key: key, results: map[string]*result{}, sums: map[string][][]string{}}
 	// Beside the data, as the temporary directory may be in memory.
 	a.dir = filepath.Join(a.cache.dir, "backups")
 	require.NoError(t, os.RemoveAll(a.dir))
@@ -88,10 +88,10 @@ func newArena(t *testing.T, e engine) *arena {
 	return a
 }
 
-func (a *arena) keyFile() string { return filepath.Join(a.dir, "key") }
+func (a *suite) keyFile() string { return filepath.Join(a.dir, "key") }
 
 // open starts the server for one case, with those data sets, and without what a killed run left.
-func (a *arena) open(t *testing.T, sets ...string) {
+func (a *suite) open(t *testing.T, sets ...string) {
 	t.Helper()
 	for _, name := range sets {
 		a.cache.load(t, name)
@@ -104,10 +104,10 @@ func (a *arena) open(t *testing.T, sets ...string) {
 	}
 }
 
-// count returns how many rows a database has. Reading them also warms the caches for the first contender.
-func (a *arena) count(t *testing.T, db string) (rows int64) {
+// count returns how many rows a database has. Reading them also warms the caches for the first candidate.
+func (a *suite) count(t *testing.T, db string) (rows int64) {
 	t.Helper()
-	for _, row := range a.askEachTable(t, db, func(table string) string { return "SELECT count(*) FROM " + table }) {
+	for _, row := range a.queryEachTable(t, db, func(table string) string { return "SELECT count(*) FROM " + table }) {
 		n, err := strconv.ParseInt(row[0], 10, 64)
 		require.NoError(t, err)
 		rows += n
@@ -115,8 +115,8 @@ func (a *arena) count(t *testing.T, db string) (rows int64) {
 	return rows
 }
 
-// askEachTable asks in batches, as one transaction cannot lock thousands of tables.
-func (a *arena) askEachTable(t *testing.T, db string, query func(table string) string) (rows [][]string) {
+// queryEachTable asks in batches, as one transaction cannot lock thousands of tables.
+func (a *suite) queryEachTable(t *testing.T, db string, query func(table string) string) (rows [][]string) {
 	t.Helper()
 	for batch := range slices.Chunk(a.engine.tables(t, db), 100) {
 		var queries []string
@@ -130,53 +130,53 @@ func (a *arena) askEachTable(t *testing.T, db string, query func(table string) s
 }
 
 // contents sums a database up by SQL that shares nothing with Holdfast's own comparison.
-func (a *arena) contents(t *testing.T, db string) [][]string {
+func (a *suite) contents(t *testing.T, db string) [][]string {
 	t.Helper()
-	rows := a.askEachTable(t, db, func(table string) string { return a.engine.sumQuery(t, db, table) })
+	rows := a.queryEachTable(t, db, func(table string) string { return a.engine.sumQuery(t, db, table) })
 	slices.SortFunc(rows, slices.Compare)
 	return append(rows, a.engine.indexes(t, db)...)
 }
 
-// enter makes a contender, which is the same as any other of that name on that work.
-func (a *arena) enter(work, name string, run func(t *testing.T) sample) contender {
+// register makes a candidate, which is the same as any other of that name on that work.
+func (a *suite) register(work, name string, run func(t *testing.T) sample) candidate {
 	key := work + ": " + name
 	if a.results[key] == nil {
 		a.results[key] = &result{name: name}
 	}
-	return contender{a.results[key], run}
+	return candidate{a.results[key], run}
 }
 
-// race runs the contenders in turn, until each has its runs.
-func (a *arena) race(t *testing.T, contenders ...contender) (results []*result) {
+// runInTurn runs the candidates in turn, until each has its runs.
+func (a *suite) runInTurn(t *testing.T, candidates ...candidate) (results []*result) {
 	t.Helper()
 	for round := range runs() {
-		for _, c := range contenders {
+		for _, c := range candidates {
 			if len(c.wall) <= round {
 				c.add(c.run(t))
 			}
 		}
 	}
-	for _, c := range contenders {
+	for _, c := range candidates {
 		results = append(results, c.result)
 	}
 	return results
 }
 
-// settle leaves no write of an earlier run to be paid for by the next.
-func (a *arena) settle(t *testing.T) {
-	a.engine.settle(t)
+// flushWrites keeps the writes of one run from slowing the next.
+func (a *suite) flushWrites(t *testing.T) {
+	a.engine.flushWrites(t)
 	syscall.Sync()
 }
 
-func (a *arena) time(t *testing.T, env []string, programs ...[]string) (sample, []byte) {
+func (a *suite) time(t *testing.T, env []string, programs ...[]string) (sample, []byte) {
 	t.Helper()
-	a.settle(t)
+	a.flushWrites(t)
 	return pipeline(t, append(a.engine.env(), env...), programs...)
 }
 
-// dump is a contender that backs a database up to path, where its last backup stays.
+// dump is a candidate that backs a database up to path, where its last backup stays.
 type dump struct {
-	contender
+	candidate
 	db, path string
 }
 
@@ -186,16 +186,16 @@ type source struct {
 	port int
 }
 
-func (a *arena) local(db string) source { return source{db, a.port} }
+func (a *suite) local(db string) source { return source{db, a.port} }
 
-// dump enters a way to back up. take writes to a path that is not there yet.
-func (a *arena) dump(from source, name string, take func(t *testing.T, path string) sample) dump {
+// dump registers a way to back up. take writes to a path that is not there yet.
+func (a *suite) dump(from source, name string, take func(t *testing.T, path string) sample) dump {
 	work := "back up " + from.db
 	if from.port != a.port {
 		work += " from afar"
 	}
 	path := filepath.Join(a.dir, fmt.Sprintf("%x", work+name))
-	return dump{db: from.db, path: path, contender: a.enter(work, name, func(t *testing.T) sample {
+	return dump{db: from.db, path: path, candidate: a.register(work, name, func(t *testing.T) sample {
 		require.NoError(t, os.RemoveAll(path))
 		s := take(t, path)
 		s.stored = sizeOf(t, path)
@@ -203,18 +203,18 @@ func (a *arena) dump(from source, name string, take func(t *testing.T, path stri
 	})}
 }
 
-// peerDump enters a pipeline of stock programs.
-func (a *arena) peerDump(from source, name string, programs func(path string) [][]string) dump {
+// peerDump registers a pipeline of stock programs.
+func (a *suite) peerDump(from source, name string, programs func(path string) [][]string) dump {
 	return a.dump(from, name, func(t *testing.T, path string) sample {
 		s, _ := a.time(t, nil, programs(path)...)
 		return s
 	})
 }
 
-// restore enters a way to restore a dump, and holds its first result to the source's rows and indexes.
-func (a *arena) restore(from dump, name string, load func(t *testing.T) sample) contender {
+// restore registers a way to restore a dump, and holds its first result to the source's rows and indexes.
+func (a *suite) restore(from dump, name string, load func(t *testing.T) sample) candidate {
 	checked := false
-	return a.enter("restore "+from.db, name, func(t *testing.T) sample {
+	return a.register("restore "+from.db, name, func(t *testing.T) sample {
 		if _, err := os.Stat(from.path); err != nil {
 			from.run(t)
 		}
@@ -231,8 +231,8 @@ func (a *arena) restore(from dump, name string, load func(t *testing.T) sample) 
 	})
 }
 
-// peerRestore enters a pipeline of stock programs, which is given an empty database for free.
-func (a *arena) peerRestore(from dump, name string, programs ...[]string) contender {
+// peerRestore registers a pipeline of stock programs, which is given an empty database for free.
+func (a *suite) peerRestore(from dump, name string, programs ...[]string) candidate {
 	return a.restore(from, name, func(t *testing.T) sample {
 		a.server.Exec(t, a.engine.home(), "CREATE DATABASE "+restored)
 		s, _ := a.time(t, nil, programs...)
@@ -241,10 +241,10 @@ func (a *arena) peerRestore(from dump, name string, programs ...[]string) conten
 }
 
 // backUp runs Holdfast, and requires a good backup of that many rows.
-func (a *arena) backUp(t *testing.T, from source, rows int64, env []string, repository string) sample {
+func (a *suite) backUp(t *testing.T, from source, rows int64, env []string, repository string) sample {
 	t.Helper()
 	s, output := a.time(t, env, []string{
-		built(t, "holdfast"), "backup", "--source", a.engine.url(from.port, from.db), "--to", repository,
+		builtProgram(t, "holdfast"), "backup", "--source", a.engine.url(from.port, from.db), "--to", repository,
 		"--recipient", a.key.Recipient().String(), "--verify", "checksum", "--jobs", strconv.Itoa(workers), "--output", "json",
 	})
 	var backup struct {
@@ -258,15 +258,15 @@ func (a *arena) backUp(t *testing.T, from source, rows int64, env []string, repo
 	return s
 }
 
-func (a *arena) holdfastDump(t *testing.T, from source) dump {
+func (a *suite) holdfastDump(t *testing.T, from source) dump {
 	rows := a.count(t, from.db)
 	return a.dump(from, "`holdfast backup`", func(t *testing.T, path string) sample { return a.backUp(t, from, rows, nil, path) })
 }
 
-func (a *arena) holdfastRestore(from dump) contender {
+func (a *suite) holdfastRestore(from dump) candidate {
 	return a.restore(from, "`holdfast restore`", func(t *testing.T) sample {
 		s, _ := a.time(t, nil, []string{
-			built(t, "holdfast"), "restore", "--from", from.path, "--target", a.engine.url(a.port, restored),
+			builtProgram(t, "holdfast"), "restore", "--from", from.path, "--target", a.engine.url(a.port, restored),
 			"--identity", a.keyFile(), "--jobs", strconv.Itoa(workers),
 		})
 		return s

@@ -13,7 +13,7 @@ import (
 	"github.com/holdfast-db/holdfast/tests/e2e/ledger"
 )
 
-func (c *busyDB) startClients() {
+func (c *dbUnderLoad) startClients() {
 	service := &corev1.Service{}
 	c.Get(c.t, c.Resource.Name+"-rw", service)
 	ctx, cancel := context.WithCancel(c.t.Context())
@@ -32,7 +32,7 @@ func (c *busyDB) startClients() {
 
 // writeToEveryPod keeps two clients on each pod's address. One waits out any fault for its answer, and
 // the other keeps beginning new commits.
-func (c *busyDB) writeToEveryPod(ctx context.Context, clients *sync.WaitGroup) {
+func (c *dbUnderLoad) writeToEveryPod(ctx context.Context, clients *sync.WaitGroup) {
 	stops := map[string]context.CancelFunc{}
 	for ; ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
 		pods, err := c.MemberPods(ctx)
@@ -53,7 +53,7 @@ func (c *busyDB) writeToEveryPod(ctx context.Context, clients *sync.WaitGroup) {
 	}
 }
 
-func (c *busyDB) writeTo(ctx context.Context, address string, clients *sync.WaitGroup) context.CancelFunc {
+func (c *dbUnderLoad) writeTo(ctx context.Context, address string, clients *sync.WaitGroup) context.CancelFunc {
 	ctx, stop := context.WithCancel(ctx)
 	for _, patience := range []time.Duration{time.Second, time.Hour} {
 		client := ledger.Client{Ledger: c.ledger, Login: c.login, Address: address, Direct: true, Patience: patience}

@@ -20,9 +20,9 @@ const (
 	linkBacklog = 4 * time.Millisecond
 )
 
-// startLink returns a port on loopback that leads to the given one as if over a distance: each
+// startSlowLink returns a port on loopback that leads to the given one as if over a distance: each
 // connection has the round trip, and in each direction the bandwidth.
-func startLink(t *testing.T, port int) int {
+func startSlowLink(t *testing.T, port int) int {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -41,8 +41,8 @@ func startLink(t *testing.T, port int) int {
 					return
 				}
 				var both sync.WaitGroup
-				both.Go(func() { carry(server, client) })
-				both.Go(func() { carry(client, server) })
+				both.Go(func() { relay(server, client) })
+				both.Go(func() { relay(client, server) })
 				both.Wait()
 			}()
 		}
@@ -55,8 +55,8 @@ type packet struct {
 	due  time.Time
 }
 
-// carry copies one direction, and closes to once that has all that from sent.
-func carry(to, from net.Conn) {
+// relay copies one direction, and closes to once that has all that from sent.
+func relay(to, from net.Conn) {
 	defer to.Close()
 	inFlight := make(chan packet, 256)
 	go transmit(inFlight, from)

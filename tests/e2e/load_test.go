@@ -18,8 +18,8 @@ import (
 	"github.com/holdfast-db/holdfast/tests/e2e/ledger"
 )
 
-// busyDB is a Database that clients write to while a test changes or breaks it.
-type busyDB struct {
+// dbUnderLoad is a Database that clients write to while a test changes or breaks it.
+type dbUnderLoad struct {
 	*harness.DB
 	t           *testing.T
 	node        *harness.Node
@@ -31,25 +31,26 @@ type busyDB struct {
 	lost ledger.Commits
 }
 
-// keepBusy starts the clients. node is nil for a test that injects no fault.
-func keepBusy(t *testing.T, node *harness.Node, db *harness.DB) *busyDB {
+// startLoad starts the clients. node is nil for a test that injects no fault.
+func startLoad(t *testing.T, node *harness.Node, db *harness.DB) *dbUnderLoad {
 	db.AppSQL(ledger.Schema)
-	c := &busyDB{DB: db, t: t, node: node, random: rand.New(rand.NewPCG(*faultSeed, 0)), ledger: &ledger.Ledger{}, login: db.Secret("app")}
+	c := &dbUnderLoad{DB: db, t: t, node: node, random: rand.New(rand.NewPCG(*faultSeed, 0)), ledger: &ledger.Ledger{},
+		login: db.Secret("app")}
 	c.startClients()
 	c.awaitWrites()
 	return c
 }
 
 // awaitWrites waits until the Service acknowledges a commit that begins from now on.
-func (c *busyDB) awaitWrites() {
+func (c *dbUnderLoad) awaitWrites() {
 	c.t.Helper()
 	now := time.Now()
 	c.Soon("a commit through the Service", func(t *assert.CollectT) { assert.True(t, c.ledger.Commits().ServedSince(now)) })
 	c.Note("writes go on")
 }
 
-// checkBooks takes commits that were acknowledged before it is called, so the member must have them all.
-func (c *busyDB) checkBooks(commits ledger.Commits, member string) {
+// checkNoCommitLost takes commits that were acknowledged before it is called, so the member must have them all.
+func (c *dbUnderLoad) checkNoCommitLost(commits ledger.Commits, member string) {
 	c.t.Helper()
 	stored := map[int64]bool{}
 	for row := range strings.FieldsSeq(c.SQLOn(member, ledger.StoredIDs)) {
@@ -63,19 +64,20 @@ func (c *busyDB) checkBooks(commits ledger.Commits, member string) {
 	require.Empty(c.t, stale[:min(3, len(stale))], "a deposed primary acknowledged %d commits", len(stale))
 }
 
-func (c *busyDB) checkEveryMember() {
+func (c *dbUnderLoad) checkEveryMember() {
 	c.t.Helper()
 	c.stopClients()
 	commits := c.ledger.Commits()
-	require.True(c.t, slices.ContainsFunc(commits, func(c ledger.Commit) bool { return c.Direct }), "no client reached a member directly")
+	require.True(c.t, slices.ContainsFunc(commits, func(c ledger.Commit) bool { return c.Direct }),
+		"no client reached a member directly")
 	c.AwaitReplicated()
 	for _, member := range c.Members() {
-		c.checkBooks(commits, member)
+		c.checkNoCommitLost(commits, member)
 	}
 }
 
 // openSession logs in at a member's own address.
-func (c *busyDB) openSession(member string) (session *ledger.Session) {
+func (c *dbUnderLoad) openSession(member string) (session *ledger.Session) {
 	c.t.Helper()
 	address := c.Pod(member).Status.PodIP
 	c.Soon("a session on "+member, func(t *assert.CollectT) {
@@ -88,7 +90,7 @@ func (c *busyDB) openSession(member string) (session *ledger.Session) {
 }
 
 // commitOn gives a session a second to have a commit acknowledged.
-func (c *busyDB) commitOn(session *ledger.Session) error {
+func (c *dbUnderLoad) commitOn(session *ledger.Session) error {
 	ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
 	defer cancel()
 	return c.ledger.Commit(ctx, session, true)
