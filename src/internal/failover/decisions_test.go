@@ -117,7 +117,8 @@ func TestVolumesOutliveTheirRecord(t *testing.T) {
 func TestARecordThatCannotBeReliedOnIsRefused(t *testing.T) {
 	edited := New(membersOf(3))
 	edited.Quorum.W = 3
-	for data, words := range map[string]string{"": "malformed", `{"format": 2}`: "format 2", `{"format": 1}`: "lacks", edited.Encode(): "quorum"} {
+	for data, words := range map[string]string{"": "malformed", `{"format": 2}`: "format 2",
+		`{"format": 1}`: "lacks", edited.Encode(): "quorum"} {
 		_, err := Decode(data)
 		assert.ErrorContains(t, err, words)
 	}

@@ -77,7 +77,8 @@ func (rules rules) winner(r Record, want Intent, votes map[string]Report) (strin
 	}
 	preference := func(m string) []int {
 		var marks []int
-		for _, good := range []bool{!votes[m].Terminating, m == r.Successor, slices.Contains(want.Members, m), m == r.Primary, r.Sync.Has(m)} {
+		stays, wanted := !votes[m].Terminating, slices.Contains(want.Members, m)
+		for _, good := range []bool{stays, m == r.Successor, wanted, m == r.Primary, r.Sync.Has(m)} {
 			marks = append(marks, map[bool]int{true: 1}[good])
 		}
 		return marks

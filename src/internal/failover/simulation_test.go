@@ -16,7 +16,8 @@ import (
 
 // TestMain seeds the simulation; -rapid.seed and -rapid.checks on the command line run it further.
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "1500"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.shrinktime", "3s")); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "1500"),
+		flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.shrinktime", "3s")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
@@ -142,7 +143,8 @@ func scenarios(kinds []string) *rapid.Generator[scenario] {
 	anyEvent := rapid.Custom(func(t *rapid.T) event {
 		// rapid favours small numbers, and a multiplication spreads them out again.
 		spread := func(label string, n int) int { return int(rapid.Uint32().Draw(t, label) * 2654435761 >> 8 % uint32(n)) }
-		return event{kinds[spread("kind", len(kinds))], spread("member", maxMembers), spread("side", 1<<maxMembers), 1 + spread("times", 4)}
+		return event{kinds[spread("kind", len(kinds))], spread("member", maxMembers),
+			spread("side", 1<<maxMembers), 1 + spread("times", 4)}
 	})
 	return rapid.Custom(func(t *rapid.T) scenario {
 		return scenario{rapid.SampledFrom([]int{3, 3, 5, 4, 2, 1}).Draw(t, "members"), rapid.SliceOfN(anyEvent, 40, 80).Draw(t, "events")}
@@ -163,6 +165,7 @@ func play(rules rules, h scenario) *simulator {
 
 // Even if every volume is lost, the Database waits rather than go on without a commit.
 func TestNoAcknowledgedCommitIsLostAndNoTwoMembersAcknowledge(t *testing.T) {
+	t.Parallel()
 	var commits, elections int
 	rapid.Check(t, func(t *rapid.T) {
 		w := play(safeRules, scenarios(happenings).Draw(t, "history"))
@@ -175,6 +178,7 @@ func TestNoAcknowledgedCommitIsLostAndNoTwoMembersAcknowledge(t *testing.T) {
 }
 
 func TestTheDatabaseRecoversOnceFaultsEnd(t *testing.T) {
+	t.Parallel()
 	keepsVolumes := slices.DeleteFunc(slices.Clone(happenings), func(kind string) bool { return kind == "wipe" })
 	rapid.Check(t, func(t *rapid.T) {
 		w := play(safeRules, scenarios(keepsVolumes).Draw(t, "history"))
@@ -192,6 +196,7 @@ func TestTheDatabaseRecoversOnceFaultsEnd(t *testing.T) {
 }
 
 func TestTheSimulationCatchesUnsafeRules(t *testing.T) {
+	t.Parallel()
 	for name, unsound := range map[string]rules{
 		"a quorum that is one short": {func(q Quorum) int { return q.Needed() - 1 }, safeRules.compare},
 		"a ranking without epochs":   {safeRules.needed, func(a, b Log) int { return cmp.Compare(a.Position, b.Position) }},

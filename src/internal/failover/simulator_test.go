@@ -130,7 +130,8 @@ func (w *simulator) act(n *node, reach []string) {
 			n.Role, n.log, n.Broken = Empty, nil, false
 		}
 		if p := w.source(n, r.Epoch, reach); p != nil {
-			n.PersistentState, n.Role, n.log, n.Broken = PersistentState{r.Epoch, n.PromotedIn, r.History}, Recovering, slices.Clone(p.log), false
+			n.PersistentState, n.Role, n.log, n.Broken = PersistentState{r.Epoch,
+				n.PromotedIn, r.History}, Recovering, slices.Clone(p.log), false
 		}
 	case Fence:
 		n.Role, n.Position, n.Broken = Fenced, uint64(len(n.log)), false
@@ -147,7 +148,8 @@ func (w *simulator) act(n *node, reach []string) {
 		}
 		fallthrough
 	case Halt:
-		*n = node{Member: Member{Name: n.Name, PersistentState: n.PersistentState, Role: Recovering, Terminating: n.Terminating}, log: n.log, record: r}
+		*n = node{Member: Member{Name: n.Name, PersistentState: n.PersistentState, Role: Recovering, Terminating: n.Terminating},
+			log: n.log, record: r}
 	case Stay:
 		if n.Role == Primary {
 			w.maintain(n)

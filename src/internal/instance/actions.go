@@ -38,7 +38,8 @@ func (a *agent) perform(ctx context.Context, action failover.Action, r *failover
 		return fmt.Errorf("the volume is from epoch %d, and the record only from %d; the volume is left alone", a.member.Epoch, r.Epoch)
 	}
 
-	ctx, cancel := a.records.cancelUnless(ctx, func(p publishedRecord) bool { return p.record.Epoch <= r.Epoch && p.runtimeConfig.Data == a.data })
+	ctx, cancel := a.records.cancelUnless(ctx,
+		func(p publishedRecord) bool { return p.record.Epoch <= r.Epoch && p.runtimeConfig.Data == a.data })
 	defer cancel()
 	err := a.performInEpoch(ctx, action, *r)
 	if ctx.Err() != nil {

@@ -98,7 +98,7 @@ func newAgent(terminating context.Context, name string, config contract.Config, 
 
 // run is the agent's loop, and returns once the server is stopped. ctx must outlast a.terminating, for the handover.
 func (a *agent) run(ctx context.Context) {
-	go a.records.poll(ctx, a.settled)
+	go a.records.poll(ctx, a.snapshot)
 	// The runtime config may have other parameters than the pod was made with, and the server should start with those.
 	select {
 	case <-a.records.changed:
@@ -116,7 +116,8 @@ func (a *agent) run(ctx context.Context) {
 			a.records.pollSoon()
 		}
 		// Without the record, as when the Database is being deleted, there will be no election to vote in.
-		if a.member.Terminating && (time.Now().After(stayUntil) || time.Since(readAt) > isolationTimeout || r == nil || r.Primary != a.member.Name) {
+		noElection := r == nil || time.Since(readAt) > isolationTimeout
+		if a.member.Terminating && (noElection || time.Now().After(stayUntil) || r.Primary != a.member.Name) {
 			a.driver.Stop(true)
 			return
 		}
@@ -131,7 +132,10 @@ func (a *agent) run(ctx context.Context) {
 // step checks the server, decides and acts once, and returns how long to wait before the next step.
 func (a *agent) step(ctx context.Context, r *failover.Record) time.Duration {
 	defer a.publish()
-	a.noteCredentials()
+	// This comes first, so that the step logs in with credentials at least as new as those it reports.
+	if c, err := Credentials(); err == nil { // the driver reports a failure
+		a.credentials = c.Digest()
+	}
 	runtimeConfig := a.records.runtimeConfig()
 	// Parameters that cannot be applied just now must not hold up an election.
 	unapplied := a.applySettings(ctx, runtimeConfig)
@@ -186,7 +190,8 @@ func (a *agent) detectFailures() error {
 		return err
 	}
 	r, readAt, _ := a.records.latest()
-	m.Isolated = m.Role == failover.Primary && (r == nil || time.Since(readAt) > isolationTimeout && time.Since(a.lastHadQuorum) > isolationTimeout/2)
+	m.Isolated = m.Role == failover.Primary &&
+		(r == nil || time.Since(readAt) > isolationTimeout && time.Since(a.lastHadQuorum) > isolationTimeout/2)
 	return nil
 }
 
@@ -212,11 +217,6 @@ func (a *agent) snapshot() state {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.published
-}
-
-func (a *agent) settled() bool {
-	r, _, _ := a.records.latest()
-	return a.snapshot().settled(r)
 }
 
 // settled says that nothing suggests that the record is about to change.

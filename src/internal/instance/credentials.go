@@ -31,13 +31,6 @@ func CurrentLogin(config contract.Config, a contract.Account) (contract.Login, e
 	return current, err
 }
 
-// noteCredentials runs first in a step, so that the step logs in with credentials at least as new as those it reports.
-func (a *agent) noteCredentials() {
-	if c, err := Credentials(); err == nil { // the driver reports a failure
-		a.credentials = c.Digest()
-	}
-}
-
 // authorized says whether either token of a request is the one that this agent knows to be in use.
 func authorized(request *http.Request) bool {
 	c, _ := endpoint.ReadFiles(contract.CredentialsDir)

@@ -82,7 +82,8 @@ func (s state) status(r *failover.Record) contract.Status {
 	return contract.Status{
 		Report: report, Data: s.data, Settings: s.settings, Copy: s.copy, Ready: s.ready(),
 		Version: s.observed.Version, LagSeconds: s.observed.LagSeconds, LagBytes: s.observed.LagBytes, Problem: s.problem,
-		Credentials: contract.CredentialsStatus{Seen: s.credentials, Accepted: s.observed.Passwords, Failure: s.observed.PasswordsFailure},
+		Credentials: contract.CredentialsStatus{Seen: s.credentials,
+			Accepted: s.observed.Passwords, Failure: s.observed.PasswordsFailure},
 	}
 }
 
@@ -91,5 +92,6 @@ func (s state) unresponsive() bool {
 }
 
 func (s state) ready() bool {
-	return !s.member.Terminating && !s.member.Broken && !s.unresponsive() && (s.observed.Admitting || time.Since(s.caughtUpAt) < readyGrace)
+	return !s.member.Terminating && !s.member.Broken && !s.unresponsive() &&
+		(s.observed.Admitting || time.Since(s.caughtUpAt) < readyGrace)
 }

@@ -79,7 +79,8 @@ func (d *fakeDriver) Initialize(ctx context.Context, dir string) error {
 }
 
 func (d *fakeDriver) Clone(ctx context.Context, dir string, r failover.Record) error {
-	if err := d.call(ctx, "Clone "+r.Primary, func() { d.cannotCatchUp, d.position = "", cmp.Or(r.History.Last().Start, logEnd) }); err != nil {
+	if err := d.call(ctx, "Clone "+r.Primary,
+		func() { d.cannotCatchUp, d.position = "", cmp.Or(r.History.Last().Start, logEnd) }); err != nil {
 		return err
 	}
 	return os.Mkdir(dir, 0o700)

@@ -44,7 +44,8 @@ func (a *agent) copyForUpgrade(ctx context.Context, runtimeConfig contract.Runti
 	a.member.PersistentState, a.cloning = failover.PersistentState{}, true
 	defer func() { a.cloning = false }()
 	a.setRole(failover.Empty)
-	ctx, cancel := a.records.cancelUnless(ctx, func(p publishedRecord) bool { return p.runtimeConfig.Copy != nil && *p.runtimeConfig.Copy == *request })
+	ctx, cancel := a.records.cancelUnless(ctx,
+		func(p publishedRecord) bool { return p.runtimeConfig.Copy != nil && *p.runtimeConfig.Copy == *request })
 	defer cancel()
 	err := a.replaceData(ctx, failover.Record{Epoch: request.Epoch, History: failover.HistoryOfCopy(request.Epoch)},
 		func(ctx context.Context, dir string) error { return importer.Import(ctx, dir, request.From) })

@@ -102,13 +102,14 @@ func (p *recordPoller) pollSoon() {
 	signal(p.pollNow)
 }
 
-func (p *recordPoller) poll(ctx context.Context, settled func() bool) {
+func (p *recordPoller) poll(ctx context.Context, snapshot func() state) {
 	for ctx.Err() == nil {
 		attempt, cancel := context.WithTimeout(ctx, readTimeout)
-		r, err := p.read(attempt)
+		next, err := p.read(attempt)
 		cancel()
 		pause := slowPollInterval
-		if urgent := p.update(r, err); urgent && !settled() {
+		urgent := p.update(next, err)
+		if r, _, _ := p.latest(); urgent && !snapshot().settled(r) {
 			pause = fastPollInterval
 		}
 		select {
@@ -124,7 +125,8 @@ func (p *recordPoller) update(next publishedRecord, err error) (urgent bool) {
 	defer p.mu.Unlock()
 	if p.err = err; err == nil {
 		p.check(next)
-		if p.published == nil || next.record.Encode() != p.published.record.Encode() || next.runtimeConfig.Encode() != p.published.runtimeConfig.Encode() {
+		if p.published == nil || next.record.Encode() != p.published.record.Encode() ||
+			next.runtimeConfig.Encode() != p.published.runtimeConfig.Encode() {
 			p.fastUntil = time.Now().Add(fastPollPeriod)
 			signal(p.changed)
 		}

@@ -68,7 +68,8 @@ func (v volume) load() (m failover.PersistentState, found bool, err error) {
 	data, err := os.ReadFile(filepath.Join(v.dir, stateFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		if v.holdsDatabase() {
-			return m, false, fmt.Errorf("%s holds a database without Holdfast's %s, and is left alone; delete the claim to have it rebuilt", v.dir, stateFile)
+			return m, false, fmt.Errorf("%s holds a database without Holdfast's %s, and is left alone; "+
+				"delete the claim to have it rebuilt", v.dir, stateFile)
 		}
 		return m, false, nil
 	}

@@ -16,7 +16,8 @@ import (
 
 func fillWith(content string, result error) func(string) error {
 	return func(dir string) error {
-		return errors.Join(os.MkdirAll(filepath.Join(dir, "base"), 0o700), os.WriteFile(filepath.Join(dir, "rows"), []byte(content), 0o600), result)
+		return errors.Join(os.MkdirAll(filepath.Join(dir, "base"), 0o700),
+			os.WriteFile(filepath.Join(dir, "rows"), []byte(content), 0o600), result)
 	}
 }
 

@@ -14,11 +14,11 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
-	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/bootstrap"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/health"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 func (s fixture) bootstrapped(ifNoBackup v1alpha1.IfNoBackup) *v1alpha1.Database {
@@ -50,7 +50,7 @@ func (s fixture) playRestore(status v1alpha1.DatabaseRestoreStatus) {
 // collect does what the garbage collector would for an object that is being deleted.
 func (s fixture) collect(name string, obj client.Object, finalizer string) {
 	s.T.Helper()
-	require.Eventually(s.T, func() bool { return cluster.Deleting(read(s, name, obj)) }, controllertest.Patience, controllertest.Tick)
+	kubeenv.Eventually(s.T, func() bool { return cluster.Deleting(read(s, name, obj)) })
 	require.Equal(s.T, []string{finalizer}, obj.GetFinalizers())
 	s.patch(obj, `{"metadata":{"finalizers":null}}`)
 	s.Settle()
@@ -66,7 +66,8 @@ func (s fixture) requireBootstrap(want v1alpha1.BootstrapState) {
 }
 
 func stalledFor(reason fault.Reason) v1alpha1.DatabaseRestoreStatus {
-	status := v1alpha1.DatabaseRestoreStatus{LastJob: &v1alpha1.JobOutcome{Time: metav1.Now(), Failure: controller.Problemf(string(reason), "the cause")}}
+	status := v1alpha1.DatabaseRestoreStatus{LastJob: &v1alpha1.JobOutcome{Time: metav1.Now(),
+		Failure: controller.Problemf(string(reason), "the cause")}}
 	meta.SetStatusCondition(&status.Conditions, controller.False(v1alpha1.ReadyCondition, string(reason), "the cause"))
 	meta.SetStatusCondition(&status.Conditions, controller.True(v1alpha1.StalledCondition, string(reason), "the cause"))
 	return status
@@ -85,7 +86,8 @@ func TestABootstrapHappensOnceInTheLifeOfTheVolumes(t *testing.T) {
 
 	s.MergePatch(`{"spec":{"bootstrap":{"from":{"backupID":"b1"}}}}`)
 	s.collect("orders-bootstrap", &v1alpha1.DatabaseRestore{}, metav1.FinalizerDeleteDependents)
-	assert.Equal(t, v1alpha1.DatabaseRestoreSpec{ClusterRef: "orders", From: v1alpha1.RestoreSource{BackupRef: "nightly", BackupID: "b1"}}, s.restore().Spec)
+	assert.Equal(t, v1alpha1.DatabaseRestoreSpec{ClusterRef: "orders",
+		From: v1alpha1.RestoreSource{BackupRef: "nightly", BackupID: "b1"}}, s.restore().Spec)
 	s.playRestore(v1alpha1.DatabaseRestoreStatus{BackupID: "b1", CompletionTime: new(metav1.Now())})
 	s.requireBootstrap(v1alpha1.BootstrapRestored)
 
@@ -142,7 +144,8 @@ func TestADatabaseThatServesIsNotReadyBeforeItIsFilled(t *testing.T) {
 		w.Status.Bootstrap = &v1alpha1.BootstrapStatus{State: v1alpha1.BootstrapPending}
 		list := bootstrap.AddConditions(w.Cluster, w.assess(), restore)
 		ready := meta.FindStatusCondition(list, v1alpha1.ReadyCondition)
-		assert.Equal(t, want, fmt.Sprintf("%s %s %s %t", w.Status.Phase, ready.Status, ready.Reason, meta.IsStatusConditionTrue(list, v1alpha1.ProgressingCondition)))
+		assert.Equal(t, want, fmt.Sprintf("%s %s %s %t", w.Status.Phase, ready.Status, ready.Reason,
+			meta.IsStatusConditionTrue(list, v1alpha1.ProgressingCondition)))
 	}
 }
 

@@ -26,6 +26,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 func TestMain(m *testing.M) {
@@ -92,14 +93,16 @@ func (s fixture) owned() []client.Object {
 	return []client.Object{
 		read(s, "orders", &appsv1.StatefulSet{}), read(s, "orders", &policyv1.PodDisruptionBudget{}),
 		read(s, "orders-rw", &corev1.Service{}), read(s, "orders-ro", &corev1.Service{}), read(s, "orders-members", &corev1.Service{}),
-		read(s, "orders-members", &corev1.ServiceAccount{}), read(s, "orders-members", &rbacv1.Role{}), read(s, "orders-members", &rbacv1.RoleBinding{}),
+		read(s, "orders-members", &corev1.ServiceAccount{}), read(s, "orders-members", &rbacv1.Role{}),
+		read(s, "orders-members", &rbacv1.RoleBinding{}),
 		read(s, "orders-app", &corev1.Secret{}), read(s, "orders-tls", &corev1.Secret{}), read(s, "orders-ca", &corev1.ConfigMap{}),
 	}
 }
 
 func (s fixture) retained() []client.Object {
 	s.T.Helper()
-	return []client.Object{read(s, "orders-record", &corev1.ConfigMap{}), read(s, "orders-credentials", &corev1.Secret{}), read(s, "orders-ca", &corev1.Secret{})}
+	return []client.Object{read(s, "orders-record", &corev1.ConfigMap{}),
+		read(s, "orders-credentials", &corev1.Secret{}), read(s, "orders-ca", &corev1.Secret{})}
 }
 
 func (s fixture) deleteAll(objects ...client.Object) {
@@ -170,7 +173,8 @@ func TestChildrenComeBackAndAnIdleDatabaseWritesNothing(t *testing.T) {
 	assert.Equal(t, &v1alpha1.Binding{Name: "orders-app"}, s.Resource().Status.Binding)
 	assert.Regexp(t, `orders +Creating +3 +0 `, s.Table("db"))
 	app := read(s, "orders-app", &corev1.Secret{})
-	assert.Equal(t, fmt.Sprintf("postgresql://app:%s@orders-rw.%s.svc:5432/app?sslmode=require", app.Data["password"], s.Key.Namespace), string(app.Data["uri"]))
+	assert.Equal(t, fmt.Sprintf("postgresql://app:%s@orders-rw.%s.svc:5432/app?sslmode=require",
+		app.Data["password"], s.Key.Namespace), string(app.Data["uri"]))
 	wanted := app.DeepCopy().Data
 
 	for _, child := range s.owned() {
@@ -179,19 +183,19 @@ func TestChildrenComeBackAndAnIdleDatabaseWritesNothing(t *testing.T) {
 		if _, unwatched := child.(*corev1.Secret); unwatched {
 			s.Settle()
 		}
-		require.Eventually(t, func() bool { return s.Get(t.Context(), client.ObjectKeyFromObject(child), child) == nil }, controllertest.Patience, controllertest.Tick)
+		kubeenv.Eventually(t, func() bool { return s.Get(t.Context(), client.ObjectKeyFromObject(child), child) == nil })
 	}
 	s.patch(s.owned()[0], `{"spec": {"replicas": 1}}`)
 	s.patch(read(s, "orders-rw", &corev1.Service{}), `{"spec": {"selector": {"holdfast.dev/role": null}}}`)
 	s.patch(app, `{"stringData": {"host": "elsewhere"}}`)
 	s.patch(read(s, "orders-tls", &corev1.Secret{}), `{"stringData": {"tls.crt": "junk"}}`)
 	s.Settle()
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
+	kubeenv.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.EqualValues(c, 3, *read(s, "orders", &appsv1.StatefulSet{}).Spec.Replicas)
 		assert.Equal(c, "primary", read(s, "orders-rw", &corev1.Service{}).Spec.Selector[v1alpha1.RoleLabel])
 		assert.Equal(c, wanted, read(s, "orders-app", &corev1.Secret{}).Data)
 		assert.Contains(c, string(read(s, "orders-tls", &corev1.Secret{}).Data["tls.crt"]), "BEGIN CERTIFICATE")
-	}, controllertest.Patience, controllertest.Tick)
+	})
 
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, "Creating")
 	before := len(s.RequestsIn(s.Key.Namespace))
@@ -217,16 +221,16 @@ func TestPodsAreLabelledExplainedAndReplaced(t *testing.T) {
 	s.start()
 	pod, _ := s.addMember("orders-1")
 	s.patch(pod, `{"metadata": {"labels": {"holdfast.dev/role": "primary"}}}`)
-	require.Eventually(t, func() bool { return read(s, pod.Name, &corev1.Pod{}).Labels[v1alpha1.RoleLabel] == "" }, controllertest.Patience, controllertest.Tick)
+	kubeenv.Eventually(t, func() bool { return read(s, pod.Name, &corev1.Pod{}).Labels[v1alpha1.RoleLabel] == "" })
 
 	pod = read(s, pod.Name, &corev1.Pod{})
-	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: controller.MainContainer, Image: "postgres:17", State: controllertest.Unpullable}}
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: controller.MainContainer,
+		Image: "postgres:17", State: controllertest.Unpullable}}
 	require.NoError(t, s.Status().Update(t.Context(), pod))
 	assert.Contains(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "ImagePullBackOff").Status.Summary, "manifest unknown")
 	s.MergePatch(`{"spec": {"version": "17.1"}}`)
 	set := &appsv1.StatefulSet{}
-	require.Eventually(t, func() bool { return read(s, "orders", set).Spec.Template.Spec.Containers[0].Image == "postgres:17.1" },
-		controllertest.Patience, controllertest.Tick)
+	kubeenv.Eventually(t, func() bool { return read(s, "orders", set).Spec.Template.Spec.Containers[0].Image == "postgres:17.1" })
 	s.Settle()
 	read(s, pod.Name, &corev1.Pod{}) // It stays until the StatefulSet's controller would make the right one.
 	set.Status.ObservedGeneration = set.Generation
@@ -304,7 +308,7 @@ func TestDeleteRemovesTheVolumesAndThenTheRest(t *testing.T) {
 	s.start()
 	_, claim := s.addMember("orders-0")
 	s.MergePatch(`{"spec": {"deletionPolicy": "Delete"}}`)
-	require.Eventually(t, func() bool { return len(s.Resource().Finalizers) > 0 }, controllertest.Patience, controllertest.Tick)
+	kubeenv.Eventually(t, func() bool { return len(s.Resource().Finalizers) > 0 })
 	db := s.Resource()
 	require.NoError(t, s.Delete(t.Context(), db))
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, controller.DeletingReason)

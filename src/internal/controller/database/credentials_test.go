@@ -15,7 +15,8 @@ func TestTheStatusFollowsTheScheduleAndAnEditOfTheCredentials(t *testing.T) {
 	s := newFixture(t)
 	s.start()
 	s.Judge(map[string]string{
-		`credentials: {rotateEvery: 720h}`: "", `credentials: {rotateEvery: 30d}`: "in h, m and s", `credentials: {rotateEvery: 59s}`: "at least 1m",
+		`credentials: {rotateEvery: 720h}`: "", `credentials: {rotateEvery: 30d}`: "in h, m and s",
+		`credentials: {rotateEvery: 59s}`: "at least 1m",
 	})
 	before, app := s.Resource().Status.Credentials, read(s, "orders-app", &corev1.Secret{}).Data
 	assert.Equal(t, &v1alpha1.CredentialsStatus{Revision: before.Revision}, before)
@@ -29,7 +30,8 @@ func TestTheStatusFollowsTheScheduleAndAnEditOfTheCredentials(t *testing.T) {
 	assert.Equal(t, before.Revision, status.Revision)
 	assert.Equal(t, app, read(s, "orders-app", &corev1.Secret{}).Data, "no server could take a new password")
 
-	s.patch(read(s, "orders-credentials", &corev1.Secret{}), `{"stringData": {"owner-username": "holdfast_owner_alt", "owner-password": "chosen"}}`)
+	s.patch(read(s, "orders-credentials", &corev1.Secret{}),
+		`{"stringData": {"owner-username": "holdfast_owner_alt", "owner-password": "chosen"}}`)
 	s.Settle()
 	assert.NotEqual(t, before.Revision, s.Resource().Status.Credentials.Revision)
 	assert.Contains(t, string(read(s, "orders-app", &corev1.Secret{}).Data["uri"]), "//holdfast_owner_alt:chosen@")

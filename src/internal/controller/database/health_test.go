@@ -25,16 +25,16 @@ const mebibyte = 1 << 20
 type healthyCluster struct {
 	reconcileState
 	supervisor.Observation
-	objects cluster.Objects
 }
 
 func newHealthyCluster(size int32) *healthyCluster {
 	w := &healthyCluster{reconcileState: newState()}
 	w.Spec.Replicas = size
-	record := failover.New(w.Intent(w.state).Members)
+	record := failover.New(w.Intent(w.objects.State).Members)
 	record.Initialized, record.HasHadPrimary, record.Established, record.Confirmed = true, true, true, record.Revision
 	w.Observation = supervisor.Observation{Record: &record, State: w.InitialState(), Answers: map[string]supervisor.Answer{}}
-	w.objects = cluster.Objects{Record: &record, Size: int(size), Pods: map[string]*corev1.Pod{}, Claims: map[string]*corev1.PersistentVolumeClaim{}}
+	w.objects = cluster.Objects{Record: &record, Size: int(size), Pods: map[string]*corev1.Pod{},
+		Claims: map[string]*corev1.PersistentVolumeClaim{}}
 	followers := map[string]failover.Follower{}
 	for _, name := range record.Members {
 		report := failover.Report{Epoch: 1, Role: failover.Primary, Followers: followers}
@@ -42,10 +42,12 @@ func newHealthyCluster(size int32) *healthyCluster {
 			report, followers[name] = failover.Report{Epoch: 1, Role: failover.Replica}, failover.Follower{CaughtUp: true}
 		}
 		report.History = record.History
-		w.Answers[name] = supervisor.Answer{Status: contract.Status{Report: report, Data: "postgres-17", Ready: true, Version: "17.2", FreeBytes: 900 * mebibyte, TotalBytes: 1000 * mebibyte}}
+		w.Answers[name] = supervisor.Answer{Status: contract.Status{Report: report, Data: "postgres-17",
+			Ready: true, Version: "17.2", FreeBytes: 900 * mebibyte, TotalBytes: 1000 * mebibyte}}
 		w.objects.Pods[name], w.objects.Claims[name] = &corev1.Pod{ObjectMeta: w.builder(testConfig.Pods).PodTemplate().ObjectMeta}, &corev1.PersistentVolumeClaim{}
 		w.objects.Pods[name].Name = name
 	}
+	w.observed = &w.Observation
 	w.assess()
 	return w
 }
@@ -79,32 +81,45 @@ func TestTheStatusSaysWhatIsWrong(t *testing.T) {
 		change     func(*healthyCluster)
 		want, says string
 	}{
-		"healthy":      {func(*healthyCluster) {}, "Healthy True Healthy false", "3 of 3 members"},
-		"replica down": {func(w *healthyCluster) { w.kill("orders-2") }, "Degraded True MemberDown false", "orders-2 is not ready: its agent cannot be reached: connection refused"},
-		"commits wait": {func(w *healthyCluster) { w.kill("orders-1", "orders-2") }, "Degraded True NoQuorum false", "each needs 1 of orders-1, orders-2"},
-		"primary down": {func(w *healthyCluster) { w.kill("orders-0") }, "FailingOver False MemberDown true", "primary orders-0 has stopped"},
+		"healthy": {func(*healthyCluster) {}, "Healthy True Healthy false", "3 of 3 members"},
+		"replica down": {func(w *healthyCluster) { w.kill("orders-2") }, "Degraded True MemberDown false",
+			"orders-2 is not ready: its agent cannot be reached: connection refused"},
+		"commits wait": {func(w *healthyCluster) { w.kill("orders-1", "orders-2") },
+			"Degraded True NoQuorum false", "each needs 1 of orders-1, orders-2"},
+		"primary down": {func(w *healthyCluster) { w.kill("orders-0") },
+			"FailingOver False MemberDown true", "primary orders-0 has stopped"},
 		"no quorum": {func(w *healthyCluster) { w.kill("orders-0", "orders-1") }, "Unavailable False NoQuorum true",
 			"votes of 2 of orders-0, orders-1, orders-2, and 1 can vote; bring the others back, or give the annotation holdfast.dev/accept-data-loss"},
-		"switchover":             {func(w *healthyCluster) { w.Record.Successor = "orders-1" }, "SwitchingOver False Healthy true", "handing over to orders-1"},
-		"primary about to open":  {func(w *healthyCluster) { w.edit("orders-0", func(s *contract.Status) { s.Ready = false }) }, "Healthy True Healthy false", "2 of 3"},
-		"scaling down":           {func(w *healthyCluster) { w.Spec.Replicas = 1 }, "Scaling True Healthy true", "towards 1"},
-		"scaling up":             {func(w *healthyCluster) { w.Spec.Replicas, w.objects.Size = 4, 4 }, "Scaling True Healthy true", "3 of 4"},
+		"switchover": {func(w *healthyCluster) { w.Record.Successor = "orders-1" },
+			"SwitchingOver False Healthy true", "handing over to orders-1"},
+		"primary about to open": {func(w *healthyCluster) { w.edit("orders-0", func(s *contract.Status) { s.Ready = false }) },
+			"Healthy True Healthy false", "2 of 3"},
+		"scaling down": {func(w *healthyCluster) { w.Spec.Replicas = 1 }, "Scaling True Healthy true", "towards 1"},
+		"scaling up": {func(w *healthyCluster) { w.Spec.Replicas, w.objects.Size = 4, 4 },
+			"Scaling True Healthy true", "3 of 4"},
 		"new member never comes": {func(w *healthyCluster) { w.Spec.Replicas, w.objects.Size, w.UnchangedFor = 4, 4, supervisor.StuckAfter }, "Degraded True MemberDown true", "it has no pod"},
-		"applied again":          {func(w *healthyCluster) { w.Status, w.Answers = v1alpha1.DatabaseStatus{}, nil }, "Creating Unknown Healthy true", "starting"},
-		"nearly full":            {func(w *healthyCluster) { w.edit("orders-1", func(s *contract.Status) { s.FreeBytes = 0 }) }, "Degraded True VolumeNearlyFull false", "volume of orders-1"},
-		"claim deleted":          {func(w *healthyCluster) { w.deleteClaims("orders-1") }, "Degraded True ClaimDeleted false", "claim of orders-1"},
-		"spec changed":           {func(w *healthyCluster) { w.Observation.Plan.Activity = "restarting"; w.kill("orders-2") }, "Updating True Healthy true", "restarting"},
-		"writes paused":          {func(w *healthyCluster) { w.Record.Paused, w.Observation.Plan.Activity = true, "copies" }, "Upgrading False Healthy true", "copies"},
+		"applied again": {func(w *healthyCluster) { w.Status, w.Answers = v1alpha1.DatabaseStatus{}, nil },
+			"Creating Unknown Healthy true", "starting"},
+		"nearly full": {func(w *healthyCluster) { w.edit("orders-1", func(s *contract.Status) { s.FreeBytes = 0 }) },
+			"Degraded True VolumeNearlyFull false", "volume of orders-1"},
+		"claim deleted": {func(w *healthyCluster) { w.deleteClaims("orders-1") },
+			"Degraded True ClaimDeleted false", "claim of orders-1"},
+		"spec changed": {func(w *healthyCluster) { w.Observation.Plan.Activity = "restarting"; w.kill("orders-2") },
+			"Updating True Healthy true", "restarting"},
+		"writes paused": {func(w *healthyCluster) { w.Record.Paused, w.Observation.Plan.Activity = true, "copies" },
+			"Upgrading False Healthy true", "copies"},
 		"rollout failed": {func(w *healthyCluster) {
 			w.Observation.State.Failure = &rollout.Failure{Problem: *controller.Problemf(rollout.RolloutFailed, "no such image")}
 		}, "Degraded True RolloutFailed false", "Stalled True 0 0001-01-01 00:00:00 +0000 UTC RolloutFailed no such image"},
-		"unreadable record": {func(w *healthyCluster) { w.Record, w.objects.Record, w.Unreadable = nil, nil, "junk" }, "Stalled False RecordUnreadable false", "junk"},
+		"unreadable record": {func(w *healthyCluster) { w.Record, w.objects.Record, w.Unreadable = nil, nil, "junk" },
+			"Stalled False RecordUnreadable false", "junk"},
 		"crash loop": {func(w *healthyCluster) {
 			w.kill("orders-1")
 			w.objects.Pods["orders-1"].Status.ContainerStatuses = []corev1.ContainerStatus{{
-				Name:                 "holdfast",
-				State:                corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
-				LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Message: "starting\nread-only volume\n"}},
+				Name:  "holdfast",
+				State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
+				LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1,
+					Message: "starting\nread-only volume\n"}},
 			}}
 		}, "Degraded True CrashLoopBackOff false", "code 1: read-only volume"},
 	} {
@@ -112,7 +127,8 @@ func TestTheStatusSaysWhatIsWrong(t *testing.T) {
 		c.change(w)
 		list := w.assess()
 		assert.Equal(t, c.want, fmt.Sprintf("%s %s %s %t", w.Status.Phase, meta.FindStatusCondition(list, v1alpha1.ReadyCondition).Status,
-			meta.FindStatusCondition(list, v1alpha1.DegradedCondition).Reason, meta.IsStatusConditionTrue(list, v1alpha1.ReconcilingCondition)), name)
+			meta.FindStatusCondition(list, v1alpha1.DegradedCondition).Reason, meta.IsStatusConditionTrue(list,
+				v1alpha1.ReconcilingCondition)), name)
 		assert.Contains(t, fmt.Sprint(list), c.says, name)
 	}
 }
@@ -131,7 +147,8 @@ func TestSmallChangesOfLagAndSpaceLeaveTheStatusAlone(t *testing.T) {
 	})
 	w.assess()
 	assert.Equal(t, v1alpha1.MemberStatus{
-		Name: "orders-1", Role: "Replica", Ready: true, Voter: true, LagBytes: 1200 * mebibyte, LagSeconds: 75, FreeBytes: 900 * mebibyte, TotalBytes: 1000 * mebibyte,
+		Name: "orders-1", Role: "Replica", Ready: true, Voter: true, LagBytes: 1200 * mebibyte,
+		LagSeconds: 75, FreeBytes: 900 * mebibyte, TotalBytes: 1000 * mebibyte,
 	}, w.Status.Members[1])
 	assert.EqualValues(t, 800*mebibyte, w.Status.Members[0].FreeBytes)
 }
@@ -156,7 +173,7 @@ func TestADeletedClaimIsLetGoOnlyIfTheOthersCanDoWithoutIt(t *testing.T) {
 	} {
 		w := newHealthyCluster(c.size)
 		c.change(w)
-		assert.Same(t, w.objects.Pods[c.want], podToRelease(w.objects, &w.Observation), name)
+		assert.Same(t, w.objects.Pods[c.want], w.podToRelease(), name)
 	}
 }
 
@@ -164,11 +181,11 @@ func TestAClaimGoesOnlyAfterItsMemberAndItsPod(t *testing.T) {
 	w := newHealthyCluster(3)
 	w.Spec.Replicas = 1
 	delete(w.objects.Pods, "orders-2")
-	assert.Empty(t, w.surplusClaims(w.objects), "it is still in the record")
+	assert.Empty(t, w.surplusClaims(), "it is still in the record")
 	w.Record.Members = w.Record.Members[:1]
-	if surplus := w.surplusClaims(w.objects); assert.Len(t, surplus, 1) {
+	if surplus := w.surplusClaims(); assert.Len(t, surplus, 1) {
 		assert.Same(t, w.objects.Claims["orders-2"], surplus[0])
 	}
 	w.Spec.Replicas = 3
-	assert.Empty(t, w.surplusClaims(w.objects), "it is wanted again")
+	assert.Empty(t, w.surplusClaims(), "it is wanted again")
 }

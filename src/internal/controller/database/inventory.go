@@ -80,9 +80,8 @@ func (r *reconciler) findUnlabelledClaims(ctx context.Context, s reconcileState,
 func (r *reconciler) checkRecord(ctx context.Context, s reconcileState, stored *corev1.ConfigMap) error {
 	if identity, known := stored.Data[cluster.DataIdentityKey]; known && identity != s.DataIdentity() {
 		s.Status.Phase = v1alpha1.DatabaseStalled
-		return controller.Stall(fault.Errorf(dataMismatch,
-			"an earlier Database of this name left %s, but the spec asks for %s; make the Database again with the earlier values, or under another name",
-			identity, s.DataIdentity()))
+		return controller.Stall(fault.Errorf(dataMismatch, "an earlier Database of this name left %s, but the spec asks for %s; "+
+			"make the Database again with the earlier values, or under another name", identity, s.DataIdentity()))
 	}
 	if labelled := labels.Merge(stored.Labels, s.Selector()); !labels.Equals(labelled, stored.Labels) {
 		stored.Labels = labelled

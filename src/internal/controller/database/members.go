@@ -10,37 +10,36 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
-	"github.com/holdfast-db/holdfast/src/internal/controller/database/supervisor"
 )
 
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;patch;delete
 
-// tend deletes the claims and pods that the StatefulSet would leave as they are.
-func (r *reconciler) reconcileMembers(ctx context.Context, s reconcileState, objects cluster.Objects, observed *supervisor.Observation) error {
-	for _, claim := range s.surplusClaims(objects) {
+// reconcileMembers deletes the claims and pods that must go, which a StatefulSet with the OnDelete strategy leaves alone.
+func (r *reconciler) reconcileMembers(ctx context.Context, s reconcileState) error {
+	for _, claim := range s.surplusClaims() {
 		if err := r.client.DeleteUnchanged(ctx, claim); err != nil {
 			return err
 		}
 	}
-	for _, pod := range s.stuckPods(objects) {
+	for _, pod := range s.stuckPods() {
 		if err := r.client.DeleteUnchanged(ctx, pod); err != nil {
 			return err
 		}
 	}
-	if pod := podToRelease(objects, observed); pod != nil {
+	if pod := s.podToRelease(); pod != nil {
 		return r.client.DeleteUnchanged(ctx, pod)
 	}
-	return r.replacePods(ctx, s, objects, observed)
+	return r.replacePods(ctx, s)
 }
 
 // surplusClaims are those of members that have left the record, and whose pods are gone.
-func (s reconcileState) surplusClaims(objects cluster.Objects) (surplus []*corev1.PersistentVolumeClaim) {
-	if objects.Record == nil {
+func (s reconcileState) surplusClaims() (surplus []*corev1.PersistentVolumeClaim) {
+	if s.objects.Record == nil {
 		return nil
 	}
-	needed := slices.Concat(objects.Record.Members, s.Intent(s.state).Members)
-	for member, claim := range objects.Claims {
-		if !slices.Contains(needed, member) && objects.Pods[member] == nil {
+	needed := slices.Concat(s.objects.Record.Members, s.Intent(s.objects.State).Members)
+	for member, claim := range s.objects.Claims {
+		if !slices.Contains(needed, member) && s.objects.Pods[member] == nil {
 			surplus = append(surplus, claim)
 		}
 	}
@@ -49,10 +48,11 @@ func (s reconcileState) surplusClaims(objects cluster.Objects) (surplus []*corev
 
 // stuckPods returns the pods that run no server and may never start: they have lost their claim, or the spec
 // has changed while there is no record to roll it out with.
-func (s reconcileState) stuckPods(objects cluster.Objects) (stuck []*corev1.Pod) {
-	for _, member := range s.MemberNames(objects.Size) {
-		pod, claim := objects.Pods[member], objects.Claims[member]
-		if pod != nil && (claim == nil || pod.Status.Phase == corev1.PodPending && (cluster.Deleting(claim) || objects.Record == nil && s.outdated(pod))) {
+func (s reconcileState) stuckPods() (stuck []*corev1.Pod) {
+	for _, member := range s.MemberNames(s.objects.Size) {
+		pod, claim := s.objects.Pods[member], s.objects.Claims[member]
+		if pod != nil && (claim == nil || pod.Status.Phase == corev1.PodPending &&
+			(cluster.Deleting(claim) || s.objects.Record == nil && s.outdated(pod))) {
 			stuck = append(stuck, pod)
 		}
 	}
@@ -61,28 +61,28 @@ func (s reconcileState) stuckPods(objects cluster.Objects) (stuck []*corev1.Pod)
 
 // podToRelease returns a pod that blocks the deletion of its claim, if the other members can do without it. Deleting
 // all claims at once therefore replaces them one by one, and never removes the last copy of the data.
-func podToRelease(objects cluster.Objects, observed *supervisor.Observation) *corev1.Pod {
-	if observed == nil || !observed.Serving() {
+func (s reconcileState) podToRelease() *corev1.Pod {
+	if s.observed == nil || !s.observed.Serving() {
 		return nil
 	}
-	record, ready := observed.Record, readyMembers(objects, observed)
-	for _, member := range slices.Sorted(maps.Keys(objects.Pods)) {
-		if claim := objects.Claims[member]; claim == nil || !cluster.Deleting(claim) {
+	record, ready := s.observed.Record, s.readyMembers()
+	for _, member := range slices.Sorted(maps.Keys(s.objects.Pods)) {
+		if claim := s.objects.Claims[member]; claim == nil || !cluster.Deleting(claim) {
 			continue
 		}
 		others := len(slices.DeleteFunc(slices.Clone(ready), func(m string) bool { return m == member || !record.Sync.Has(m) }))
 		idle := member != record.Primary && !slices.Contains(ready, member)
 		if slices.Contains(ready, record.Primary) && (others > record.Sync.W || idle) {
-			return objects.Pods[member]
+			return s.objects.Pods[member]
 		}
 	}
 	return nil
 }
 
-func readyMembers(objects cluster.Objects, observed *supervisor.Observation) []string {
-	return slices.DeleteFunc(slices.Clone(observed.Record.Members), func(member string) bool {
-		pod := objects.Pods[member]
-		return pod == nil || cluster.Deleting(pod) || !observed.Answers[member].Status.Ready || observed.Answers[member].Pod != pod.UID
+func (s reconcileState) readyMembers() []string {
+	return slices.DeleteFunc(slices.Clone(s.observed.Record.Members), func(member string) bool {
+		pod, answer := s.objects.Pods[member], s.observed.Answers[member]
+		return pod == nil || cluster.Deleting(pod) || !answer.Status.Ready || answer.Pod != pod.UID
 	})
 }
 
@@ -90,16 +90,16 @@ func (s reconcileState) outdated(pod *corev1.Pod) bool {
 	return pod.Annotations[cluster.SettingsAnnotation] != s.plan.Template.PodDigest()
 }
 
-// planOf returns the supervisor's plan if that is for the stored state, and otherwise one that changes no pod.
-func (s reconcileState) planOf(observed *supervisor.Observation) rollout.Plan {
-	if observed != nil && observed.Record != nil && observed.State.Encode() == s.state.Encode() {
-		return observed.Plan
+// currentPlan returns the supervisor's plan if that is for the stored state, and otherwise one that changes no pod.
+func (s reconcileState) currentPlan() rollout.Plan {
+	if s.observed != nil && s.observed.Record != nil && s.observed.State.Encode() == s.objects.State.Encode() {
+		return s.observed.Plan
 	}
-	return rollout.Plan{Template: s.state.StableSettings()}
+	return rollout.Plan{Template: s.objects.State.StableSettings()}
 }
 
 // replacePods deletes the pods that the plan was made for, once the StatefulSet would make the right ones.
-func (r *reconciler) replacePods(ctx context.Context, s reconcileState, objects cluster.Objects, observed *supervisor.Observation) error {
+func (r *reconciler) replacePods(ctx context.Context, s reconcileState) error {
 	if len(s.plan.Replace) == 0 {
 		return nil
 	}
@@ -108,7 +108,7 @@ func (r *reconciler) replacePods(ctx context.Context, s reconcileState, objects 
 		return err // its status wakes the reconciler
 	}
 	for _, member := range s.plan.Replace {
-		if pod := objects.Pods[member]; pod != nil && pod.UID == observed.Pods[member] {
+		if pod := s.objects.Pods[member]; pod != nil && pod.UID == s.observed.Pods[member] {
 			if err := r.client.DeleteUnchanged(ctx, pod); err != nil {
 				return err
 			}

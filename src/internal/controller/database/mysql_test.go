@@ -52,7 +52,8 @@ func TestTheAPIRefusesWhatMySQLCannotDo(t *testing.T) {
 		db.Name, db.Spec.Owner = "other", v1alpha1.SQLName(owner)
 		return s.Create(t.Context(), db, client.DryRunAll)
 	}
-	for version, valid := range map[string]bool{"9": true, "9.1": true, "9.1.0": true, "8": false, "8.40": false, "9.": false, "17": false} {
+	for version, valid := range map[string]bool{"9": true, "9.1": true, "9.1.0": true,
+		"8": false, "8.40": false, "9.": false, "17": false} {
 		assert.Equal(t, valid, create(version, "") == nil, version)
 	}
 	assert.NoError(t, create("9", "postgres"))
@@ -78,6 +79,7 @@ func TestAMySQLDatabaseHasItsOwnImagePortAndBinding(t *testing.T) {
 
 	app := read(s, "orders-app", &corev1.Secret{})
 	assert.EqualValues(t, "servicebinding.io/mysql", app.Type)
-	assert.Equal(t, []string{"mysql", "3306", fmt.Sprintf("mysql://app:%s@orders-rw.%s.svc:3306/app", app.Data["password"], s.Key.Namespace)},
+	assert.Equal(t, []string{"mysql", "3306",
+		fmt.Sprintf("mysql://app:%s@orders-rw.%s.svc:3306/app", app.Data["password"], s.Key.Namespace)},
 		[]string{string(app.Data["type"]), string(app.Data["port"]), string(app.Data["uri"])})
 }

@@ -25,14 +25,15 @@ var testConfig = Config{Pods: controllertest.Pods, Scope: controller.Everything(
 func newState() reconcileState {
 	return reconcileState{now: time.Now(), Cluster: cluster.Cluster{Database: &v1alpha1.Database{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "orders"},
-		Spec:       v1alpha1.DatabaseSpec{Engine: "postgres", Version: "17", Replicas: 3, Storage: resource.MustParse("1Gi"), Database: "app", Owner: "app"},
+		Spec: v1alpha1.DatabaseSpec{Engine: "postgres", Version: "17", Replicas: 3,
+			Storage: resource.MustParse("1Gi"), Database: "app", Owner: "app"},
 	}}}
 }
 
-// rolledOut returns the subject as it is once all members have its spec.
+// rolledOut returns the state as it is once all members have its spec.
 func (s reconcileState) rolledOut() reconcileState {
-	s.state = s.InitialState()
-	s.plan.Template = s.state.Settings
+	s.objects.State = s.InitialState()
+	s.plan.Template = s.objects.State.Settings
 	return s
 }
 
@@ -61,7 +62,8 @@ func TestTheAgentIsToldItsMemory(t *testing.T) {
 func TestAPodTakesTheUsersSettingsButNotThoseOfJobs(t *testing.T) {
 	s, defaults := newState(), testConfig.Pods
 	defaults.Proxy = []corev1.EnvVar{{Name: "HTTPS_PROXY", Value: "http://proxy"}}
-	defaults.Pod = v1alpha1.Pod{NodeSelector: map[string]string{"pool": "spot"}, ImagePullSecrets: []corev1.LocalObjectReference{{Name: "mirror"}}}
+	defaults.Pod = v1alpha1.Pod{NodeSelector: map[string]string{"pool": "spot"},
+		ImagePullSecrets: []corev1.LocalObjectReference{{Name: "mirror"}}}
 	assert.Len(t, s.builder(defaults).PodTemplate().Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, 2)
 
 	s.Spec.Version = "17.2"
@@ -98,5 +100,5 @@ func TestAnnotationsThatPredateTheRecordDoNothing(t *testing.T) {
 	s.Annotations = map[string]string{v1alpha1.PromoteAnnotation: "orders-2", v1alpha1.AcceptDataLossAnnotation: "old"}
 	record, err := failover.Decode(s.NewRecord(failover.New(s.MemberNames(3))).Data[contract.RecordKey])
 	require.NoError(t, err)
-	assert.Equal(t, record, failover.Step(record, s.Intent(s.state), failover.Observation{}))
+	assert.Equal(t, record, failover.Step(record, s.Intent(s.objects.State), failover.Observation{}))
 }

@@ -36,7 +36,7 @@ import (
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;update
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;update
 
-// resync is how soon a change of a Secret is noticed, as the operator may not watch them.
+// resyncInterval is how soon a change of a Secret is noticed, as the operator may not watch them.
 const resyncInterval = 30 * time.Second
 
 // Config is what the operator's flags say about Databases.
@@ -57,10 +57,11 @@ type reconciler struct {
 // reconcileState is what one reconcile knows of a Database. Its methods do no I/O.
 type reconcileState struct {
 	cluster.Cluster
-	now time.Time
-	// state is the stored state of the rollout, and plan says what to do about the pods.
-	state rollout.State
-	plan  rollout.Plan
+	now     time.Time
+	objects cluster.Objects
+	// observed is nil until the supervisor has finished its first round.
+	observed *supervisor.Observation
+	plan     rollout.Plan
 }
 
 // Setup adds the controller to a manager that has controller.ManagerOptions.
@@ -114,19 +115,19 @@ func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (contr
 	if gatherErr != nil {
 		return result, gatherErr
 	}
-	s.state = objects.State
-	s.plan, db.Status.BackupRequest = s.planOf(observed), supervisor.BackupRequest(s.Cluster, s.state)
+	s.objects, s.observed = objects, observed
+	s.plan, db.Status.BackupRequest = s.currentPlan(), supervisor.BackupRequest(s.Cluster, objects.State)
 	s.updateStorageStatus(objects.Claims)
-	restore, bootstrapErr := bootstrap.Reconciler{Cluster: s.Cluster, Client: r.client, Scope: r.config.Scope, Now: s.now}.
-		Reconcile(ctx, &result)
+	bootstrapper := bootstrap.Reconciler{Cluster: s.Cluster, Client: r.client, Scope: r.config.Scope, Now: s.now}
+	restore, bootstrapErr := bootstrapper.Reconcile(ctx, &result)
 	var growth growth
-	applyErr := r.applyChildren(ctx, s, secrets, objects)
+	applyErr := r.applyChildren(ctx, s, secrets)
 	if err = applyErr; err == nil {
 		db.Status.Binding = secrets.Binding()
-		err = r.reconcileMembers(ctx, s, objects, observed)
+		err = r.reconcileMembers(ctx, s)
 	}
 	if err == nil {
-		growth, err = r.growVolumes(ctx, s, objects, observed)
+		growth, err = r.growVolumes(ctx, s)
 	}
 	// Until the supervisor has seen this spec and asked the members, the status stays as it was.
 	if observed != nil && observed.Generation == db.Generation {
@@ -141,23 +142,27 @@ func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (contr
 }
 
 // applyChildren applies the StatefulSet last, so that no pod uses a Secret or ServiceAccount that belongs to someone else.
-func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secrets *credentials.Secrets, objects cluster.Objects) error {
+func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secrets *credentials.Secrets) error {
 	children, owner := r.client.Children, s.Owner()
 	b := builders.Builder{Cluster: s.Cluster, Defaults: r.config.Pods, Settings: s.plan.Template}
 	errs := []error{
 		secrets.ApplyDerived(ctx, r.config.ClusterDomain),
-		controller.Apply(ctx, children, owner, b.ServiceAccount(), func(a *corev1.ServiceAccount) **bool { return &a.AutomountServiceAccountToken }),
-		controller.Apply(ctx, children, owner, b.DisruptionBudget(objects.Size), func(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudgetSpec { return &b.Spec }),
+		controller.Apply(ctx, children, owner, b.ServiceAccount(),
+			func(a *corev1.ServiceAccount) **bool { return &a.AutomountServiceAccountToken }),
+		controller.Apply(ctx, children, owner, b.DisruptionBudget(s.objects.Size),
+			func(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudgetSpec { return &b.Spec }),
 		controller.Apply(ctx, children, owner, b.Role(), func(role *rbacv1.Role) *[]rbacv1.PolicyRule { return &role.Rules }),
 	}
+	serviceSpec := func(service *corev1.Service) *corev1.ServiceSpec { return &service.Spec }
 	for _, service := range b.Services() {
-		errs = append(errs, controller.Apply(ctx, children, owner, service, func(service *corev1.Service) *corev1.ServiceSpec { return &service.Spec }))
+		errs = append(errs, controller.Apply(ctx, children, owner, service, serviceSpec))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	if err := controller.Apply(ctx, children, owner, b.RoleBinding(), func(b *rbacv1.RoleBinding) *[]rbacv1.Subject { return &b.Subjects }); err != nil {
+	subjects := func(b *rbacv1.RoleBinding) *[]rbacv1.Subject { return &b.Subjects }
+	if err := controller.Apply(ctx, children, owner, b.RoleBinding(), subjects); err != nil {
 		return err
 	}
-	return r.applyStatefulSet(ctx, s, b.StatefulSet(objects.Size))
+	return r.applyStatefulSet(ctx, s, b.StatefulSet(s.objects.Size))
 }

@@ -20,7 +20,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
-	"github.com/holdfast-db/holdfast/src/internal/controller/database/supervisor"
 )
 
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=patch
@@ -55,7 +54,8 @@ func (r *reconciler) applyStatefulSet(ctx context.Context, s reconcileState, wan
 		want.Spec.VolumeClaimTemplates = have.Spec.VolumeClaimTemplates
 	}
 	// This also shows that it is this Database's, and that the API server would take its successor.
-	err := controller.Apply(ctx, r.client.Children, s.Owner(), want, func(set *appsv1.StatefulSet) *appsv1.StatefulSetSpec { return &set.Spec })
+	err := controller.Apply(ctx, r.client.Children, s.Owner(), want,
+		func(set *appsv1.StatefulSet) *appsv1.StatefulSetSpec { return &set.Spec })
 	if err != nil || !outgrown {
 		return err
 	}
@@ -64,9 +64,9 @@ func (r *reconciler) applyStatefulSet(ctx context.Context, s reconcileState, wan
 
 // growVolumes asks for the size of the spec on every claim. Only the API server's refusal tells that a class
 // cannot expand, as an operator that is confined to namespaces may not read one.
-func (r *reconciler) growVolumes(ctx context.Context, s reconcileState, objects cluster.Objects, observed *supervisor.Observation) (g growth, err error) {
-	for _, member := range slices.Sorted(maps.Keys(objects.Claims)) {
-		claim := objects.Claims[member]
+func (r *reconciler) growVolumes(ctx context.Context, s reconcileState) (g growth, err error) {
+	for _, member := range slices.Sorted(maps.Keys(s.objects.Claims)) {
+		claim := s.objects.Claims[member]
 		if !inUse(claim) {
 			continue
 		}
@@ -82,12 +82,12 @@ func (r *reconciler) growVolumes(ctx context.Context, s reconcileState, objects 
 			continue
 		}
 		g.growing = append(g.growing, member)
-		if s.awaitsRestart(objects, member) && observed != nil && observed.Record != nil && !restartable(*observed, member) {
-			g.problem = cmp.Or(g.problem, controller.Problemf(restartNeeded,
-				"the file system of %s grows only with a new pod, and no other member can take over unaided; delete the pod when clients can wait", member))
+		if s.awaitsRestart(member) && s.observed != nil && s.observed.Record != nil && !s.restartable(member) {
+			g.problem = cmp.Or(g.problem, controller.Problemf(restartNeeded, "the file system of %s grows only with a new pod, "+
+				"and no other member can take over unaided; delete the pod when clients can wait", member))
 		}
 	}
-	if pod := s.podToRemount(objects, observed, g.growing); pod != nil {
+	if pod := s.podToRemount(g.growing); pod != nil {
 		err = r.client.DeleteUnchanged(ctx, pod)
 	}
 	return g, err
@@ -109,7 +109,8 @@ func (s reconcileState) updateStorageStatus(claims map[string]*corev1.Persistent
 	if len(sizes) == 0 {
 		return
 	}
-	if least := slices.MinFunc(sizes, func(a, b *resource.Quantity) int { return a.Cmp(*b) }); s.Status.Storage == nil || !least.Equal(*s.Status.Storage) {
+	least := slices.MinFunc(sizes, func(a, b *resource.Quantity) int { return a.Cmp(*b) })
+	if s.Status.Storage == nil || !least.Equal(*s.Status.Storage) {
 		s.Status.Storage = least
 	}
 }
@@ -125,11 +126,14 @@ func (s reconcileState) growthProblem(claim *corev1.PersistentVolumeClaim, refus
 	if refusal == "" {
 		return nil
 	}
-	return controller.Problemf(cannotGrow, "claim %s of storage class %q cannot grow to %s: %s; let the class expand volumes if its driver can, or set storage back to %s",
-		claim.Name, ptr.Deref(claim.Spec.StorageClassName, ""), &s.Spec.Storage, refusal, cmp.Or(s.Status.Storage, claim.Status.Capacity.Storage()))
+	return controller.Problemf(cannotGrow, "claim %s of storage class %q cannot grow to %s: %s; "+
+		"let the class expand volumes if its driver can, or set storage back to %s",
+		claim.Name, ptr.Deref(claim.Spec.StorageClassName, ""), &s.Spec.Storage, refusal,
+		cmp.Or(s.Status.Storage, claim.Status.Capacity.Storage()))
 }
 
-func conditionOf(claim *corev1.PersistentVolumeClaim, kind corev1.PersistentVolumeClaimConditionType) *corev1.PersistentVolumeClaimCondition {
+func conditionOf(claim *corev1.PersistentVolumeClaim,
+	kind corev1.PersistentVolumeClaimConditionType) *corev1.PersistentVolumeClaimCondition {
 	for _, c := range claim.Status.Conditions {
 		if c.Type == kind && c.Status == corev1.ConditionTrue {
 			return &c
@@ -139,26 +143,26 @@ func conditionOf(claim *corev1.PersistentVolumeClaim, kind corev1.PersistentVolu
 }
 
 // awaitsRestart is false for a pod that was made since the claim asked for one, so none is restarted twice.
-func (s reconcileState) awaitsRestart(objects cluster.Objects, member string) bool {
-	pod, pending := objects.Pods[member], conditionOf(objects.Claims[member], corev1.PersistentVolumeClaimFileSystemResizePending)
+func (s reconcileState) awaitsRestart(member string) bool {
+	pod, pending := s.objects.Pods[member], conditionOf(s.objects.Claims[member], corev1.PersistentVolumeClaimFileSystemResizePending)
 	return pod != nil && pending != nil && pod.CreationTimestamp.Before(&pending.LastTransitionTime) &&
 		s.now.Sub(pending.LastTransitionTime.Time) >= resizeTimeout
 }
 
 // restartable is true of a replica, and of a primary that hands over when its pod is deleted.
-func restartable(observed supervisor.Observation, member string) bool {
-	return member != observed.Record.Primary || observed.Record.Sync.W > 0
+func (s reconcileState) restartable(member string) bool {
+	return member != s.observed.Record.Primary || s.observed.Record.Sync.W > 0
 }
 
 // podToRemount returns a pod to restart for its file system, the primary's last, and only while all is well.
-func (s reconcileState) podToRemount(objects cluster.Objects, observed *supervisor.Observation, growing []string) (pod *corev1.Pod) {
-	if observed == nil || !observed.Serving() || !observed.Record.Settled(s.Intent(s.state)) || observed.Plan.Activity != "" || s.Bootstrapping() ||
-		len(readyMembers(objects, observed)) < len(observed.Record.Members) {
+func (s reconcileState) podToRemount(growing []string) (pod *corev1.Pod) {
+	if s.observed == nil || !s.observed.Serving() || !s.observed.Record.Settled(s.Intent(s.objects.State)) ||
+		s.observed.Plan.Activity != "" || s.Bootstrapping() || len(s.readyMembers()) < len(s.observed.Record.Members) {
 		return nil
 	}
 	for _, member := range growing {
-		if s.awaitsRestart(objects, member) && restartable(*observed, member) && (pod == nil || pod.Name == observed.Record.Primary) {
-			pod = objects.Pods[member]
+		if s.awaitsRestart(member) && s.restartable(member) && (pod == nil || pod.Name == s.observed.Record.Primary) {
+			pod = s.objects.Pods[member]
 		}
 	}
 	return pod

@@ -14,15 +14,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 // startOnClass returns the first member's claim, which is bound.
 func (s fixture) startOnClass(expands bool) *corev1.PersistentVolumeClaim {
 	s.T.Helper()
-	class := &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: s.Key.Namespace}, Provisioner: "holdfast.test/disk", AllowVolumeExpansion: &expands}
+	class := &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: s.Key.Namespace},
+		Provisioner: "holdfast.test/disk", AllowVolumeExpansion: &expands}
 	require.NoError(s.T, s.Create(s.T.Context(), class))
 	db := s.manifest()
 	db.Spec.StorageClassName = v1alpha1.ObjectName(class.Name)
@@ -43,12 +44,12 @@ func (s fixture) fulfil(claim *corev1.PersistentVolumeClaim) {
 
 func (s fixture) awaitSize(bytes int64) {
 	s.T.Helper()
-	require.EventuallyWithT(s.T, func(c *assert.CollectT) {
+	kubeenv.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		size := s.Resource().Status.Storage
 		require.NotNil(c, size)
 		assert.Equal(c, bytes, size.Value())
 		assert.Contains(c, read(s, "orders-record", &corev1.ConfigMap{}).Data[contract.RuntimeConfigKey], fmt.Sprint(bytes))
-	}, controllertest.Patience, controllertest.Tick)
+	})
 }
 
 func TestRaisingStorageGrowsTheClaimsAndThoseOfNewMembers(t *testing.T) {
@@ -78,7 +79,7 @@ func TestAClassThatCannotExpandIsNamedAndStorageCanGoBack(t *testing.T) {
 	// No member serves here, so the refusal is shown on one that does.
 	w := newHealthyCluster(1)
 	w.Spec.Storage, w.objects.Claims["orders-0"] = s.Resource().Spec.Storage, claim
-	g, err := (&reconciler{client: cluster.Client{Client: s}}).growVolumes(t.Context(), w.reconcileState, w.objects, &w.Observation)
+	g, err := (&reconciler{client: cluster.Client{Client: s}}).growVolumes(t.Context(), w.reconcileState)
 	require.NoError(t, err)
 	list := w.withGrowth(w.assess(), g)
 	assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))
@@ -90,7 +91,8 @@ func TestGrowingIsProgressing(t *testing.T) {
 	w := newHealthyCluster(3)
 	list := w.withGrowth(w.assess(), growth{growing: []string{"orders-1"}})
 	assert.Equal(t, v1alpha1.DatabaseUpdating, w.Status.Phase)
-	assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ProgressingCondition) && meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))
+	assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ProgressingCondition) &&
+		meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))
 }
 
 func TestAPodIsRestartedForItsFileSystemOnlyIfThatIsNeededAndSafe(t *testing.T) {
@@ -106,17 +108,19 @@ func TestAPodIsRestartedForItsFileSystemOnlyIfThatIsNeededAndSafe(t *testing.T) 
 		"the primary of two":   {2, []string{"orders-0"}, func(*healthyCluster) {}, ""},
 		"another is down":      {3, []string{"orders-2"}, func(w *healthyCluster) { w.kill("orders-1") }, ""},
 		"the kubelet may grow": {3, []string{"orders-2"}, func(w *healthyCluster) { w.now = w.now.Add(-time.Second) }, ""},
-		"restarted already":    {3, []string{"orders-2"}, func(w *healthyCluster) { w.objects.Pods["orders-2"].CreationTimestamp.Time = w.now }, ""},
+		"restarted already": {3, []string{"orders-2"},
+			func(w *healthyCluster) { w.objects.Pods["orders-2"].CreationTimestamp.Time = w.now }, ""},
 	} {
 		w := newHealthyCluster(c.size)
 		for _, member := range c.pending {
 			w.objects.Claims[member].Status.Conditions = []corev1.PersistentVolumeClaimCondition{{
-				Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(w.now.Add(-resizeTimeout)),
+				Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue,
+				LastTransitionTime: metav1.NewTime(w.now.Add(-resizeTimeout)),
 			}}
 		}
 		c.change(w)
 		var got string
-		if pod := w.podToRemount(w.objects, &w.Observation, w.Record.Members); pod != nil {
+		if pod := w.podToRemount(w.Record.Members); pod != nil {
 			got = pod.Name
 		}
 		assert.Equal(t, c.want, got, name)

@@ -21,7 +21,10 @@ var ReservedPostgresParameters = []string{
 const ReservedMySQLParameters = `^((loose|skip|enable|disable|maximum)_.*|` +
 	`(rpl_|replicate_|relay_log|gtid_|group_replication_|clone_|plugin|mysqlx|ssl|admin_|initialize|log_error|defaults_).*|` +
 	`replica_(net_timeout|skip_errors|exec_mode|preserve_commit_order)|slave_.*|` +
-	`binlog_(do_db|ignore_db|format|order_commits|error_action|expire_logs_.*)|log_bin|log_bin_index|log_(replica|slave)_updates|sync_(binlog|relay_log)|` +
-	`innodb_(flush_log_at_trx_commit|doublewrite|force_recovery|read_only|fast_shutdown|page_size|.*_dir|.*_directory|directories|data_file_path)|` +
-	`enforce_gtid_consistency|read_only|super_read_only|offline_mode|server_id|persisted_globals_load|init_(file|replica|slave)|early_plugin_load|` +
+	`binlog_(do_db|ignore_db|format|order_commits|error_action|expire_logs_.*)|` +
+	`log_bin|log_bin_index|log_(replica|slave)_updates|sync_(binlog|relay_log)|` +
+	`innodb_(flush_log_at_trx_commit|doublewrite|force_recovery|read_only|fast_shutdown|page_size|` +
+	`.*_dir|.*_directory|directories|data_file_path)|` +
+	`enforce_gtid_consistency|read_only|super_read_only|offline_mode|server_id|` +
+	`persisted_globals_load|init_(file|replica|slave)|early_plugin_load|` +
 	`lower_case_table_names|port|bind_address|socket|pid_file|datadir|basedir|user|daemonize|upgrade|help|version|validate_config)$`

@@ -28,7 +28,8 @@ func (d *Driver) logins() []login {
 	return []login{
 		{d.config.Owner, contract.OwnerAccount, "ALL ON " + database + ".* TO %s", false},
 		{contract.ReplicationUser, contract.ReplicationAccount, "REPLICATION CLIENT, CONNECTION_ADMIN ON *.* TO %s", true},
-		{contract.BackupUser, contract.BackupAccount, "SELECT, SHOW VIEW, TRIGGER, EVENT, LOCK TABLES, SHOW_ROUTINE, PROCESS ON *.* TO %s", true},
+		{contract.BackupUser, contract.BackupAccount,
+			"SELECT, SHOW VIEW, TRIGGER, EVENT, LOCK TABLES, SHOW_ROUTINE, PROCESS ON *.* TO %s", true},
 		{contract.RestoreUser, contract.RestoreAccount, "ALL ON *.* TO %s WITH GRANT OPTION", true},
 	}
 }
@@ -44,7 +45,8 @@ func (d *Driver) makeAccounts(ctx context.Context) error {
 		}
 		statements = append(statements, create, "GRANT "+fmt.Sprintf(l.grant, account(l.user)))
 	}
-	statements = append(statements, fmt.Sprintf(`ALTER USER %s ATTRIBUTE '{"holdfast_id": "%s"}'`, account(contract.ReplicationUser), rand.Text()))
+	statements = append(statements, fmt.Sprintf(`ALTER USER %s ATTRIBUTE '{"holdfast_id": "%s"}'`,
+		account(contract.ReplicationUser), rand.Text()))
 	if err := d.exec(ctx, "SET GLOBAL super_read_only = OFF"); err != nil {
 		return err
 	}
@@ -98,7 +100,8 @@ func (d *Driver) setPasswords(ctx context.Context, logins []login, c contract.Cr
 	if c.Generation() == generation {
 		return generation, nil
 	}
-	err = replicate(ctx, []string{fmt.Sprintf(`ALTER USER %s ATTRIBUTE '{"holdfast_generation": "%d"}'`, account(contract.ReplicationUser), c.Generation())})
+	err = replicate(ctx, []string{fmt.Sprintf(`ALTER USER %s ATTRIBUTE '{"holdfast_generation": "%d"}'`,
+		account(contract.ReplicationUser), c.Generation())})
 	if err != nil {
 		return generation, fmt.Errorf("record the passwords' generation: %w", err)
 	}
@@ -146,7 +149,8 @@ func (s *passwordSetter) outcome() passwordOutcome {
 func (d *Driver) ensurePasswords() {
 	c, err := instance.Credentials() // ensureReplicationUsers reports a failure
 	setter, primaryCtx, logins := &d.primary.passwords, d.primary.ctx, d.logins()
-	if last := setter.outcome(); err != nil || last.digest == c.Digest() && last.failure == "" || !setter.busy.CompareAndSwap(false, true) {
+	if last := setter.outcome(); err != nil || last.digest == c.Digest() && last.failure == "" ||
+		!setter.busy.CompareAndSwap(false, true) {
 		return
 	}
 	go func() {

@@ -27,7 +27,8 @@ func openLocal() (*sql.DB, error) {
 	config := client.NewConfig()
 	config.Net, config.Addr, config.User = "unix", socketFile, "root"
 	config.Params = map[string]string{
-		"sql_log_bin": "0", "sql_mode": "''", "autocommit": "1", "transaction_read_only": "0", "max_execution_time": "0", "lock_wait_timeout": "2",
+		"sql_log_bin": "0", "sql_mode": "''", "autocommit": "1", "transaction_read_only": "0",
+		"max_execution_time": "0", "lock_wait_timeout": "2",
 	}
 	return open(config)
 }

@@ -62,20 +62,20 @@ func New(name string, config contract.Config, logs io.Writer) (*Driver, error) {
 }
 
 // Maintain implements instance.Driver.
-func (d *Driver) Maintain(ctx context.Context, r failover.Record) (seen instance.Observation, err error) {
+func (d *Driver) Maintain(ctx context.Context, r failover.Record) (observed instance.Observation, err error) {
 	if err := d.renewCertificate(ctx); err != nil {
-		return seen, err
+		return observed, err
 	}
 	if d.primary != nil {
-		seen, err = d.maintainPrimary(ctx, r)
+		observed, err = d.maintainPrimary(ctx, r)
 	} else {
-		seen, err = d.maintainReplica(ctx, r)
+		observed, err = d.maintainReplica(ctx, r)
 	}
 	if err == nil {
 		d.purgeBinaryLogs(ctx)
 	}
-	seen.Version, seen.RestartFor = d.version, d.restartFor
-	return seen, err
+	observed.Version, observed.RestartFor = d.version, d.restartFor
+	return observed, err
 }
 
 func (d *Driver) renewCertificate(ctx context.Context) error {

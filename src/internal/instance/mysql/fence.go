@@ -43,13 +43,13 @@ func (d *Driver) Fence(ctx context.Context) (uint64, error) {
 }
 
 func (d *Driver) fenceRunning(ctx context.Context) (uint64, error) {
-	if err := d.step(ctx, "STOP REPLICA IO_THREAD"); err != nil && !hasNumber(err, notReplica) {
+	if err := d.execWithTimeout(ctx, "STOP REPLICA IO_THREAD"); err != nil && !hasNumber(err, notReplica) {
 		return 0, err
 	}
 	if err := d.awaitReplay(ctx); err != nil {
 		return 0, err
 	}
-	if err := d.step(ctx, "STOP REPLICA", "RESET REPLICA ALL"); err != nil {
+	if err := d.execWithTimeout(ctx, "STOP REPLICA", "RESET REPLICA ALL"); err != nil {
 		return 0, err
 	}
 	held, err := d.transactions(ctx)
@@ -62,7 +62,7 @@ func (d *Driver) fenceRunning(ctx context.Context) (uint64, error) {
 
 const notReplica = 1200
 
-func (d *Driver) step(ctx context.Context, statements ...string) error {
+func (d *Driver) execWithTimeout(ctx context.Context, statements ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	return d.exec(ctx, statements...)
@@ -72,8 +72,8 @@ func (d *Driver) step(ctx context.Context, statements ...string) error {
 func (d *Driver) awaitReplay(ctx context.Context) error {
 	began, started, closed := time.Now(), false, false
 	for {
-		step, cancel := context.WithTimeout(ctx, stepTimeout)
-		status, err := readReplicaStatus(step, d.admin)
+		attempt, cancel := context.WithTimeout(ctx, stepTimeout)
+		status, err := readReplicaStatus(attempt, d.admin)
 		cancel()
 		switch {
 		case err != nil || status.applied.position() == status.held.position():
@@ -81,9 +81,9 @@ func (d *Driver) awaitReplay(ctx context.Context) error {
 		case !status.applying && started:
 			return fmt.Errorf("%w: it cannot apply what it has received: %s", instance.ErrCannotStart, status.applyFailure)
 		case !status.applying:
-			started, err = true, d.step(ctx, "START REPLICA SQL_THREAD")
+			started, err = true, d.execWithTimeout(ctx, "START REPLICA SQL_THREAD")
 		case !closed && time.Since(began) > readerTimeout:
-			closed, err = true, d.step(ctx, "SET GLOBAL offline_mode = ON")
+			closed, err = true, d.execWithTimeout(ctx, "SET GLOBAL offline_mode = ON")
 		default:
 			err = process.Pause(ctx)
 		}

@@ -15,8 +15,8 @@ import (
 // A primary does not tell how much each replica has acknowledged, so its agent asks them.
 
 const (
-	probePause = 150 * time.Millisecond
-	probeLimit = 2 * time.Second
+	probeInterval = 150 * time.Millisecond
+	probeTimeout  = 2 * time.Second
 )
 
 // probe keeps asking one member.
@@ -42,7 +42,7 @@ func (d *Driver) startProbe(member string, epoch int64) *probe {
 					p.follow(ctx, db, []string{replicationUserName(member, epoch, true), replicationUserName(member, epoch, false)})
 				}
 			}
-			time.Sleep(probePause)
+			time.Sleep(probeInterval)
 		}
 	}()
 	return p
@@ -53,7 +53,7 @@ func (p *probe) follow(ctx context.Context, db *sql.DB, replicationUsers []strin
 	defer db.Close()
 	defer p.latest.Store(nil)
 	for {
-		attempt, cancel := context.WithTimeout(ctx, probeLimit)
+		attempt, cancel := context.WithTimeout(ctx, probeTimeout)
 		status, err := readReplicaStatus(attempt, db)
 		cancel()
 		switch {
@@ -64,26 +64,26 @@ func (p *probe) follow(ctx context.Context, db *sql.DB, replicationUsers []strin
 		default:
 			p.latest.Store(nil)
 		}
-		time.Sleep(probePause)
+		time.Sleep(probeInterval)
 	}
 }
 
 func (p *probe) follower(status replicaStatus, written uint64) failover.Follower {
 	position := status.held.position()
 	p.caughtUp = p.caughtUp || position >= written || p.goal > 0 && position >= p.goal
-	if time.Since(p.goalSet) > probeLimit {
+	if time.Since(p.goalSet) > probeTimeout {
 		p.goal, p.goalSet = written, time.Now()
 	}
 	return failover.Follower{Position: position, CaughtUp: p.caughtUp}
 }
 
 func (d *Driver) observePrimary(ctx context.Context, r failover.Record) (instance.Observation, error) {
-	probes, seen := d.primary.probes, instance.PrimaryObservation(d.primary.open)
+	probes, observed := d.primary.probes, instance.PrimaryObservation(d.primary.open)
 	written, err := d.transactions(ctx)
 	if err != nil {
-		return seen, err
+		return observed, err
 	}
-	seen.Position = written.position()
+	observed.Position = written.position()
 	for member, p := range probes {
 		if !slices.Contains(r.Members, member) {
 			p.end()
@@ -104,10 +104,10 @@ func (d *Driver) observePrimary(ctx context.Context, r failover.Record) (instanc
 			p.caughtUp, p.goal = false, 0
 			continue
 		}
-		seen.Followers[member] = p.follower(*status, seen.Position)
-		seen.LagSeconds[member], seen.LagBytes[member] = status.lagSeconds, logs.after(status.sourceFile, status.sourceOffset)
+		observed.Followers[member] = p.follower(*status, observed.Position)
+		observed.LagSeconds[member], observed.LagBytes[member] = status.lagSeconds, logs.after(status.sourceFile, status.sourceOffset)
 	}
-	return seen, nil
+	return observed, nil
 }
 
 // anyBehind says whether a replica that is connected lacks some of the log up to position.

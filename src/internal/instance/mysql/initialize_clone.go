@@ -41,7 +41,8 @@ func (d *Driver) Clone(ctx context.Context, dir string, r failover.Record) error
 		return fmt.Errorf("reach %s: %w", r.Primary, err)
 	}
 	if err := d.startUp(ctx, receiver, append([]string{"--skip-networking", "--super-read-only=OFF"}, noDurability...)...); err != nil {
-		return fmt.Errorf("start a server to receive the clone: %w", removeAfter(err, receiver))
+		_ = os.RemoveAll(receiver) // the next try makes it again, or says why it cannot
+		return fmt.Errorf("start a server to receive the clone: %w", err)
 	}
 	err = d.cloneWhenDonorIsFree(ctx, to, dir)
 	d.Stop(false)
@@ -82,9 +83,4 @@ func makeReceiver(ctx context.Context, dir string) error {
 		return err
 	}
 	return os.Rename(dir+".new", dir)
-}
-
-func removeAfter(err error, dir string) error {
-	_ = os.RemoveAll(dir) // the next try makes it again, or says why it cannot
-	return err
 }

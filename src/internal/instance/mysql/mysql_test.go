@@ -55,8 +55,10 @@ func TestOverlappingRangesCountAsTheirUnion(t *testing.T) {
 func TestNoParameterOverridesAManagedSetting(t *testing.T) {
 	for name := range managed("db-0") {
 		name = strings.TrimPrefix(name, "loose_")
-		for _, spelling := range []string{name, "loose_" + name, "skip_" + name, strings.ToUpper(name), strings.ReplaceAll(name, "_", "-")} {
-			assert.NotContains(t, optionFile("db-0", contract.Config{Parameters: map[string]string{spelling: "tampered"}}), "tampered", spelling)
+		for _, spelling := range []string{name, "loose_" + name, "skip_" +
+			name, strings.ToUpper(name), strings.ReplaceAll(name, "_", "-")} {
+			assert.NotContains(t, optionFile("db-0", contract.Config{Parameters: map[string]string{spelling: "tampered"}}),
+				"tampered", spelling)
 		}
 	}
 }

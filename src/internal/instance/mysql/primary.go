@@ -26,7 +26,7 @@ type primary struct {
 	ctx context.Context
 	end context.CancelFunc
 
-	// replicationUsers are the replication accounts, with their passwords. strangers says that a
+	// replicationUsers are the replication accounts, with their passwords. staleSessions says that a
 	// dropped one may still have a session.
 	replicationUsers map[string]dualPassword
 	staleSessions    bool
@@ -90,41 +90,42 @@ func (d *Driver) maintainPrimary(ctx context.Context, r failover.Record) (instan
 	if err != nil {
 		return instance.Observation{}, err
 	}
-	seen, err := d.observePrimary(ctx, r)
+	observed, err := d.observePrimary(ctx, r)
 	if err != nil {
-		return seen, err
+		return observed, err
 	}
-	quorate := failover.Report{Followers: seen.Followers}.Holding(r.Sync.Voters, 0) >= r.Sync.W
+	quorate := failover.Report{Followers: observed.Followers}.Holding(r.Sync.Voters, 0) >= r.Sync.W
 	if err := d.checkWaiting(ctx, quorate); err != nil {
-		return seen, err
+		return observed, err
 	}
 	if r.Established && !p.open {
 		if err := d.exec(ctx, "SET GLOBAL read_only = OFF", "SET GLOBAL offline_mode = OFF"); err != nil {
-			return seen, err
+			return observed, err
 		}
-		p.open, seen.Admitting = true, true
+		p.open, observed.Admitting = true, true
 	}
 	if exclusive {
-		seen.Applied = r.Revision
+		observed.Applied = r.Revision
 	}
 	// A change of an account keeps everyone from logging in while it waits for replicas, those included.
 	if p.open && quorate {
 		d.ensurePasswords()
 	}
 	set := p.passwords.outcome()
-	seen.Passwords, seen.PasswordsFailure = set.generation, set.failure
-	return seen, nil
+	observed.Passwords, observed.PasswordsFailure = set.generation, set.failure
+	return observed, nil
 }
 
-// checkWaiting kills a server that has stopped waiting for replicas, as it does after 49 days or at an
-// administrator's word. It also kills one whose waiting commits hold up the clone that they wait for:
+// checkWaiting kills a server that has stopped waiting for replicas, as it does after 49 days or when an
+// administrator says so. It also kills one whose waiting commits hold up the clone that they wait for:
 // after a restart they are committed, and are acknowledged to nobody.
 func (d *Driver) checkWaiting(ctx context.Context, quorate bool) error {
 	p := d.primary
 	if p.w == 0 {
 		return nil
 	}
-	rows, err := show(ctx, d.admin, "SHOW GLOBAL STATUS WHERE variable_name IN ('Rpl_semi_sync_source_status', 'Rpl_semi_sync_source_wait_sessions')")
+	rows, err := show(ctx, d.admin,
+		"SHOW GLOBAL STATUS WHERE variable_name IN ('Rpl_semi_sync_source_status', 'Rpl_semi_sync_source_wait_sessions')")
 	if err != nil {
 		return err
 	}

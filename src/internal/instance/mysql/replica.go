@@ -28,34 +28,35 @@ func (d *Driver) Follow(ctx context.Context, r failover.Record) error {
 		return err
 	}
 	d.replica = &replica{}
-	return d.step(ctx, fmt.Sprintf(`CHANGE REPLICATION SOURCE TO SOURCE_HOST = %s, SOURCE_PORT = %d, SOURCE_AUTO_POSITION = 1,
+	return d.execWithTimeout(ctx, fmt.Sprintf(`CHANGE REPLICATION SOURCE TO SOURCE_HOST = %s, SOURCE_PORT = %d, SOURCE_AUTO_POSITION = 1,
 		SOURCE_SSL = 1, SOURCE_SSL_CA = %s, SOURCE_SSL_VERIFY_SERVER_CERT = 1,
 		SOURCE_HEARTBEAT_PERIOD = 1, SOURCE_CONNECT_RETRY = 1, SOURCE_RETRY_COUNT = 3`,
 		literal(d.config.Host(r.Primary)), contract.MySQLPort, literal(contract.CAFile)),
 		"START REPLICA SQL_THREAD", "SET GLOBAL offline_mode = OFF")
 }
 
-func (d *Driver) maintainReplica(ctx context.Context, r failover.Record) (seen instance.Observation, err error) {
+func (d *Driver) maintainReplica(ctx context.Context, r failover.Record) (observed instance.Observation, err error) {
 	status, err := readReplicaStatus(ctx, d.admin)
 	if err != nil {
-		return seen, err
+		return observed, err
 	}
 	errant, err := d.errant(ctx, status.held)
 	if err != nil {
-		return seen, err
+		return observed, err
 	}
-	seen = instance.Observation{Position: status.applied.position(), Streaming: status.receiving == "Yes", CannotCatchUp: status.cannotCatchUp(errant)}
-	seen.CaughtUp = seen.Streaming && status.applying && status.lagSeconds < maxReadLagSeconds
-	if seen.Passwords, err = d.notePasswords(ctx); err != nil {
-		return seen, err
+	observed = instance.Observation{Position: status.applied.position(),
+		Streaming: status.receiving == "Yes", CannotCatchUp: status.cannotCatchUp(errant)}
+	observed.CaughtUp = observed.Streaming && status.applying && status.lagSeconds < maxReadLagSeconds
+	if observed.Passwords, err = d.notePasswords(ctx); err != nil {
+		return observed, err
 	}
 	switch {
-	case seen.CannotCatchUp != "":
-		return seen, nil
+	case observed.CannotCatchUp != "":
+		return observed, nil
 	case !status.applying:
-		return seen, d.exec(ctx, "START REPLICA SQL_THREAD")
+		return observed, d.exec(ctx, "START REPLICA SQL_THREAD")
 	}
-	return seen, d.receive(ctx, r, status)
+	return observed, d.receive(ctx, r, status)
 }
 
 // receive gives up a replication user only for one that works. It needs a running applier, or the server would drop

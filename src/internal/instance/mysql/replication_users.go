@@ -23,13 +23,13 @@ const (
 
 const (
 	replicationUserPattern = "^holdfast_(voter|learner)_"
-	isLinkSQL              = "user REGEXP '" + replicationUserPattern + "'"
+	isReplicationUserSQL   = "user REGEXP '" + replicationUserPattern + "'"
 	// dropReplicationUsersSQL runs at each start, before the server takes connections and becomes read-only.
 	dropReplicationUsersSQL = `SET sql_log_bin = 0, group_concat_max_len = 65536, sql_mode = '';
-SET @links = (SELECT concat('DROP USER ', group_concat(quote(user))) FROM mysql.user WHERE ` + isLinkSQL + `);
-SET @links = ifnull(@links, 'DO 0');
-PREPARE links FROM @links;
-EXECUTE links;
+SET @users = (SELECT concat('DROP USER ', group_concat(quote(user))) FROM mysql.user WHERE ` + isReplicationUserSQL + `);
+SET @users = ifnull(@users, 'DO 0');
+PREPARE drop_users FROM @users;
+EXECUTE drop_users;
 `
 )
 
@@ -49,19 +49,20 @@ func replicationUserName(member string, epoch int64, voter bool) string {
 	return fmt.Sprintf("holdfast_%s_%d_%d", kind, contract.Ordinal(member), epoch)
 }
 
-// replicationPassword fits the 32 characters that replication allows.
-func replicationPassword(replicationPassword string) string {
-	if replicationPassword == "" {
+// replicationPassword shortens the account's password to the 32 characters that replication allows.
+func replicationPassword(password string) string {
+	if password == "" {
 		return ""
 	}
-	sum := sha256.Sum256([]byte(replicationPassword))
+	sum := sha256.Sum256([]byte(password))
 	return fmt.Sprintf("%x", sum[:16])
 }
 
 // replicationPasswords returns the one in use, and the alternate or "".
 func replicationPasswords() (current, alternate string, err error) {
 	c, err := instance.Credentials()
-	return replicationPassword(c[contract.ReplicationAccount.PasswordKey()]), replicationPassword(c[contract.ReplicationAccount.AlternateKey()]), err
+	const a = contract.ReplicationAccount
+	return replicationPassword(c[a.PasswordKey()]), replicationPassword(c[a.AlternateKey()]), err
 }
 
 func (d *Driver) replicationUsersAt(r failover.Record, voter bool) (current, alternate replicationUser, err error) {
@@ -78,7 +79,7 @@ func (l replicationUser) tryLogin(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	return db.PingContext(ctx)
 }

@@ -89,8 +89,9 @@ func (d *Driver) checkStart(ctx context.Context) error {
 			return fmt.Errorf("the image lacks MySQL's plugin %s (%s); set pod.image to one that has it", name, file)
 		}
 	}
-	var replicationUsers int
-	if err := d.admin.QueryRowContext(ctx, "SELECT count(*) FROM mysql.user WHERE "+isLinkSQL).Scan(&replicationUsers); err != nil || replicationUsers == 0 {
+	var kept int
+	err := d.admin.QueryRowContext(ctx, "SELECT count(*) FROM mysql.user WHERE "+isReplicationUserSQL).Scan(&kept)
+	if err != nil || kept == 0 {
 		return err
 	}
 	return fmt.Errorf("the server kept the replication accounts of an earlier epoch: %s", d.log.firstFailure())
@@ -158,7 +159,7 @@ func (l *serverLog) firstFailure() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.failure == "" {
-		return "it ended without a word, as it does when it is killed for memory"
+		return "it exited without logging an error, as it does when it is killed for lack of memory"
 	}
 	return l.failure
 }

@@ -40,7 +40,7 @@ type Driver struct {
 	waiting bool
 	// pending is what restartFor has found since the last reload, or nil.
 	pending []string
-	// minimums are from the control file. unlowerable says that the server does not start below them.
+	// minimums are from the control file. needsMinimums says that the server does not start below them.
 	minimums       map[string]int
 	minimumsReadAt time.Time
 	needsMinimums  bool
@@ -56,11 +56,11 @@ func New(name string, config contract.Config, logs io.Writer) (*Driver, error) {
 	if err := process.CheckSeries("postgres", config.Series); err != nil {
 		return nil, err
 	}
-	named, err := account.Variables(contract.RunDir)
+	userEnv, err := account.Variables(contract.RunDir)
 	if err != nil {
 		return nil, err
 	}
-	return &Driver{name: name, config: config, env: append(os.Environ(), named...), log: newServerLog(logs)}, nil
+	return &Driver{name: name, config: config, env: append(os.Environ(), userEnv...), log: newServerLog(logs)}, nil
 }
 
 // Initialize implements instance.Driver. C.UTF-8 sorts by code point, which no new image can change.
@@ -76,7 +76,8 @@ func (d *Driver) Clone(ctx context.Context, dir string, r failover.Record) error
 		return err
 	}
 	return d.runTool(ctx, []string{"PGPASSWORD=" + login.Password}, "pg_basebackup", "--pgdata="+dir, "--no-password", "--no-manifest",
-		"--checkpoint=fast", "--wal-method=stream", "--slot="+slotName(d.name, r.Epoch), "--dbname="+d.conninfo(r.Primary, login.User, "clone of "+d.name))
+		"--checkpoint=fast", "--wal-method=stream", "--slot="+slotName(d.name, r.Epoch),
+		"--dbname="+d.conninfo(r.Primary, login.User, "clone of "+d.name))
 }
 
 // Follow implements instance.Driver.
@@ -87,16 +88,16 @@ func (d *Driver) Follow(ctx context.Context, r failover.Record) error {
 }
 
 // Maintain implements instance.Driver.
-func (d *Driver) Maintain(ctx context.Context, r failover.Record) (seen instance.Observation, err error) {
+func (d *Driver) Maintain(ctx context.Context, r failover.Record) (observed instance.Observation, err error) {
 	if d.mode.role == failover.Primary {
-		seen, err = d.maintainPrimary(ctx, r)
+		observed, err = d.maintainPrimary(ctx, r)
 	} else {
-		seen, err = d.maintainReplica(ctx)
+		observed, err = d.maintainReplica(ctx)
 	}
 	if err == nil {
-		seen.RestartFor, err = d.restartFor(ctx)
+		observed.RestartFor, err = d.restartFor(ctx)
 	}
-	return seen, err
+	return observed, err
 }
 
 func (d *Driver) maintainReplica(ctx context.Context) (instance.Observation, error) {
@@ -106,12 +107,12 @@ func (d *Driver) maintainReplica(ctx context.Context) (instance.Observation, err
 	}
 	// Within a few segments of the primary's last reported position is near enough to serve reads.
 	const nearBytes = 64 << 20
-	seen := instance.Observation{CannotCatchUp: d.log.cannotCatchUp()}
+	observed := instance.Observation{CannotCatchUp: d.log.cannotCatchUp()}
 	err := d.queryRow(ctx, `SELECT `+versionSQL+`, `+generationSQL+`, (pg_last_wal_replay_lsn() - '0/0')::bigint,
 		coalesce(bool_or(status = 'streaming'), false),
 		coalesce(bool_or(status = 'streaming' AND latest_end_lsn - pg_last_wal_replay_lsn() < $1), false) FROM pg_stat_wal_receiver`,
-		nearBytes).Scan(&seen.Version, &seen.Passwords, &seen.Position, &seen.Streaming, &seen.CaughtUp)
-	return seen, err
+		nearBytes).Scan(&observed.Version, &observed.Passwords, &observed.Position, &observed.Streaming, &observed.CaughtUp)
+	return observed, err
 }
 
 const versionSQL = `split_part(current_setting('server_version'), ' ', 1)`

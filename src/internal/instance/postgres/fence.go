@@ -36,7 +36,7 @@ func (d *Driver) Fence(ctx context.Context) (uint64, error) {
 		}
 		d.Stop(err == nil)
 		if restarts == 2 {
-			return 0, fmt.Errorf("fence the server: %w", errors.Join(err, errors.New("it does not come to rest")))
+			return 0, fmt.Errorf("fence the server: %w", errors.Join(err, errors.New("its replay position does not settle")))
 		}
 	}
 }
@@ -66,13 +66,13 @@ func (d *Driver) startUp(ctx context.Context, as mode) error {
 
 var readyLine = regexp.MustCompile(`\nready *\n`)
 
-// announcesReady reads the line that the server keeps for pg_ctl, which spares its log our refused logins.
+// announcesReady reads the line that the server keeps for pg_ctl, so that refused logins do not fill its log.
 func (d *Driver) announcesReady() bool {
 	status, _ := os.ReadFile(filepath.Join(d.dataDir(), "postmaster.pid"))
 	return readyLine.Match(status)
 }
 
-// fenceRunning is not sure of its position if only a restart can tell.
+// fenceRunning fences a running server. sure is false if only a restart can tell its final position.
 func (d *Driver) fenceRunning(ctx context.Context) (position uint64, sure bool, err error) {
 	if err := d.stopReplicating(ctx); err != nil {
 		return 0, false, err
@@ -120,7 +120,8 @@ func (d *Driver) awaitReplay(ctx context.Context) (position uint64, sure bool, e
 	const (
 		replayStateSQL = `SELECT NOT EXISTS (SELECT FROM pg_stat_wal_receiver), EXISTS (
 			SELECT FROM pg_stat_activity WHERE backend_type = 'startup' AND wait_event = 'RecoveryRetrieveRetryInterval')`
-		positionSQL = `SELECT (pg_last_wal_receive_lsn() - '0/0')::bigint, (pg_last_wal_replay_lsn() - '0/0')::bigint, pg_wal_replay_resume() IS NULL`
+		positionSQL = `SELECT (pg_last_wal_receive_lsn() - '0/0')::bigint, (pg_last_wal_replay_lsn() - '0/0')::bigint,
+			pg_wal_replay_resume() IS NULL`
 	)
 	var shortSince time.Time
 	for {

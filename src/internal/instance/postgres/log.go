@@ -17,7 +17,7 @@ const repeatInterval = 30 * time.Second
 var (
 	replicationLine = regexp.MustCompile(`^\S+ \S+ \S+ \[\d+\] (?:walreceiver|startup) ([A-Z]+: .*)`)
 	failureLine     = regexp.MustCompile(`^\S+ \S+ \S+ \[\d+\] (?:postmaster|startup) (?:FATAL|PANIC): +(.*)|^(postgres: .*)`)
-	// cannotCatchUpPattern are the server's only way of saying that a replica can never catch up.
+	// cannotCatchUpPattern matches the server's only way of saying that a replica can never catch up.
 	cannotCatchUpPattern = regexp.MustCompile(`has already been removed|is not in this server's history|is ahead of the WAL flush position|` +
 		`system identifier differs|is behind recovery timeline|before current recovery point|is not a child of database system timeline`)
 )
@@ -26,10 +26,10 @@ var (
 type serverLog struct {
 	to io.Writer
 
-	mu                sync.Mutex
-	shown             map[string]time.Time
-	muted             bool
-	failure, stranded string
+	mu                      sync.Mutex
+	shown                   map[string]time.Time
+	muted                   bool
+	failure, catchUpFailure string
 }
 
 func newServerLog(to io.Writer) *serverLog { return &serverLog{to: to, shown: map[string]time.Time{}} }
@@ -45,7 +45,7 @@ func (l *serverLog) writeLine(line []byte) {
 	if m := replicationLine.FindSubmatch(line); m != nil {
 		message := string(m[1])
 		if cannotCatchUpPattern.MatchString(message) {
-			l.stranded = message
+			l.catchUpFailure = message
 		}
 		if l.muted = time.Since(l.shown[message]) < repeatInterval; !l.muted {
 			if len(l.shown) > 100 {
@@ -68,11 +68,11 @@ func (l *serverLog) lastFailure() string {
 func (l *serverLog) cannotCatchUp() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.stranded
+	return l.catchUpFailure
 }
 
 func (l *serverLog) resetCannotCatchUp() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.stranded = ""
+	l.catchUpFailure = ""
 }

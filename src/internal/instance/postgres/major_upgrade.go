@@ -70,7 +70,8 @@ func (d *Driver) Import(ctx context.Context, dir, from string) error {
 }
 
 func conninfoOf(e endpoint.Endpoint) string {
-	return fmt.Sprintf("host=%s port=%d user=%s sslmode=%s sslrootcert=%s connect_timeout=10", e.Hosts[0].Name, e.Hosts[0].Port, e.User, e.TLS.Mode, e.TLS.CAFile)
+	return fmt.Sprintf("host=%s port=%d user=%s sslmode=%s sslrootcert=%s connect_timeout=10",
+		e.Hosts[0].Name, e.Hosts[0].Port, e.User, e.TLS.Mode, e.TLS.CAFile)
 }
 
 type database struct {
@@ -94,9 +95,11 @@ func databasesOf(ctx context.Context, source endpoint.Endpoint) ([]database, err
 	var databases []database
 	var lost []string
 	err = conn.QueryRow(ctx, `SELECT
-		(SELECT coalesce(json_agg(json_build_object('name', datname, 'template', datistemplate) ORDER BY oid DESC), '[]') FROM pg_database WHERE datname <> 'template0'
+		(SELECT coalesce(json_agg(json_build_object('name', datname, 'template', datistemplate) ORDER BY oid DESC), '[]')
+			FROM pg_database WHERE datname <> 'template0'
 			AND (datname <> 'template1' OR EXISTS (SELECT FROM pg_depend WHERE objid >= 16384))),
-		ARRAY(SELECT format('database %I allows no connections', datname) FROM pg_database WHERE NOT datallowconn AND datname <> 'template0'
+		ARRAY(SELECT format('database %I allows no connections', datname)
+			FROM pg_database WHERE NOT datallowconn AND datname <> 'template0'
 			UNION ALL SELECT format('subscription %I would lose its place', subname) FROM pg_subscription
 			UNION ALL SELECT format('prepared transaction %L is open', gid) FROM pg_prepared_xacts)`).Scan(&databases, &lost)
 	if err == nil && len(lost) > 0 {
@@ -107,18 +110,19 @@ func databasesOf(ctx context.Context, source endpoint.Endpoint) ([]database, err
 
 // importRoles keeps the script, which has the passwords' hashes, in memory.
 func (d *Driver) importRoles(ctx context.Context, source endpoint.Endpoint) error {
-	var script, said bytes.Buffer
+	var script, stderr bytes.Buffer
 	dump := exec.CommandContext(ctx, "pg_dumpall", "--roles-only", "--no-password", "--dbname="+conninfoOf(source))
-	dump.Env, dump.Stdout, dump.Stderr = append(slices.Clone(d.env), "PGPASSWORD="+source.Password), &script, &said
+	dump.Env, dump.Stdout, dump.Stderr = append(slices.Clone(d.env), "PGPASSWORD="+source.Password), &script, &stderr
 	err := dump.Run()
 	if err == nil {
-		load := exec.CommandContext(ctx, "psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse", "--dbname="+localConninfo)
-		load.Env, load.Stderr = d.env, &said
+		load := exec.CommandContext(ctx, "psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1",
+			"--set=VERBOSITY=terse", "--dbname="+localConninfo)
+		load.Env, load.Stderr = d.env, &stderr
 		load.Stdin = strings.NewReader(strings.Replace(script.String(), "\nCREATE ROLE "+superuser+";\n", "\n", 1))
 		err = load.Run()
 	}
 	if err != nil {
-		return fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(said.String()), " "))
+		return fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(stderr.String()), " "))
 	}
 	return nil
 }
@@ -127,7 +131,8 @@ func (d *Driver) importDatabase(ctx context.Context, source endpoint.Endpoint, d
 	name := db.Name
 	// A restore would keep the new server's own, under a dated name.
 	if name == "template1" {
-		if err := errors.Join(d.exec(ctx, "ALTER DATABASE template1 IS_TEMPLATE false"), d.exec(ctx, "DROP DATABASE template1")); err != nil {
+		if err := errors.Join(d.exec(ctx, "ALTER DATABASE template1 IS_TEMPLATE false"),
+			d.exec(ctx, "DROP DATABASE template1")); err != nil {
 			return err
 		}
 	}

@@ -17,7 +17,8 @@ func (d *Driver) Lead(ctx context.Context, r failover.Record) error {
 	if err := d.configure(ctx); err != nil {
 		return err
 	}
-	err := d.exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid();
+	err := d.exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+		WHERE backend_type = 'client backend' AND pid <> pg_backend_pid();
 		SELECT pg_promote(false)`)
 	if err != nil {
 		return err
@@ -25,7 +26,7 @@ func (d *Driver) Lead(ctx context.Context, r failover.Record) error {
 	if err := d.await(ctx, `SELECT NOT pg_is_in_recovery()`); err != nil {
 		return err
 	}
-	if err := d.lower(ctx, r); err != nil {
+	if err := d.lowerToWanted(ctx, r); err != nil {
 		return err
 	}
 	if r.HasHadPrimary {
@@ -40,7 +41,8 @@ func (d *Driver) Lead(ctx context.Context, r failover.Record) error {
 
 func (d *Driver) makeDatabase(ctx context.Context) error {
 	var exists bool
-	if err := d.queryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`, d.config.Database).Scan(&exists); err != nil || exists {
+	if err := d.queryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`,
+		d.config.Database).Scan(&exists); err != nil || exists {
 		return err
 	}
 	return d.exec(ctx, "CREATE DATABASE "+identifier(d.config.Database)+" OWNER "+identifier(d.config.Owner))
@@ -57,12 +59,12 @@ func (d *Driver) maintainPrimary(ctx context.Context, r failover.Record) (instan
 		}
 	}
 	d.ensureRoles(ctx)
-	seen, err := d.observePrimary(ctx)
-	seen.Passwords, seen.PasswordsFailure = d.roles.generation, d.roles.failure
+	observed, err := d.observePrimary(ctx)
+	observed.Passwords, observed.PasswordsFailure = d.roles.generation, d.roles.failure
 	if err == nil && d.enforces(ctx, r.Sync) {
-		seen.Applied = r.Revision
+		observed.Applied = r.Revision
 	}
-	return seen, err
+	return observed, err
 }
 
 // enforces says whether commits wait as configured. After a time without waiting, they begin to only
@@ -93,18 +95,19 @@ func (d *Driver) ensureSlots(ctx context.Context) error {
 		WHERE name NOT IN (SELECT slot_name FROM pg_replication_slots)`, slots)
 }
 
-// dropSlots drops Holdfast's slots but for the sound ones in keep. It ends the users of those that are in
+// dropSlots drops Holdfast's slots except the usable ones in keep. It ends the users of those that are in
 // use, and returns how many of them are left for the next call.
 func (d *Driver) dropSlots(ctx context.Context, keep []string) (left int, err error) {
 	err = d.queryRow(ctx, `SELECT count(*) FILTER (WHERE CASE WHEN active THEN pg_terminate_backend(active_pid) IS NOT NULL
 			ELSE pg_drop_replication_slot(slot_name) IS NULL END)
-		FROM pg_replication_slots WHERE slot_type = 'physical' AND starts_with(slot_name, $1) AND (slot_name <> ALL ($2::name[]) OR wal_status = 'lost')`,
+		FROM pg_replication_slots WHERE slot_type = 'physical' AND starts_with(slot_name, $1)
+			AND (slot_name <> ALL ($2::name[]) OR wal_status = 'lost')`,
 		slotPrefix, append([]string{}, keep...)).Scan(&left)
 	return left, err
 }
 
 func (d *Driver) observePrimary(ctx context.Context) (instance.Observation, error) {
-	seen := instance.PrimaryObservation(d.mode.open)
+	observed := instance.PrimaryObservation(d.mode.open)
 	var senders []struct {
 		Name     string  `json:"name"`
 		Position uint64  `json:"position"`
@@ -116,14 +119,14 @@ func (d *Driver) observePrimary(ctx context.Context) (instance.Observation, erro
 		SELECT application_name AS name, (flush_lsn - '0/0')::bigint AS position, state = 'streaming' AS caught_up,
 			coalesce(extract(epoch FROM replay_lag), 0)::float8 AS lag, coalesce(pg_current_wal_flush_lsn() - replay_lsn, 0)::bigint AS behind
 		FROM pg_stat_replication WHERE usename IN ($1, $2) AND flush_lsn IS NOT NULL) s`,
-		contract.ReplicationUser, contract.ReplicationAccount.AlternateRole()).Scan(&seen.Version, &seen.Position, &senders)
+		contract.ReplicationUser, contract.ReplicationAccount.AlternateRole()).Scan(&observed.Version, &observed.Position, &senders)
 	r := d.mode.record
 	for _, s := range senders {
 		if i := slices.IndexFunc(r.Members, func(m string) bool { return standbyName(m, r.Epoch) == s.Name }); i >= 0 {
-			seen.Followers[r.Members[i]] = failover.Follower{Position: s.Position, CaughtUp: s.CaughtUp}
-			seen.LagSeconds[r.Members[i]] = s.Lag
-			seen.LagBytes[r.Members[i]] = max(s.Behind, 0)
+			observed.Followers[r.Members[i]] = failover.Follower{Position: s.Position, CaughtUp: s.CaughtUp}
+			observed.LagSeconds[r.Members[i]] = s.Lag
+			observed.LagBytes[r.Members[i]] = max(s.Behind, 0)
 		}
 	}
-	return seen, err
+	return observed, err
 }

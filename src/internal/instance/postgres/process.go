@@ -20,8 +20,8 @@ const (
 	// checkpointTimeout bounds the checkpoint that makes a primary's shutdown short.
 	checkpointTimeout = 10 * time.Second
 	// gracefulStopTimeout leaves time for a sender to give up on a dead replica.
-	gracefulStopTimeout = 15 * time.Second
-	abruptLimit         = time.Second
+	gracefulStopTimeout  = 15 * time.Second
+	immediateStopTimeout = time.Second
 )
 
 // Running implements instance.Driver.
@@ -45,7 +45,8 @@ func (d *Driver) start(as mode) error {
 		err = errors.Join(err, os.WriteFile(filepath.Join(d.dataDir(), "standby.signal"), nil, 0o600))
 	}
 	for _, lock := range []string{
-		filepath.Join(d.dataDir(), "postmaster.pid"), filepath.Join(contract.SocketDir, fmt.Sprintf(".s.PGSQL.%d.lock", contract.PostgresPort)),
+		filepath.Join(d.dataDir(), "postmaster.pid"),
+		filepath.Join(contract.SocketDir, fmt.Sprintf(".s.PGSQL.%d.lock", contract.PostgresPort)),
 	} {
 		err = errors.Join(err, os.RemoveAll(lock))
 	}
@@ -53,7 +54,8 @@ func (d *Driver) start(as mode) error {
 		return err
 	}
 
-	d.server, err = process.Start(d.env, d.log.writeLine, "postgres", "-D", d.dataDir(), "-c", "config_file="+filepath.Join(contract.RunDir, settingsFile))
+	d.server, err = process.Start(d.env, d.log.writeLine, "postgres", "-D", d.dataDir(),
+		"-c", "config_file="+filepath.Join(contract.RunDir, settingsFile))
 	d.files, d.waiting, d.pending = files, true, nil
 	return err
 }
@@ -70,7 +72,7 @@ func (d *Driver) Stop(graceful bool) {
 	}
 	d.closeSession()
 	if !graceful || !d.server.Signal(syscall.SIGINT, gracefulStopTimeout) {
-		if !d.server.Signal(syscall.SIGQUIT, abruptLimit) {
+		if !d.server.Signal(syscall.SIGQUIT, immediateStopTimeout) {
 			d.server.Kill()
 		}
 	}

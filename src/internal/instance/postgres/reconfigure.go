@@ -18,7 +18,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/instance/process"
 )
 
-// Configure implements instance.Driver. The server reads the settings on the side first: one that it does
+// Configure implements instance.Driver. The server checks the settings in a separate process first: one that it does
 // not know would keep it from reloading any, those of an election included. Maintain does the reload.
 func (d *Driver) Configure(ctx context.Context, config contract.Config) error {
 	if maps.Equal(config.Parameters, d.config.Parameters) {
@@ -103,9 +103,9 @@ func (d *Driver) refreshMinimums() {
 	}
 }
 
-// lower restarts a server that has just been promoted, and has no clients yet, if it runs with more than is
+// lowerToWanted restarts a server that has just been promoted, and has no clients yet, if it runs with more than is
 // wanted. If it does not start with less, it goes on as it was.
-func (d *Driver) lower(ctx context.Context, r failover.Record) error {
+func (d *Driver) lowerToWanted(ctx context.Context, r failover.Record) error {
 	if d.needsMinimums || len(d.raisedToMinimums()) == 0 {
 		return nil
 	}
@@ -114,7 +114,7 @@ func (d *Driver) lower(ctx context.Context, r failover.Record) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	d.log.writeLine([]byte(fmt.Sprintf("holdfast: keeping %v, as with less %v\n", d.raisedToMinimums(), err)))
+	d.log.writeLine(fmt.Appendf(nil, "holdfast: keeping %v, because with lower values %v\n", d.raisedToMinimums(), err))
 	d.needsMinimums = true
 	return d.startUp(ctx, mode{role: failover.Primary, record: r})
 }

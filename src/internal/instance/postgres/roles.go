@@ -105,7 +105,8 @@ func alternateRoleScript(a contract.Account, user string) string {
 }
 
 func ifRole(name, test, statement string) string {
-	return "DO " + literal(fmt.Sprintf("BEGIN IF to_regrole(%s) %s THEN %s; END IF; END", literal(identifier(name)), test, statement)) + ";"
+	return "DO " + literal(fmt.Sprintf("BEGIN IF to_regrole(%s) %s THEN %s; END IF; END",
+		literal(identifier(name)), test, statement)) + ";"
 }
 
 func setPassword(l contract.Login) string {

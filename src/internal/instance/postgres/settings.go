@@ -72,18 +72,21 @@ func (d *Driver) managed() map[string]string {
 		"log_line_prefix": logPrefix, "lc_messages": "C",
 		// The server must not come back writable by itself.
 		"restart_after_crash":  "off",
-		"wal_receiver_timeout": "4s", "wal_sender_timeout": "8s", "wal_receiver_status_interval": "1s", "wal_retrieve_retry_interval": "200ms",
+		"wal_receiver_timeout": "4s", "wal_sender_timeout": "8s",
+		"wal_receiver_status_interval": "1s", "wal_retrieve_retry_interval": "200ms",
 		"synchronous_standby_names": d.mode.standbyNames(d.name),
 	}
 	switch r := d.mode.record; d.mode.role {
 	case failover.Replica:
-		settings["primary_conninfo"] = d.conninfo(r.Primary, d.mode.user, standbyName(d.name, r.Epoch)) + " passfile=" + filepath.Join(contract.RunDir, passwordFile)
+		settings["primary_conninfo"] = d.conninfo(r.Primary, d.mode.user, standbyName(d.name, r.Epoch)) +
+			" passfile=" + filepath.Join(contract.RunDir, passwordFile)
 		settings["primary_slot_name"] = slotName(d.name, r.Epoch)
 	case "":
 		settings["max_standby_streaming_delay"], settings["max_standby_archive_delay"] = "0", "0" // no query may hold up an election
 	}
 	if d.mode.importing != "" {
-		settings["listen_addresses"], settings["synchronous_standby_names"], settings["fsync"], settings["full_page_writes"] = "", "", "off", "off"
+		settings["listen_addresses"], settings["synchronous_standby_names"] = "", ""
+		settings["fsync"], settings["full_page_writes"] = "off", "off"
 		settings["wal_keep_size"], settings["archive_mode"], settings["default_transaction_read_only"] = "0", "off", "off"
 	}
 	return settings
@@ -107,7 +110,8 @@ func (m mode) standbyNames(self string) string {
 }
 
 func (m mode) hbaConf() string {
-	rules := "local all all trust\nlocal replication all trust\nhostssl replication " + usersOf(contract.ReplicationAccount) + " all scram-sha-256\n"
+	rules := "local all all trust\nlocal replication all trust\nhostssl replication " +
+		usersOf(contract.ReplicationAccount) + " all scram-sha-256\n"
 	if m.open {
 		rules += fmt.Sprintf("hostnossl all %s,%s all reject\nhost all %s all reject\nhost all all all scram-sha-256\n",
 			usersOf(contract.BackupAccount), usersOf(contract.RestoreAccount), usersOf(contract.ReplicationAccount))

@@ -22,7 +22,8 @@ func TestParametersOverrideSizesButCannotWeakenACommit(t *testing.T) {
 	}}
 	lines := strings.Split(d.settings(), "\n")
 	assert.Subset(t, lines, []string{
-		"shared_buffers = '1024MB'", "max_slot_wal_keep_size = '10240MB'", "work_mem = '1MB'", "default_text_search_config = 'pg_catalog.english'",
+		"shared_buffers = '1024MB'", "max_slot_wal_keep_size = '10240MB'", "work_mem = '1MB'",
+		"default_text_search_config = 'pg_catalog.english'",
 		`synchronous_standby_names = 'ANY 1 ("db-1@1", "db-2@1")'`, `search_path = 'a''\nfsync = off'`,
 	})
 	for _, line := range lines {
@@ -54,13 +55,13 @@ func TestOnlyTheReceiverCanSayThatAReplicaCannotCatchUp(t *testing.T) {
 			log.writeLine([]byte(line))
 		}
 	}
-	const stranded = "2026-01-02 03:04:05.678 UTC [42] walreceiver FATAL:  requested WAL segment 01 has already been removed\n"
+	const walRemoved = "2026-01-02 03:04:05.678 UTC [42] walreceiver FATAL:  requested WAL segment 01 has already been removed\n"
 
-	say("2026-01-02 03:04:05.678 UTC [41] client backend app@app ERROR:  has already been removed\n\t" + stranded)
+	say("2026-01-02 03:04:05.678 UTC [41] client backend app@app ERROR:  has already been removed\n\t" + walRemoved)
 	assert.Empty(t, log.cannotCatchUp())
 
 	shown.Reset()
-	say(stranded + stranded + "\tits second line\n")
+	say(walRemoved + walRemoved + "\tits second line\n")
 	assert.Contains(t, log.cannotCatchUp(), "has already been removed")
-	assert.Equal(t, stranded, shown.String(), "and says it once")
+	assert.Equal(t, walRemoved, shown.String(), "and says it once")
 }

@@ -99,7 +99,8 @@ func (r Reconciler) madeRestore(restore *v1alpha1.DatabaseRestore) bool {
 }
 
 func (r Reconciler) waitsFor(restore *v1alpha1.DatabaseRestore) bool {
-	return r.madeRestore(restore) && !cluster.Deleting(restore) && restore.Annotations[bootstrapAnnotation] == controller.Digest(r.Spec.Bootstrap)
+	return r.madeRestore(restore) && !cluster.Deleting(restore) &&
+		restore.Annotations[bootstrapAnnotation] == controller.Digest(r.Spec.Bootstrap)
 }
 
 // bootstrapOutcome returns how a pending bootstrap has ended, or nil. restore may be nil.
@@ -124,7 +125,8 @@ func (r Reconciler) bootstrapOutcome(restore *v1alpha1.DatabaseRestore) *v1alpha
 
 func foundNothing(restore *v1alpha1.DatabaseRestore) bool {
 	last := restore.Status.LastJob
-	return last != nil && jobs.FailedFor(last.Failure, fault.RepositoryEmpty) && meta.IsStatusConditionTrue(restore.Status.Conditions, v1alpha1.StalledCondition)
+	return last != nil && jobs.FailedFor(last.Failure, fault.RepositoryEmpty) &&
+		meta.IsStatusConditionTrue(restore.Status.Conditions, v1alpha1.StalledCondition)
 }
 
 // recordBootstrap leaves the bootstrap pending while there is no record to hold its outcome.
@@ -143,8 +145,8 @@ func (r Reconciler) recordBootstrap(ctx context.Context, outcome *v1alpha1.Boots
 
 func (r Reconciler) startBootstrap(ctx context.Context) error {
 	if !r.Scope.Has(v1alpha1.DatabaseRestoreKind) {
-		return controller.Stall(fault.Errorf(restoreKindOff,
-			"bootstrap needs DatabaseRestore, which this operator has switched off; set the chart's kinds.databaseRestore, or remove bootstrap to start without data"))
+		return controller.Stall(fault.Errorf(restoreKindOff, "bootstrap needs DatabaseRestore, which this operator has switched off; "+
+			"set the chart's kinds.databaseRestore, or remove bootstrap to start without data"))
 	}
 	want := r.Spec.Bootstrap
 	restore := &v1alpha1.DatabaseRestore{
@@ -154,7 +156,8 @@ func (r Reconciler) startBootstrap(ctx context.Context) error {
 			From: want.From, ClusterRef: v1alpha1.ObjectName(r.Name), OnError: want.OnError, Pod: want.Pod,
 		},
 	}
-	restore.Annotations[bootstrapAnnotation], restore.Annotations[controller.BirthAnnotation] = controller.Digest(want), r.Status.Bootstrap.ID
+	restore.Annotations[bootstrapAnnotation] = controller.Digest(want)
+	restore.Annotations[controller.BirthAnnotation] = r.Status.Bootstrap.ID
 	if err := r.Client.Create(ctx, restore); err != nil {
 		return fmt.Errorf("create DatabaseRestore %s: %w", restore.Name, err)
 	}
@@ -203,14 +206,17 @@ func AddConditions(c cluster.Cluster, list []metav1.Condition, restore *v1alpha1
 	message := fmt.Sprintf("bootstrap, by DatabaseRestore %s: %s", c.Names().Bootstrap(), step.Message)
 
 	c.Status.Phase = v1alpha1.DatabaseBootstrapping
-	own := append(health.InProgress(c.Status.Phase, message), controller.Unknown(v1alpha1.ReadyCondition, string(c.Status.Phase), message))
+	own := append(health.InProgress(c.Status.Phase, message),
+		controller.Unknown(v1alpha1.ReadyCondition, string(c.Status.Phase), message))
 	if step.Status == metav1.ConditionFalse {
-		own = append(own, controller.False(v1alpha1.ReadyCondition, step.Reason, message), controller.True(v1alpha1.DegradedCondition, step.Reason, message))
+		own = append(own, controller.False(v1alpha1.ReadyCondition, step.Reason, message),
+			controller.True(v1alpha1.DegradedCondition, step.Reason, message))
 	}
 	stalled := meta.IsStatusConditionTrue(conditions, v1alpha1.StalledCondition)
 	if stalled {
 		c.Status.Phase = v1alpha1.DatabaseStalled
-		own = append(own, controller.True(v1alpha1.StalledCondition, step.Reason, message), controller.False(v1alpha1.ProgressingCondition, step.Reason, message))
+		own = append(own, controller.True(v1alpha1.StalledCondition, step.Reason, message),
+			controller.False(v1alpha1.ProgressingCondition, step.Reason, message))
 	}
 	for _, condition := range own {
 		meta.SetStatusCondition(&list, condition)

@@ -83,9 +83,11 @@ func (b Builder) agentContainer(pod *controller.Pod) corev1.Container {
 	c := pod.Container(controller.MainContainer, cmp.Or(b.Settings.Pod.Image, image), contract.Command)
 	c.Env = append(c.Env,
 		corev1.EnvVar{Name: contract.ConfigVariable, Value: b.agentConfig(c.Resources).Encode()},
-		corev1.EnvVar{Name: contract.NameVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
+		corev1.EnvVar{Name: contract.NameVariable,
+			ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
 	)
-	c.Ports = []corev1.ContainerPort{{Name: b.Spec.Engine, ContainerPort: b.Engine().Port}, {Name: agentPort, ContainerPort: contract.Port}}
+	c.Ports = []corev1.ContainerPort{{Name: b.Spec.Engine, ContainerPort: b.Engine().Port},
+		{Name: agentPort, ContainerPort: contract.Port}}
 	c.ReadinessProbe = httpsProbe(contract.ReadyPath, 1, 3)
 	c.LivenessProbe = httpsProbe(contract.LivePath, 10, 12)
 
@@ -98,7 +100,8 @@ func (b Builder) agentContainer(pod *controller.Pod) corev1.Container {
 		corev1.VolumeMount{Name: cluster.DataVolume, MountPath: contract.VolumeDir},
 		// The runtime's own 64 MiB are too few for parallel queries.
 		pod.Mount("shm", "/dev/shm", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}),
-		readOnly("credentials", contract.CredentialsDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: b.Names().Credentials()}}),
+		readOnly("credentials", contract.CredentialsDir,
+			corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: b.Names().Credentials()}}),
 		readOnly("tls", contract.TLSDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: b.Names().TLS()}}),
 		readOnly("api-token", contract.ServiceAccountDir, apiToken()),
 	)
@@ -121,8 +124,9 @@ func (b Builder) agentConfig(resources corev1.ResourceRequirements) contract.Con
 }
 
 func httpsProbe(path string, periodSeconds, failures int32) *corev1.Probe {
+	get := &corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTPS, Port: intstr.FromString(agentPort), Path: path}
 	return &corev1.Probe{
-		ProbeHandler:     corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTPS, Port: intstr.FromString(agentPort), Path: path}},
+		ProbeHandler:     corev1.ProbeHandler{HTTPGet: get},
 		PeriodSeconds:    periodSeconds,
 		TimeoutSeconds:   3,
 		FailureThreshold: failures,
@@ -167,7 +171,8 @@ func (b Builder) Services() []*corev1.Service {
 	}
 	members := service(b.Names().Members(), "")
 	members.Spec.ClusterIP, members.Spec.PublishNotReadyAddresses = corev1.ClusterIPNone, true
-	return []*corev1.Service{members, service(b.Names().ReadWrite(), v1alpha1.RolePrimary), service(b.Names().ReadOnly(), v1alpha1.RoleReplica)}
+	return []*corev1.Service{members, service(b.Names().ReadWrite(), v1alpha1.RolePrimary),
+		service(b.Names().ReadOnly(), v1alpha1.RoleReplica)}
 }
 
 func (b Builder) DisruptionBudget(size int) *policyv1.PodDisruptionBudget {

@@ -44,7 +44,8 @@ func RenewAuthority(have KeyPair, name string, now time.Time) (KeyPair, error) {
 		return KeyPair{trusted, have.Key}, nil
 	}
 	next, err := issue(&x509.Certificate{
-		Subject:               pkix.Name{Organization: []string{"Holdfast"}, CommonName: name + " " + now.UTC().Format("20060102T150405")},
+		Subject: pkix.Name{Organization: []string{"Holdfast"},
+			CommonName: name + " " + now.UTC().Format("20060102T150405")},
 		NotBefore:             now.Add(-backdating),
 		NotAfter:              now.Add(authorityLifetime),
 		KeyUsage:              x509.KeyUsageCertSign,

@@ -53,7 +53,8 @@ func (c Client) DeleteUnchanged(ctx context.Context, obj client.Object, options 
 	if Deleting(obj) {
 		return nil
 	}
-	err := c.Delete(ctx, obj, append(options, client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())})...)
+	unchanged := client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())}
+	err := c.Delete(ctx, obj, append(options, unchanged)...)
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete %s %s: %w", controller.KindOf(obj), obj.GetName(), err)
 	}
@@ -61,6 +62,7 @@ func (c Client) DeleteUnchanged(ctx context.Context, obj client.Object, options 
 	return nil
 }
 
+// Deleting says whether an object has a deletion timestamp.
 func Deleting(obj client.Object) bool { return !obj.GetDeletionTimestamp().IsZero() }
 
 func (c Cluster) ListClaims(ctx context.Context, reader client.Reader) (map[string]*corev1.PersistentVolumeClaim, error) {

@@ -36,7 +36,8 @@ func (c Cluster) InitialState() rollout.State {
 func (c Cluster) NewRecord(record failover.Record) *corev1.ConfigMap {
 	want := c.Intent(rollout.State{})
 	record.Promote, record.AcceptLoss = want.Promote, want.AcceptLoss
-	stored := &corev1.ConfigMap{ObjectMeta: c.Owner().RetainedMeta(c.Names().Record()), Data: map[string]string{DataIdentityKey: c.DataIdentity()}}
+	stored := &corev1.ConfigMap{ObjectMeta: c.Owner().RetainedMeta(c.Names().Record()),
+		Data: map[string]string{DataIdentityKey: c.DataIdentity()}}
 	StoreBootstrap(stored, c.Status.Bootstrap)
 	c.EncodeRecord(stored, record, c.InitialState())
 	return stored

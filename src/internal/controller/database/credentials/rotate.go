@@ -49,9 +49,8 @@ func (s *Secrets) rotationIntent() rotation.Intent {
 
 // Rotate takes a rotation as far as it can go, and adds it to the result. The Secret for applications must
 // have been applied: they need the password in use before the previous one may end.
-func (s *Secrets) Rotate(
-	ctx context.Context, supervisors *supervisor.Manager, objects cluster.Objects, observed *supervisor.Observation, result *controller.Result,
-) error {
+func (s *Secrets) Rotate(ctx context.Context, supervisors *supervisor.Manager, objects cluster.Objects,
+	observed *supervisor.Observation, result *controller.Result) error {
 	s.describeCredentials()
 	if observed == nil {
 		return nil
@@ -74,7 +73,8 @@ func (s *Secrets) Rotate(
 	}
 	if before.Staged && !s.ring.Staged {
 		result.Events = append(result.Events, controller.Event{
-			Reason: credentialsRotated, Message: "Secret " + s.Names().App() + " has a new password; the previous one works until the next rotation",
+			Reason: credentialsRotated, Message: "Secret " + s.Names().App() +
+				" has a new password; the previous one works until the next rotation",
 		})
 	}
 	s.noteRotation(&result.Conditions, activity, observation)
@@ -157,7 +157,8 @@ func (s *Secrets) describeCredentials() {
 // noteRotation reports a rotation only where the conditions report nothing else. It is routine, so it is not Reconciling.
 func (s *Secrets) noteRotation(conditions *[]metav1.Condition, activity string, observation rotation.Observation) {
 	if activity != "" && meta.IsStatusConditionFalse(*conditions, v1alpha1.ProgressingCondition) {
-		meta.SetStatusCondition(conditions, controller.True(v1alpha1.ProgressingCondition, rotatingCredentials, "rotating the credentials: "+activity))
+		meta.SetStatusCondition(conditions,
+			controller.True(v1alpha1.ProgressingCondition, rotatingCredentials, "rotating the credentials: "+activity))
 	}
 	var failure *v1alpha1.Problem
 	for _, m := range observation.Members {

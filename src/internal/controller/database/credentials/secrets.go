@@ -60,7 +60,8 @@ func Ensure(ctx context.Context, api cluster.Client, c cluster.Cluster, now time
 	s = &Secrets{Cluster: c, client: api, now: now}
 	s.stored, err = s.ensureRetained(ctx, s.Names().Credentials(), func(data secretData) error {
 		owner, app := contract.OwnerAccount, s.Names().App()
-		err := errors.Join(s.recoverKey(ctx, data, owner.UsernameKey(), app, usernameKey), s.recoverKey(ctx, data, owner.PasswordKey(), app, passwordKey))
+		err := errors.Join(s.recoverKey(ctx, data, owner.UsernameKey(), app, usernameKey),
+			s.recoverKey(ctx, data, owner.PasswordKey(), app, passwordKey))
 		s.ring = rotation.Load(data, s.rotationIntent(), s.now)
 		maps.Copy(data, s.ring.Data())
 		return err
@@ -174,7 +175,8 @@ func (s *Secrets) appSecret() *corev1.Secret {
 		Path:     string(s.Spec.Database),
 		RawQuery: engine.URIQuery,
 	}
-	return &corev1.Secret{ObjectMeta: s.Owner().ChildMeta(s.Names().App()), Type: corev1.SecretType("servicebinding.io/" + engine.BindingType), Data: secretData{
+	secretType := corev1.SecretType("servicebinding.io/" + engine.BindingType)
+	return &corev1.Secret{ObjectMeta: s.Owner().ChildMeta(s.Names().App()), Type: secretType, Data: secretData{
 		"type":           []byte(engine.BindingType),
 		"provider":       []byte(controller.Name),
 		"host":           []byte(host),

@@ -4,6 +4,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -100,10 +101,11 @@ func (a assessment) fillStatus() {
 
 func (a assessment) withoutRecord() []metav1.Condition {
 	a.Status.Phase = v1alpha1.DatabaseStalled
-	p := controller.Problemf(RecordMissing, "there are volumes, but ConfigMap %s, which says who is primary, is missing; put it back, or set the annotation %s to elect a primary from the volumes",
-		a.Names().Record(), v1alpha1.AcceptDataLossAnnotation)
+	p := controller.Problemf(RecordMissing, "there are volumes, but ConfigMap %s, which says who is primary, is missing; "+
+		"put it back, or set the annotation %s to elect a primary from the volumes", a.Names().Record(), v1alpha1.AcceptDataLossAnnotation)
 	if a.Unreadable != "" {
-		p = controller.Problemf(recordUnreadable, "ConfigMap %s cannot be used: %s; undo the edit or the downgrade, or delete it and set the annotation %s",
+		p = controller.Problemf(recordUnreadable,
+			"ConfigMap %s cannot be used: %s; undo the edit or the downgrade, or delete it and set the annotation %s",
 			a.Names().Record(), a.Unreadable, v1alpha1.AcceptDataLossAnnotation)
 	}
 	return []metav1.Condition{
@@ -129,7 +131,7 @@ func (a assessment) whileServing() []metav1.Condition {
 		}
 		list = append(list, InProgress(phase, activity)...)
 	case !a.Record.Settled(a.Intent(a.State)) || len(a.namesOf(func(m member) bool { return m.Joining })) > 0:
-		phase = a.keepPhaseOr(v1alpha1.DatabaseCreating, a.keepPhaseOr(v1alpha1.DatabaseUpdating, a.keepPhaseOr(v1alpha1.DatabaseUpgrading, v1alpha1.DatabaseScaling)))
+		phase = a.phaseUnless(v1alpha1.DatabaseScaling, v1alpha1.DatabaseCreating, v1alpha1.DatabaseUpdating, v1alpha1.DatabaseUpgrading)
 		list = append(list, InProgress(phase, fmt.Sprintf("working towards %d ready members", a.Spec.Replicas))...)
 	default:
 		list = append(list, controller.False(v1alpha1.ProgressingCondition, settledReason, "the members are as the spec asks"))
@@ -165,7 +167,7 @@ func (a assessment) withoutPrimary() []metav1.Condition {
 		phase = v1alpha1.DatabaseSwitchingOver
 		ready = controller.False(v1alpha1.ReadyCondition, string(phase), a.Record.Primary+" is handing over to "+a.Record.Successor)
 	default:
-		phase = a.keepPhaseOr(v1alpha1.DatabaseSwitchingOver, v1alpha1.DatabaseFailingOver)
+		phase = a.phaseUnless(v1alpha1.DatabaseFailingOver, v1alpha1.DatabaseSwitchingOver)
 		ready = controller.False(v1alpha1.ReadyCondition, string(phase), a.electionStage())
 	}
 	a.Status.Phase = phase
@@ -192,7 +194,8 @@ func (a assessment) missingQuorum() *v1alpha1.Problem {
 	p := controller.Problemf(noQuorum, "an election needs the votes of %d of %s, and %d can vote; bring the others back",
 		quorum.Needed(), strings.Join(quorum.Voters, ", "), len(present))
 	if len(a.members) > 1 {
-		p.Message += fmt.Sprintf(", or give the annotation %s a new value to go on without commits that only they hold", v1alpha1.AcceptDataLossAnnotation)
+		p.Message += fmt.Sprintf(", or give the annotation %s a new value to go on without commits that only they hold",
+			v1alpha1.AcceptDataLossAnnotation)
 	}
 	return p
 }
@@ -229,11 +232,13 @@ func (a assessment) volumeProblem() *v1alpha1.Problem {
 	if deleted := a.namesOf(func(m member) bool {
 		return a.objects.Claims[m.Name] != nil && cluster.Deleting(a.objects.Claims[m.Name])
 	}); len(deleted) > 0 {
-		return controller.Problemf(claimDeleted, "the claim of %s is being deleted, and goes with the pod; that is replaced once the other members can do without it, so take a backup now if there are none",
+		return controller.Problemf(claimDeleted, "the claim of %s is being deleted, and goes with the pod; "+
+			"that is replaced once the other members can do without it, so take a backup now if there are none",
 			strings.Join(deleted, ", "))
 	}
 	if full := a.namesOf(func(m member) bool { return m.FreeBytes < m.TotalBytes/100*nearlyFullPercent }); len(full) > 0 {
-		return controller.Problemf(volumeNearlyFull, "less than %d%% is free on the volume of %s; delete data, or raise storage", nearlyFullPercent, strings.Join(full, ", "))
+		return controller.Problemf(volumeNearlyFull, "less than %d%% is free on the volume of %s; delete data, or raise storage",
+			nearlyFullPercent, strings.Join(full, ", "))
 	}
 	return nil
 }
@@ -247,12 +252,12 @@ func (a assessment) namesOf(test func(member) bool) (names []string) {
 	return names
 }
 
-// keepPhaseOr keeps phase if the Database is in it already, since the last stage of one phase can look like another.
-func (a assessment) keepPhaseOr(phase, otherwise v1alpha1.DatabasePhase) v1alpha1.DatabasePhase {
-	if cmp.Or(a.Status.Phase, v1alpha1.DatabaseCreating) == phase {
+// phaseUnless returns next, unless the present phase is one of keep: the last stage of those looks like next.
+func (a assessment) phaseUnless(next v1alpha1.DatabasePhase, keep ...v1alpha1.DatabasePhase) v1alpha1.DatabasePhase {
+	if phase := cmp.Or(a.Status.Phase, v1alpha1.DatabaseCreating); slices.Contains(keep, phase) {
 		return phase
 	}
-	return otherwise
+	return next
 }
 
 func InProgress(phase v1alpha1.DatabasePhase, message string) []metav1.Condition {

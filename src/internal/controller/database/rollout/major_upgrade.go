@@ -1,11 +1,16 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/failover"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
@@ -28,7 +33,7 @@ func (s State) prepareCopy(copier Member, o Observation) (cause string) {
 	return ""
 }
 
-// stepCopy orders the copy once the old primary is fenced, as its log holds every acknowledged commit, and
+// stepCopy requests the copy once the old primary is fenced, as its log holds every acknowledged commit, and
 // nothing is acknowledged after it. When the copy is whole, it gives the copier a new record.
 func (s State) stepCopy(r failover.Record, o Observation) (next failover.Record, cause string) {
 	canary := s.Canary
@@ -37,7 +42,8 @@ func (s State) stepCopy(r failover.Record, o Observation) (next failover.Record,
 	switch {
 	case copier.Name == "" || copier.Name == r.Primary:
 		return r, canary.Member + " is no longer a replica"
-	case canary.Copy == nil && r.Paused && r.Electing && source.Role == failover.Fenced && source.Epoch == r.Epoch && source.Data == s.Data():
+	case canary.Copy == nil && r.Paused && r.Electing && source.Role == failover.Fenced &&
+		source.Epoch == r.Epoch && source.Data == s.Data():
 		canary.Copy = &contract.Copy{Member: canary.Member, From: r.Primary, Epoch: r.Epoch}
 		return r, ""
 	case canary.Copy == nil:
@@ -74,4 +80,29 @@ func (s State) switchingFailure(r failover.Record, o Observation) string {
 		return ""
 	}
 	return cause
+}
+
+// compareFormats says whether going from one version to another takes the data to a later format, for
+// good (1), keeps its format (0), or would need an earlier one (-1). running is the version that the
+// servers report, which tells what a tag such as 9 has stood for.
+func compareFormats(from, to Settings, running string) int {
+	if from.Version == to.Version {
+		return 0
+	}
+	digits := controller.EngineOf(to.Engine).FormatDigits
+	if strings.HasPrefix(running+".", from.Version+".") {
+		from.Version = running
+	}
+	return cmp.Compare(slices.Compare(numbers(to.Version, digits), numbers(from.Version, digits)), 0)
+}
+
+// numbers returns the first few of a version. One that is left out stands for the newest.
+func numbers(version string, digits int) []int {
+	all := slices.Repeat([]int{math.MaxInt}, digits)
+	for i, part := range strings.Split(version, ".") {
+		if i < digits {
+			all[i], _ = strconv.Atoi(part) // the API allows nothing else
+		}
+	}
+	return all
 }

@@ -54,7 +54,7 @@ func TestBadSettingsAreUndoneOnTheOneMemberThatTriedThem(t *testing.T) {
 func TestAPodThatIsLostWhileACanaryRunsComesBackAsItWas(t *testing.T) {
 	w := newSimulator(t, "postgres", "16.1", 3)
 	w.want.Version = "16.2"
-	w.harm = func(m *Member) { m.Ready = m.Ready && m.Version == "16.1" }
+	w.fault = func(m *Member) { m.Ready = m.Ready && m.Version == "16.1" }
 	for range 10 {
 		w.round()
 	}
@@ -66,7 +66,7 @@ func TestAPodThatIsLostWhileACanaryRunsComesBackAsItWas(t *testing.T) {
 func TestNoMemberThatWorksIsRestartedWhileAnotherIsDown(t *testing.T) {
 	w := newSimulator(t, "postgres", "16", 3)
 	w.want.Parameters = map[string]string{"static": "1"}
-	w.harm = func(m *Member) {
+	w.fault = func(m *Member) {
 		if m.Name == "db-1" {
 			m.Status, m.PodReady = contract.Status{}, false
 		}
@@ -99,7 +99,8 @@ func TestPostgresIsCopiedWhileWritesPause(t *testing.T) {
 	assert.Empty(t, w.story)
 
 	w.backup.Waiting = ""
-	assert.Equal(t, []string{"db-2 starts on 17", "writes pause", "record of postgres-17", "db-0 starts on 17", "db-1 starts on 17", "db-2 serves"}, w.settle())
+	assert.Equal(t, []string{"db-2 starts on 17", "writes pause", "record of postgres-17",
+		"db-0 starts on 17", "db-1 starts on 17", "db-2 serves"}, w.settle())
 	assert.Equal(t, "postgres-17", w.state().RuntimeConfig(0).Data)
 }
 
@@ -112,24 +113,27 @@ func TestOneMemberGetsASecondForAMajorUpgrade(t *testing.T) {
 }
 
 func TestAnUpgradeThatFailsOrIsCalledOffGoesBack(t *testing.T) {
-	onCopier := func(harm func(*Member)) func(*simulator) {
+	onCopier := func(fault func(*Member)) func(*simulator) {
 		return func(w *simulator) {
-			w.harm = func(m *Member) {
+			w.fault = func(m *Member) {
 				if m.Name == "db-2" && m.Data == "postgres-17" {
-					harm(m)
+					fault(m)
 				}
 			}
 		}
 	}
 	for name, c := range map[string]struct {
 		at    Stage
-		harm  func(*simulator)
+		fault func(*simulator)
 		cause string
 	}{
-		"no backup":                {BackingUp, func(w *simulator) { w.backup.Failure = "the bucket is gone" }, "the bucket is gone"},
-		"no room":                  {Trying, onCopier(func(m *Member) { m.Copy.SourceBytes = 1 << 30 }), "needs 1.6 GiB on each volume, and that of db-0 has 1.0 GiB free"},
-		"rows differ":              {Copying, onCopier(func(m *Member) { m.Copy = &contract.CopyStatus{FailedEpoch: 2, Failure: "rows differ"} }), "rows differ"},
-		"the copier is lost":       {Switching, onCopier(func(m *Member) { m.PodProblem = "its node is gone" }), "db-2: its node is gone"},
+		"no backup": {BackingUp, func(w *simulator) { w.backup.Failure = "the bucket is gone" }, "the bucket is gone"},
+		"no room": {Trying, onCopier(func(m *Member) { m.Copy.SourceBytes = 1 << 30 }),
+			"needs 1.6 GiB on each volume, and that of db-0 has 1.0 GiB free"},
+		"rows differ": {Copying,
+			onCopier(func(m *Member) { m.Copy = &contract.CopyStatus{FailedEpoch: 2, Failure: "rows differ"} }), "rows differ"},
+		"the copier is lost": {Switching, onCopier(func(m *Member) { m.PodProblem = "its node is gone" }),
+			"db-2: its node is gone"},
 		"called off while copying": {Copying, func(w *simulator) { w.want.Version = "16" }, ""},
 		"called off at the last":   {Switching, func(w *simulator) { w.want.Version = "16" }, ""},
 	} {
@@ -137,7 +141,7 @@ func TestAnUpgradeThatFailsOrIsCalledOffGoesBack(t *testing.T) {
 		w.want.Version = "17"
 		w.runTo(c.at)
 		epoch := w.record.Epoch
-		c.harm(w)
+		c.fault(w)
 		w.settle()
 		assert.Equal(t, c.cause == "", w.failure() == "", name)
 		assert.Contains(t, w.failure(), c.cause, name)
@@ -194,6 +198,7 @@ func TestWhichVersionsChangeTheFormatOfTheData(t *testing.T) {
 		{"mysql", "9", "9.6.0", "9.5", -1},
 		{"mysql", "9", "9.6.0", "8.4", -1},
 	} {
-		assert.Equal(t, c.want, compareFormats(Settings{Engine: c.engine, Version: c.from}, Settings{Engine: c.engine, Version: c.to}, c.running), "%+v", c)
+		assert.Equal(t, c.want, compareFormats(Settings{Engine: c.engine, Version: c.from},
+			Settings{Engine: c.engine, Version: c.to}, c.running), "%+v", c)
 	}
 }

@@ -29,14 +29,15 @@ type simulator struct {
 	replicas int
 	retry    string
 	backup   freshbackup.Outcome
-	// harm changes what is seen of a member.
-	harm func(*Member)
+	// fault changes what is seen of a member.
+	fault func(*Member)
 	// story is what happened, in order.
 	story []string
 }
 
 func newSimulator(t *testing.T, engine, version string, replicas int) *simulator {
-	w := &simulator{t: t, want: Settings{Engine: engine, Version: version}, replicas: replicas, pods: map[string]*pod{}, harm: func(*Member) {}}
+	w := &simulator{t: t, want: Settings{Engine: engine, Version: version},
+		replicas: replicas, pods: map[string]*pod{}, fault: func(*Member) {}}
 	w.stored, w.record = State{Settings: w.want}.Encode(), failover.New(membersOf(replicas))
 	w.record.Initialized, w.record.HasHadPrimary, w.record.Established = true, true, true
 	for _, name := range w.record.Members {
@@ -92,13 +93,14 @@ func (w *simulator) see(name string, runtimeConfig contract.RuntimeConfig) Membe
 	default:
 		m.Role, m.Ready, m.PodReady = failover.Replica, true, true
 	}
-	w.harm(&m)
+	w.fault(&m)
 	return m
 }
 
 func (w *simulator) view() Observation {
 	s := w.state()
-	v := Observation{Want: w.want, Retry: w.retry, Backup: w.backup, Settled: w.record.Serving() && len(w.record.Members) == s.Size(w.replicas)}
+	v := Observation{Want: w.want, Retry: w.retry, Backup: w.backup,
+		Settled: w.record.Serving() && len(w.record.Members) == s.Size(w.replicas)}
 	for _, name := range w.record.Members {
 		v.Members = append(v.Members, w.see(name, s.RuntimeConfig(0)))
 	}
@@ -140,7 +142,8 @@ func (w *simulator) failover(s State, plan Plan, v Observation) {
 	case r.Electing:
 		r.Paused, r.Electing = false, false
 	case !r.Established:
-		if following := slices.DeleteFunc(slices.Clone(v.Members), func(m Member) bool { return m.Role != failover.Replica }); len(following) >= r.Sync.W {
+		if following := slices.DeleteFunc(slices.Clone(v.Members),
+			func(m Member) bool { return m.Role != failover.Replica }); len(following) >= r.Sync.W {
 			r.Established, r.Fallback = true, nil
 			w.tell("%s serves", r.Primary)
 		}

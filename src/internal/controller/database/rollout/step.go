@@ -26,7 +26,8 @@ func Step(s State, r failover.Record, o Observation) (State, failover.Record) {
 
 // finished says that all members are ready, and run as they should.
 func (s State) finished(o Observation) bool {
-	return o.allReady() && !slices.ContainsFunc(o.Members, func(m Member) bool { return m.needsRestart(s.Settings) || !m.knowsParameters(s.Settings) })
+	return o.allReady() && !slices.ContainsFunc(o.Members,
+		func(m Member) bool { return m.needsRestart(s.Settings) || !m.knowsParameters(s.Settings) })
 }
 
 func (s State) begin(r failover.Record, o Observation) State {
@@ -38,8 +39,8 @@ func (s State) begin(r failover.Record, o Observation) State {
 	primary, _ := o.member(r.Primary)
 	switch compareFormats(s.Settings, o.Want, primary.Version) {
 	case -1:
-		s.Failure = o.failure(UpgradeRefused, fmt.Sprintf(
-			"version %s cannot read the data of version %s; set version back, or restore a backup into a new Database", o.Want.Version, s.Settings.Version))
+		s.Failure = o.failure(UpgradeRefused, fmt.Sprintf("version %s cannot read the data of version %s; "+
+			"set version back, or restore a backup into a new Database", o.Want.Version, s.Settings.Version))
 	case 0:
 		s.Canary = &Canary{Settings: o.Want, Stage: Trying}
 	default:
@@ -98,7 +99,8 @@ func (s State) tryOnCanary(r failover.Record, o Observation) (cause string) {
 	canary := s.Canary
 	m, chosen := o.member(canary.Member)
 	// One that has become the primary meanwhile is spared.
-	if !chosen || m.Name == r.Primary && len(o.Members) > 1 && !m.down(r) && m.needsRestart(canary.Settings) || m.Name == r.Primary && s.needsCopy() {
+	if !chosen || m.Name == r.Primary && len(o.Members) > 1 && !m.down(r) && m.needsRestart(canary.Settings) ||
+		m.Name == r.Primary && s.needsCopy() {
 		canary.Member = s.chooseCanary(r, o)
 		return ""
 	}

@@ -126,7 +126,8 @@ func TestNoLoginEverFails(t *testing.T) {
 		want, primary := postgres, 0
 		k := Load(nil, want, born)
 		secret := k.Data()
-		mounts, servers := slices.Repeat([]contract.Credentials{k.Credentials}, 3), slices.Repeat([]contract.Credentials{k.Credentials}, 3)
+		mounts, servers := slices.Repeat([]contract.Credentials{k.Credentials},
+			3), slices.Repeat([]contract.Credentials{k.Credentials}, 3)
 		for _, move := range rapid.SliceOfN(rapid.IntRange(0, 17), 200, 200).Draw(t, "moves") {
 			switch i := move % 3; move / 3 {
 			case 0:

@@ -51,10 +51,12 @@ func rolloutEvents(before, after rollout.State, backup freshbackup.Outcome) (lis
 	case was == nil && is != nil:
 		return []controller.Event{{Reason: "RolloutStarted", Message: "trying the new settings, of version " + is.Settings.Version}}
 	case was != nil && is == nil && controller.Digest(after.Settings) == controller.Digest(was.Settings):
-		return []controller.Event{{Reason: "TrialPassed", Message: fmt.Sprintf("the new settings, of version %s, work on %s", was.Settings.Version, was.Member)}}
+		return []controller.Event{{Reason: "TrialPassed",
+			Message: fmt.Sprintf("the new settings, of version %s, work on %s", was.Settings.Version, was.Member)}}
 	case was != nil && is != nil && was.Stage == rollout.BackingUp && is.Stage != was.Stage:
 		if backup.Backups == "" {
-			return []controller.Event{{Warning: true, Reason: "NoBackup", Message: "upgrading without a backup, as no DatabaseBackup names this Database"}}
+			return []controller.Event{{Warning: true, Reason: "NoBackup",
+				Message: "upgrading without a backup, as no DatabaseBackup names this Database"}}
 		}
 		return []controller.Event{{Reason: "BackupTaken", Message: "took " + backup.Backups + " before the upgrade"}}
 	}

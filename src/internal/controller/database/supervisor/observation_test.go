@@ -47,16 +47,19 @@ func TestLabelsFollowTheRecord(t *testing.T) {
 		change func(*Observation)
 		want   [3]string
 	}{
-		"healthy":         {func(*Observation) {}, [3]string{"primary", "replica", "replica"}},
-		"handing over":    {func(o *Observation) { o.Record.Successor = "orders-1" }, [3]string{"", "replica", "replica"}},
-		"out of reach":    {func(o *Observation) { o.Answers["orders-0"], o.Answers["orders-1"] = refused, refused }, [3]string{"primary", "replica", "replica"}},
-		"not ready":       {func(o *Observation) { o.Answers["orders-1"] = answerOf(failover.Replica, false) }, [3]string{"primary", "", "replica"}},
+		"healthy":      {func(*Observation) {}, [3]string{"primary", "replica", "replica"}},
+		"handing over": {func(o *Observation) { o.Record.Successor = "orders-1" }, [3]string{"", "replica", "replica"}},
+		"out of reach": {func(o *Observation) { o.Answers["orders-0"], o.Answers["orders-1"] = refused, refused },
+			[3]string{"primary", "replica", "replica"}},
+		"not ready": {func(o *Observation) { o.Answers["orders-1"] = answerOf(failover.Replica, false) },
+			[3]string{"primary", "", "replica"}},
 		"deposed unaware": {func(o *Observation) { o.Record.Primary = "orders-1" }, [3]string{"", "primary", "replica"}},
 		"left":            {func(o *Observation) { o.Record.Members = o.Record.Members[:2] }, [3]string{"primary", "replica", ""}},
 	} {
 		o := healthy()
 		c.change(o)
-		assert.Equal(t, c.want, [3]string{o.roleLabel("orders-0", "primary"), o.roleLabel("orders-1", "replica"), o.roleLabel("orders-2", "replica")}, name)
+		assert.Equal(t, c.want, [3]string{o.roleLabel("orders-0", "primary"),
+			o.roleLabel("orders-1", "replica"), o.roleLabel("orders-2", "replica")}, name)
 	}
 }
 
@@ -67,6 +70,7 @@ func TestEachElectionAndItsWinnerAreAnnounced(t *testing.T) {
 	won := electing
 	won.Electing, won.Primary = false, "orders-1"
 	assert.Empty(t, failoverEvents(led, led))
-	assert.Equal(t, "[{true ElectionStarted epoch 2: primary orders-0 has stopped or is out of reach}]", fmt.Sprint(failoverEvents(led, electing)))
+	assert.Equal(t, "[{true ElectionStarted epoch 2: primary orders-0 has stopped or is out of reach}]",
+		fmt.Sprint(failoverEvents(led, electing)))
 	assert.Equal(t, "[{false PrimaryElected epoch 2: orders-1 is the primary}]", fmt.Sprint(failoverEvents(electing, won)))
 }

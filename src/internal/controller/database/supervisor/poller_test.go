@@ -51,7 +51,8 @@ func serveAgents(t *testing.T, before func(*http.Request)) (*poller, map[string]
 	p := &poller{domain: domain, port: int(address.Port())}
 	t.Cleanup(p.close)
 	running := &corev1.Pod{Status: corev1.PodStatus{PodIP: address.Addr().String()}}
-	return p, map[string]*corev1.Pod{"orders-0": running, "orders-1": running, "orders-2": {}}, AgentAuth{Token: "token", Authorities: string(authority.Certificates)}
+	return p, map[string]*corev1.Pod{"orders-0": running, "orders-1": running,
+		"orders-2": {}}, AgentAuth{Token: "token", Authorities: string(authority.Certificates)}
 }
 
 func TestAgentsAreAskedByNameWithTheTokenAndTheAuthority(t *testing.T) {
@@ -61,9 +62,11 @@ func TestAgentsAreAskedByNameWithTheTokenAndTheAuthority(t *testing.T) {
 	assert.Len(t, answers, 2)
 	assert.Equal(t, "orders-1.orders-members.shop.svc", answers["orders-1"].Status.Version)
 
-	assert.Equal(t, "it answers 401 Unauthorized", p.poll(t.Context(), pods, AgentAuth{Token: "old", Authorities: auth.Authorities})["orders-0"].Failure)
+	assert.Equal(t, "it answers 401 Unauthorized",
+		p.poll(t.Context(), pods, AgentAuth{Token: "old", Authorities: auth.Authorities})["orders-0"].Failure)
 	other := newAuthority(t)
-	assert.Equal(t, "its certificate is not trusted", p.poll(t.Context(), pods, AgentAuth{Token: "token", Authorities: string(other.Certificates)})["orders-0"].Failure)
+	assert.Equal(t, "its certificate is not trusted",
+		p.poll(t.Context(), pods, AgentAuth{Token: "token", Authorities: string(other.Certificates)})["orders-0"].Failure)
 }
 
 func TestAFrozenMemberHoldsUpOnlyOneRound(t *testing.T) {
@@ -84,5 +87,6 @@ func TestAFrozenMemberHoldsUpOnlyOneRound(t *testing.T) {
 	assert.Less(t, answers["orders-0"].timeouts, rounds)
 
 	thawed.Store(true)
-	assert.Eventually(t, func() bool { return p.poll(t.Context(), pods, auth)["orders-0"].Failure == "" }, time.Minute, 10*time.Millisecond)
+	assert.Eventually(t, func() bool { return p.poll(t.Context(), pods, auth)["orders-0"].Failure == "" },
+		time.Minute, 10*time.Millisecond)
 }

@@ -24,7 +24,7 @@ import (
 const (
 	settledInterval = 500 * time.Millisecond
 	fastInterval    = 100 * time.Millisecond
-	// stuckInterval takes the place of fastInterval once nothing has changed for patience.
+	// stuckInterval takes the place of fastInterval once nothing has changed for StuckAfter.
 	stuckInterval = time.Second
 	StuckAfter    = time.Minute
 	// sampleInterval is how often lag and space are passed on while nothing else changes.
@@ -203,7 +203,8 @@ func (s *supervisor) rebuild(ctx context.Context, reports map[string]failover.Re
 		return false, fmt.Errorf("rebuild the record: %w", err)
 	}
 	s.stored = stored
-	s.recordEvents(ctx, controller.Event{Warning: true, Reason: "RecordRebuilt", Message: "made a new record; its election waits for every member"})
+	s.recordEvents(ctx, controller.Event{Warning: true, Reason: "RecordRebuilt",
+		Message: "made a new record; its election waits for every member"})
 	return true, nil
 }
 
