@@ -45,7 +45,7 @@ func newHealthyCluster(size int32) *healthyCluster {
 		w.Answers[name] = supervisor.Answer{Status: contract.Status{Report: report, Data: "postgres-17",
 			Ready: true, Version: "17.2", FreeBytes: 900 * mebibyte, TotalBytes: 1000 * mebibyte}}
 		w.objects.Pods[name], w.objects.Claims[name] = &corev1.Pod{ObjectMeta: w.builder(testConfig.Pods).PodTemplate().ObjectMeta}, &corev1.PersistentVolumeClaim{}
-		w.objects.Pods[name].Name = name
+		w.objects.Pods[name].Name, w.objects.Pods[name].Status.Phase = name, corev1.PodRunning
 	}
 	w.observed = &w.Observation
 	w.assess()
