@@ -139,37 +139,36 @@ func TestMySQLABackupSucceedsUnderSteadyTruncateAndDrop(t *testing.T) {
 	})
 }
 
-// At every try, a table is made after the snapshot, and changed between the listing and its first read.
+// At every try, a table is made just before the snapshot, and changed before the backup opens it.
 func TestMySQLOnlyATableThatMayBeLostIsReportedAsNotBackedUp(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		change string
 		warns  bool
 	}{
-		"kept":          {`DO %d, %d`, false},
-		"dropped":       {`DROP TABLE work%d; DO %d`, false},
-		"renamed again": {`RENAME TABLE work%d TO work%d`, true},
+		"dropped":    {`DROP TABLE work%d`, false},
+		"made again": {`DROP TABLE work%d; CREATE TABLE work%[1]d (n int)`, false},
+		"renamed":    {`RENAME TABLE work%d TO saved%[1]d`, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newMySQLFixture(t, `CREATE TABLE notes (n int); INSERT INTO notes VALUES (1)`)
 			f.Work.Jobs = 1
 			var n atomic.Int64
-			var snapshotBegun atomic.Bool
+			var made atomic.Bool
 			f.opts.Source = through(f.my.StartProxy(t, func(s string) bool {
 				switch current := n.Load(); {
 				case s == "SELECT 1 FROM `notes` LIMIT 1":
-					snapshotBegun.Store(true)
-				case strings.HasPrefix(s, "SELECT table_name, table_type") && snapshotBegun.Swap(false):
 					f.exec(fmt.Sprintf(`CREATE TABLE work%d (n int)`, n.Add(1)))
-				case s == fmt.Sprintf("SELECT 1 FROM `work%d` LIMIT 1", current):
-					f.exec(fmt.Sprintf(c.change, current, n.Add(1)))
+					made.Store(true)
+				case s == fmt.Sprintf("SELECT 1 FROM `work%d` LIMIT 1", current) && made.Swap(false):
+					f.exec(fmt.Sprintf(c.change, current))
 				}
 				return true
 			}), f.opts.Source)
 			outcome, err := f.run()
 			require.NoError(t, err)
-			assert.Greater(t, n.Load(), int64(5), "each try met a new table")
+			assert.EqualValues(t, 5, n.Load(), "each try missed a table")
 			assert.Equal(t, c.warns, warned(outcome.Warnings, fault.NotBackedUp) != "", outcome.Warnings)
 		})
 	}

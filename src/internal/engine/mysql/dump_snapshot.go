@@ -18,7 +18,7 @@ const (
 	openBatch = 50
 	// snapshotTries is how often the leader begins again after a schema change has got in between.
 	snapshotTries = 5
-	// maxListings bounds how often the tables are listed after the snapshot.
+	// maxListings bounds the search for a renamed table among tables that keep coming and going.
 	maxListings = 20
 )
 
@@ -49,47 +49,71 @@ func (d *dump) takeSnapshot(ctx context.Context) ([]relation, error) {
 	// A missed table may be an old one that a RENAME was replacing while the tables were listed. The next try
 	// opens it before the snapshot.
 	for try := 1; ; try++ {
-		found, err := d.trySnapshot(ctx, listed, sizes)
+		tables, missed, err := d.trySnapshot(ctx, listed, sizes)
 		switch {
-		case try < snapshotTries && (len(found.missed) > 0 || isCode(err, deadlock)):
-			listed = slices.Concat(found.tables, found.missed, listed)
+		case try < snapshotTries && (len(missed) > 0 || isCode(err, deadlock)):
+			listed = slices.Concat(tables, missed, listed)
 			slices.SortStableFunc(listed, byName)
 			listed = slices.CompactFunc(listed, func(a, b relation) bool { return a.name == b.name })
 			closeAll(d.sessions[1:])
 			d.sessions, d.shared = d.sessions[:1], nil
 			continue
-		case len(found.vanished) > 0:
-			d.opts.Warn(fault.NotBackedUp, "database %q: tables were renamed or dropped each time that the backup "+
-				"tried to open them, and are not in it: %s", d.database, engine.Some(found.vanished))
+		case len(missed) > 0:
+			var renamed bool
+			if renamed, err = d.mayBeRenamed(ctx, tables, missed); renamed {
+				d.opts.Warn(fault.NotBackedUp, "database %q: tables that may have been renamed at the moment of the "+
+					"snapshot are not in the backup: %s", d.database, engine.Some(missed))
+			}
 		}
-		return found.tables, err
+		return tables, err
 	}
 }
 
-// snapshotTables is what one try at a snapshot found.
-type snapshotTables struct {
-	tables []relation
-	// missed were listed after the snapshot, and it cannot read them. One that was made after the snapshot, or
-	// that has been dropped, is no loss.
-	missed []relation
-	// vanished are those that went away even during the last listing, so their rows may live on under another name.
-	vanished []relation
+// mayBeRenamed says whether the rows of a missed table may live on under another name. If not, the missed tables
+// were made after the leader opened the others, or have been dropped, as work tables are, and are no loss.
+// The snapshot can read a renamed table, but not one that was made after it.
+func (d *dump) mayBeRenamed(ctx context.Context, tables, missed []relation) (bool, error) {
+	c, err := d.server.open(ctx, "") // on MySQL, the leader sees the catalog as it was at the snapshot
+	if err != nil {
+		return true, ctx.Err()
+	}
+	defer c.close()
+	dumped := namesOf(tables)
+	for range maxListings {
+		listed, err := listRelations(ctx, c, d.database)
+		if err != nil {
+			return false, err
+		}
+		vanished := false
+		for _, r := range listed {
+			if dumped[r.name] || !slices.ContainsFunc(missed, func(m relation) bool { return m.engine == r.engine }) {
+				continue
+			}
+			err := d.readFirstRow(ctx, r)
+			if !isCode(err, unknownTable, definitionChanged) {
+				return err == nil, err
+			}
+			vanished = vanished || isCode(err, unknownTable)
+		}
+		if !vanished {
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
 func byName(a, b relation) int { return strings.Compare(a.name, b.name) }
 
-func (d *dump) trySnapshot(ctx context.Context, listed []relation, sizes map[string]int64) (found snapshotTables, err error) {
+func (d *dump) trySnapshot(ctx context.Context, listed []relation, sizes map[string]int64) (tables, missed []relation, err error) {
 	leader := d.sessions[0]
-	var tables []relation
 	if err := leader.run(ctx, repeatableRead, "START TRANSACTION"); err != nil {
-		return found, err
+		return nil, nil, err
 	}
-	if err := d.reportingWaits(ctx, leader,
-		func() (err error) { tables, err = d.takeMetadataLocks(ctx, listed); return err }); err != nil {
-		return found, err
+	if err := d.reportingWaits(ctx, leader, func() (err error) { tables, err = d.takeMetadataLocks(ctx, listed); return err }); err != nil {
+		return nil, nil, err
 	}
 	if err := d.shareSnapshot(ctx, tables, sizes); err != nil {
-		return found, err
+		return nil, nil, err
 	}
 	d.taken = time.Now().UTC()
 	return d.addNewTables(ctx, tables)
@@ -151,10 +175,10 @@ func (d *dump) readFirstRow(ctx context.Context, r relation) error {
 	return err
 }
 
-// addNewTables adds the tables that were made or renamed between the listing and the snapshot. A table that
-// vanishes before it is opened may have been renamed, so the tables are listed again until none does. MariaDB's
-// listing can overlook a table that is being renamed, so there it always takes several.
-func (d *dump) addNewTables(ctx context.Context, tables []relation) (found snapshotTables, _ error) {
+// addNewTables adds the tables that were made or renamed between the listing and the snapshot, and returns
+// as missed those that the snapshot cannot read. MariaDB's listing can overlook a table that is being renamed,
+// so there it takes several.
+func (d *dump) addNewTables(ctx context.Context, tables []relation) (_, missed []relation, _ error) {
 	known := map[string]relation{}
 	for _, r := range tables {
 		known[r.name] = r
@@ -163,16 +187,15 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) (found snaps
 	if d.server.info.Flavor == mariaDB {
 		listings = 3
 	}
-	var unlocked, missed []relation
-	for n := 0; n < listings || len(found.vanished) > 0 && n < maxListings; n++ {
-		found.vanished = nil
+	var unlocked []relation
+	for range listings {
 		listed, err := d.listTables(ctx)
 		if err != nil {
-			return found, err
+			return nil, nil, err
 		}
 		for _, r := range listed {
 			if before, ok := known[r.name]; ok && before != r {
-				return found, fmt.Errorf("%w: table %s changed its engine while the snapshot was taken", engine.ErrRetry, r)
+				return nil, nil, fmt.Errorf("%w: table %s changed its engine while the snapshot was taken", engine.ErrRetry, r)
 			} else if ok {
 				continue
 			}
@@ -180,12 +203,10 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) (found snaps
 				err = d.reportingWaits(ctx, d.sessions[0], func() error { return d.readFirstRow(ctx, r) })
 			}
 			switch {
-			case isCode(err, unknownTable):
-				missed, found.vanished, err = append(missed, r), append(found.vanished, r), nil
-			case isCode(err, definitionChanged):
+			case isCode(err, unknownTable, definitionChanged):
 				missed, err = append(missed, r), nil
 			case err != nil:
-				return found, err
+				return nil, nil, err
 			default:
 				tables, known[r.name] = append(tables, r), r
 				if d.needsTableLock(r) && !d.locked[r.name] {
@@ -198,6 +219,5 @@ func (d *dump) addNewTables(ctx context.Context, tables []relation) (found snaps
 	slices.SortFunc(missed, byName)
 	d.warnOfUnlocked(unlocked, "they were made at the moment of the snapshot")
 	slices.SortFunc(tables, byName)
-	found.tables, found.missed = tables, slices.Compact(missed)
-	return found, nil
+	return tables, slices.Compact(missed), nil
 }
