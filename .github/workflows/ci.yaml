@@ -18,7 +18,7 @@ jobs:
       fail-fast: false
       matrix:
         # test includes `ct lint`, and e2e includes `ct install`. Docker answers here, so e2e runs on kind.
-        targets: [lint verify, test, e2e, vulncheck]
+        targets: [lint verify, test, race, e2e, vulncheck]
     steps:
       - uses: actions/checkout@v5
         with:
