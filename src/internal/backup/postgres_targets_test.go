@@ -132,7 +132,8 @@ func TestAnExtensionThatTheTargetHasIsUsedAndKeepsItsRows(t *testing.T) {
 func TestAnExtensionsRowsComeBeforeTheTablesThatNeedThem(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, scheduler+`INSERT INTO tools.jobs VALUES ('mine');
-		CREATE FUNCTION known() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT 1 / count(*) FROM tools.jobs); END';
+		CREATE FUNCTION known() RETURNS int IMMUTABLE LANGUAGE plpgsql SET row_security = on
+			AS 'BEGIN RETURN (SELECT 1 / count(*) FROM tools.jobs); END';
 		CREATE TABLE computed (n int GENERATED ALWAYS AS (known()) STORED)`)
 	f.backUp()
 	owner := createRole(t, f.pg, "")

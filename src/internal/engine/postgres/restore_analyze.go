@@ -70,7 +70,8 @@ func (l *loader) analyzeEach(ctx context.Context, tables []storedTable) error {
 		for _, part := range l.entries.OfObjects(t.Parts) {
 			e.Needs = append(slices.Clip(e.Needs), part.ID)
 		}
-		if err := l.executeWithSearchPath(ctx, e, "ANALYZE "+t.sql()+";"); l.isRejection(err) {
+		err := l.withFreeLocks(ctx, func() error { return l.executeWithSearchPath(ctx, e, "ANALYZE "+t.sql()+";") })
+		if l.isRejection(err) {
 			l.notes.add(fault.NotRestored, "ANALYZE failed, so the planner has no statistics on", t.relationName.String())
 		} else if err != nil {
 			return err

@@ -35,7 +35,7 @@ func (l *loader) create(ctx context.Context, e entry) error {
 		}
 	}
 	for i, sql := range e.Statements {
-		err := l.execute(ctx, e, sql)
+		err := l.withFreeLocks(ctx, func() error { return l.execute(ctx, e, sql) })
 		exists := true
 		switch {
 		case !l.isRejection(err):

@@ -45,13 +45,13 @@ func (p *inPlace) beginSteps(ctx context.Context, defaults defaultGrants) (*step
 }
 
 func (s *steps) commitIfNeeded(ctx context.Context, objects int) error {
-	if s.uncounted += objects; s.uncounted < objectsPerLockCount {
+	if s.uncounted += objects; s.uncounted < objectsPerLockCount && objects != allLocks {
 		return nil
 	}
 	s.uncounted = 0
 	c := s.session
 	full, err := value[bool](ctx, c, `SELECT count(*) > $1 AND count(*) FILTER (WHERE pid = pg_backend_pid()) > $1 / 4 FROM pg_locks`, s.limit)
-	if err != nil || !full {
+	if err != nil || !full && objects != allLocks {
 		return err
 	}
 	if !s.interrupted {

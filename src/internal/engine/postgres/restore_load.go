@@ -42,6 +42,21 @@ type loader struct {
 	analyzed []string
 }
 
+// allLocks asks releaseLocks to release them whatever their number.
+const allLocks = -1
+
+// withFreeLocks runs work again if it found the lock table full of the restore's own earlier locks. A statement
+// about a partitioned table locks all its partitions.
+func (l *loader) withFreeLocks(ctx context.Context, work func() error) error {
+	if err := work(); !isLockTableFull(err) || !l.sessions[0].inTransaction() {
+		return err
+	}
+	if err := l.releaseLocks(ctx, allLocks); err != nil {
+		return err
+	}
+	return work()
+}
+
 func keepLocks(context.Context, int) error { return nil }
 
 func newLoader(ctx context.Context, r *restore) (*loader, error) {
