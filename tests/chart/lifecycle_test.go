@@ -35,7 +35,8 @@ func newRepository(t *testing.T) repository {
 	t.Helper()
 	dir, address := t.TempDir(), freeAddress(t)
 	config := filepath.Join(dir, "config.yml")
-	text := fmt.Sprintf("version: 0.1\nlog: {level: warn, accesslog: {disabled: true}}\nstorage: {filesystem: {rootdirectory: %q}}\nhttp: {addr: %q}\n", dir, address)
+	text := fmt.Sprintf("version: 0.1\nlog: {level: warn, accesslog: {disabled: true}}\nstorage: {filesystem: "+
+		"{rootdirectory: %q}}\nhttp: {addr: %q}\n", dir, address)
 	require.NoError(t, os.WriteFile(config, []byte(text), 0o600))
 	background(t, filepath.Join(testenv.Bin(t, "registry"), "docker-registry"), "serve", config)
 	require.Eventually(t, func() bool {
@@ -44,7 +45,8 @@ func newRepository(t *testing.T) repository {
 	}, waitTimeout, pollInterval)
 
 	t.Setenv("DOCKER_CONFIG", dir)
-	client, err := registry.NewClient(registry.ClientOptPlainHTTP(), registry.ClientOptCredentialsFile(filepath.Join(dir, "logins.json")))
+	client, err := registry.NewClient(registry.ClientOptPlainHTTP(),
+		registry.ClientOptCredentialsFile(filepath.Join(dir, "logins.json")))
 	require.NoError(t, err)
 	return repository{t: t, client: client, name: address + "/charts/holdfast"}
 }

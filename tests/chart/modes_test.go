@@ -45,7 +45,8 @@ func (c *cluster) backUpAndRestore(namespace string) {
 // runDatabase waits until a Database has all its children.
 func (c *cluster) runDatabase(namespace string) {
 	c.t.Helper()
-	db := &v1alpha1.Database{Spec: v1alpha1.DatabaseSpec{Engine: "postgres", Version: "17", Replicas: 1, Storage: resource.MustParse("1Gi")}}
+	db := &v1alpha1.Database{Spec: v1alpha1.DatabaseSpec{Engine: "postgres", Version: "17", Replicas: 1,
+		Storage: resource.MustParse("1Gi")}}
 	db.Namespace, db.Name = namespace, "shop"
 	c.create(db)
 	c.eventually(func(t *assert.CollectT) {
@@ -67,7 +68,8 @@ func TestApplicationsAloneNeedNothingOfOtherKinds(t *testing.T) {
 	home := c.namespace()
 	c.install(home, loadChart(t), "kinds: {database: false, databaseBackup: false, databaseRestore: false}")
 	c.operator(home).start()
-	app := &v1alpha1.AppInstance{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace(), Name: "shop"}, Spec: v1alpha1.AppInstanceSpec{Image: "shop:1", Port: 80}}
+	app := &v1alpha1.AppInstance{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace(), Name: "shop"},
+		Spec: v1alpha1.AppInstanceSpec{Image: "shop:1", Port: 80}}
 	c.create(app)
 	c.eventually(func(collect *assert.CollectT) {
 		assert.NoError(collect, c.Get(t.Context(), client.ObjectKeyFromObject(app), app))
@@ -173,9 +175,11 @@ openShift: true
 proxy: {httpProxy: "http://plain.test", httpsProxy: "http://proxy.test", noProxy: ".svc,.local"}
 jobs: {pod: {nodeSelector: {pool: jobs}, priorityClassName: low, imagePullSecrets: [{name: mirror}]}}`)
 	b := newBackup(app)
-	b.Spec.Pod = v1alpha1.Pod{NodeSelector: map[string]string{"disk": "fast"}, Env: []corev1.EnvVar{{Name: "http_proxy", Value: "http://own.test"}}}
+	b.Spec.Pod = v1alpha1.Pod{NodeSelector: map[string]string{"disk": "fast"},
+		Env: []corev1.EnvVar{{Name: "http_proxy", Value: "http://own.test"}}}
 	c.create(b)
-	known := client.RawPatch("application/merge-patch+json", []byte(`{"status": {"server": {"flavor": "postgres", "version": "17.1", "major": "17"}}}`))
+	known := client.RawPatch("application/merge-patch+json",
+		[]byte(`{"status": {"server": {"flavor": "postgres", "version": "17.1", "major": "17"}}}`))
 	require.NoError(t, c.Status().Patch(t.Context(), b, known))
 	c.operator(home).start()
 
@@ -196,11 +200,13 @@ jobs: {pod: {nodeSelector: {pool: jobs}, priorityClassName: low, imagePullSecret
 	assert.Equal(t, "mirror.test:5000/holdfast:1@"+digest, install.Image)
 	assert.Equal(t, "mirror.test:5000/postgres:17", main.Image)
 	assert.Subset(t, main.Env, []corev1.EnvVar{
-		{Name: "HTTPS_PROXY", Value: "http://proxy.test"}, {Name: "NO_PROXY", Value: ".svc,.local"}, {Name: "http_proxy", Value: "http://own.test"},
+		{Name: "HTTPS_PROXY", Value: "http://proxy.test"}, {Name: "NO_PROXY", Value: ".svc,.local"},
+		{Name: "http_proxy", Value: "http://own.test"},
 	})
 	assert.NotContains(t, fmt.Sprint(main.Env), "plain.test")
 	assert.NotContains(t, fmt.Sprint(scratch.Env), ".test")
 
 	pod.PriorityClassName = ""
-	assert.NoError(t, c.Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: app, Name: "run"}, Spec: pod}, client.DryRunAll))
+	assert.NoError(t, c.Create(t.Context(),
+		&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: app, Name: "run"}, Spec: pod}, client.DryRunAll))
 }

@@ -52,9 +52,11 @@ func (c *cluster) operator(home string) operator {
 	c.awaitOwnerKinds(home, pod.ServiceAccountName)
 
 	metrics := freeAddress(c.t)
-	return operator{t: c.t, program: filepath.Join(binDir, "holdfast-operator"), metrics: metrics, args: slices.Concat(pod.Containers[0].Args, []string{
-		"--kubeconfig=" + c.kubeconfigOf(home, pod.ServiceAccountName), "--lease-namespace=" + home, "--probe-address=0", "--metrics-address=" + metrics,
-	})}
+	return operator{t: c.t, program: filepath.Join(binDir, "holdfast-operator"), metrics: metrics,
+		args: slices.Concat(pod.Containers[0].Args, []string{
+			"--kubeconfig=" + c.kubeconfigOf(home, pod.ServiceAccountName), "--lease-namespace=" + home, "--probe-address=0",
+			"--metrics-address=" + metrics,
+		})}
 }
 
 // awaitOwnerKinds waits for the admission plugin that checks owner references, which learns of new kinds
@@ -67,7 +69,8 @@ func (c *cluster) awaitOwnerKinds(home, account string) {
 	require.NoError(c.t, err)
 	for _, names := range c.crds() {
 		owner := metav1.NewControllerRef(&metav1.ObjectMeta{Name: "owner", UID: "owner"}, v1alpha1.GroupVersion.WithKind(names.Kind))
-		child := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: "child", OwnerReferences: []metav1.OwnerReference{*owner}}}
+		child := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: "child",
+			OwnerReferences: []metav1.OwnerReference{*owner}}}
 		c.eventually(func(t *assert.CollectT) {
 			assert.NotContains(t, fmt.Sprint(asOperator.Create(c.t.Context(), child.DeepCopy(), client.DryRunAll)), "cannot find RESTMapping")
 		})

@@ -18,7 +18,8 @@ import (
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
-var monitoringAPIs = []string{"monitoring.coreos.com/v1", "monitoring.coreos.com/v1/ServiceMonitor", "monitoring.coreos.com/v1/PrometheusRule"}
+var monitoringAPIs = []string{"monitoring.coreos.com/v1", "monitoring.coreos.com/v1/ServiceMonitor",
+	"monitoring.coreos.com/v1/PrometheusRule"}
 
 func manifest(t *testing.T, values string, apis ...string) string {
 	t.Helper()
@@ -78,7 +79,8 @@ func TestNoRoleHasAWildcardOrListsSecrets(t *testing.T) {
 		for label := range role.Labels {
 			if to, ok := strings.CutPrefix(label, "rbac.authorization.k8s.io/aggregate-to-"); ok {
 				require.Len(t, role.Rules, 1)
-				assert.Equal(t, []string{"appinstances", "databasebackups", "databaserestores", "databases", "appinstances/scale"}, role.Rules[0].Resources)
+				assert.Equal(t, []string{"appinstances", "databasebackups", "databaserestores", "databases", "appinstances/scale"},
+					role.Rules[0].Resources)
 				aggregated[to] = role.Rules[0].Verbs
 			}
 		}

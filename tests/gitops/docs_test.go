@@ -35,7 +35,8 @@ var hosts = []struct {
 	kind, spec string
 	places     []string
 }{
-	{"DatabaseBackup", `{schedule: "0 2 * * *", connection: {engine: postgres, secretName: a}}`, []string{"", "spec.connection", "spec.pod"}},
+	{"DatabaseBackup", `{schedule: "0 2 * * *", connection: {engine: postgres, secretName: a}}`,
+		[]string{"", "spec.connection", "spec.pod"}},
 	{"Database", `{engine: postgres, version: "17", replicas: 3, storage: 1Gi}`, []string{""}},
 	{"DatabaseRestore", `{from: {backupRef: a}}`, []string{"", "spec"}},
 }
@@ -68,7 +69,8 @@ func fitsSomewhere(t *testing.T, part map[string]any) (refusals error) {
 		for _, place := range host.places {
 			obj := &unstructured.Unstructured{}
 			require.NoError(t, yaml.Unmarshal(fmt.Appendf(nil,
-				"{apiVersion: holdfast.dev/v1alpha1, kind: %s, metadata: {name: part, namespace: default}, spec: %s}", host.kind, host.spec), obj))
+				"{apiVersion: holdfast.dev/v1alpha1, kind: %s, metadata: {name: part, namespace: default}, "+
+					"spec: %s}", host.kind, host.spec), obj))
 			graft(obj.Object, strings.FieldsFunc(place, func(r rune) bool { return r == '.' }), part)
 			err := apiServer(t).Create(t.Context(), obj, client.DryRunAll, client.FieldValidation("Strict"))
 			if err == nil {

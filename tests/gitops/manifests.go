@@ -57,7 +57,8 @@ func Kustomize(t *testing.T, dir string) Objects {
 // RenderChart fails if the values do not fit the chart's schema.
 func RenderChart(t *testing.T, values []byte, flags ...string) Objects {
 	t.Helper()
-	args := []string{"template", "holdfast", "charts/holdfast", "--namespace=holdfast-system", "--no-hooks", "--skip-tests", "--values=-"}
+	args := []string{"template", "holdfast", "charts/holdfast", "--namespace=holdfast-system", "--no-hooks",
+		"--skip-tests", "--values=-"}
 	return decodeOutput(t, values, filepath.Join(testenv.Bin(t, "helm"), "helm"), append(args, flags...)...)
 }
 

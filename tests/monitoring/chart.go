@@ -33,7 +33,8 @@ type Chart struct {
 // Render runs `helm template` with those flags. A field that an object's type lacks fails the test.
 func Render(t *testing.T, flags ...string) Chart {
 	t.Helper()
-	args := append([]string{"template", "holdfast", filepath.Join(testenv.Root(t), "charts", "holdfast"), "--skip-tests", "--namespace=holdfast-system"}, flags...)
+	args := append([]string{"template", "holdfast", filepath.Join(testenv.Root(t), "charts", "holdfast"), "--skip-tests",
+		"--namespace=holdfast-system"}, flags...)
 	var stderr bytes.Buffer
 	helm := exec.CommandContext(t.Context(), filepath.Join(testenv.Bin(t, "helm"), "helm"), args...)
 	helm.Stderr = &stderr

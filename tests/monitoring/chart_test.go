@@ -22,7 +22,8 @@ func TestObjectsFollowTheirCRDsUnlessForced(t *testing.T) {
 		"group and version": {[]string{monitoring.WithCRDs}, true, true},
 		"one kind":          {[]string{monitoring.WithCRDs + "/ServiceMonitor"}, true, false},
 		"forced on":         {[]string{"--set=monitoring.serviceMonitor.create=always,monitoring.prometheusRule.create=always"}, true, true},
-		"forced off":        {[]string{monitoring.WithCRDs, "--set=monitoring.serviceMonitor.create=never,monitoring.prometheusRule.create=never"}, false, false},
+		"forced off": {[]string{monitoring.WithCRDs,
+			"--set=monitoring.serviceMonitor.create=never,monitoring.prometheusRule.create=never"}, false, false},
 	} {
 		chart := monitoring.Render(t, test.flags...)
 		assert.Equal(t, test.monitor, len(chart.Monitors) > 0, name)

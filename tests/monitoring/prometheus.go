@@ -43,7 +43,8 @@ func StartPrometheus(t *testing.T, chart Chart, targets ...string) Prometheus {
 	endpoint := chart.Monitors[0].Spec.Endpoints[0]
 	list, err := json.Marshal(targets)
 	require.NoError(t, err)
-	config := fmt.Appendf(nil, configuration, *endpoint.RelabelConfigs[0].Replacement, endpoint.HonorLabels, list, chart.Monitors[0].Namespace)
+	config := fmt.Appendf(nil, configuration, *endpoint.RelabelConfigs[0].Replacement, endpoint.HonorLabels, list,
+		chart.Monitors[0].Namespace)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yaml"), config, 0o600))
 
 	log, err := os.Create(filepath.Join(dir, "log"))

@@ -52,7 +52,8 @@ func parseOptions(flags *flag.FlagSet, args []string) (options, error) {
 	podDefaults := flags.String("pod-defaults", "", "JSON in the form of a resource's spec.pod, for the fields that it leaves open")
 	proxy := proxyFlags(flags)
 	flags.Var(&scratchLimit, "scratch-limit", "largest scratch volume that verify.mode Auto picks")
-	flags.StringVar(&o.clusterDomain, "cluster-domain", "cluster.local", "DNS domain of the cluster, for the certificates of Databases")
+	flags.StringVar(&o.clusterDomain, "cluster-domain", "cluster.local",
+		"DNS domain of the cluster, for the certificates of Databases")
 	flags.IntVar(&o.maxChecks, "max-checks", 10, "most check Jobs in flight")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "act only while holding the lease")
 	flags.StringVar(&o.leaseName, "lease-name", "holdfast-operator", "name of the lease")
@@ -147,7 +148,8 @@ func parseKinds(list string) ([]client.Object, error) {
 			return nil, fmt.Errorf("--kinds has %q, which is not one of %s", name, strings.Join(kindNames(), ", "))
 		}
 	}
-	return slices.DeleteFunc(all.Kinds, func(resource client.Object) bool { return !slices.Contains(names, controller.KindOf(resource)) }), nil
+	return slices.DeleteFunc(all.Kinds,
+		func(resource client.Object) bool { return !slices.Contains(names, controller.KindOf(resource)) }), nil
 }
 
 func parseNamespaces(list string) ([]string, error) {

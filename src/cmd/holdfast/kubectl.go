@@ -54,7 +54,8 @@ func newPluginRoot(out *console) *cobra.Command {
 		return c.Namespaces(ctx)
 	}))
 
-	for _, cmd := range []*cobra.Command{k.newStatus(), k.newBackup(), k.newList(), k.newPin(), k.newUnpin(), k.newRestore(), k.newPromote()} {
+	for _, cmd := range []*cobra.Command{k.newStatus(), k.newBackup(), k.newList(), k.newPin(), k.newUnpin(),
+		k.newRestore(), k.newPromote()} {
 		k.format.add(cmd)
 		root.AddCommand(cmd)
 	}

@@ -47,7 +47,8 @@ func (k *kubectl) newRestore() *cobra.Command {
 	c.which.addBefore(cmd)
 	c.what.add(cmd)
 	flags.StringVar(&c.identitySecret, "identity-secret", "", "the `name` of a Secret with age private keys")
-	flags.StringVar(&c.targetSecret, "target-secret", "", "the `name` of the target's connection Secret (default: the server that was backed up)")
+	flags.StringVar(&c.targetSecret, "target-secret", "",
+		"the `name` of the target's connection Secret (default: the server that was backed up)")
 	flags.StringVar(&c.name, "name", "", "the DatabaseRestore's name (default: a new one)")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "print the manifest, and create nothing")
 	c.waiting.add(cmd, "restore")
@@ -92,7 +93,9 @@ func (c *pluginRestore) run(ctx context.Context, cluster *plugin.Cluster, args [
 	return err
 }
 
-func (c *pluginRestore) await(ctx context.Context, cluster *plugin.Cluster, r *v1alpha1.DatabaseRestore) (*v1alpha1.DatabaseRestore, error) {
+func (c *pluginRestore) await(
+	ctx context.Context, cluster *plugin.Cluster, r *v1alpha1.DatabaseRestore,
+) (*v1alpha1.DatabaseRestore, error) {
 	follow, limit := cluster.AwaitRestore, c.waiting.timeout
 	if !c.waiting.wait {
 		if !c.what.Replace || r.Spec.From.BackupID != "" {

@@ -27,10 +27,11 @@ const threeApps = `[
 func statusOfApps(t *testing.T, line string) result {
 	t.Helper()
 	apiServer := http.NewServeMux()
-	apiServer.HandleFunc("GET /apis/holdfast.dev/v1alpha1/namespaces/default/appinstances", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"apiVersion": "holdfast.dev/v1alpha1", "kind": "AppInstanceList", "items": %s}`, threeApps)
-	})
+	apiServer.HandleFunc("GET /apis/holdfast.dev/v1alpha1/namespaces/default/appinstances",
+		func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprintf(w, `{"apiVersion": "holdfast.dev/v1alpha1", "kind": "AppInstanceList", "items": %s}`, threeApps)
+		})
 	return askPluginOf(t, apiServer, "kubectl-holdfast", line)
 }
 

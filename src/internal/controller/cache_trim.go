@@ -69,7 +69,8 @@ func sharedPairs(pairs map[string]string) map[string]string {
 
 // trimJob keeps how a Job ended, and the claims that it holds.
 func trimJob(j *batchv1.Job) {
-	claims := only(j.Spec.Template.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
+	claims := only(j.Spec.Template.Spec.Volumes,
+		func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
 	j.Spec = batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Volumes: claims}}}
 	j.Status = batchv1.JobStatus{Conditions: only(j.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed
@@ -81,7 +82,8 @@ func trimJob(j *batchv1.Job) {
 func trimPod(pod *corev1.Pod) {
 	pod.Labels, pod.GenerateName = backupPodLabels, ""
 	pod.Annotations = map[string]string{OwnerAnnotation: pod.Annotations[OwnerAnnotation]}
-	pod.Spec = corev1.PodSpec{Volumes: only(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Secret != nil && len(v.Secret.Items) > 0 })}
+	pod.Spec = corev1.PodSpec{Volumes: only(pod.Spec.Volumes,
+		func(v corev1.Volume) bool { return v.Secret != nil && len(v.Secret.Items) > 0 })}
 	pod.Status = corev1.PodStatus{
 		Phase:   pod.Status.Phase,
 		Reason:  pod.Status.Reason,

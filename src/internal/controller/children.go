@@ -29,7 +29,8 @@ type Children struct {
 
 // NewChildren returns Children that use the manager's clients.
 func NewChildren(mgr manager.Manager) *Children {
-	return &Children{client: mgr.GetClient(), live: mgr.GetAPIReader(), inSync: lru.New(rememberedChildren), tried: lru.New(rememberedChildren)}
+	return &Children{client: mgr.GetClient(), live: mgr.GetAPIReader(), inSync: lru.New(rememberedChildren),
+		tried: lru.New(rememberedChildren)}
 }
 
 // Ensure creates want unless an object has its name, and leaves what there is in have, which must be

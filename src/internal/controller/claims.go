@@ -24,7 +24,9 @@ func ClaimSpec(size resource.Quantity, class string) corev1.PersistentVolumeClai
 
 // GrowClaim raises what a claim asks for, and returns the API server's words if it refuses. It leaves
 // a claim that is not bound yet, as Kubernetes resizes none.
-func GrowClaim(ctx context.Context, c client.Writer, claim *corev1.PersistentVolumeClaim, size resource.Quantity) (refusal string, err error) {
+func GrowClaim(
+	ctx context.Context, c client.Writer, claim *corev1.PersistentVolumeClaim, size resource.Quantity,
+) (refusal string, err error) {
 	if claim.Status.Phase != corev1.ClaimBound || claim.Spec.Resources.Requests.Storage().Cmp(size) >= 0 {
 		return "", nil
 	}

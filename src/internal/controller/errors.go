@@ -42,7 +42,8 @@ func Stall(err error) error {
 
 // NeedsUserAction reports whether an error will stay until a person acts.
 func NeedsUserAction(err error) bool {
-	return err != nil && (errors.As(err, &stalledError{}) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || fault.Of(err) != fault.Failed)
+	return err != nil && (errors.As(err, &stalledError{}) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err) ||
+		fault.Of(err) != fault.Failed)
 }
 
 // resolveError is the one place where an error becomes conditions and a requeue. It returns the error

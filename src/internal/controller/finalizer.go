@@ -105,7 +105,9 @@ func garbageCollecting(obj client.Object) bool {
 }
 
 // releaseFinalizer lets the resource go. Its last events are also logged, as nothing else will tell of them.
-func (r *Reconciler[T]) releaseFinalizer(ctx context.Context, obj T, namespace *corev1.Namespace, last []Event) (reconcile.Result, error) {
+func (r *Reconciler[T]) releaseFinalizer(
+	ctx context.Context, obj T, namespace *corev1.Namespace, last []Event,
+) (reconcile.Result, error) {
 	if err := r.setFinalizer(ctx, obj, false); err != nil {
 		return retryPatch(err)
 	}

@@ -40,7 +40,8 @@ type Scope struct {
 
 // Everything returns the scope of all kinds in all namespaces.
 func Everything() Scope {
-	return Scope{Kinds: []client.Object{&v1alpha1.Database{}, &v1alpha1.DatabaseBackup{}, &v1alpha1.DatabaseRestore{}, &v1alpha1.AppInstance{}}}
+	return Scope{Kinds: []client.Object{&v1alpha1.Database{}, &v1alpha1.DatabaseBackup{}, &v1alpha1.DatabaseRestore{},
+		&v1alpha1.AppInstance{}}}
 }
 
 // KindOf returns the name of a resource's kind, which a typed object does not carry.
@@ -95,11 +96,10 @@ func For(mgr manager.Manager, kind Object) *builder.Builder {
 	finalizersChanged := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return !slices.Equal(e.ObjectOld.GetFinalizers(), e.ObjectNew.GetFinalizers())
 	}}
-	changed := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, finalizersChanged)
+	changed := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{},
+		finalizersChanged)
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](250*time.Millisecond, time.Minute)
 	return builder.ControllerManagedBy(mgr).
 		For(kind, builder.WithPredicates(changed)).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](250*time.Millisecond, time.Minute),
-		})
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: backoff})
 }

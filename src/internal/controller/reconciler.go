@@ -117,7 +117,9 @@ func (r *Reconciler[T]) reconcile(ctx context.Context, request reconcile.Request
 }
 
 // runAndWriteStatus does the work, writes the status that comes of it, and sends the events.
-func (r *Reconciler[T]) runAndWriteStatus(ctx context.Context, obj T, work func(context.Context, T) (Result, error)) (reconcile.Result, error) {
+func (r *Reconciler[T]) runAndWriteStatus(
+	ctx context.Context, obj T, work func(context.Context, T) (Result, error),
+) (reconcile.Result, error) {
 	before := obj.DeepCopyObject().(T) //nolint:forcetypeassert // A copy has its original's type.
 
 	result, failure := work(ctx, obj)
@@ -147,7 +149,8 @@ func (r *Reconciler[T]) writeStatus(ctx context.Context, before, obj T) error {
 	return r.Client.Status().Patch(ctx, before, client.RawPatch(types.MergePatchType, changes))
 }
 
-// countReconcile updates the metrics for a reconcile that returns no error. One that met a stale cache neither failed nor succeeded.
+// countReconcile updates the metrics for a reconcile that returns no error. One that met a stale cache neither failed
+// nor succeeded.
 func (r *Reconciler[T]) countReconcile(result Result, failure error) {
 	if failure == nil {
 		metrics.ReconcileSucceeded(r.kind())

@@ -31,7 +31,8 @@ func TestAnErrorBecomesConditionsAndARequeue(t *testing.T) {
 		{errors.New("down"), "Ready=False/ReconcileFailed Degraded=True/ReconcileFailed Reconciling=True/ProgressingWithRetry", true},
 		{fault.Errorf(NameTaken, "taken"), "Ready=False/NameTaken Degraded=True/NameTaken Reconciling=True/ProgressingWithRetry", true},
 		{Stall(fault.Errorf("Typo", "typo")), "Ready=False/Typo Degraded=True/Typo Stalled=True/Typo", false},
-		{apierrors.NewInvalid(schema.GroupKind{}, "job", nil), "Ready=False/InvalidSpec Degraded=True/InvalidSpec Stalled=True/InvalidSpec", false},
+		{apierrors.NewInvalid(schema.GroupKind{}, "job", nil),
+			"Ready=False/InvalidSpec Degraded=True/InvalidSpec Stalled=True/InvalidSpec", false},
 		{apierrors.NewConflict(schema.GroupResource{}, "job", errors.New("stale")), "", false},
 		{terminating, "", false},
 	} {

@@ -15,7 +15,9 @@ import (
 
 // WatchReferenced wakes the users of a resource of another kind when it comes or goes, and when what signal says
 // of it changes. It does nothing for a kind that is switched off.
-func WatchReferenced[T client.Object, S comparable](b *builder.Builder, scope Scope, kind T, signal func(T) S, users handler.MapFunc) {
+func WatchReferenced[T client.Object, S comparable](
+	b *builder.Builder, scope Scope, kind T, signal func(T) S, users handler.MapFunc,
+) {
 	if !scope.Has(KindOf(kind)) {
 		return
 	}
@@ -26,7 +28,9 @@ func WatchReferenced[T client.Object, S comparable](b *builder.Builder, scope Sc
 }
 
 // ReferringResources returns a request for each resource in a namespace of which uses holds. list is an empty one of their kind.
-func ReferringResources[T client.Object](ctx context.Context, cache client.Reader, list client.ObjectList, namespace string, uses func(T) bool) (requests []reconcile.Request) {
+func ReferringResources[T client.Object](
+	ctx context.Context, cache client.Reader, list client.ObjectList, namespace string, uses func(T) bool,
+) (requests []reconcile.Request) {
 	if err := cache.List(ctx, list, client.InNamespace(namespace)); err != nil {
 		return nil // The cache has not started, and every resource gets a reconcile when it has.
 	}

@@ -130,7 +130,8 @@ func (t *runTracker) observe(b *v1alpha1.DatabaseBackup, now time.Time) (waitSta
 }
 
 func (t *runTracker) taken(b *v1alpha1.DatabaseBackup) bool {
-	if value := b.Annotations[v1alpha1.BackupNowAnnotation]; value != "" && value != t.handledBefore && !slices.Contains(t.serving, value) {
+	if value := b.Annotations[v1alpha1.BackupNowAnnotation]; value != "" && value != t.handledBefore &&
+		!slices.Contains(t.serving, value) {
 		t.serving = append(t.serving, value)
 	}
 	return slices.Contains(t.serving, b.Status.LastHandledBackupNow)

@@ -90,7 +90,8 @@ func TestAWaitFollowsTheRunOfItsOwnRequest(t *testing.T) {
 			changes: []change{ours, runs, asks("later"), handles("later", "b"), fails(refused)}, reason: fault.AuthenticationFailed},
 		"replaced once the spec is corrected": {
 			changes: []change{ours, starts("a", noImage), isReplacedBy("b", noImage, nil), starts("b", nil), takes("new")}, backup: "new"},
-		"behind a lock":         {changes: []change{ours, runs, isReplacedBy("b", nil, new(metav1.NewTime(now)))}, blocked: "holds the lock"},
+		"behind a lock": {changes: []change{ours, runs, isReplacedBy("b", nil, new(metav1.NewTime(now)))},
+			blocked: "holds the lock"},
 		"behind a run":          {changes: []change{starts("z", nil), ours}, blocked: "Job z goes first"},
 		"behind a failed check": {changes: []change{ours, checkFails}, blocked: "wrong password"},
 		"unable to start":       {changes: []change{ours, starts("a", noImage)}, blocked: "no such image"},

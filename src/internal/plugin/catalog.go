@@ -85,7 +85,8 @@ func (c *Cluster) runCatalogJob(ctx context.Context, b *v1alpha1.DatabaseBackup,
 
 func (c *Cluster) cronJobOf(ctx context.Context, b *v1alpha1.DatabaseBackup) (*batchv1.CronJob, error) {
 	var list batchv1.CronJobList
-	if err := c.send(ctx, c.batch.Get().Param("labelSelector", contract.KindLabel+"="+v1alpha1.DatabaseBackupKind), "cronjobs", &list); err != nil {
+	if err := c.send(ctx, c.batch.Get().Param("labelSelector", contract.KindLabel+"="+v1alpha1.DatabaseBackupKind),
+		"cronjobs", &list); err != nil {
 		return nil, err
 	}
 	cronJob := find(list.Items, func(j batchv1.CronJob) bool { return metav1.IsControlledBy(&j, b) })
@@ -175,7 +176,8 @@ func outcomeOf(pod *corev1.Pod) (*report.Report, error) {
 		return &r, nil
 	}
 	if pod.Status.Phase == corev1.PodFailed {
-		return nil, fault.Errorf(PodFailed, "pod %s failed: %s", pod.Name, cmp.Or(pod.Status.Message, pod.Status.Reason, "it gave no reason"))
+		return nil, fault.Errorf(PodFailed, "pod %s failed: %s", pod.Name,
+			cmp.Or(pod.Status.Message, pod.Status.Reason, "it gave no reason"))
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if w := c.State.Waiting; w != nil && (contract.CannotPull(w.Reason) || contract.CannotStart(w.Reason)) {

@@ -37,10 +37,12 @@ func (e catalogJob) build(owner *v1alpha1.DatabaseBackup, cronJob *batchv1.CronJ
 	run := cronJob.Spec.JobTemplate.DeepCopy()
 	template := run.Spec.Template
 	if err := e.adapt(&template.Spec); err != nil {
-		return nil, fault.Errorf(fault.Unsupported, "CronJob %s is not as this plugin knows it; use the plugin of the operator's version: %w", cronJob.Name, err)
+		return nil, fault.Errorf(fault.Unsupported,
+			"CronJob %s is not as this plugin knows it; use the plugin of the operator's version: %w", cronJob.Name, err)
 	}
 	if slices.ContainsFunc(template.Spec.Volumes, isClaim) {
-		preferNodeOf(&template.Spec, labels.Set{contract.KindLabel: run.Labels[contract.KindLabel], contract.NameLabel: run.Labels[contract.NameLabel]})
+		preferNodeOf(&template.Spec,
+			labels.Set{contract.KindLabel: run.Labels[contract.KindLabel], contract.NameLabel: run.Labels[contract.NameLabel]})
 	}
 	role := labels.Set{v1alpha1.RoleLabel: e.command}
 	template.Labels = labels.Merge(template.Labels, role)

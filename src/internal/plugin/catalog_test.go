@@ -39,7 +39,8 @@ func TestACatalogJobHasThePodThatTheOperatorWouldBuildForIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			plain := jobs.Task{
 				Owner: controller.Owner{Kind: v1alpha1.DatabaseBackupKind, Object: b}, Role: job.CommandPin, Command: job.CommandPin,
-				Claim: c.claim, Pod: settings, Spec: job.Spec{Repository: jobs.Repository(c.to, b.Namespace, b.Name), BackupID: "id", Timeout: time.Minute},
+				Claim: c.claim, Pod: settings,
+				Spec: job.Spec{Repository: jobs.Repository(c.to, b.Namespace, b.Name), BackupID: "id", Timeout: time.Minute},
 			}
 			run := plain
 			run.Role, run.Command, run.Image, run.Scratch = jobs.RoleRun, job.CommandBackup, c.image, &jobs.Scratch{StorageClassName: "fast"}
@@ -51,7 +52,8 @@ func TestACatalogJobHasThePodThatTheOperatorWouldBuildForIt(t *testing.T) {
 			want, err := plain.Template(defaults)
 			require.NoError(t, err)
 
-			got, err := catalogJob{job.CommandPin, "id", time.Minute}.build(b, &batchv1.CronJob{Spec: batchv1.CronJobSpec{JobTemplate: template}})
+			got, err := catalogJob{job.CommandPin, "id", time.Minute}.build(b,
+				&batchv1.CronJob{Spec: batchv1.CronJobSpec{JobTemplate: template}})
 			require.NoError(t, err)
 
 			assert.Empty(t, validation.IsDNS1123Subdomain(got.Name))
@@ -102,7 +104,8 @@ func TestACatalogJobEndsWithTheCause(t *testing.T) {
 	}{
 		"starting": {status: waiting("ContainerCreating")},
 		"done":     {status: ended("Completed", finished+"}"), done: true},
-		"refused":  {status: ended("Error", finished+`,"failure":{"reason":"StoreFailed","message":"denied"}}`), reason: fault.StoreFailed, cause: "denied"},
+		"refused": {status: ended("Error", finished+`,"failure":{"reason":"StoreFailed","message":"denied"}}`),
+			reason: fault.StoreFailed, cause: "denied"},
 		"killed":   {status: ended("OOMKilled", ""), reason: PodFailed, cause: "OOMKilled"},
 		"no image": {status: waiting("ErrImagePull"), reason: PodFailed, cause: "the kubelet's words"},
 		"evicted":  {status: corev1.PodStatus{Phase: corev1.PodFailed, Message: "low on disk"}, reason: PodFailed, cause: "low on disk"},

@@ -98,7 +98,8 @@ func (p *Promotion) observe(db *v1alpha1.Database, age time.Duration) (waitState
 func (p *Promotion) notYetHandled(db *v1alpha1.Database, age time.Duration) (waitState, error) {
 	switch current := db.Annotations[v1alpha1.PromoteAnnotation]; {
 	case current != p.Request:
-		return waitState{}, fault.Errorf(NotPromoted, "%s was changed to %q before this request had an outcome", v1alpha1.PromoteAnnotation, current)
+		return waitState{}, fault.Errorf(NotPromoted, "%s was changed to %q before this request had an outcome",
+			v1alpha1.PromoteAnnotation, current)
 	case age >= operatorResponseTimeout:
 		return blocked(operatorSilent), nil
 	}

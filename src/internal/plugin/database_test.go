@@ -27,8 +27,9 @@ func TestAPromotionIsJudgedByItsOwnRequest(t *testing.T) {
 		"no operator":            {age: time.Minute, want: blocked(operatorSilent)},
 		"under way":              {handled: v1alpha1.PromoteStatus{Request: request}, want: waitState{message: "switching over to db-1"}},
 		"done":                   {handled: v1alpha1.PromoteStatus{Request: request}, primary: "db-1", want: waitState{done: true}},
-		"refused":                {handled: v1alpha1.PromoteStatus{Request: request, Failure: "it lags"}, cause: "db-1 was not promoted: it lags"},
-		"overtaken":              {annotation: "db-2@later", cause: "db-2@later"},
+		"refused": {handled: v1alpha1.PromoteStatus{Request: request, Failure: "it lags"},
+			cause: "db-1 was not promoted: it lags"},
+		"overtaken": {annotation: "db-2@later", cause: "db-2@later"},
 	} {
 		db := &v1alpha1.Database{Status: v1alpha1.DatabaseStatus{Primary: c.primary, Promote: &c.handled}}
 		db.Annotations = map[string]string{v1alpha1.PromoteAnnotation: cmp.Or(c.annotation, request)}

@@ -36,8 +36,9 @@ func (c *Cluster) Overview(ctx context.Context, name string) (Overview, error) {
 	switch {
 	case err == nil, len(databases)+len(apps) > 0 && fault.Of(err) == NoResource:
 	case fault.Of(err) == NoResource && !notInstalled(err):
-		return Overview{}, fault.Errorf(NoResource, "namespace %s has no DatabaseBackup %q, nor a Database or an AppInstance of that name; "+
-			"`kubectl holdfast status -A` shows them all", c.Namespace, name)
+		return Overview{}, fault.Errorf(NoResource,
+			"namespace %s has no DatabaseBackup %q, nor a Database or an AppInstance of that name; "+
+				"`kubectl holdfast status -A` shows them all", c.Namespace, name)
 	default:
 		return Overview{}, err
 	}
@@ -47,13 +48,15 @@ func (c *Cluster) Overview(ctx context.Context, name string) (Overview, error) {
 	} else if err != nil {
 		return Overview{}, err
 	}
-	restores.Items = slices.DeleteFunc(restores.Items, func(r v1alpha1.DatabaseRestore) bool { return name != "" && sourceOf(r) != name })
+	restores.Items = slices.DeleteFunc(restores.Items,
+		func(r v1alpha1.DatabaseRestore) bool { return name != "" && sourceOf(r) != name })
 	return overview(databases, backups, restores.Items, apps, time.Now()), nil
 }
 
 func (c *Cluster) databasesNamed(ctx context.Context, name string) ([]v1alpha1.Database, error) {
 	all, err := c.Databases(ctx)
-	return slices.DeleteFunc(all, func(db v1alpha1.Database) bool { return name != "" && db.Name != name }), c.ignoreUnavailableKind("Databases", err)
+	err = c.ignoreUnavailableKind("Databases", err)
+	return slices.DeleteFunc(all, func(db v1alpha1.Database) bool { return name != "" && db.Name != name }), err
 }
 
 func (c *Cluster) appsNamed(ctx context.Context, name string) ([]v1alpha1.AppInstance, error) {
@@ -111,7 +114,8 @@ func (o Overview) Err() error {
 }
 
 func overview(
-	databases []v1alpha1.Database, backups []v1alpha1.DatabaseBackup, restores []v1alpha1.DatabaseRestore, apps []v1alpha1.AppInstance, now time.Time,
+	databases []v1alpha1.Database, backups []v1alpha1.DatabaseBackup, restores []v1alpha1.DatabaseRestore,
+	apps []v1alpha1.AppInstance, now time.Time,
 ) Overview {
 	o := Overview{Databases: []DatabaseState{}, Backups: []BackupState{}, Restores: []RestoreState{}, Apps: []AppState{}}
 	for _, db := range databases {

@@ -24,7 +24,8 @@ func TestAnOverviewTellsEachProblemOnce(t *testing.T) {
 		"checking": {
 			conditions: []metav1.Condition{controller.Unknown(v1alpha1.ReadyCondition, "Checking", "checking")}, notes: []string{"checking"}},
 		"only checksummed": {
-			conditions: []metav1.Condition{ready, controller.False(v1alpha1.VerifiedCondition, "TooLarge", "too large")}, notes: []string{"too large"}},
+			conditions: []metav1.Condition{ready, controller.False(v1alpha1.VerifiedCondition, "TooLarge", "too large")},
+			notes:      []string{"too large"}},
 		"several problems": {
 			conditions: []metav1.Condition{
 				controller.False(v1alpha1.ReadyCondition, "Unreachable", "db: no route"),

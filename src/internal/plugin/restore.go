@@ -67,13 +67,16 @@ func (c *Cluster) AwaitChoice(ctx context.Context, r *v1alpha1.DatabaseRestore) 
 	return c.followRestore(ctx, r, true)
 }
 
-func (c *Cluster) followRestore(ctx context.Context, r *v1alpha1.DatabaseRestore, untilChosen bool) (*v1alpha1.DatabaseRestore, error) {
+func (c *Cluster) followRestore(
+	ctx context.Context, r *v1alpha1.DatabaseRestore, untilChosen bool,
+) (*v1alpha1.DatabaseRestore, error) {
 	began := time.Now()
-	return follow(ctx, c, restoresResource, r, "DatabaseRestore "+r.Name+" goes on", func(r *v1alpha1.DatabaseRestore) (waitState, error) {
-		s, err := restoreStep(r, time.Since(began))
-		s.done = s.done || untilChosen && r.Status.BackupID != ""
-		return s, err
-	})
+	return follow(ctx, c, restoresResource, r, "DatabaseRestore "+r.Name+" goes on",
+		func(r *v1alpha1.DatabaseRestore) (waitState, error) {
+			s, err := restoreStep(r, time.Since(began))
+			s.done = s.done || untilChosen && r.Status.BackupID != ""
+			return s, err
+		})
 }
 
 func restoreStep(r *v1alpha1.DatabaseRestore, age time.Duration) (waitState, error) {
@@ -88,7 +91,8 @@ func restoreStep(r *v1alpha1.DatabaseRestore, age time.Duration) (waitState, err
 	stalled := conditionIf(status.Conditions, v1alpha1.StalledCondition, metav1.ConditionTrue)
 	working := find(status.Jobs, func(j v1alpha1.JobStatus) bool { return !j.Ended })
 	if stalled != nil && working.Name == "" {
-		return waitState{}, failed("DatabaseRestore "+r.Name+" failed", v1alpha1.Problem{Reason: stalled.Reason, Message: stalled.Message})
+		return waitState{}, failed("DatabaseRestore "+r.Name+" failed",
+			v1alpha1.Problem{Reason: stalled.Reason, Message: stalled.Message})
 	}
 	switch ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ReadyCondition); {
 	case ready == nil && age >= operatorResponseTimeout:

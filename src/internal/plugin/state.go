@@ -124,7 +124,8 @@ func backupState(b v1alpha1.DatabaseBackup, now time.Time) BackupState {
 
 func restoreState(r v1alpha1.DatabaseRestore, now time.Time) RestoreState {
 	s := RestoreState{
-		State: stateOf(r.ObjectMeta, r.Status.CommonStatus, now), From: sourceOf(r), BackupID: r.Status.BackupID, Created: r.CreationTimestamp,
+		State: stateOf(r.ObjectMeta, r.Status.CommonStatus, now), From: sourceOf(r), BackupID: r.Status.BackupID,
+		Created:    r.CreationTimestamp,
 		Failed:     conditionIf(r.Status.Conditions, v1alpha1.StalledCondition, metav1.ConditionTrue) != nil,
 		Incomplete: r.Status.CompletionTime != nil && HasOmissions(r.Status.Warnings),
 	}

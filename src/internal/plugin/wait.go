@@ -79,7 +79,9 @@ type follower[T object] struct {
 }
 
 // follow returns the version at which evaluate reported done. consequence is what holds if ctx ends before.
-func follow[T object](ctx context.Context, c *Cluster, resource string, from T, consequence string, evaluate func(T) (waitState, error)) (T, error) {
+func follow[T object](
+	ctx context.Context, c *Cluster, resource string, from T, consequence string, evaluate func(T) (waitState, error),
+) (T, error) {
 	f := &follower[T]{cluster: c, resource: resource, latest: from, evaluate: evaluate, progressLog: progressLog{log: c.log}}
 	version, answered := from.GetResourceVersion(), time.Now()
 	for {

@@ -43,7 +43,8 @@ type findings struct {
 func (s reconcileState) computeConditions(f findings) []metav1.Condition {
 	stall, work := cmp.Or(s.migrationFailure(), s.rolloutFailure(f)), s.pendingWork(f)
 	trouble := cmp.Or(stall, f.obstacle, podProblem(f), s.databaseProblem())
-	degraded, progressing := controller.Degraded(trouble), controller.False(v1alpha1.ProgressingCondition, reasonIdle, "no rollout is under way")
+	degraded := controller.Degraded(trouble)
+	progressing := controller.False(v1alpha1.ProgressingCondition, reasonIdle, "no rollout is under way")
 	if stall != nil {
 		return []metav1.Condition{
 			controller.False(v1alpha1.ReadyCondition, stall.Reason, stall.Message), degraded, progressing,
@@ -84,10 +85,12 @@ func (s reconcileState) pendingWork(f findings) *v1alpha1.Problem {
 
 // rolledOut reports whether all pods are of the current template, and have been available.
 func (s reconcileState) rolledOut(d *appsv1.Deployment) bool {
-	if d == nil || d.UID == "" || d.Status.ObservedGeneration < d.Generation || d.Status.UpdatedReplicas != s.replicas() || d.Status.Replicas != s.replicas() {
+	if d == nil || d.UID == "" || d.Status.ObservedGeneration < d.Generation || d.Status.UpdatedReplicas != s.replicas() ||
+		d.Status.Replicas != s.replicas() {
 		return false
 	}
-	return d.Status.AvailableReplicas >= s.replicas() || conditionOf(d, appsv1.DeploymentProgressing).Reason == "NewReplicaSetAvailable"
+	return d.Status.AvailableReplicas >= s.replicas() ||
+		conditionOf(d, appsv1.DeploymentProgressing).Reason == "NewReplicaSetAvailable"
 }
 
 func (s reconcileState) replicas() int32 { return ptr.Deref(s.Spec.Replicas, 1) }
@@ -105,7 +108,8 @@ func (s reconcileState) migrationFailure() *v1alpha1.Problem {
 	if s.Status.Image != "" {
 		running = s.Status.Image + " keeps running"
 	}
-	return controller.Problemf(m.Failure.Reason, "%s; %s; set another image, or the annotation %s to try again", describeFailure(m), running, v1alpha1.RetryAnnotation)
+	return controller.Problemf(m.Failure.Reason, "%s; %s; set another image, or the annotation %s to try again",
+		describeFailure(m), running, v1alpha1.RetryAnnotation)
 }
 
 func describeFailure(m *v1alpha1.Migration) string {
@@ -130,7 +134,8 @@ func (s reconcileState) rolloutFailure(f findings) *v1alpha1.Problem {
 // databaseProblem leaves out a failover, which the Database reports itself, and a Database that may yet arrive.
 func (s reconcileState) databaseProblem() *v1alpha1.Problem {
 	if jobs.FailedFor(s.databaseUnusable, jobs.DatabaseKindOff) {
-		return controller.Problemf(jobs.DatabaseKindOff, "this operator has Database switched off; set the chart's kinds.database, or use pod.env instead of clusterRef")
+		return controller.Problemf(jobs.DatabaseKindOff,
+			"this operator has Database switched off; set the chart's kinds.database, or use pod.env instead of clusterRef")
 	}
 	if jobs.FailedFor(s.databaseUnusable, jobs.DatabaseNotFound) && s.bound() {
 		return s.databaseUnusable
@@ -148,7 +153,8 @@ func podProblem(f findings) *v1alpha1.Problem {
 	// The cache has no order, and a message that changed would be written again.
 	for _, pod := range slices.SortedFunc(slices.Values(f.pods), func(a, b corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }) {
 		// No Age is given, as the Deployment's progress deadline covers a slow start.
-		if p := controller.DiagnosePod(&pod, controller.PodCheck{ImageFields: "spec.image"}); p != nil && pod.DeletionTimestamp == nil {
+		p := controller.DiagnosePod(&pod, controller.PodCheck{ImageFields: "spec.image"})
+		if p != nil && pod.DeletionTimestamp == nil {
 			return p
 		}
 	}
@@ -169,5 +175,6 @@ func migrationEvents(before, after *v1alpha1.Migration) []controller.Event {
 	if !inPhase(before, v1alpha1.MigrationRunning) || !inPhase(after, v1alpha1.MigrationSucceeded) {
 		return nil
 	}
-	return []controller.Event{{Reason: reasonMigrated, Message: fmt.Sprintf("Job %s migrated to %s, after backup %s", after.Job, after.Image, after.BackupID)}}
+	return []controller.Event{{Reason: reasonMigrated,
+		Message: fmt.Sprintf("Job %s migrated to %s, after backup %s", after.Job, after.Image, after.BackupID)}}
 }

@@ -81,14 +81,16 @@ func (s *fixture) rollOut(image string) *appsv1.Deployment {
 	s.T.Helper()
 	d := s.runs(image)
 	n := *d.Spec.Replicas
-	d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n}
+	d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n,
+		AvailableReplicas: n}
 	require.NoError(s.T, s.Status().Update(s.T.Context(), d))
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, reasonAvailable)
 	return d
 }
 
 func migrating(image string) v1alpha1.AppInstanceSpec {
-	return v1alpha1.AppInstanceSpec{Image: image, ClusterRef: "db", Migrate: &v1alpha1.Migrate{Command: []string{"migrate", "up"}, BackupRef: "nightly"}}
+	return v1alpha1.AppInstanceSpec{Image: image, ClusterRef: "db",
+		Migrate: &v1alpha1.Migrate{Command: []string{"migrate", "up"}, BackupRef: "nightly"}}
 }
 
 // installed returns the fixture of shop:1, which has been migrated to and rolled out.

@@ -106,7 +106,8 @@ func (r *reconciler) followJob(ctx context.Context, s reconcileState, rec *migra
 		}
 	}
 	var pods corev1.PodList
-	if err := r.live.List(ctx, &pods, client.InNamespace(s.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(j.UID)}); err != nil {
+	selector := client.MatchingLabels{batchv1.ControllerUidLabel: string(j.UID)}
+	if err := r.live.List(ctx, &pods, client.InNamespace(s.Namespace), selector); err != nil {
 		return fmt.Errorf("list pods of Job %s: %w", j.Name, err)
 	}
 	found.obstacle = s.recordJobOutcome(rec, j, pods.Items)

@@ -33,7 +33,8 @@ func (s reconcileState) planMigration(rec *migrationRecord, data string, retry b
 	}
 	causes := []string{string(s.UID), s.ResourceVersion, cmp.Or(last, &v1alpha1.Migration{}).ID}
 	rec.Settings, rec.Migration = settings, &v1alpha1.Migration{
-		ID: "migrate-" + controller.Digest(causes), Image: s.Spec.Image, Phase: v1alpha1.MigrationBackingUp, BackupRef: s.Spec.Migrate.BackupRef,
+		ID: "migrate-" + controller.Digest(causes), Image: s.Spec.Image, Phase: v1alpha1.MigrationBackingUp,
+		BackupRef: s.Spec.Migrate.BackupRef,
 	}
 }
 

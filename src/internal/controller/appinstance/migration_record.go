@@ -66,7 +66,8 @@ func (r *reconciler) loadRecord(ctx context.Context, s reconcileState) (rec migr
 	case client.IgnoreNotFound(err) != nil:
 		return rec, nil, fmt.Errorf("read ConfigMap %s: %w", s.recordName(), err)
 	case apierrors.IsNotFound(err), !s.owner().Made(stored) && s.Spec.Migrate == nil:
-		rec = migrationRecord{Migration: s.Status.Migration.DeepCopy(), Settings: controller.Digest(s.Spec.Migrate), Retry: s.Annotations[v1alpha1.RetryAnnotation]}
+		rec = migrationRecord{Migration: s.Status.Migration.DeepCopy(), Settings: controller.Digest(s.Spec.Migrate),
+			Retry: s.Annotations[v1alpha1.RetryAnnotation]}
 		if s.Status.Image != "" {
 			rec.allowRollout(s.Status.Image)
 		}
@@ -76,7 +77,8 @@ func (r *reconciler) loadRecord(ctx context.Context, s reconcileState) (rec migr
 			"ConfigMap %s exists and was not made for this AppInstance; rename it, or give the AppInstance another name", stored.Name)
 	}
 	if err := json.Unmarshal([]byte(stored.Data[recordKey]), &rec); err != nil {
-		return rec, nil, fault.Errorf(recordUnreadable, "ConfigMap %s cannot be read: %w; delete it to have it made again from the status", stored.Name, err)
+		return rec, nil, fault.Errorf(recordUnreadable,
+			"ConfigMap %s cannot be read: %w; delete it to have it made again from the status", stored.Name, err)
 	}
 	return rec, stored, nil
 }
@@ -108,7 +110,8 @@ func (r *reconciler) databaseDataUID(ctx context.Context, s reconcileState) (str
 		return "", nil
 	}
 	theirs := &corev1.ConfigMap{}
-	if err := r.live.Get(ctx, s.key(controller.DatabaseNames(s.database.Name).Record()), theirs); client.IgnoreNotFound(err) != nil {
+	key := s.key(controller.DatabaseNames(s.database.Name).Record())
+	if err := r.live.Get(ctx, key, theirs); client.IgnoreNotFound(err) != nil {
 		return "", fmt.Errorf("read the record of Database %s: %w", s.database.Name, err)
 	}
 	return string(theirs.UID), nil

@@ -75,9 +75,10 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, s
 // referring maps a resource to the AppInstances whose ref names it.
 func (r *reconciler) referring(ref func(v1alpha1.AppInstanceSpec) v1alpha1.ObjectName) handler.MapFunc {
 	return func(ctx context.Context, named client.Object) []reconcile.Request {
-		return controller.ReferringResources(ctx, r.cache, &v1alpha1.AppInstanceList{}, named.GetNamespace(), func(app *v1alpha1.AppInstance) bool {
-			return string(ref(app.Spec)) == named.GetName()
-		})
+		return controller.ReferringResources(ctx, r.cache, &v1alpha1.AppInstanceList{}, named.GetNamespace(),
+			func(app *v1alpha1.AppInstance) bool {
+				return string(ref(app.Spec)) == named.GetName()
+			})
 	}
 }
 
@@ -124,7 +125,8 @@ func (r *reconciler) applyDeployment(ctx context.Context, s reconcileState, foun
 		return fmt.Errorf("read Deployment: %w", err)
 	}
 	want := s.deployment(have.Spec.Template.Annotations[restartedAtAnnotation])
-	if err := controller.Apply(ctx, r.children, s.owner(), want, func(d *appsv1.Deployment) *appsv1.DeploymentSpec { return &d.Spec }); err != nil {
+	if err := controller.Apply(ctx, r.children, s.owner(), want,
+		func(d *appsv1.Deployment) *appsv1.DeploymentSpec { return &d.Spec }); err != nil {
 		return err
 	}
 	// The cache would show the Deployment as it was before, and so as rolled out.

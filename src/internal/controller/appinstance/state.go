@@ -41,7 +41,8 @@ func (s reconcileState) bind() {
 		bound := s.Status.Database
 		bound.Engine, bound.CredentialsRevision = s.database.Spec.Engine, cmp.Or(revisionOf(s.database), bound.CredentialsRevision)
 	case s.databaseUnusable == nil:
-		s.Status.Database = &v1alpha1.BoundDatabase{Name: s.Spec.ClusterRef, Engine: s.database.Spec.Engine, CredentialsRevision: revisionOf(s.database)}
+		s.Status.Database = &v1alpha1.BoundDatabase{Name: s.Spec.ClusterRef, Engine: s.database.Spec.Engine,
+			CredentialsRevision: revisionOf(s.database)}
 	}
 }
 

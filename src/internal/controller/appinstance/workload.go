@@ -36,7 +36,8 @@ const (
 // variables are each engine's usual ones, with their keys in the Database's Secret.
 var variables = map[string][]struct{ name, key string }{
 	endpoint.Postgres: {
-		{"DATABASE_URL", "uri"}, {"PGHOST", "host"}, {"PGPORT", "port"}, {"PGUSER", "username"}, {"PGPASSWORD", "password"}, {"PGDATABASE", "database"},
+		{"DATABASE_URL", "uri"}, {"PGHOST", "host"}, {"PGPORT", "port"}, {"PGUSER", "username"}, {"PGPASSWORD", "password"},
+		{"PGDATABASE", "database"},
 	},
 	endpoint.MySQL: {
 		{"DATABASE_URL", "uri"}, {"MYSQL_HOST", "host"}, {"MYSQL_PORT", "port"}, {"MYSQL_TCP_PORT", "port"},
@@ -50,7 +51,8 @@ func (s reconcileState) labels(role string) labels.Set {
 
 // selector must never change, as a Deployment's cannot.
 func (s reconcileState) selector() labels.Set {
-	return labels.Set{controller.KindLabel: v1alpha1.AppInstanceKind, controller.NameLabel: s.labels(roleApp)[controller.NameLabel], jobs.RoleLabel: roleApp}
+	return labels.Set{controller.KindLabel: v1alpha1.AppInstanceKind,
+		controller.NameLabel: s.labels(roleApp)[controller.NameLabel], jobs.RoleLabel: roleApp}
 }
 
 func (s reconcileState) deployment(restartedAt string) *appsv1.Deployment {
@@ -112,7 +114,8 @@ func (s reconcileState) migrationJob(m *v1alpha1.Migration) *batchv1.Job {
 }
 
 func (s reconcileState) jobInputs() string {
-	return controller.Digest(v1alpha1.AppInstanceSpec{Image: s.Spec.Image, ClusterRef: s.Spec.ClusterRef, Migrate: s.Spec.Migrate, Pod: s.Spec.Pod})
+	return controller.Digest(v1alpha1.AppInstanceSpec{Image: s.Spec.Image, ClusterRef: s.Spec.ClusterRef,
+		Migrate: s.Spec.Migrate, Pod: s.Spec.Pod})
 }
 
 // pod takes none of the operator's defaults: they are for Holdfast's programs, and upgrading the operator

@@ -17,8 +17,8 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
-	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -46,7 +46,8 @@ func TestAnImageAloneGivesADeploymentThatHeals(t *testing.T) {
 	assert.Equal(t, "noon", d.Spec.Template.Annotations[restartedAtAnnotation])
 
 	d.Status.ObservedGeneration = d.Generation
-	d.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionFalse, Reason: "ProgressDeadlineExceeded"}}
+	d.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionFalse,
+		Reason: "ProgressDeadlineExceeded"}}
 	require.NoError(t, s.Status().Update(t.Context(), d))
 	s.stalled(reasonRolloutFailed)
 }
@@ -106,7 +107,7 @@ func TestTheExampleIsAcceptedAndMistakesAreNot(t *testing.T) {
 	s := newFixture(t)
 	example, err := os.ReadFile(filepath.Join(testenv.Root(t), "examples", "appinstance.yaml"))
 	require.NoError(t, err)
-	for _, obj := range controllertest.DecodeAll(t, example) {
+	for _, obj := range kubeenv.DecodeAll(t, example) {
 		obj.SetNamespace(s.Key.Namespace)
 		assert.NoError(t, s.Create(t.Context(), obj, client.DryRunAll))
 	}

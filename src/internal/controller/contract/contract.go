@@ -35,7 +35,8 @@ func CannotPull(reason string) bool {
 
 // CannotStart reports whether the reason of a waiting container says that it has its image and fails to start.
 func CannotStart(reason string) bool {
-	return slices.Contains([]string{"CreateContainerConfigError", "CreateContainerError", "RunContainerError", "CrashLoopBackOff"}, reason)
+	return slices.Contains([]string{"CreateContainerConfigError", "CreateContainerError", "RunContainerError",
+		"CrashLoopBackOff"}, reason)
 }
 
 // EncodeProblems packs one or more problems into a condition. The first gives the reason. Each later one with

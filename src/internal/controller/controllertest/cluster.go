@@ -148,8 +148,6 @@ func (l requestLog) RoundTrip(r *http.Request) (*http.Response, error) {
 func (c *Cluster) RequestsIn(namespace string) []Request {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(c.requests), func(r Request) bool { return !strings.Contains(r.Path, "/namespaces/"+namespace+"/") })
+	return slices.DeleteFunc(slices.Clone(c.requests),
+		func(r Request) bool { return !strings.Contains(r.Path, "/namespaces/"+namespace+"/") })
 }
-
-// DecodeAll returns the objects in a YAML stream.
-var DecodeAll = kubeenv.DecodeAll

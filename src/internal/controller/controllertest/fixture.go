@@ -114,7 +114,8 @@ func (s *Fixture[R]) Await(conditionType string, status metav1.ConditionStatus, 
 		obj := s.Resource()
 		got := conditions.Get(obj, conditionType)
 		require.NotNil(c, got)
-		assert.Equal(c, fmt.Sprint(status, reason, obj.GetGeneration()), fmt.Sprint(got.Status, got.Reason, got.ObservedGeneration), got.Message)
+		assert.Equal(c, fmt.Sprint(status, reason, obj.GetGeneration()),
+			fmt.Sprint(got.Status, got.Reason, got.ObservedGeneration), got.Message)
 	})
 	s.Settle()
 	return s.Resource()
@@ -143,7 +144,8 @@ func (s *Fixture[R]) Settle() {
 // Jobs returns the resource's Jobs of a role.
 func (s *Fixture[R]) Jobs(role string) []batchv1.Job {
 	var list batchv1.JobList
-	require.NoError(s.T, s.List(s.T.Context(), &list, client.InNamespace(s.Key.Namespace), client.MatchingLabels{jobs.RoleLabel: role}))
+	require.NoError(s.T, s.List(s.T.Context(), &list, client.InNamespace(s.Key.Namespace),
+		client.MatchingLabels{jobs.RoleLabel: role}))
 	return slices.DeleteFunc(list.Items, func(j batchv1.Job) bool { return j.Annotations[controller.OwnerAnnotation] != s.Key.Name })
 }
 

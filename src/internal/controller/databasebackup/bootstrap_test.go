@@ -17,7 +17,8 @@ func TestNoBackupRunsWhileTheDatabaseIsBeingFilledThoughItWasCheckedBefore(t *te
 	s.primary("db-0")
 	s.apply(ofDatabase).ready()
 
-	jobstest.PlayDatabase(t, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Bootstrap: &v1alpha1.BootstrapStatus{State: v1alpha1.BootstrapPending}})
+	jobstest.PlayDatabase(t, s, s.Key.Namespace, "db",
+		v1alpha1.DatabaseStatus{Bootstrap: &v1alpha1.BootstrapStatus{State: v1alpha1.BootstrapPending}})
 
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseBootstrapping)
 	assert.True(t, *s.cronJob().Spec.Suspend)

@@ -17,7 +17,8 @@ import (
 func (s reconcileState) recordReport(e jobs.EndedJob) {
 	r, status := e.Report, &s.Status
 	if server := r.Server; server != nil {
-		next := &v1alpha1.Server{Flavor: server.Flavor, Version: server.Version, Major: server.Major, Identity: server.Identity, Bytes: server.Bytes}
+		next := &v1alpha1.Server{Flavor: server.Flavor, Version: server.Version, Major: server.Major,
+			Identity: server.Identity, Bytes: server.Bytes}
 		if next.Bytes == 0 && status.Server != nil {
 			next.Bytes = status.Server.Bytes
 		}
@@ -51,11 +52,13 @@ func (s reconcileState) hasFullerVerdict(verdict *v1alpha1.Verdict, r *report.Re
 // isStaleCheck reports whether a run may have added a backup after this check read the repository.
 func (s reconcileState) isStaleCheck(e jobs.EndedJob) bool {
 	run := s.Status.LastRun
-	return e.Role == jobs.RoleCheck && run != nil && run.Failure == nil && run.Inputs == e.Inputs && e.Report.Started.Before(run.Time.Time)
+	return e.Role == jobs.RoleCheck && run != nil && run.Failure == nil && run.Inputs == e.Inputs &&
+		e.Report.Started.Before(run.Time.Time)
 }
 
 func catalogOf(repo *report.Repository) v1alpha1.Catalog {
-	c := v1alpha1.Catalog{LastBackupTime: controller.Timestamp(repo.LastGood), LastVerifiedTime: controller.Timestamp(repo.LastVerified)}
+	c := v1alpha1.Catalog{LastBackupTime: controller.Timestamp(repo.LastGood),
+		LastVerifiedTime: controller.Timestamp(repo.LastVerified)}
 	for _, b := range repo.Backups[:min(len(repo.Backups), report.MaxBackups)] {
 		if b.Time.IsZero() {
 			continue // The API server would refuse the whole status.

@@ -53,11 +53,13 @@ func TestKubectlShowsWhyACheckOrARunFailed(t *testing.T) {
 		state corev1.ContainerState
 		cause string
 	}{
-		"AuthenticationFailed": {controllertest.Reported(t, controllertest.Failed(fault.AuthenticationFailed, "wrong\npassword")), "wrong password"},
-		"SecretMissing":        {controllertest.Reported(t, controllertest.Failed(fault.SecretMissing, `no Secret "orders-app"`)), "orders-app"},
-		"Unreachable":          {controllertest.Reported(t, controllertest.Failed(fault.Unreachable, "no such host")), "no such host"},
-		"ImagePullBackOff":     {controllertest.Unpullable, "manifest unknown"},
-		"OOMKilled":            {controllertest.Killed, "memory limit"},
+		"AuthenticationFailed": {controllertest.Reported(t,
+			controllertest.Failed(fault.AuthenticationFailed, "wrong\npassword")), "wrong password"},
+		"SecretMissing": {controllertest.Reported(t,
+			controllertest.Failed(fault.SecretMissing, `no Secret "orders-app"`)), "orders-app"},
+		"Unreachable":      {controllertest.Reported(t, controllertest.Failed(fault.Unreachable, "no such host")), "no such host"},
+		"ImagePullBackOff": {controllertest.Unpullable, "manifest unknown"},
+		"OOMKilled":        {controllertest.Killed, "memory limit"},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()

@@ -137,7 +137,8 @@ func TestTheClaimGrowsIfItsClassAllows(t *testing.T) {
 	class := &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: s.Key.Namespace}, Provisioner: "holdfast.test/none"}
 	require.NoError(t, s.Create(t.Context(), class))
 	claim := s.apply(func(b *v1alpha1.DatabaseBackup) {
-		b.Spec.Destination.Volume = &v1alpha1.Volume{Size: new(resource.MustParse("1Gi")), StorageClassName: v1alpha1.ObjectName(class.Name)}
+		b.Spec.Destination.Volume = &v1alpha1.Volume{Size: new(resource.MustParse("1Gi")),
+			StorageClassName: v1alpha1.ObjectName(class.Name)}
 	}).ready().claim()
 	claim.Status.Phase = corev1.ClaimBound
 	require.NoError(t, s.Status().Update(t.Context(), claim))

@@ -53,14 +53,16 @@ func (r *reconciler) ensureClaim(ctx context.Context, s reconcileState) (*v1alph
 		return nil, nil
 	case !s.owner().Made(have):
 		return nil, fault.Errorf(controller.NameTaken,
-			"claim %s exists and was not made for this DatabaseBackup; to use it or another, set spec.destination.volume.claimName", have.Name)
+			"claim %s exists and was not made for this DatabaseBackup; "+
+				"to use it or another, set spec.destination.volume.claimName", have.Name)
 	case !have.DeletionTimestamp.IsZero():
 		return nil, fault.Errorf(claimDeleted,
 			"claim %s is being deleted with its backups; it goes once the Jobs that used it are deleted, and a new one is made", have.Name)
 	}
 	if class := want.Spec.StorageClassName; class != nil && !ptr.Equal(class, have.Spec.StorageClassName) {
 		return controller.Problemf(claimMismatch,
-			"claim %s cannot move to class %s; make a claim of that class, and set spec.destination.volume.claimName", have.Name, *class), nil
+			"claim %s cannot move to class %s; make a claim of that class, "+
+				"and set spec.destination.volume.claimName", have.Name, *class), nil
 	}
 	if volume := s.Spec.Destination.Volume; volume != nil && volume.Size != nil {
 		return r.growClaim(ctx, have, *volume.Size)
@@ -68,7 +70,9 @@ func (r *reconciler) ensureClaim(ctx context.Context, s reconcileState) (*v1alph
 	return nil, nil
 }
 
-func (r *reconciler) growClaim(ctx context.Context, claim *corev1.PersistentVolumeClaim, size resource.Quantity) (*v1alpha1.Problem, error) {
+func (r *reconciler) growClaim(
+	ctx context.Context, claim *corev1.PersistentVolumeClaim, size resource.Quantity,
+) (*v1alpha1.Problem, error) {
 	refusal, err := controller.GrowClaim(ctx, r.client, claim, size)
 	if refusal == "" {
 		return nil, err

@@ -90,7 +90,8 @@ func (s reconcileState) checkProblem() *v1alpha1.Problem {
 		return check.Obstacle
 	}
 	last := s.Status.LastCheck
-	if last == nil || last.Inputs != s.inputsDigest() || jobs.FailedFor(last.Failure, fault.ToolTooOld) && last.Image != s.checkImage() {
+	if last == nil || last.Inputs != s.inputsDigest() ||
+		jobs.FailedFor(last.Failure, fault.ToolTooOld) && last.Image != s.checkImage() {
 		return nil
 	}
 	return last.Failure

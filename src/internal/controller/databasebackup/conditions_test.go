@@ -73,7 +73,8 @@ func TestConditionsFollowFromTheStatus(t *testing.T) {
 			func(s reconcileState) {
 				r := passed("8")
 				r.Server.Flavor, r.Repository = "other", nil
-				s.recordEnd(jobs.EndedJob{JobStatus: v1alpha1.JobStatus{Role: jobs.RoleCheck, Inputs: s.inputsDigest()}, Outcome: jobs.Outcome{Report: &r}})
+				s.recordEnd(jobs.EndedJob{JobStatus: v1alpha1.JobStatus{Role: jobs.RoleCheck, Inputs: s.inputsDigest()},
+					Outcome: jobs.Outcome{Report: &r}})
 			},
 			"Ready=False/Unsupported Degraded=True/Unsupported Reconciling=True/ProgressingWithRetry",
 		},
@@ -159,7 +160,8 @@ func TestASlotThatSummerTimeSkipsIsNotOverdue(t *testing.T) {
 }
 
 func TestAFailedCheckBacksOff(t *testing.T) {
-	for failures, want := range map[int32]time.Duration{1: 10 * time.Second, 2: 20 * time.Second, 5: 160 * time.Second, 9000: 3 * time.Minute} {
+	for failures, want := range map[int32]time.Duration{1: 10 * time.Second, 2: 20 * time.Second, 5: 160 * time.Second,
+		9000: 3 * time.Minute} {
 		s := healthy(t)
 		last := s.Status.LastCheck
 		last.Time, last.Failure, last.Failures = *ago(0), &v1alpha1.Problem{Reason: "Unreachable"}, failures
@@ -181,6 +183,7 @@ func TestALateCheckDoesNotHideTheBackupOfARun(t *testing.T) {
 	s.Status.LastRun = &v1alpha1.JobOutcome{Time: *ago(0), Inputs: s.inputsDigest()}
 	before, r := s.Status.Catalog, passed("16")
 	r.Started = noon.Add(-time.Minute)
-	s.recordEnd(jobs.EndedJob{JobStatus: v1alpha1.JobStatus{Role: jobs.RoleCheck, Inputs: s.inputsDigest()}, Outcome: jobs.Outcome{Report: &r}})
+	s.recordEnd(jobs.EndedJob{JobStatus: v1alpha1.JobStatus{Role: jobs.RoleCheck, Inputs: s.inputsDigest()},
+		Outcome: jobs.Outcome{Report: &r}})
 	assert.Equal(t, before, s.Status.Catalog)
 }

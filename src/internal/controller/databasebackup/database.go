@@ -53,7 +53,8 @@ func (s reconcileState) failedDuringFailover(check jobs.EndedJob) bool {
 
 // backupsOf returns the DatabaseBackups that refer to a Database.
 func (r *reconciler) backupsOf(ctx context.Context, db client.Object) []reconcile.Request {
-	return controller.ReferringResources(ctx, r.cache, &v1alpha1.DatabaseBackupList{}, db.GetNamespace(), func(b *v1alpha1.DatabaseBackup) bool {
-		return string(b.Spec.ClusterRef) == db.GetName()
-	})
+	return controller.ReferringResources(ctx, r.cache, &v1alpha1.DatabaseBackupList{}, db.GetNamespace(),
+		func(b *v1alpha1.DatabaseBackup) bool {
+			return string(b.Spec.ClusterRef) == db.GetName()
+		})
 }

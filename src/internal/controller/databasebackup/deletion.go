@@ -109,9 +109,12 @@ func (r *reconciler) deleteClaim(ctx context.Context, s reconcileState) (result 
 	return deleted("claim " + key.Name + " and its backups"), true, nil
 }
 
-func (r *reconciler) purge(ctx context.Context, s reconcileState, seen []jobs.Observation) (result controller.Result, done bool, err error) {
+func (r *reconciler) purge(
+	ctx context.Context, s reconcileState, seen []jobs.Observation,
+) (result controller.Result, done bool, err error) {
 	if s.Status.Server == nil || s.Status.Server.Identity == "" {
-		return leftBehind("%s are left, if there are any: no Job has reached the server, so they may be another's", s.describeBackups()), true, nil
+		return leftBehind("%s are left, if there are any: no Job has reached the server, so they may be another's",
+			s.describeBackups()), true, nil
 	}
 	if success := s.recordPurges(seen); success != nil {
 		if warnings := success.Report.Warnings; len(warnings) > 0 {
@@ -147,7 +150,8 @@ func (s reconcileState) recordPurges(seen []jobs.Observation) *jobs.Outcome {
 // nextPurge returns the Job to start now, if any.
 func (s reconcileState) nextPurge() (*batchv1.Job, error) {
 	last := s.Status.LastPurge
-	if s.activeJob(jobs.RolePurge) != nil || last != nil && last.Inputs == s.inputsDigest() && !s.isDue(last.Time.Add(jobs.Backoff(last.Failures))) {
+	if s.activeJob(jobs.RolePurge) != nil ||
+		last != nil && last.Inputs == s.inputsDigest() && !s.isDue(last.Time.Add(jobs.Backoff(last.Failures))) {
 		return nil, nil
 	}
 	return jobs.Task{
@@ -171,7 +175,8 @@ func (s reconcileState) deleting(waitingFor string) controller.Result {
 	degraded := controller.Healthy()
 	if p := s.purgeProblem(); p != nil {
 		message = fmt.Sprintf("%s: %s; to leave them, set the annotation %s", message, p.Message, v1alpha1.ForceDeleteAnnotation)
-		ready, degraded = controller.False(v1alpha1.ReadyCondition, p.Reason, message), controller.True(v1alpha1.DegradedCondition, p.Reason, message)
+		ready = controller.False(v1alpha1.ReadyCondition, p.Reason, message)
+		degraded = controller.True(v1alpha1.DegradedCondition, p.Reason, message)
 	}
 	return controller.Result{Conditions: []metav1.Condition{
 		ready, degraded,
@@ -197,5 +202,6 @@ func deleted(what string) controller.Result {
 }
 
 func leftBehind(format string, args ...any) controller.Result {
-	return controller.Result{Events: []controller.Event{{Warning: true, Reason: controller.LeftBehindReason, Message: fmt.Sprintf(format, args...)}}}
+	return controller.Result{Events: []controller.Event{{Warning: true, Reason: controller.LeftBehindReason,
+		Message: fmt.Sprintf(format, args...)}}}
 }

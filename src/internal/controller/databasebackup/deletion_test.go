@@ -89,7 +89,8 @@ func TestAPurgeThatFailsOrVanishesHoldsTheResourceUntilItIsForced(t *testing.T) 
 	denied.Finished = denied.Finished.Add(-jobs.Backoff(1))
 	s.Finish(s.NextJob(jobs.RolePurge), denied)
 	again := s.NextJob(jobs.RolePurge)
-	assert.Contains(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "StoreFailed").Status.Summary, v1alpha1.ForceDeleteAnnotation)
+	assert.Contains(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "StoreFailed").Status.Summary,
+		v1alpha1.ForceDeleteAnnotation)
 
 	require.NoError(t, s.Delete(t.Context(), again, controllertest.InBackground))
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, jobs.JobVanished)

@@ -62,7 +62,8 @@ func TestARunThatCouldNotTestItsRestoreIsRepeatedOnceInTheRightImage(t *testing.
 	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" }).readyFor(serverReport("mysql", "8.4"))
 	untested := func(id string) report.Report {
 		r := backedUp(id)
-		r.Server, r.Repository.Verdict.Reason, r.Repository.Backups[0].State = serverReport("mysql", "9").Server, fault.ChecksumOnly, report.Checksummed
+		r.Server, r.Repository.Verdict.Reason, r.Repository.Backups[0].State = serverReport("mysql",
+			"9").Server, fault.ChecksumOnly, report.Checksummed
 		return r
 	}
 	s.Finish(s.fire(), untested("b1"))

@@ -129,9 +129,11 @@ func TestScratchFollowsTheDatabasesSize(t *testing.T) {
 		{v1alpha1.VerifyRestore, 100 << 30, 512 << 30},
 		{v1alpha1.VerifyChecksum, 1 << 30, 0},
 	} {
-		pod := runPod(t, newState(t, func(b *v1alpha1.DatabaseBackup) { b.Spec.Verify.Mode, b.Status.Server.Bytes = c.mode, c.database })).Spec
+		pod := runPod(t, newState(t,
+			func(b *v1alpha1.DatabaseBackup) { b.Spec.Verify.Mode, b.Status.Server.Bytes = c.mode, c.database })).Spec
 		assert.Equal(t, c.want, controllertest.SpecOf(t, pod).Backup.ScratchBytes, "%+v", c)
-		hasScratch := slices.ContainsFunc(pod.InitContainers, func(c corev1.Container) bool { return c.Name == controller.ScratchContainer })
+		hasScratch := slices.ContainsFunc(pod.InitContainers,
+			func(c corev1.Container) bool { return c.Name == controller.ScratchContainer })
 		assert.Equal(t, c.want > 0, hasScratch, "%+v", c)
 	}
 }

@@ -32,8 +32,10 @@ type externalRequests struct {
 }
 
 func (r *reconciler) watchRequests(b *builder.Builder) {
-	controller.WatchReferenced(b, r.databases.Scope, &v1alpha1.Database{}, func(db *v1alpha1.Database) string { return db.Status.BackupRequest }, r.backupsOf)
-	controller.WatchReferenced(b, r.databases.Scope, &v1alpha1.AppInstance{}, func(app *v1alpha1.AppInstance) string { return app.Status.BackupRequest }, backupOfApp)
+	controller.WatchReferenced(b, r.databases.Scope, &v1alpha1.Database{},
+		func(db *v1alpha1.Database) string { return db.Status.BackupRequest }, r.backupsOf)
+	controller.WatchReferenced(b, r.databases.Scope, &v1alpha1.AppInstance{},
+		func(app *v1alpha1.AppInstance) string { return app.Status.BackupRequest }, backupOfApp)
 }
 
 func backupOfApp(_ context.Context, obj client.Object) []reconcile.Request {
@@ -41,7 +43,8 @@ func backupOfApp(_ context.Context, obj client.Object) []reconcile.Request {
 	if !ok || app.Status.Migration == nil {
 		return nil
 	}
-	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: app.Namespace, Name: string(app.Status.Migration.BackupRef)}}}
+	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: app.Namespace,
+		Name: string(app.Status.Migration.BackupRef)}}}
 }
 
 func (r *reconciler) externalRequestsOf(ctx context.Context, s reconcileState) (d externalRequests, err error) {
@@ -154,8 +157,8 @@ func (s reconcileState) refuseRequests(err error) {
 	if s.pendingIsRequested() {
 		s.Status.PendingRun = nil
 	}
-	run := s.activeJob(jobs.RoleRun)
-	for _, r := range s.openRequests(func(r v1alpha1.RequestStatus) bool { return !s.jobIsActive(r.Job) || blockingObstacle(run) != nil }) {
+	runIsStuck := blockingObstacle(s.activeJob(jobs.RoleRun)) != nil
+	for _, r := range s.openRequests(func(r v1alpha1.RequestStatus) bool { return !s.jobIsActive(r.Job) || runIsStuck }) {
 		r.Failure = cause
 	}
 }

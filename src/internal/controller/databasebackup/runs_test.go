@@ -33,7 +33,8 @@ func TestStatusFollowsAScheduledRun(t *testing.T) {
 	assert.True(t, conditions.IsFalse(b, v1alpha1.ProgressingCondition))
 	assert.True(t, r.Repository.LastGood.Equal(b.Status.LastBackupTime.Time))
 	assert.Equal(t, []v1alpha1.Backup{{
-		ID: "b1", Time: *b.Status.LastVerifiedTime, Rows: 1200, Bytes: 34000, Duration: metav1.Duration{Duration: 90 * time.Second}, State: "Verified",
+		ID: "b1", Time: *b.Status.LastVerifiedTime, Rows: 1200, Bytes: 34000,
+		Duration: metav1.Duration{Duration: 90 * time.Second}, State: "Verified",
 	}}, b.Status.Backups)
 	assert.Equal(t, &v1alpha1.Space{FreeBytes: 9 << 30, TotalBytes: 10 << 30}, b.Status.Space)
 	s.AwaitEvent(corev1.EventTypeNormal, "RunSucceeded")
@@ -89,7 +90,8 @@ func TestAPodThatAMeshKeepsAliveCountsAndIsRemoved(t *testing.T) {
 	s.SetMain(run, controllertest.Reported(t, r))
 
 	s.AwaitGone(run)
-	assert.True(t, conditions.IsFalse(s.Await(v1alpha1.VerifiedCondition, metav1.ConditionTrue, "RowsMatch"), v1alpha1.DegradedCondition))
+	assert.True(t, conditions.IsFalse(s.Await(v1alpha1.VerifiedCondition, metav1.ConditionTrue, "RowsMatch"),
+		v1alpha1.DegradedCondition))
 }
 
 func TestARunFollowsTheServerToANewVersion(t *testing.T) {
@@ -177,7 +179,10 @@ func TestABackupBecomesOverdueByTimeAlone(t *testing.T) {
 
 func TestASlotThatComesTwiceGivesTwoRunsThatCannotOverlap(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) { b.Spec.Schedule, b.Spec.TimeZone = "30 2 * * *", "Europe/Berlin" }).ready()
+	s := newFixture(t).apply(func(b *v1alpha1.DatabaseBackup) {
+		b.Spec.Schedule, b.Spec.TimeZone = "30 2 * * *",
+			"Europe/Berlin"
+	}).ready()
 	assert.Equal(t, batchv1.ForbidConcurrent, s.cronJob().Spec.ConcurrencyPolicy)
 	schedule, err := parseSchedule("30 2 * * *", "Europe/Berlin")
 	require.NoError(t, err)

@@ -91,7 +91,8 @@ func (s reconcileState) recordEnd(e jobs.EndedJob) []controller.Event {
 			return nil
 		}
 		if e.Failure == nil && s.runImage() == "" {
-			e.Failure = &v1alpha1.Problem{Reason: string(fault.Unsupported), Message: "no stock image matches the server; set spec.pod.image"}
+			e.Failure = &v1alpha1.Problem{Reason: string(fault.Unsupported),
+				Message: "no stock image matches the server; set spec.pod.image"}
 		}
 		s.Status.LastCheck = s.outcome(e, s.Status.LastCheck)
 		return nil
@@ -133,7 +134,8 @@ func (s reconcileState) recordRun(e jobs.EndedJob) []controller.Event {
 
 func (s reconcileState) rerunInNewImage(run v1alpha1.JobStatus) controller.Event {
 	s.runAgain(run, nil)
-	return controller.Event{Reason: "ImageChanged", Message: fmt.Sprintf("the server no longer matches %s; running again in %s", run.Image, s.runImage())}
+	return controller.Event{Reason: "ImageChanged",
+		Message: fmt.Sprintf("the server no longer matches %s; running again in %s", run.Image, s.runImage())}
 }
 
 // lackedScratchServer reports whether a run fell back on checksums because its image has no server. A dump
@@ -177,7 +179,8 @@ func (s reconcileState) outdated(j v1alpha1.JobStatus) bool {
 
 func (s reconcileState) runAgain(j v1alpha1.JobStatus, notBefore *metav1.Time) {
 	if s.Status.PendingRun == nil && (j.OnDemand || !s.Spec.Suspend) {
-		s.Status.PendingRun = &v1alpha1.PendingRun{Job: jobs.Name(s.owner(), jobs.RoleRun, string(j.UID)), OnDemand: j.OnDemand, NotBefore: notBefore}
+		s.Status.PendingRun = &v1alpha1.PendingRun{Job: jobs.Name(s.owner(), jobs.RoleRun, string(j.UID)),
+			OnDemand: j.OnDemand, NotBefore: notBefore}
 		for _, r := range s.servedBy(j.Name) {
 			r.Job = s.Status.PendingRun.Job
 		}

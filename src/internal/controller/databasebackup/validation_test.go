@@ -90,7 +90,7 @@ func TestExamplesAreAccepted(t *testing.T) {
 		if block := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(manifest); block != nil {
 			manifest = block[1]
 		}
-		for _, obj := range controllertest.DecodeAll(t, manifest) {
+		for _, obj := range kubeenv.DecodeAll(t, manifest) {
 			obj.SetNamespace(s.Key.Namespace)
 			assert.NoError(t, s.Create(t.Context(), obj, client.DryRunAll), file)
 		}
@@ -103,7 +103,8 @@ func TestTheChartsOperatorIsRestrictedAndCannotListSecrets(t *testing.T) {
 	c := controllertest.Shared(t)
 	var deployment appsv1.Deployment
 	require.NoError(t, c.Get(t.Context(), client.ObjectKey{Namespace: "holdfast-system", Name: "holdfast"}, &deployment))
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "holdfast-system", Name: "operator"}, Spec: deployment.Spec.Template.Spec}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "holdfast-system", Name: "operator"},
+		Spec: deployment.Spec.Template.Spec}
 	require.NoError(t, c.Create(t.Context(), pod, client.DryRunAll))
 
 	for _, verb := range []string{"list", "watch"} {

@@ -78,7 +78,8 @@ func TestAdoptReachesScheduledAndRequestedRuns(t *testing.T) {
 	s.MergePatch(`{"metadata":{"annotations":{"holdfast.dev/adopt":"old-1, old-2,"}}}`)
 	s.NoNewJob(jobs.RoleCheck)
 	s.Annotate(v1alpha1.BackupNowAnnotation)
-	for _, template := range []corev1.PodTemplateSpec{s.NextJob(jobs.RoleRun).Spec.Template, s.cronJob().Spec.JobTemplate.Spec.Template} {
+	for _, template := range []corev1.PodTemplateSpec{s.NextJob(jobs.RoleRun).Spec.Template,
+		s.cronJob().Spec.JobTemplate.Spec.Template} {
 		assert.Equal(t, []string{"old-1", "old-2"}, controllertest.SpecOf(t, template.Spec).Backup.Adopt)
 	}
 }

@@ -18,10 +18,12 @@ func (s reconcileState) isBootstrap() bool {
 // bootstrapWait takes the place of waiting for Ready, which waits for this restore. Once the Database
 // has gone on without it, the restore never starts.
 func (s reconcileState) bootstrapWait(db *v1alpha1.Database) *v1alpha1.Problem {
-	if metav1.IsControlledBy(s, db) && db.Bootstrapping() && db.Status.Bootstrap.ID == s.Annotations[controller.BirthAnnotation] && db.Status.Primary != "" {
+	if metav1.IsControlledBy(s, db) && db.Bootstrapping() &&
+		db.Status.Bootstrap.ID == s.Annotations[controller.BirthAnnotation] && db.Status.Primary != "" {
 		return nil
 	}
-	return &v1alpha1.Problem{Reason: jobs.DatabaseNotReady, Message: "waiting for Database " + db.Name + " to be ready for its first data"}
+	return &v1alpha1.Problem{Reason: jobs.DatabaseNotReady,
+		Message: "waiting for Database " + db.Name + " to be ready for its first data"}
 }
 
 // asBootstrap gives the data to the Database's owner. The key is unique to this bootstrap, as a backup of a

@@ -34,7 +34,8 @@ func TestOnlyItsOwnRestoreReachesADatabaseThatIsBeingFilled(t *testing.T) {
 	assert.Equal(t, "app", s.specOf(plan).Restore.NewOwner)
 	assert.Regexp(t, "-birth$", s.specOf(plan).Restore.Key)
 	s.Finish(plan, controllertest.Failed(fault.RepositoryEmpty, "the repository has no backup"))
-	assert.Contains(t, s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, string(fault.RepositoryEmpty)).Status.Summary, "ifNoBackup: Empty")
+	assert.Contains(t, s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue,
+		string(fault.RepositoryEmpty)).Status.Summary, "ifNoBackup: Empty")
 
 	other := fixture{s.Beside("other")}.apply(fromBackupRef)
 	other.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseBootstrapping)

@@ -21,6 +21,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 // Fragments of a spec.
@@ -36,7 +37,8 @@ func TestMain(m *testing.M) {
 	controllertest.Main(m, func(mgr manager.Manager, runner *jobs.Runner) error {
 		return errors.Join(
 			Setup(mgr, runner, clock.RealClock{}, controllertest.Pods, controller.Everything()),
-			databasebackup.Setup(mgr, runner, clock.RealClock{}, databasebackup.Config{Pods: controllertest.Pods, ScratchLimit: 1 << 30}, controller.Everything()))
+			databasebackup.Setup(mgr, runner, clock.RealClock{},
+				databasebackup.Config{Pods: controllertest.Pods, ScratchLimit: 1 << 30}, controller.Everything()))
 	})
 }
 
@@ -51,7 +53,7 @@ func newFixture(t *testing.T) fixture {
 
 // create sends the YAML as a user would, with nothing added or dropped by the Go types.
 func (s fixture) create(spec string, options ...client.CreateOption) error {
-	obj := controllertest.DecodeAll(s.T, []byte("apiVersion: holdfast.dev/v1alpha1\nkind: DatabaseRestore\nspec: {"+spec+"}"))[0]
+	obj := kubeenv.DecodeAll(s.T, []byte("apiVersion: holdfast.dev/v1alpha1\nkind: DatabaseRestore\nspec: {"+spec+"}"))[0]
 	obj.SetNamespace(s.Key.Namespace)
 	obj.SetName(s.Key.Name)
 	obj.SetLabels(map[string]string{"app.kubernetes.io/instance": "shop"})

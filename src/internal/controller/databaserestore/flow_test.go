@@ -32,7 +32,8 @@ func TestAPlanChoosesTheBackupAndTheImageOfTheRestore(t *testing.T) {
 	restore := s.NextJob(jobs.RoleRestore)
 	assert.Equal(t, "postgres:17", controllertest.ImageOf(restore))
 	spec := s.specOf(restore)
-	assert.Equal(t, []string{"b1", "gs://b/p/lost/nightly", "target"}, []string{spec.BackupID, spec.Repository.URL, spec.Connection.Secret.Name})
+	assert.Equal(t, []string{"b1", "gs://b/p/lost/nightly", "target"},
+		[]string{spec.BackupID, spec.Repository.URL, spec.Connection.Secret.Name})
 	assert.Equal(t, job.Restore{
 		Before:     backupTime,
 		Identities: jobs.Identities("keys"),
@@ -102,7 +103,8 @@ func TestADatabaseBackupThatArrivesLateSuppliesItsSettings(t *testing.T) {
 	assert.Equal(t, map[string]string{"disk": "fast"}, pod.NodeSelector)
 	assert.Equal(t, "source", spec.Connection.Secret.Name)
 	assert.True(t, spec.Restore.KeepNames)
-	assert.Contains(t, pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: "repository", MountPath: "/holdfast/repository", ReadOnly: true})
+	assert.Contains(t, pod.Containers[0].VolumeMounts,
+		corev1.VolumeMount{Name: "repository", MountPath: "/holdfast/repository", ReadOnly: true})
 }
 
 func TestBothKindsRunOneAtATimeOnTheDefaultClaimWhichIsFoundByName(t *testing.T) {

@@ -38,7 +38,9 @@ type reconciler struct {
 }
 
 // Setup adds the controller to a manager that has the controller.ManagerOptions of scope.
-func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, pods controller.PodDefaults, scope controller.Scope) error {
+func Setup(
+	mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, pods controller.PodDefaults, scope controller.Scope,
+) error {
 	r := &reconciler{
 		client: mgr.GetClient(), cache: mgr.GetCache(), live: mgr.GetAPIReader(), jobs: runner, clock: clock, pods: pods,
 		databases: jobs.Databases{Reader: mgr.GetClient(), Scope: scope}, backupKindEnabled: scope.Has(v1alpha1.DatabaseBackupKind),
@@ -46,8 +48,9 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, p
 	owner := controller.EnqueueOwner(v1alpha1.DatabaseRestoreKind)
 	b := controller.For(mgr, &v1alpha1.DatabaseRestore{})
 	r.databases.WatchReferenced(b, r.restoresInto)
-	controller.WatchReferenced(b, scope, &v1alpha1.DatabaseBackup{}, func(referencedBackup *v1alpha1.DatabaseBackup) int64 { return referencedBackup.Generation }, r.restoresFrom)
-	return b.Watches(&batchv1.Job{}, owner).Watches(&corev1.Pod{}, owner).Complete(&controller.Reconciler[*v1alpha1.DatabaseRestore]{
+	controller.WatchReferenced(b, scope, &v1alpha1.DatabaseBackup{}, (*v1alpha1.DatabaseBackup).GetGeneration, r.restoresFrom)
+	b.Watches(&batchv1.Job{}, owner).Watches(&corev1.Pod{}, owner)
+	return b.Complete(&controller.Reconciler[*v1alpha1.DatabaseRestore]{
 		Client:   mgr.GetClient(),
 		Recorder: mgr.GetEventRecorder(controller.Name),
 		New:      func() *v1alpha1.DatabaseRestore { return &v1alpha1.DatabaseRestore{} },
@@ -118,8 +121,9 @@ func (r *reconciler) start(ctx context.Context, s reconcileState) (found finding
 	}
 	if ref := s.source.clusterRef; ref != "" && s.Spec.Ownership == v1alpha1.OwnershipTarget {
 		// The schema refuses this too, but cannot see the clusterRef of the referenced DatabaseBackup.
-		return found, controller.Stall(fault.Errorf(controller.InvalidSpec, "in Database %s, ownership Target would give everything to a superuser; "+
-			"make a DatabaseRestore without it, or with connection.secretName %s", ref, controller.DatabaseNames(ref).App()))
+		return found, controller.Stall(fault.Errorf(controller.InvalidSpec,
+			"in Database %s, ownership Target would give everything to a superuser; "+
+				"make a DatabaseRestore without it, or with connection.secretName %s", ref, controller.DatabaseNames(ref).App()))
 	}
 	db, databaseUnusable, err := r.databases.Find(ctx, s.Namespace, s.source.clusterRef)
 	if db != nil && s.isBootstrap() {
@@ -144,13 +148,15 @@ func (r *reconciler) start(ctx context.Context, s reconcileState) (found finding
 func (r *reconciler) missing(ctx context.Context, s reconcileState) (*v1alpha1.Problem, error) {
 	if s.source == nil && !r.backupKindEnabled {
 		return &v1alpha1.Problem{
-			Reason:  reasonBackupMissing,
-			Message: "this operator has DatabaseBackup switched off; make a DatabaseRestore with from.destination, or set the chart's kinds.databaseBackup",
+			Reason: reasonBackupMissing,
+			Message: "this operator has DatabaseBackup switched off; " +
+				"make a DatabaseRestore with from.destination, or set the chart's kinds.databaseBackup",
 		}, nil
 	}
 	if s.source == nil {
 		return controller.Problemf(reasonBackupMissing,
-			"DatabaseBackup %s is not in this namespace; apply it, or make a DatabaseRestore with from.destination", s.Spec.From.BackupRef), nil
+			"DatabaseBackup %s is not in this namespace; "+
+				"apply it, or make a DatabaseRestore with from.destination", s.Spec.From.BackupRef), nil
 	}
 	claim := s.source.claim()
 	if claim == "" {
@@ -177,8 +183,11 @@ func (r *reconciler) restoresInto(ctx context.Context, db client.Object) []recon
 	})
 }
 
-func (r *reconciler) unfinished(ctx context.Context, namespace string, fits func(*v1alpha1.DatabaseRestore) bool) []reconcile.Request {
-	return controller.ReferringResources(ctx, r.cache, &v1alpha1.DatabaseRestoreList{}, namespace, func(restore *v1alpha1.DatabaseRestore) bool {
-		return restore.Status.CompletionTime == nil && fits(restore)
-	})
+func (r *reconciler) unfinished(
+	ctx context.Context, namespace string, fits func(*v1alpha1.DatabaseRestore) bool,
+) []reconcile.Request {
+	return controller.ReferringResources(ctx, r.cache, &v1alpha1.DatabaseRestoreList{}, namespace,
+		func(restore *v1alpha1.DatabaseRestore) bool {
+			return restore.Status.CompletionTime == nil && fits(restore)
+		})
 }

@@ -125,7 +125,8 @@ func (s reconcileState) recordPlan(r *report.Report) *v1alpha1.Problem {
 		s.Status.Plan.Flavor = r.Server.Flavor
 	}
 	if s.source != nil && s.image() == "" {
-		return &v1alpha1.Problem{Reason: string(fault.Unsupported), Message: "no stock image matches the backup and the target; set spec.pod.image"}
+		return &v1alpha1.Problem{Reason: string(fault.Unsupported),
+			Message: "no stock image matches the backup and the target; set spec.pod.image"}
 	}
 	return nil
 }
@@ -138,7 +139,8 @@ func (s reconcileState) abandonOutdated() {
 		return
 	}
 	if j.Inputs != s.inputsDigest() || j.Image != s.image() || s.Status.PendingRetry {
-		s.Status.LastJob = jobs.EndedJob{JobStatus: *j, Outcome: jobs.Outcome{Time: s.now, Failure: j.Obstacle}}.ToOutcome(s.Status.LastJob)
+		s.Status.LastJob = jobs.EndedJob{JobStatus: *j,
+			Outcome: jobs.Outcome{Time: s.now, Failure: j.Obstacle}}.ToOutcome(s.Status.LastJob)
 		j.Ended, j.Obstacle, s.Status.PendingRetry = true, nil, true
 	}
 }

@@ -65,7 +65,8 @@ func healthOf(t *testing.T, obj controller.Object) health {
 func TestEveryKindHasAHealthScript(t *testing.T) {
 	t.Parallel()
 	for _, kind := range gitops.ChartKinds(t) {
-		assert.Equal(t, string(gitops.ReadFile(t, "deploy/argocd/health.lua")), customization(t, "health", kind), "%s: run make generate", kind)
+		assert.Equal(t, string(gitops.ReadFile(t, "deploy/argocd/health.lua")), customization(t, "health", kind),
+			"%s: run make generate", kind)
 	}
 }
 

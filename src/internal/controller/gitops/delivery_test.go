@@ -37,7 +37,8 @@ func TestTheExamplesAreDeliveredInOrderAndDoNotDrift(t *testing.T) {
 		t.Run(tool, func(t *testing.T) {
 			d := newDelivery(t, tool)
 			stages := stagesOf(t)
-			assertOrder(t, stages, "CustomResourceDefinition /databasebackups.holdfast.dev", "Secret shop/orders-app", "DatabaseBackup shop/orders", "Deployment shop/shop")
+			assertOrder(t, stages, "CustomResourceDefinition /databasebackups.holdfast.dev", "Secret shop/orders-app",
+				"DatabaseBackup shop/orders", "Deployment shop/shop")
 			assertOrder(t, stages, "Deployment holdfast-system/holdfast", "StatefulSet shop/orders", "DatabaseBackup shop/orders")
 			for _, stage := range stages {
 				d.deliver(stage)
@@ -219,7 +220,8 @@ func (d delivery) rollOutStatefulSet(key client.ObjectKey) {
 	}
 	d.admit(key, *pod)
 	n := *w.Spec.Replicas
-	w.Status = appsv1.StatefulSetStatus{ObservedGeneration: w.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, CurrentReplicas: n}
+	w.Status = appsv1.StatefulSetStatus{ObservedGeneration: w.Generation, Replicas: n, UpdatedReplicas: n,
+		ReadyReplicas: n, CurrentReplicas: n}
 	require.NoError(d.T, d.Status().Update(d.T.Context(), &w))
 }
 

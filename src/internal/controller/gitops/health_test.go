@@ -20,6 +20,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/tests/gitops"
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
 // healthVerdict is what Flux and Argo CD make of a resource.
@@ -49,7 +50,8 @@ func assertHealth(t *testing.T, obj controller.Object, want healthVerdict, messa
 		return // The rules are for what a controller leaves behind.
 	}
 
-	checker := check.NewChecker(nil, &check.Conditions{NegativePolarity: []string{v1alpha1.StalledCondition, v1alpha1.ReconcilingCondition}})
+	checker := check.NewChecker(nil,
+		&check.Conditions{NegativePolarity: []string{v1alpha1.StalledCondition, v1alpha1.ReconcilingCondition}})
 	if conditions.IsUnknown(obj, v1alpha1.ReadyCondition) {
 		checker = check.NewInProgressChecker(nil)
 	}
@@ -83,7 +85,8 @@ func TestABackupIsHealthyOnceCheckedAndStaysSoThroughAFailedRun(t *testing.T) {
 
 func TestABackupWhoseCheckFailsHoldsItsDependants(t *testing.T) {
 	t.Parallel()
-	for reason, cause := range map[fault.Reason]string{fault.AuthenticationFailed: "wrong password", fault.SecretMissing: `no Secret "orders-app"`} {
+	for reason, cause := range map[fault.Reason]string{fault.AuthenticationFailed: "wrong password",
+		fault.SecretMissing: `no Secret "orders-app"`} {
 		t.Run(string(reason), func(t *testing.T) {
 			t.Parallel()
 			s, _ := newBackup(t)
@@ -127,7 +130,7 @@ func TestAnOverdueBackupIsUnhealthyAndASuspendedOneHoldsNothing(t *testing.T) {
 func newRestore(t *testing.T, from string) (*controllertest.Fixture[*v1alpha1.DatabaseRestore], *v1alpha1.DatabaseRestore) {
 	t.Helper()
 	s := controllertest.NewFixture(t, "databaserestores", &v1alpha1.DatabaseRestore{})
-	obj := controllertest.DecodeAll(t, []byte("apiVersion: holdfast.dev/v1alpha1\nkind: DatabaseRestore\n"+
+	obj := kubeenv.DecodeAll(t, []byte("apiVersion: holdfast.dev/v1alpha1\nkind: DatabaseRestore\n"+
 		"spec: {connection: {engine: postgres, secretName: target}, from: "+from+"}"))[0]
 	obj.SetNamespace(s.Key.Namespace)
 	obj.SetName(s.Key.Name)
@@ -166,7 +169,8 @@ func TestARestoreWaitsForItsDatabaseBackup(t *testing.T) {
 
 func TestARestoreFailsAWaitOnlyIfItIsNotTriedAgain(t *testing.T) {
 	t.Parallel()
-	for reason, want := range map[fault.Reason]healthVerdict{fault.SecretMissing: retrying, fault.AuthenticationFailed: retrying, fault.TargetExists: failed} {
+	for reason, want := range map[fault.Reason]healthVerdict{fault.SecretMissing: retrying,
+		fault.AuthenticationFailed: retrying, fault.TargetExists: failed} {
 		t.Run(string(reason), func(t *testing.T) {
 			t.Parallel()
 			s, _ := newRestore(t, bucket)

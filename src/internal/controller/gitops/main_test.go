@@ -27,7 +27,8 @@ func TestMain(m *testing.M) {
 	controllertest.Main(m, func(mgr manager.Manager, runner *jobs.Runner) error {
 		return errors.Join(
 			databaserestore.Setup(mgr, runner, clock.RealClock{}, controllertest.Pods, controller.Everything()),
-			databasebackup.Setup(mgr, runner, clock.RealClock{}, databasebackup.Config{Pods: controllertest.Pods, ScratchLimit: 1 << 30}, controller.Everything()))
+			databasebackup.Setup(mgr, runner, clock.RealClock{},
+				databasebackup.Config{Pods: controllertest.Pods, ScratchLimit: 1 << 30}, controller.Everything()))
 	})
 }
 

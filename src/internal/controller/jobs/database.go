@@ -42,10 +42,11 @@ func (a Account) Connection(namespace string, name v1alpha1.ObjectName, engine s
 	c := Connection(&v1alpha1.Connection{
 		Engine:     engine,
 		SecretName: v1alpha1.ObjectName(names.Credentials()),
-		Keys:       &v1alpha1.ConnectionKeys{Username: v1alpha1.Key(account.UsernameKey()), Password: v1alpha1.Key(account.PasswordKey())},
-		Host:       names.ReadWrite() + "." + namespace + ".svc",
-		Port:       controller.EngineOf(engine).Port,
-		TLS:        &v1alpha1.TLS{Mode: "verify-full", CA: &v1alpha1.CA{ConfigMapName: v1alpha1.ObjectName(names.CA())}},
+		Keys: &v1alpha1.ConnectionKeys{Username: v1alpha1.Key(account.UsernameKey()),
+			Password: v1alpha1.Key(account.PasswordKey())},
+		Host: names.ReadWrite() + "." + namespace + ".svc",
+		Port: controller.EngineOf(engine).Port,
+		TLS:  &v1alpha1.TLS{Mode: "verify-full", CA: &v1alpha1.CA{ConfigMapName: v1alpha1.ObjectName(names.CA())}},
 	})
 	c.Secret.Key = account.PasswordKey()
 	return c
@@ -59,12 +60,15 @@ type Databases struct {
 
 // Find returns the Database if it exists, and unless it is Ready, why a Job cannot use it now. For no
 // name it returns neither.
-func (d Databases) Find(ctx context.Context, namespace string, name v1alpha1.ObjectName) (*v1alpha1.Database, *v1alpha1.Problem, error) {
+func (d Databases) Find(
+	ctx context.Context, namespace string, name v1alpha1.ObjectName,
+) (*v1alpha1.Database, *v1alpha1.Problem, error) {
 	if name == "" {
 		return nil, nil, nil
 	}
 	if !d.Scope.Has(v1alpha1.DatabaseKind) {
-		return nil, controller.Problemf(DatabaseKindOff, "this operator has Database switched off; set the chart's kinds.database, or use connection instead of clusterRef"), nil
+		return nil, controller.Problemf(DatabaseKindOff,
+			"this operator has Database switched off; set the chart's kinds.database, or use connection instead of clusterRef"), nil
 	}
 	db := &v1alpha1.Database{}
 	switch err := d.Reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: string(name)}, db); {

@@ -35,7 +35,8 @@ func NameOf(outcome *v1alpha1.JobOutcome) string {
 
 // ToOutcome returns the Job's outcome as a status holds it, and adds previous's failures to the count.
 func (e EndedJob) ToOutcome(previous *v1alpha1.JobOutcome) *v1alpha1.JobOutcome {
-	out := &v1alpha1.JobOutcome{Job: e.Name, Time: metav1.NewTime(e.Time), Inputs: e.Inputs, Image: e.Image, Failure: e.Failure.DeepCopy()}
+	out := &v1alpha1.JobOutcome{Job: e.Name, Time: metav1.NewTime(e.Time), Inputs: e.Inputs, Image: e.Image,
+		Failure: e.Failure.DeepCopy()}
 	if out.Failure == nil {
 		return out
 	}
@@ -76,7 +77,9 @@ func (s StoredJobs) IsNew(j v1alpha1.JobStatus) bool {
 
 // Deletable returns the Jobs to delete, of those that are counted. The latest stay for their logs, and a
 // CronJob keeps its own history.
-func (s StoredJobs) Deletable(owner controller.Owner, seen []Observation, now time.Time, latest ...*v1alpha1.JobOutcome) []*batchv1.Job {
+func (s StoredJobs) Deletable(
+	owner controller.Owner, seen []Observation, now time.Time, latest ...*v1alpha1.JobOutcome,
+) []*batchv1.Job {
 	var list []*batchv1.Job
 	for _, o := range seen {
 		kept := slices.ContainsFunc(latest, func(outcome *v1alpha1.JobOutcome) bool { return NameOf(outcome) == o.Job.Name })
@@ -90,7 +93,9 @@ func (s StoredJobs) Deletable(owner controller.Owner, seen []Observation, now ti
 
 // WakeAfter returns how long it is until the next of times, or until the Jobs need another look, or
 // zero. next is what the status will remember, and waiting says that a Job is due and not yet seen.
-func (s StoredJobs) WakeAfter(next []v1alpha1.JobStatus, seen []Observation, waiting bool, now time.Time, times ...time.Time) time.Duration {
+func (s StoredJobs) WakeAfter(
+	next []v1alpha1.JobStatus, seen []Observation, waiting bool, now time.Time, times ...time.Time,
+) time.Duration {
 	for _, o := range seen {
 		entry, _ := Find(next, o.Job)
 		switch {

@@ -54,7 +54,8 @@ func Observe(j *batchv1.Job, pods []corev1.Pod, now time.Time) Observation {
 		o.Started = main.Running != nil || main.Terminated != nil
 		o.Outcome = podOutcome(pod, now)
 	}
-	if end := endOf(j); end != nil && (o.Outcome == nil || end.Reason == batchv1.JobReasonDeadlineExceeded && o.Outcome.Report == nil) {
+	if end := endOf(j); end != nil &&
+		(o.Outcome == nil || end.Reason == batchv1.JobReasonDeadlineExceeded && o.Outcome.Report == nil) {
 		o.Outcome = jobOutcome(j, end)
 	}
 	if o.Outcome == nil && !o.Started {
@@ -141,7 +142,8 @@ func crash(pod *corev1.Pod) *v1alpha1.Problem {
 				c.Name, end.ExitCode, cmp.Or(strings.TrimSpace(end.Message), end.Reason))
 		}
 	}
-	return controller.Problemf(Crashed, "the pod failed before Holdfast started: %s", cmp.Or(pod.Status.Message, pod.Status.Reason, "see its events"))
+	return controller.Problemf(Crashed, "the pod failed before Holdfast started: %s",
+		cmp.Or(pod.Status.Message, pod.Status.Reason, "see its events"))
 }
 
 func obstacleOf(j *batchv1.Job, pod *corev1.Pod, now time.Time) *v1alpha1.Problem {
@@ -150,7 +152,8 @@ func obstacleOf(j *batchv1.Job, pod *corev1.Pod, now time.Time) *v1alpha1.Proble
 		if age < controller.ScheduleGracePeriod {
 			return nil
 		}
-		return controller.Problemf(controller.PodNotCreated, "Job %s has no pod; `kubectl describe job` shows whether a quota, a policy or a missing service account is the cause", j.Name)
+		return controller.Problemf(controller.PodNotCreated, "Job %s has no pod; "+
+			"`kubectl describe job` shows whether a quota, a policy or a missing service account is the cause", j.Name)
 	}
 	return cmp.Or(memoryKill(pod), controller.DiagnosePod(pod, controller.PodCheck{ImageFields: "spec.pod.image", Age: age}))
 }

@@ -34,7 +34,8 @@ func exited(name string, code int32, reason, message string) corev1.ContainerSta
 }
 
 func waiting(name, reason, message string) corev1.ContainerStatus {
-	return corev1.ContainerStatus{Name: name, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}}
+	return corev1.ContainerStatus{Name: name,
+		State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}}
 }
 
 func aPod(phase corev1.PodPhase, containers ...corev1.ContainerStatus) []corev1.Pod {
@@ -66,30 +67,40 @@ func TestAJobIsJudgedByItsOwnContainer(t *testing.T) {
 		pods []corev1.Pod
 		want string
 	}{
-		"no pod yet":              {young, nil, "^working$"},
-		"running for long":        {old, aPod(corev1.PodRunning, running), "^working$"},
-		"a mesh keeps it alive":   {old, aPod(corev1.PodRunning, exited(main, 0, "", success)), "^succeeded$"},
-		"a mesh fails it later":   {late, aPod(corev1.PodFailed, exited(main, 0, "", success), exited("mesh", 137, controller.OOMKilled, "")), "^succeeded$"},
-		"a reported failure":      {failed, aPod(corev1.PodFailed, exited(main, 1, "", failure)), "^failed Unreachable: refused$"},
-		"complete with no pod":    {complete, nil, "^failed ReportMissing"},
-		"exit 0 with no report":   {complete, aPod(corev1.PodSucceeded, exited(main, 0, "", "")), "^failed ReportMissing"},
-		"a newer report":          {failed, aPod(corev1.PodFailed, exited(main, 1, "", `{"v":99}`)), "^failed ReportMissing.*upgrade the operator"},
-		"a panic":                 {failed, aPod(corev1.PodFailed, exited(main, 2, "Error", "panic: oh")), "^failed Crashed.*code 2.*panic: oh"},
-		"the install fails":       {young, aPod(corev1.PodFailed, exited("install", 1, "Error", "disk full")), "^failed Crashed.*install.*disk full"},
-		"timed out, pod deleted":  {late, nil, "^failed TimedOut"},
-		"timed out, pod killed":   {late, aPod(corev1.PodFailed, exited(main, 137, "Error", "")), "^failed TimedOut"},
-		"out of memory":           {young, aPod(corev1.PodRunning, exited(main, 137, controller.OOMKilled, "")), "^failed controller.OOMKilled: container holdfast"},
-		"out of memory at start":  {young, aPod(corev1.PodFailed, exited("install", 128, "StartError", "init was OOM-killed")), "^failed OOMKilled"},
-		"scratch out of memory":   {failed, aPod(corev1.PodFailed, scratchKilled, exited(main, 1, "", failure)), "^failed controller.OOMKilled: container scratch"},
-		"evicted":                 {young, evicted, "^failed Evicted.*low on disk"},
-		"a sidecar's image":       {young, aPod(corev1.PodPending, waiting("proxy", "ErrImagePull", "denied")), "^stuck controller.ImagePullBackOff.*denied"},
-		"a variable's Secret":     {young, aPod(corev1.PodPending, waiting(main, "CreateContainerConfigError", "not found")), "^stuck CreateContainerConfigError"},
+		"no pod yet":            {young, nil, "^working$"},
+		"running for long":      {old, aPod(corev1.PodRunning, running), "^working$"},
+		"a mesh keeps it alive": {old, aPod(corev1.PodRunning, exited(main, 0, "", success)), "^succeeded$"},
+		"a mesh fails it later": {late,
+			aPod(corev1.PodFailed, exited(main, 0, "", success), exited("mesh", 137, controller.OOMKilled, "")), "^succeeded$"},
+		"a reported failure":    {failed, aPod(corev1.PodFailed, exited(main, 1, "", failure)), "^failed Unreachable: refused$"},
+		"complete with no pod":  {complete, nil, "^failed ReportMissing"},
+		"exit 0 with no report": {complete, aPod(corev1.PodSucceeded, exited(main, 0, "", "")), "^failed ReportMissing"},
+		"a newer report": {failed, aPod(corev1.PodFailed, exited(main, 1, "", `{"v":99}`)),
+			"^failed ReportMissing.*upgrade the operator"},
+		"a panic": {failed, aPod(corev1.PodFailed, exited(main, 2, "Error", "panic: oh")),
+			"^failed Crashed.*code 2.*panic: oh"},
+		"the install fails": {young, aPod(corev1.PodFailed, exited("install", 1, "Error", "disk full")),
+			"^failed Crashed.*install.*disk full"},
+		"timed out, pod deleted": {late, nil, "^failed TimedOut"},
+		"timed out, pod killed":  {late, aPod(corev1.PodFailed, exited(main, 137, "Error", "")), "^failed TimedOut"},
+		"out of memory": {young, aPod(corev1.PodRunning, exited(main, 137, controller.OOMKilled, "")),
+			"^failed controller.OOMKilled: container holdfast"},
+		"out of memory at start": {young,
+			aPod(corev1.PodFailed, exited("install", 128, "StartError", "init was OOM-killed")), "^failed OOMKilled"},
+		"scratch out of memory": {failed, aPod(corev1.PodFailed, scratchKilled, exited(main, 1, "", failure)),
+			"^failed controller.OOMKilled: container scratch"},
+		"evicted": {young, evicted, "^failed Evicted.*low on disk"},
+		"a sidecar's image": {young, aPod(corev1.PodPending, waiting("proxy", "ErrImagePull", "denied")),
+			"^stuck controller.ImagePullBackOff.*denied"},
+		"a variable's Secret": {young, aPod(corev1.PodPending, waiting(main, "CreateContainerConfigError", "not found")),
+			"^stuck CreateContainerConfigError"},
 		"a claim is being made":   {young, unplaced, "^working$"},
 		"a claim is never made":   {old, unplaced, "^stuck controller.Unschedulable.*unbound claim"},
 		"a pod is never admitted": {old, nil, "^stuck PodNotCreated"},
 		"a volume never attaches": {old, aPod(corev1.PodPending, waiting(main, "ContainerCreating", "")), "^stuck PodNotStarted"},
 		"a reason that is no word": {
-			failed, aPod(corev1.PodFailed, exited(main, 1, "", `{"v":1,"finished":"2030-01-01T00:00:00Z","failure":{"reason":"a b"}}`)), "^failed Failed",
+			failed, aPod(corev1.PodFailed,
+				exited(main, 1, "", `{"v":1,"finished":"2030-01-01T00:00:00Z","failure":{"reason":"a b"}}`)), "^failed Failed",
 		},
 	} {
 		got := "working"

@@ -189,7 +189,8 @@ func (r *Runner) observe(ctx context.Context, key string, shared client.UnsafeDi
 	for i := range list.Items {
 		j := &list.Items[i]
 		var pods corev1.PodList
-		if err := r.client.List(ctx, &pods, client.InNamespace(j.Namespace), client.MatchingFields{keyIndex: string(j.UID)}, shared); err != nil {
+		if err := r.client.List(ctx, &pods, client.InNamespace(j.Namespace), client.MatchingFields{keyIndex: string(j.UID)},
+			shared); err != nil {
 			return nil, fmt.Errorf("list pods of Job %s: %w", j.Name, err)
 		}
 		seen[i] = Observe(j, pods.Items, r.clock.Now())

@@ -104,6 +104,7 @@ func caMount(volume string, ca *v1alpha1.CA) *endpoint.Mount {
 }
 
 func mountsOf(s job.Spec) []*endpoint.Mount {
-	all := []*endpoint.Mount{s.Connection.Secret, s.Connection.CA, s.Connection.ClientCert, s.Repository.Secret, s.Repository.CA, s.Restore.Identities}
+	all := []*endpoint.Mount{s.Connection.Secret, s.Connection.CA, s.Connection.ClientCert, s.Repository.Secret,
+		s.Repository.CA, s.Restore.Identities}
 	return slices.DeleteFunc(all, func(m *endpoint.Mount) bool { return m == nil })
 }

@@ -12,11 +12,12 @@ import (
 )
 
 func (s fixture) runDatabase() {
-	jobstest.PlayDatabase(s.T, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Phase: v1alpha1.DatabaseDegraded, Primary: "db-0", ReadyReplicas: 2, Members: []v1alpha1.MemberStatus{
-		{Name: "db-0", Role: v1alpha1.MemberPrimary, Ready: true, FreeBytes: 0, TotalBytes: 900},
-		{Name: "db-1", Role: v1alpha1.MemberReplica, Ready: true, LagBytes: 4096, LagSeconds: 7, FreeBytes: 300, TotalBytes: 900},
-		{Name: "db-2", Role: v1alpha1.MemberUnreachable},
-	}})
+	jobstest.PlayDatabase(s.T, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Phase: v1alpha1.DatabaseDegraded,
+		Primary: "db-0", ReadyReplicas: 2, Members: []v1alpha1.MemberStatus{
+			{Name: "db-0", Role: v1alpha1.MemberPrimary, Ready: true, FreeBytes: 0, TotalBytes: 900},
+			{Name: "db-1", Role: v1alpha1.MemberReplica, Ready: true, LagBytes: 4096, LagSeconds: 7, FreeBytes: 300, TotalBytes: 900},
+			{Name: "db-2", Role: v1alpha1.MemberUnreachable},
+		}})
 }
 
 func TestADatabaseExportsWhatIsKnownOfEachMember(t *testing.T) {

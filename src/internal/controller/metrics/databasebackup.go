@@ -15,11 +15,12 @@ const assumedMaxAge = 26 * time.Hour
 
 // DatabaseBackups exports each DatabaseBackup. overdueTime is its controller's answer, or the zero time.
 func DatabaseBackups(overdueTime func(*v1alpha1.DatabaseBackup) time.Time) Kind {
-	return newKind(v1alpha1.DatabaseBackupKind, &v1alpha1.DatabaseBackup{}, &v1alpha1.DatabaseBackupList{}, append(backupGauges, gauge[*v1alpha1.DatabaseBackup]{
-		name:  "holdfast_backup_overdue_timestamp_seconds",
-		help:  "When the next good backup is overdue. Absent while suspended.",
-		value: func(b *v1alpha1.DatabaseBackup) (float64, bool) { return overdue(b, overdueTime(b)) },
-	}), ofWarnings("holdfast_backup_warnings", func(b *v1alpha1.DatabaseBackup) []v1alpha1.Problem { return b.Status.Warnings }))
+	return newKind(v1alpha1.DatabaseBackupKind, &v1alpha1.DatabaseBackup{}, &v1alpha1.DatabaseBackupList{},
+		append(backupGauges, gauge[*v1alpha1.DatabaseBackup]{
+			name:  "holdfast_backup_overdue_timestamp_seconds",
+			help:  "When the next good backup is overdue. Absent while suspended.",
+			value: func(b *v1alpha1.DatabaseBackup) (float64, bool) { return overdue(b, overdueTime(b)) },
+		}), ofWarnings("holdfast_backup_warnings", func(b *v1alpha1.DatabaseBackup) []v1alpha1.Problem { return b.Status.Warnings }))
 }
 
 var backupGauges = []gauge[*v1alpha1.DatabaseBackup]{{
@@ -35,8 +36,9 @@ var backupGauges = []gauge[*v1alpha1.DatabaseBackup]{{
 	help:  "Snapshot time of the newest complete backup that was restored and compared.",
 	value: func(b *v1alpha1.DatabaseBackup) (float64, bool) { return timestamp(b.Status.LastVerifiedTime) },
 }, {
-	name:  "holdfast_backup_unverified_since_timestamp_seconds",
-	help:  "The later of the last verified backup and the start of the schedule. Absent while suspended, and for verify.mode Checksum.",
+	name: "holdfast_backup_unverified_since_timestamp_seconds",
+	help: "The later of the last verified backup and the start of the schedule. Absent while suspended, " +
+		"and for verify.mode Checksum.",
 	value: unverifiedSince,
 }, {
 	name:  "holdfast_backup_incomplete",

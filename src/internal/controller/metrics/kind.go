@@ -87,7 +87,8 @@ func newKind[R resource](name string, empty R, emptyList client.ObjectList, gaug
 // sendConditions always gives Ready, so that a resource which no reconcile has reached can be alerted on.
 func (s series) sendConditions(list []metav1.Condition) {
 	if meta.FindStatusCondition(list, v1alpha1.ReadyCondition) == nil {
-		list = append(slices.Clone(list), metav1.Condition{Type: v1alpha1.ReadyCondition, Status: metav1.ConditionUnknown, Reason: "NotReconciled"})
+		list = append(slices.Clone(list),
+			metav1.Condition{Type: v1alpha1.ReadyCondition, Status: metav1.ConditionUnknown, Reason: "NotReconciled"})
 	}
 	for _, c := range list {
 		for _, status := range []metav1.ConditionStatus{metav1.ConditionTrue, metav1.ConditionFalse, metav1.ConditionUnknown} {

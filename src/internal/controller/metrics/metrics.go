@@ -18,7 +18,8 @@ import (
 // cacheWait is shorter than Prometheus's default scrape timeout.
 const cacheWait = 5 * time.Second
 
-var leader = prometheus.NewDesc("holdfast_leader", "1 on the replica that runs the controllers, and 0 on those that stand by.", nil, nil)
+var leader = prometheus.NewDesc("holdfast_leader",
+	"1 on the replica that runs the controllers, and 0 on those that stand by.", nil, nil)
 
 // Setup exports the resources of those kinds on the manager's metrics server, until the manager stops.
 // A process can have one such manager at a time.

@@ -17,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/tests/kubeenv"
 	"github.com/holdfast-db/holdfast/tests/monitoring"
 	"github.com/holdfast-db/holdfast/tests/testenv"
@@ -83,11 +82,13 @@ func populate(t *testing.T) {
 	s.create("late", v1alpha1.DatabaseBackupSpec{MaxAge: &metav1.Duration{Duration: time.Second}}).
 		findBackups(time.Now().Add(-time.Hour)).Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "Overdue")
 	s.create("incomplete", v1alpha1.DatabaseBackupSpec{}).findIncomplete()
-	s.create("never", v1alpha1.DatabaseBackupSpec{Schedule: "0 0 31 2 *"}).Await(v1alpha1.StalledCondition, metav1.ConditionTrue, "InvalidSchedule")
+	s.create("never", v1alpha1.DatabaseBackupSpec{Schedule: "0 0 31 2 *"}).Await(v1alpha1.StalledCondition,
+		metav1.ConditionTrue, "InvalidSchedule")
 	restore := &v1alpha1.DatabaseRestore{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "undo"}}
 	require.NoError(t, json.Unmarshal([]byte(`{"from": {"backupRef": "absent"}}`), &restore.Spec))
 	require.NoError(t, s.Create(t.Context(), restore))
-	app := &v1alpha1.AppInstance{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "shop"}, Spec: v1alpha1.AppInstanceSpec{Image: "shop:1"}}
+	app := &v1alpha1.AppInstance{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "shop"},
+		Spec: v1alpha1.AppInstanceSpec{Image: "shop:1"}}
 	require.NoError(t, s.Create(t.Context(), app))
 	s.runDatabase()
 }
@@ -117,7 +118,7 @@ func TestAllThatRulesAndPanelsAskForIsExported(t *testing.T) {
 				assert.Contains(c, found[0].Metric, model.LabelName(label), query)
 			}
 		}
-	}, controllertest.Patience, time.Second)
+	})
 
 	problems, err := promlint.New(strings.NewReader(scrape())).Lint()
 	require.NoError(t, err)

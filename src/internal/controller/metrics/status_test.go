@@ -37,12 +37,14 @@ var stuck bool
 
 func TestMain(m *testing.M) {
 	controllertest.Main(m, func(mgr manager.Manager, runner *jobs.Runner) error {
-		err := metrics.Setup(context.Background(), mgr, metrics.DatabaseBackups(databasebackup.OverdueTime), metrics.DatabaseRestores, metrics.Databases, metrics.AppInstances)
+		err := metrics.Setup(context.Background(), mgr, metrics.DatabaseBackups(databasebackup.OverdueTime),
+			metrics.DatabaseRestores, metrics.Databases, metrics.AppInstances)
 		if stuck {
 			return err
 		}
 		return errors.Join(err,
-			databasebackup.Setup(mgr, runner, clock.RealClock{}, databasebackup.Config{Pods: controllertest.Pods, ScratchLimit: 16 << 30}, controller.Everything()),
+			databasebackup.Setup(mgr, runner, clock.RealClock{},
+				databasebackup.Config{Pods: controllertest.Pods, ScratchLimit: 16 << 30}, controller.Everything()),
 			databaserestore.Setup(mgr, runner, clock.RealClock{}, controllertest.Pods, controller.Everything()))
 	})
 }
@@ -70,7 +72,8 @@ var connection = &v1alpha1.Connection{Engine: "postgres", SecretName: "orders-ap
 
 func (s fixture) create(name string, spec v1alpha1.DatabaseBackupSpec) fixture {
 	spec.Connection, spec.Schedule = connection, cmp.Or(spec.Schedule, "0 2 1 1 *")
-	require.NoError(s.T, s.Create(s.T.Context(), &v1alpha1.DatabaseBackup{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: name}, Spec: spec}))
+	require.NoError(s.T, s.Create(s.T.Context(),
+		&v1alpha1.DatabaseBackup{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: name}, Spec: spec}))
 	return fixture{s.Beside(name)}
 }
 

@@ -36,7 +36,8 @@ func play(t *testing.T, c client.Client, db *v1alpha1.Database, status v1alpha1.
 	t.Helper()
 	require.NoError(t, client.IgnoreAlreadyExists(c.Create(t.Context(), db)))
 	require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(db), db))
-	ready := metav1.Condition{Type: v1alpha1.ReadyCondition, Status: metav1.ConditionFalse, Reason: "Played", LastTransitionTime: metav1.Now()}
+	ready := metav1.Condition{Type: v1alpha1.ReadyCondition, Status: metav1.ConditionFalse, Reason: "Played",
+		LastTransitionTime: metav1.Now()}
 	if status.Primary != "" {
 		ready.Status = metav1.ConditionTrue
 	}
