@@ -48,7 +48,7 @@ spec:
       name: v1alpha1
       schema:
         openAPIV3Schema:
-          description: DatabaseBackup is a standing promise to back up a server on a schedule, and to verify each backup.
+          description: DatabaseBackup backs up a server on a schedule, and verifies each backup.
           properties:
             apiVersion:
               description: |-
@@ -79,10 +79,12 @@ spec:
                     - message: 'must be the name of a Database: at most 40 lower-case letters, digits and hyphens'
                       rule: self.matches('^[a-z][-a-z0-9]{0,39}$')
                 connection:
-                  description: Connection names any other server. A literal beats a key of the Secret, and a key beats the Secret's uri.
+                  description: |-
+                    Connection names any other server. A value given here overrides the Secret's key for it, and that key
+                    overrides the Secret's uri.
                   properties:
                     database:
-                      description: Database is the one to back up or to restore into, unless databases says otherwise. It defaults to the Secret's.
+                      description: Database is the database to back up or restore into, unless databases is set. It defaults to the Secret's.
                       type: string
                     engine:
                       description: Engine is the kind of server. With mysql, MariaDB is detected.
@@ -149,7 +151,7 @@ spec:
                       description: TLS secures the connection.
                       properties:
                         ca:
-                          description: CA has the PEM certificates that the server's is verified against.
+                          description: CA has the PEM certificates that the server's certificate is verified against.
                           properties:
                             configMapName:
                               description: ConfigMapName names a ConfigMap that holds the certificates. Give it or secretName.
@@ -157,7 +159,7 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             key:
-                              description: Key is the one that holds the certificates. It defaults to ca.crt.
+                              description: Key is the key that holds the certificates. It defaults to ca.crt.
                               maxLength: 253
                               pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
                               type: string
@@ -200,7 +202,7 @@ spec:
                     - message: keys needs secretName
                       rule: '!has(self.keys) || has(self.secretName)'
                 databases:
-                  description: Databases lists those to back up. It defaults to the connection's database, or else to all but the system's.
+                  description: Databases lists the databases to back up. It defaults to the connection's, or else to all but the system databases.
                   items:
                     maxLength: 64
                     minLength: 1
@@ -220,7 +222,7 @@ spec:
                     that the operator claims.
                   properties:
                     ca:
-                      description: CA has the PEM certificates of a private authority that signed the store's.
+                      description: CA has the PEM certificates of a private authority that signed the store's certificate.
                       properties:
                         configMapName:
                           description: ConfigMapName names a ConfigMap that holds the certificates. Give it or secretName.
@@ -228,7 +230,7 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
                         key:
-                          description: Key is the one that holds the certificates. It defaults to ca.crt.
+                          description: Key is the key that holds the certificates. It defaults to ca.crt.
                           maxLength: 253
                           pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
                           type: string
@@ -253,7 +255,7 @@ spec:
                       type: boolean
                     region:
                       description: |-
-                        Region is that of an S3 bucket. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
+                        Region is the S3 bucket's region. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
                         name, or else to us-east-1.
                       type: string
                     secretName:
@@ -284,14 +286,14 @@ spec:
                           anyOf:
                             - type: integer
                             - type: string
-                          description: Size is that of the claim that the operator makes. It defaults to 10Gi. Raising it grows the claim.
+                          description: Size is the size of the claim that the operator makes. It defaults to 10Gi. Raising it grows the claim.
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                             - message: must be more than zero
                               rule: 'type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity(''0''))'
                         storageClassName:
-                          description: StorageClassName is that of the claim that the operator makes. It defaults to the cluster's default class.
+                          description: StorageClassName is the class of the claim that the operator makes. It defaults to the cluster's default.
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
@@ -333,7 +335,7 @@ spec:
                   maxItems: 256
                   type: array
                 keep:
-                  description: Keep says which good backups stay on top of retention. By default none do.
+                  description: Keep says which good backups are kept in addition to retention. By default none are.
                   properties:
                     daily:
                       description: Daily keeps the last good backup of a day, for this many days that have one.
@@ -373,7 +375,7 @@ spec:
                     - message: must be a positive duration in h, m and s, such as 72h or 1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?[hms])+$') && duration(self) >= duration('1s')
                 pod:
-                  description: Pod adjusts the pods of the Jobs. A field that it leaves open comes from the chart's jobs.pod.
+                  description: Pod adjusts the pods of the Jobs. A field that is not set comes from the chart's jobs.pod.
                   properties:
                     affinity:
                       description: Affinity places the pod. For a Database it replaces the default, which spreads the members over nodes and zones.
@@ -1892,11 +1894,11 @@ spec:
                               type: object
                             type: array
                           image:
-                            description: Image is the one that it runs, with a read-only root and no capabilities.
+                            description: Image is the container's image. It runs with a read-only root and no capabilities.
                             pattern: ^\S+$
                             type: string
                           name:
-                            description: Name is that of the container. The names holdfast, install and scratch are taken.
+                            description: Name is the container's name. The names holdfast, install and scratch are reserved.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -1904,7 +1906,7 @@ spec:
                               - message: the names holdfast, install and scratch are taken
                                 rule: '!(self in [''holdfast'', ''install'', ''scratch''])'
                           resources:
-                            description: Resources are the container's. By default it has none.
+                            description: Resources are the container's requests and limits. By default it has none.
                             properties:
                               claims:
                                 description: |-
@@ -2014,7 +2016,7 @@ spec:
                   type: object
                 retention:
                   default: 7
-                  description: Retention is how many of the newest good backups stay. Scheduled and on-demand ones count apart.
+                  description: Retention is how many of the newest good backups stay. Scheduled and on-demand ones are counted separately.
                   format: int32
                   minimum: 1
                   type: integer
@@ -2098,7 +2100,7 @@ spec:
               description: Status is what the operator knows of the server, the repository and the Jobs.
               properties:
                 backups:
-                  description: Backups are the newest ten, newest first.
+                  description: Backups lists the ten newest backups, newest first.
                   items:
                     description: Backup is one backup in the repository.
                     properties:
@@ -2129,7 +2131,7 @@ spec:
                         description: State is Verified, Incomplete or Checksummed for a good backup, and otherwise Unverified or Failed.
                         type: string
                       time:
-                        description: Time is that of the snapshot.
+                        description: Time is when the snapshot was taken.
                         format: date-time
                         type: string
                     required:
@@ -2206,12 +2208,12 @@ spec:
                   description: DatabaseCount is how many databases a run covers.
                   type: integer
                 databases:
-                  description: Databases are those that a run covers. A long list is cut.
+                  description: Databases lists the databases that a run backs up. A long list is truncated.
                   items:
                     type: string
                   type: array
                 jobs:
-                  description: Jobs are those that exist, so that each outcome is counted once.
+                  description: Jobs lists the existing Jobs, so that each outcome is counted once.
                   items:
                     description: |-
                       JobStatus is what the operator remembers of a Job that exists, so that it counts the Job's outcome
@@ -2221,13 +2223,13 @@ spec:
                         description: Ended is set once the outcome has been counted.
                         type: boolean
                       image:
-                        description: Image has the vendor's tools. It is absent for a Job in Holdfast's own image.
+                        description: Image is the image with the database's client tools. It is absent for a Job in Holdfast's own image.
                         type: string
                       inputs:
                         description: Inputs is a digest of the settings that the Job was given.
                         type: string
                       name:
-                        description: Name is that of the Job.
+                        description: Name is the Job's name.
                         type: string
                       obstacle:
                         description: Obstacle is what keeps the Job from starting.
@@ -2248,7 +2250,7 @@ spec:
                         description: 'Role is what the Job does: check, run, purge, plan or restore.'
                         type: string
                       uid:
-                        description: UID tells it from another Job of that name.
+                        description: UID distinguishes it from another Job of that name.
                         type: string
                     required:
                       - name
@@ -2264,7 +2266,7 @@ spec:
                   description: LastCheck says how the last check of the server and the repository ended.
                   properties:
                     failure:
-                      description: Failure is absent if the Job did its work.
+                      description: Failure says why the Job failed. It is absent if the Job succeeded.
                       properties:
                         message:
                           description: Message gives the cause and, where there is one, the remedy.
@@ -2280,7 +2282,7 @@ spec:
                       format: int32
                       type: integer
                     image:
-                      description: Image had the vendor's tools. It is absent for a Job in Holdfast's own image.
+                      description: Image is the image with the database's client tools. It is absent for a Job in Holdfast's own image.
                       type: string
                     inputs:
                       description: Inputs is a digest of the settings that the Job was given.
@@ -2303,10 +2305,10 @@ spec:
                   description: LastHandledReconcileAt is the last value of reconcile.fluxcd.io/requestedAt that was acted on.
                   type: string
                 lastPurge:
-                  description: LastPurge is the last try at removing the backups of a resource that is being deleted.
+                  description: LastPurge is the last attempt to remove the backups of a resource that is being deleted.
                   properties:
                     failure:
-                      description: Failure is absent if the Job did its work.
+                      description: Failure says why the Job failed. It is absent if the Job succeeded.
                       properties:
                         message:
                           description: Message gives the cause and, where there is one, the remedy.
@@ -2322,7 +2324,7 @@ spec:
                       format: int32
                       type: integer
                     image:
-                      description: Image had the vendor's tools. It is absent for a Job in Holdfast's own image.
+                      description: Image is the image with the database's client tools. It is absent for a Job in Holdfast's own image.
                       type: string
                     inputs:
                       description: Inputs is a digest of the settings that the Job was given.
@@ -2342,7 +2344,7 @@ spec:
                   description: LastRun says how the last run ended.
                   properties:
                     failure:
-                      description: Failure is absent if the Job did its work.
+                      description: Failure says why the Job failed. It is absent if the Job succeeded.
                       properties:
                         message:
                           description: Message gives the cause and, where there is one, the remedy.
@@ -2358,7 +2360,7 @@ spec:
                       format: int32
                       type: integer
                     image:
-                      description: Image had the vendor's tools. It is absent for a Job in Holdfast's own image.
+                      description: Image is the image with the database's client tools. It is absent for a Job in Holdfast's own image.
                       type: string
                     inputs:
                       description: Inputs is a digest of the settings that the Job was given.
@@ -2379,7 +2381,7 @@ spec:
                   format: date-time
                   type: string
                 nextBackupTime:
-                  description: NextBackupTime is the schedule's next slot. It is absent while suspended.
+                  description: NextBackupTime is the time of the next scheduled backup. It is absent while suspended.
                   format: date-time
                   type: string
                 observedGeneration:
@@ -2387,16 +2389,16 @@ spec:
                   format: int64
                   type: integer
                 pendingCheck:
-                  description: PendingCheck is set while a check has been called for and has not begun.
+                  description: PendingCheck is set while a check has been requested and has not begun.
                   type: boolean
                 pendingRun:
-                  description: PendingRun is a run outside the schedule that has been called for and has not begun.
+                  description: PendingRun is a run outside the schedule that has been requested and has not begun.
                   properties:
                     job:
                       description: Job is the name that its Job will have.
                       type: string
                     notBefore:
-                      description: NotBefore holds back a run that found the server locked by another.
+                      description: NotBefore delays a run that found the server locked by another.
                       format: date-time
                       type: string
                     onDemand:
@@ -2452,7 +2454,7 @@ spec:
                       description: Major is the tag of the stock image that matches the server.
                       type: string
                     version:
-                      description: Version is the one that the server reports.
+                      description: Version is the version that the server reports.
                       type: string
                   required:
                     - flavor
@@ -2460,10 +2462,10 @@ spec:
                     - version
                   type: object
                 space:
-                  description: Space is the room on the backup volume, as a Job last saw it. It is absent for a bucket.
+                  description: Space is the size and free space of the backup volume, as a Job last saw it. It is absent for a bucket.
                   properties:
                     freeBytes:
-                      description: FreeBytes is the room that is left.
+                      description: FreeBytes is the free space.
                       format: int64
                       type: integer
                     totalBytes:
@@ -2477,10 +2479,10 @@ spec:
                 spared:
                   description: Spared are backups that were taken for an upgrade or a migration, newest first. No run prunes them.
                   items:
-                    description: SparedBackup is one that an upgrade or a migration may have to go back to.
+                    description: SparedBackup is a backup that an upgrade or a migration may have to go back to.
                     properties:
                       id:
-                        description: ID is that of the backup.
+                        description: ID is the backup's ID.
                         type: string
                       until:
                         description: Until is when retention applies to it again, unless a failed migration still names it.
@@ -2492,13 +2494,13 @@ spec:
                     type: object
                   type: array
                 summary:
-                  description: Summary is the most pressing condition, in one line.
+                  description: Summary is the most important condition, in one line.
                   type: string
                 verdict:
                   description: Verdict is the result of the latest verification.
                   properties:
                     backupID:
-                      description: BackupID is the backup that was judged.
+                      description: BackupID is the backup that the verdict is about.
                       type: string
                     message:
                       description: Message gives the details of the reason.
@@ -2512,8 +2514,8 @@ spec:
                   type: object
                 warnings:
                   description: |-
-                    Warnings say what the last run skipped or changed, and what is amiss in the repository. They fail no run.
-                    Those that need a person come first, and are also in Degraded. A long list is cut.
+                    Warnings say what the last run skipped or changed, and what is wrong in the repository. They do not fail a run.
+                    Those that need attention come first, and are also in Degraded. A long list is truncated.
                   items:
                     description: Problem is something that went wrong.
                     properties:

@@ -79,7 +79,7 @@ spec:
                   description: Connection names any other target. Without either, it is the server of from.backupRef.
                   properties:
                     database:
-                      description: Database is the one to back up or to restore into, unless databases says otherwise. It defaults to the Secret's.
+                      description: Database is the database to back up or restore into, unless databases is set. It defaults to the Secret's.
                       type: string
                     engine:
                       description: Engine is the kind of server. With mysql, MariaDB is detected.
@@ -146,7 +146,7 @@ spec:
                       description: TLS secures the connection.
                       properties:
                         ca:
-                          description: CA has the PEM certificates that the server's is verified against.
+                          description: CA has the PEM certificates that the server's certificate is verified against.
                           properties:
                             configMapName:
                               description: ConfigMapName names a ConfigMap that holds the certificates. Give it or secretName.
@@ -154,7 +154,7 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             key:
-                              description: Key is the one that holds the certificates. It defaults to ca.crt.
+                              description: Key is the key that holds the certificates. It defaults to ca.crt.
                               maxLength: 253
                               pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
                               type: string
@@ -198,8 +198,8 @@ spec:
                       rule: '!has(self.keys) || has(self.secretName)'
                 databases:
                   description: |-
-                    Databases defaults to all that the backup has. Each keeps its name, but that the only database of
-                    a backup goes into the database that spec.clusterRef or spec.connection names, if it names one.
+                    Databases defaults to all that the backup has. Each keeps its name, except that the only database
+                    of a backup goes into the database that spec.clusterRef or spec.connection names, if it names one.
                   items:
                     description: RestoreDatabase picks a database of the backup.
                     properties:
@@ -209,7 +209,7 @@ spec:
                         minLength: 1
                         type: string
                       name:
-                        description: Name is the one that the database has in the backup.
+                        description: Name is the database's name in the backup.
                         maxLength: 64
                         minLength: 1
                         type: string
@@ -232,8 +232,8 @@ spec:
                       type: string
                     backupRef:
                       description: |-
-                        BackupRef names a DatabaseBackup in this namespace. It lends its destination, its pod settings,
-                        and its server as the default target.
+                        BackupRef names a DatabaseBackup in this namespace. The restore uses its destination and pod
+                        settings, and by default restores to the server that it backs up.
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
@@ -247,11 +247,11 @@ spec:
                           rule: self > timestamp('2000-01-01T00:00:00Z')
                     destination:
                       description: |-
-                        Destination is as the DatabaseBackup had it, which need not exist any more. A volume without
+                        Destination is the DatabaseBackup's destination. That resource need not exist any more. A volume without
                         claimName is the claim that the operator made in this namespace for a DatabaseBackup of that name.
                       properties:
                         ca:
-                          description: CA has the PEM certificates of a private authority that signed the store's.
+                          description: CA has the PEM certificates of a private authority that signed the store's certificate.
                           properties:
                             configMapName:
                               description: ConfigMapName names a ConfigMap that holds the certificates. Give it or secretName.
@@ -259,7 +259,7 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             key:
-                              description: Key is the one that holds the certificates. It defaults to ca.crt.
+                              description: Key is the key that holds the certificates. It defaults to ca.crt.
                               maxLength: 253
                               pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
                               type: string
@@ -284,7 +284,7 @@ spec:
                           type: boolean
                         region:
                           description: |-
-                            Region is that of an S3 bucket. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
+                            Region is the S3 bucket's region. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
                             name, or else to us-east-1.
                           type: string
                         secretName:
@@ -315,14 +315,14 @@ spec:
                               anyOf:
                                 - type: integer
                                 - type: string
-                              description: Size is that of the claim that the operator makes. It defaults to 10Gi. Raising it grows the claim.
+                              description: Size is the size of the claim that the operator makes. It defaults to 10Gi. Raising it grows the claim.
                               pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
                                 - message: must be more than zero
                                   rule: 'type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity(''0''))'
                             storageClassName:
-                              description: StorageClassName is that of the claim that the operator makes. It defaults to the cluster's default class.
+                              description: StorageClassName is the class of the claim that the operator makes. It defaults to the cluster's default.
                               maxLength: 253
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
@@ -344,12 +344,12 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     name:
-                      description: Name is that of the DatabaseBackup which wrote to destination.
+                      description: Name is the name of the DatabaseBackup which wrote to destination.
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     namespace:
-                      description: Namespace is that of the DatabaseBackup which wrote to destination. It defaults to this one.
+                      description: Namespace is the namespace of the DatabaseBackup that wrote to destination. It defaults to this resource's.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -366,7 +366,7 @@ spec:
                 ifExists:
                   description: |-
                     IfExists says what to do about a target that holds data: Fail, the default, or Replace, which keeps it under a
-                    dated name. With tables, it speaks of each table. An empty database counts as absent.
+                    dated name. With tables, it applies to each table. An empty database counts as absent.
                   enum:
                     - Fail
                     - Replace
@@ -374,7 +374,7 @@ spec:
                 onError:
                   description: |-
                     OnError says what to do about an object that the server rejects. Fail, the default, changes nothing. Continue
-                    restores every row and lists what it left out; with from.backupID, it also goes past damaged tables.
+                    restores every row and lists what it left out; with from.backupID, it also skips damaged tables.
                   enum:
                     - Fail
                     - Continue
@@ -1907,11 +1907,11 @@ spec:
                               type: object
                             type: array
                           image:
-                            description: Image is the one that it runs, with a read-only root and no capabilities.
+                            description: Image is the container's image. It runs with a read-only root and no capabilities.
                             pattern: ^\S+$
                             type: string
                           name:
-                            description: Name is that of the container. The names holdfast, install and scratch are taken.
+                            description: Name is the container's name. The names holdfast, install and scratch are reserved.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -1919,7 +1919,7 @@ spec:
                               - message: the names holdfast, install and scratch are taken
                                 rule: '!(self in [''holdfast'', ''install'', ''scratch''])'
                           resources:
-                            description: Resources are the container's. By default it has none.
+                            description: Resources are the container's requests and limits. By default it has none.
                             properties:
                               claims:
                                 description: |-
@@ -2072,7 +2072,7 @@ spec:
               description: Status is what the operator knows of the restore.
               properties:
                 alreadyRestored:
-                  description: AlreadyRestored says that the last Job found this restore's mark on the target, and changed nothing.
+                  description: AlreadyRestored says that the last Job found that this restore was already done on the target, and changed nothing.
                   type: boolean
                 backupID:
                   description: BackupID is the backup that was chosen. Every later try uses the same one.
@@ -2147,7 +2147,7 @@ spec:
                     - type
                   x-kubernetes-list-type: map
                 databases:
-                  description: Databases are those that were put in place, also before a failure. A long list is cut.
+                  description: Databases lists the databases that were restored, even if a later one failed. A long list is truncated.
                   items:
                     description: RestoredDatabase is one database that a restore has put in place.
                     properties:
@@ -2157,7 +2157,7 @@ spec:
                           type: string
                         type: array
                       name:
-                        description: Name is the one that it has on the target.
+                        description: Name is the database's name on the target.
                         type: string
                       rows:
                         description: Rows is how many of its rows were restored and compared.
@@ -2169,7 +2169,7 @@ spec:
                     type: object
                   type: array
                 jobs:
-                  description: Jobs are those that exist, so that each outcome is counted once.
+                  description: Jobs lists the existing Jobs, so that each outcome is counted once.
                   items:
                     description: |-
                       JobStatus is what the operator remembers of a Job that exists, so that it counts the Job's outcome
@@ -2179,13 +2179,13 @@ spec:
                         description: Ended is set once the outcome has been counted.
                         type: boolean
                       image:
-                        description: Image has the vendor's tools. It is absent for a Job in Holdfast's own image.
+                        description: Image is the image with the database's client tools. It is absent for a Job in Holdfast's own image.
                         type: string
                       inputs:
                         description: Inputs is a digest of the settings that the Job was given.
                         type: string
                       name:
-                        description: Name is that of the Job.
+                        description: Name is the Job's name.
                         type: string
                       obstacle:
                         description: Obstacle is what keeps the Job from starting.
@@ -2206,7 +2206,7 @@ spec:
                         description: 'Role is what the Job does: check, run, purge, plan or restore.'
                         type: string
                       uid:
-                        description: UID tells it from another Job of that name.
+                        description: UID distinguishes it from another Job of that name.
                         type: string
                     required:
                       - name
@@ -2224,7 +2224,7 @@ spec:
                   description: LastJob says how the last plan or restore Job ended.
                   properties:
                     failure:
-                      description: Failure is absent if the Job did its work.
+                      description: Failure says why the Job failed. It is absent if the Job succeeded.
                       properties:
                         message:
                           description: Message gives the cause and, where there is one, the remedy.
@@ -2240,7 +2240,7 @@ spec:
                       format: int32
                       type: integer
                     image:
-                      description: Image had the vendor's tools. It is absent for a Job in Holdfast's own image.
+                      description: Image is the image with the database's client tools. It is absent for a Job in Holdfast's own image.
                       type: string
                     inputs:
                       description: Inputs is a digest of the settings that the Job was given.
@@ -2261,10 +2261,10 @@ spec:
                   format: int64
                   type: integer
                 pendingRetry:
-                  description: PendingRetry is set while a retry has been called for and has not begun.
+                  description: PendingRetry is set while a retry has been requested and has not begun.
                   type: boolean
                 plan:
-                  description: Plan is what the current try has found out. It is absent until then.
+                  description: Plan is what the current attempt's plan Job found. It is absent until that Job has succeeded.
                   properties:
                     flavor:
                       description: Flavor is the name of the target's stock image.
@@ -2284,12 +2284,12 @@ spec:
                   format: int64
                   type: integer
                 summary:
-                  description: Summary is the most pressing condition, in one line.
+                  description: Summary is the most important condition, in one line.
                   type: string
                 warnings:
                   description: |-
                     Warnings say what the restore skipped or changed. One with the reason Incomplete names the objects that
-                    onError Continue left out. A long list is cut.
+                    onError Continue left out. A long list is truncated.
                   items:
                     description: Problem is something that went wrong.
                     properties:

@@ -82,14 +82,14 @@ spec:
                   type: string
                 type: array
               image:
-                description: Image is the application's. With migrate, a new one is
-                  rolled out only after its migration.
+                description: Image is the application's container image. With migrate,
+                  a new one is rolled out only after its migration.
                 maxLength: 1024
                 pattern: ^\S+$
                 type: string
               migrate:
-                description: Migrate has each new image wait for a backup and a command.
-                  Without it, an image is rolled out at once.
+                description: Migrate takes a backup and runs a command before each
+                  new image is rolled out. Without it, an image is rolled out at once.
                 properties:
                   backupRef:
                     description: BackupRef names the DatabaseBackup, in this namespace,
@@ -1719,13 +1719,13 @@ spec:
                             type: object
                           type: array
                         image:
-                          description: Image is the one that it runs, with a read-only
-                            root and no capabilities.
+                          description: Image is the container's image. It runs with
+                            a read-only root and no capabilities.
                           pattern: ^\S+$
                           type: string
                         name:
-                          description: Name is that of the container. The names holdfast,
-                            install and scratch are taken.
+                          description: Name is the container's name. The names holdfast,
+                            install and scratch are reserved.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -1733,8 +1733,8 @@ spec:
                           - message: the names holdfast, install and scratch are taken
                             rule: '!(self in [''holdfast'', ''install'', ''scratch''])'
                         resources:
-                          description: Resources are the container's. By default it
-                            has none.
+                          description: Resources are the container's requests and
+                            limits. By default it has none.
                           properties:
                             claims:
                               description: |-
@@ -1949,14 +1949,14 @@ spec:
                   is set once that has been Ready.
                 properties:
                   credentialsRevision:
-                    description: CredentialsRevision is its status.credentials.revision.
+                    description: CredentialsRevision is the Database's status.credentials.revision.
                     type: string
                   engine:
-                    description: Engine is its spec.engine, which picks the variables
-                      that the pods get.
+                    description: Engine is the Database's spec.engine, which picks
+                      the variables that the pods get.
                     type: string
                   name:
-                    description: Name is that of the Database.
+                    description: Name is the name of the Database.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -1965,15 +1965,15 @@ spec:
                 - name
                 type: object
               image:
-                description: Image is the Deployment's. It differs from the spec's
-                  until that has been migrated to.
+                description: Image is the image that the Deployment runs. It differs
+                  from spec.image until the migration has succeeded.
                 type: string
               lastHandledReconcileAt:
                 description: LastHandledReconcileAt is the last value of reconcile.fluxcd.io/requestedAt
                   that was acted on.
                 type: string
               migration:
-                description: Migration is the latest try at migrating to an image.
+                description: Migration is the latest attempt to migrate to an image.
                 properties:
                   backupID:
                     description: BackupID is the backup that was taken just before
@@ -1999,10 +1999,10 @@ spec:
                     - reason
                     type: object
                   id:
-                    description: ID differs for each try.
+                    description: ID identifies this attempt.
                     type: string
                   image:
-                    description: Image is the one that is migrated to.
+                    description: Image is the image that the migration prepares for.
                     type: string
                   job:
                     description: Job runs the command. It is absent until the backup
@@ -2034,7 +2034,7 @@ spec:
                 description: Selector finds the pods, for an autoscaler.
                 type: string
               summary:
-                description: Summary is the most pressing condition, in one line.
+                description: Summary is the most important condition, in one line.
                 type: string
             type: object
         required:

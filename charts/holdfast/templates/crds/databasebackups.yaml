@@ -50,8 +50,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: DatabaseBackup is a standing promise to back up a server on a
-          schedule, and to verify each backup.
+        description: DatabaseBackup backs up a server on a schedule, and verifies
+          each backup.
         properties:
           apiVersion:
             description: |-
@@ -84,12 +84,13 @@ spec:
                     letters, digits and hyphens'
                   rule: self.matches('^[a-z][-a-z0-9]{0,39}$')
               connection:
-                description: Connection names any other server. A literal beats a
-                  key of the Secret, and a key beats the Secret's uri.
+                description: |-
+                  Connection names any other server. A value given here overrides the Secret's key for it, and that key
+                  overrides the Secret's uri.
                 properties:
                   database:
-                    description: Database is the one to back up or to restore into,
-                      unless databases says otherwise. It defaults to the Secret's.
+                    description: Database is the database to back up or restore into,
+                      unless databases is set. It defaults to the Secret's.
                     type: string
                   engine:
                     description: Engine is the kind of server. With mysql, MariaDB
@@ -168,7 +169,7 @@ spec:
                     properties:
                       ca:
                         description: CA has the PEM certificates that the server's
-                          is verified against.
+                          certificate is verified against.
                         properties:
                           configMapName:
                             description: ConfigMapName names a ConfigMap that holds
@@ -177,7 +178,7 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           key:
-                            description: Key is the one that holds the certificates.
+                            description: Key is the key that holds the certificates.
                               It defaults to ca.crt.
                             maxLength: 253
                             pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
@@ -224,8 +225,8 @@ spec:
                 - message: keys needs secretName
                   rule: '!has(self.keys) || has(self.secretName)'
               databases:
-                description: Databases lists those to back up. It defaults to the
-                  connection's database, or else to all but the system's.
+                description: Databases lists the databases to back up. It defaults
+                  to the connection's, or else to all but the system databases.
                 items:
                   maxLength: 64
                   minLength: 1
@@ -247,7 +248,7 @@ spec:
                 properties:
                   ca:
                     description: CA has the PEM certificates of a private authority
-                      that signed the store's.
+                      that signed the store's certificate.
                     properties:
                       configMapName:
                         description: ConfigMapName names a ConfigMap that holds the
@@ -256,7 +257,7 @@ spec:
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                       key:
-                        description: Key is the one that holds the certificates. It
+                        description: Key is the key that holds the certificates. It
                           defaults to ca.crt.
                         maxLength: 253
                         pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
@@ -286,7 +287,7 @@ spec:
                     type: boolean
                   region:
                     description: |-
-                      Region is that of an S3 bucket. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
+                      Region is the S3 bucket's region. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
                       name, or else to us-east-1.
                     type: string
                   secretName:
@@ -321,16 +322,16 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: Size is that of the claim that the operator makes.
-                          It defaults to 10Gi. Raising it grows the claim.
+                        description: Size is the size of the claim that the operator
+                          makes. It defaults to 10Gi. Raising it grows the claim.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be more than zero
                           rule: 'type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity(''0''))'
                       storageClassName:
-                        description: StorageClassName is that of the claim that the
-                          operator makes. It defaults to the cluster's default class.
+                        description: StorageClassName is the class of the claim that
+                          the operator makes. It defaults to the cluster's default.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
@@ -379,8 +380,8 @@ spec:
                 maxItems: 256
                 type: array
               keep:
-                description: Keep says which good backups stay on top of retention.
-                  By default none do.
+                description: Keep says which good backups are kept in addition to
+                  retention. By default none are.
                 properties:
                   daily:
                     description: Daily keeps the last good backup of a day, for this
@@ -429,8 +430,8 @@ spec:
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?[hms])+$') && duration(self)
                     >= duration('1s')
               pod:
-                description: Pod adjusts the pods of the Jobs. A field that it leaves
-                  open comes from the chart's jobs.pod.
+                description: Pod adjusts the pods of the Jobs. A field that is not
+                  set comes from the chart's jobs.pod.
                 properties:
                   affinity:
                     description: Affinity places the pod. For a Database it replaces
@@ -2028,13 +2029,13 @@ spec:
                             type: object
                           type: array
                         image:
-                          description: Image is the one that it runs, with a read-only
-                            root and no capabilities.
+                          description: Image is the container's image. It runs with
+                            a read-only root and no capabilities.
                           pattern: ^\S+$
                           type: string
                         name:
-                          description: Name is that of the container. The names holdfast,
-                            install and scratch are taken.
+                          description: Name is the container's name. The names holdfast,
+                            install and scratch are reserved.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -2042,8 +2043,8 @@ spec:
                           - message: the names holdfast, install and scratch are taken
                             rule: '!(self in [''holdfast'', ''install'', ''scratch''])'
                         resources:
-                          description: Resources are the container's. By default it
-                            has none.
+                          description: Resources are the container's requests and
+                            limits. By default it has none.
                           properties:
                             claims:
                               description: |-
@@ -2155,7 +2156,7 @@ spec:
               retention:
                 default: 7
                 description: Retention is how many of the newest good backups stay.
-                  Scheduled and on-demand ones count apart.
+                  Scheduled and on-demand ones are counted separately.
                 format: int32
                 minimum: 1
                 type: integer
@@ -2252,7 +2253,7 @@ spec:
               and the Jobs.
             properties:
               backups:
-                description: Backups are the newest ten, newest first.
+                description: Backups lists the ten newest backups, newest first.
                 items:
                   description: Backup is one backup in the repository.
                   properties:
@@ -2289,7 +2290,7 @@ spec:
                         a good backup, and otherwise Unverified or Failed.
                       type: string
                     time:
-                      description: Time is that of the snapshot.
+                      description: Time is when the snapshot was taken.
                       format: date-time
                       type: string
                   required:
@@ -2367,14 +2368,14 @@ spec:
                 description: DatabaseCount is how many databases a run covers.
                 type: integer
               databases:
-                description: Databases are those that a run covers. A long list is
-                  cut.
+                description: Databases lists the databases that a run backs up. A
+                  long list is truncated.
                 items:
                   type: string
                 type: array
               jobs:
-                description: Jobs are those that exist, so that each outcome is counted
-                  once.
+                description: Jobs lists the existing Jobs, so that each outcome is
+                  counted once.
                 items:
                   description: |-
                     JobStatus is what the operator remembers of a Job that exists, so that it counts the Job's outcome
@@ -2384,15 +2385,15 @@ spec:
                       description: Ended is set once the outcome has been counted.
                       type: boolean
                     image:
-                      description: Image has the vendor's tools. It is absent for
-                        a Job in Holdfast's own image.
+                      description: Image is the image with the database's client tools.
+                        It is absent for a Job in Holdfast's own image.
                       type: string
                     inputs:
                       description: Inputs is a digest of the settings that the Job
                         was given.
                       type: string
                     name:
-                      description: Name is that of the Job.
+                      description: Name is the Job's name.
                       type: string
                     obstacle:
                       description: Obstacle is what keeps the Job from starting.
@@ -2415,7 +2416,7 @@ spec:
                         plan or restore.'
                       type: string
                     uid:
-                      description: UID tells it from another Job of that name.
+                      description: UID distinguishes it from another Job of that name.
                       type: string
                   required:
                   - name
@@ -2433,7 +2434,8 @@ spec:
                   repository ended.
                 properties:
                   failure:
-                    description: Failure is absent if the Job did its work.
+                    description: Failure says why the Job failed. It is absent if
+                      the Job succeeded.
                     properties:
                       message:
                         description: Message gives the cause and, where there is one,
@@ -2451,8 +2453,8 @@ spec:
                     format: int32
                     type: integer
                   image:
-                    description: Image had the vendor's tools. It is absent for a
-                      Job in Holdfast's own image.
+                    description: Image is the image with the database's client tools.
+                      It is absent for a Job in Holdfast's own image.
                     type: string
                   inputs:
                     description: Inputs is a digest of the settings that the Job was
@@ -2478,11 +2480,12 @@ spec:
                   that was acted on.
                 type: string
               lastPurge:
-                description: LastPurge is the last try at removing the backups of
+                description: LastPurge is the last attempt to remove the backups of
                   a resource that is being deleted.
                 properties:
                   failure:
-                    description: Failure is absent if the Job did its work.
+                    description: Failure says why the Job failed. It is absent if
+                      the Job succeeded.
                     properties:
                       message:
                         description: Message gives the cause and, where there is one,
@@ -2500,8 +2503,8 @@ spec:
                     format: int32
                     type: integer
                   image:
-                    description: Image had the vendor's tools. It is absent for a
-                      Job in Holdfast's own image.
+                    description: Image is the image with the database's client tools.
+                      It is absent for a Job in Holdfast's own image.
                     type: string
                   inputs:
                     description: Inputs is a digest of the settings that the Job was
@@ -2522,7 +2525,8 @@ spec:
                 description: LastRun says how the last run ended.
                 properties:
                   failure:
-                    description: Failure is absent if the Job did its work.
+                    description: Failure says why the Job failed. It is absent if
+                      the Job succeeded.
                     properties:
                       message:
                         description: Message gives the cause and, where there is one,
@@ -2540,8 +2544,8 @@ spec:
                     format: int32
                     type: integer
                   image:
-                    description: Image had the vendor's tools. It is absent for a
-                      Job in Holdfast's own image.
+                    description: Image is the image with the database's client tools.
+                      It is absent for a Job in Holdfast's own image.
                     type: string
                   inputs:
                     description: Inputs is a digest of the settings that the Job was
@@ -2564,8 +2568,8 @@ spec:
                 format: date-time
                 type: string
               nextBackupTime:
-                description: NextBackupTime is the schedule's next slot. It is absent
-                  while suspended.
+                description: NextBackupTime is the time of the next scheduled backup.
+                  It is absent while suspended.
                 format: date-time
                 type: string
               observedGeneration:
@@ -2574,19 +2578,19 @@ spec:
                 format: int64
                 type: integer
               pendingCheck:
-                description: PendingCheck is set while a check has been called for
+                description: PendingCheck is set while a check has been requested
                   and has not begun.
                 type: boolean
               pendingRun:
                 description: PendingRun is a run outside the schedule that has been
-                  called for and has not begun.
+                  requested and has not begun.
                 properties:
                   job:
                     description: Job is the name that its Job will have.
                     type: string
                   notBefore:
-                    description: NotBefore holds back a run that found the server
-                      locked by another.
+                    description: NotBefore delays a run that found the server locked
+                      by another.
                     format: date-time
                     type: string
                   onDemand:
@@ -2650,7 +2654,7 @@ spec:
                       the server.
                     type: string
                   version:
-                    description: Version is the one that the server reports.
+                    description: Version is the version that the server reports.
                     type: string
                 required:
                 - flavor
@@ -2658,11 +2662,11 @@ spec:
                 - version
                 type: object
               space:
-                description: Space is the room on the backup volume, as a Job last
-                  saw it. It is absent for a bucket.
+                description: Space is the size and free space of the backup volume,
+                  as a Job last saw it. It is absent for a bucket.
                 properties:
                   freeBytes:
-                    description: FreeBytes is the room that is left.
+                    description: FreeBytes is the free space.
                     format: int64
                     type: integer
                   totalBytes:
@@ -2677,11 +2681,11 @@ spec:
                 description: Spared are backups that were taken for an upgrade or
                   a migration, newest first. No run prunes them.
                 items:
-                  description: SparedBackup is one that an upgrade or a migration
+                  description: SparedBackup is a backup that an upgrade or a migration
                     may have to go back to.
                   properties:
                     id:
-                      description: ID is that of the backup.
+                      description: ID is the backup's ID.
                       type: string
                     until:
                       description: Until is when retention applies to it again, unless
@@ -2694,13 +2698,13 @@ spec:
                   type: object
                 type: array
               summary:
-                description: Summary is the most pressing condition, in one line.
+                description: Summary is the most important condition, in one line.
                 type: string
               verdict:
                 description: Verdict is the result of the latest verification.
                 properties:
                   backupID:
-                    description: BackupID is the backup that was judged.
+                    description: BackupID is the backup that the verdict is about.
                     type: string
                   message:
                     description: Message gives the details of the reason.
@@ -2715,8 +2719,8 @@ spec:
                 type: object
               warnings:
                 description: |-
-                  Warnings say what the last run skipped or changed, and what is amiss in the repository. They fail no run.
-                  Those that need a person come first, and are also in Degraded. A long list is cut.
+                  Warnings say what the last run skipped or changed, and what is wrong in the repository. They do not fail a run.
+                  Those that need attention come first, and are also in Degraded. A long list is truncated.
                 items:
                   description: Problem is something that went wrong.
                   properties:

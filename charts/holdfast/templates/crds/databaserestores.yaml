@@ -85,8 +85,8 @@ spec:
                   is the server of from.backupRef.
                 properties:
                   database:
-                    description: Database is the one to back up or to restore into,
-                      unless databases says otherwise. It defaults to the Secret's.
+                    description: Database is the database to back up or restore into,
+                      unless databases is set. It defaults to the Secret's.
                     type: string
                   engine:
                     description: Engine is the kind of server. With mysql, MariaDB
@@ -165,7 +165,7 @@ spec:
                     properties:
                       ca:
                         description: CA has the PEM certificates that the server's
-                          is verified against.
+                          certificate is verified against.
                         properties:
                           configMapName:
                             description: ConfigMapName names a ConfigMap that holds
@@ -174,7 +174,7 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           key:
-                            description: Key is the one that holds the certificates.
+                            description: Key is the key that holds the certificates.
                               It defaults to ca.crt.
                             maxLength: 253
                             pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
@@ -222,8 +222,8 @@ spec:
                   rule: '!has(self.keys) || has(self.secretName)'
               databases:
                 description: |-
-                  Databases defaults to all that the backup has. Each keeps its name, but that the only database of
-                  a backup goes into the database that spec.clusterRef or spec.connection names, if it names one.
+                  Databases defaults to all that the backup has. Each keeps its name, except that the only database
+                  of a backup goes into the database that spec.clusterRef or spec.connection names, if it names one.
                 items:
                   description: RestoreDatabase picks a database of the backup.
                   properties:
@@ -233,7 +233,7 @@ spec:
                       minLength: 1
                       type: string
                     name:
-                      description: Name is the one that the database has in the backup.
+                      description: Name is the database's name in the backup.
                       maxLength: 64
                       minLength: 1
                       type: string
@@ -259,8 +259,8 @@ spec:
                     type: string
                   backupRef:
                     description: |-
-                      BackupRef names a DatabaseBackup in this namespace. It lends its destination, its pod settings,
-                      and its server as the default target.
+                      BackupRef names a DatabaseBackup in this namespace. The restore uses its destination and pod
+                      settings, and by default restores to the server that it backs up.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -275,12 +275,12 @@ spec:
                       rule: self > timestamp('2000-01-01T00:00:00Z')
                   destination:
                     description: |-
-                      Destination is as the DatabaseBackup had it, which need not exist any more. A volume without
+                      Destination is the DatabaseBackup's destination. That resource need not exist any more. A volume without
                       claimName is the claim that the operator made in this namespace for a DatabaseBackup of that name.
                     properties:
                       ca:
                         description: CA has the PEM certificates of a private authority
-                          that signed the store's.
+                          that signed the store's certificate.
                         properties:
                           configMapName:
                             description: ConfigMapName names a ConfigMap that holds
@@ -289,7 +289,7 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           key:
-                            description: Key is the one that holds the certificates.
+                            description: Key is the key that holds the certificates.
                               It defaults to ca.crt.
                             maxLength: 253
                             pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
@@ -319,7 +319,7 @@ spec:
                         type: boolean
                       region:
                         description: |-
-                          Region is that of an S3 bucket. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
+                          Region is the S3 bucket's region. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
                           name, or else to us-east-1.
                         type: string
                       secretName:
@@ -354,7 +354,7 @@ spec:
                             anyOf:
                             - type: integer
                             - type: string
-                            description: Size is that of the claim that the operator
+                            description: Size is the size of the claim that the operator
                               makes. It defaults to 10Gi. Raising it grows the claim.
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
@@ -362,9 +362,9 @@ spec:
                             - message: must be more than zero
                               rule: 'type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity(''0''))'
                           storageClassName:
-                            description: StorageClassName is that of the claim that
-                              the operator makes. It defaults to the cluster's default
-                              class.
+                            description: StorageClassName is the class of the claim
+                              that the operator makes. It defaults to the cluster's
+                              default.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
@@ -391,14 +391,14 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   name:
-                    description: Name is that of the DatabaseBackup which wrote to
-                      destination.
+                    description: Name is the name of the DatabaseBackup which wrote
+                      to destination.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   namespace:
-                    description: Namespace is that of the DatabaseBackup which wrote
-                      to destination. It defaults to this one.
+                    description: Namespace is the namespace of the DatabaseBackup
+                      that wrote to destination. It defaults to this resource's.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -416,7 +416,7 @@ spec:
               ifExists:
                 description: |-
                   IfExists says what to do about a target that holds data: Fail, the default, or Replace, which keeps it under a
-                  dated name. With tables, it speaks of each table. An empty database counts as absent.
+                  dated name. With tables, it applies to each table. An empty database counts as absent.
                 enum:
                 - Fail
                 - Replace
@@ -424,7 +424,7 @@ spec:
               onError:
                 description: |-
                   OnError says what to do about an object that the server rejects. Fail, the default, changes nothing. Continue
-                  restores every row and lists what it left out; with from.backupID, it also goes past damaged tables.
+                  restores every row and lists what it left out; with from.backupID, it also skips damaged tables.
                 enum:
                 - Fail
                 - Continue
@@ -2037,13 +2037,13 @@ spec:
                             type: object
                           type: array
                         image:
-                          description: Image is the one that it runs, with a read-only
-                            root and no capabilities.
+                          description: Image is the container's image. It runs with
+                            a read-only root and no capabilities.
                           pattern: ^\S+$
                           type: string
                         name:
-                          description: Name is that of the container. The names holdfast,
-                            install and scratch are taken.
+                          description: Name is the container's name. The names holdfast,
+                            install and scratch are reserved.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -2051,8 +2051,8 @@ spec:
                           - message: the names holdfast, install and scratch are taken
                             rule: '!(self in [''holdfast'', ''install'', ''scratch''])'
                         resources:
-                          description: Resources are the container's. By default it
-                            has none.
+                          description: Resources are the container's requests and
+                            limits. By default it has none.
                           properties:
                             claims:
                               description: |-
@@ -2218,8 +2218,8 @@ spec:
             description: Status is what the operator knows of the restore.
             properties:
               alreadyRestored:
-                description: AlreadyRestored says that the last Job found this restore's
-                  mark on the target, and changed nothing.
+                description: AlreadyRestored says that the last Job found that this
+                  restore was already done on the target, and changed nothing.
                 type: boolean
               backupID:
                 description: BackupID is the backup that was chosen. Every later try
@@ -2297,8 +2297,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               databases:
-                description: Databases are those that were put in place, also before
-                  a failure. A long list is cut.
+                description: Databases lists the databases that were restored, even
+                  if a later one failed. A long list is truncated.
                 items:
                   description: RestoredDatabase is one database that a restore has
                     put in place.
@@ -2310,7 +2310,7 @@ spec:
                         type: string
                       type: array
                     name:
-                      description: Name is the one that it has on the target.
+                      description: Name is the database's name on the target.
                       type: string
                     rows:
                       description: Rows is how many of its rows were restored and
@@ -2323,8 +2323,8 @@ spec:
                   type: object
                 type: array
               jobs:
-                description: Jobs are those that exist, so that each outcome is counted
-                  once.
+                description: Jobs lists the existing Jobs, so that each outcome is
+                  counted once.
                 items:
                   description: |-
                     JobStatus is what the operator remembers of a Job that exists, so that it counts the Job's outcome
@@ -2334,15 +2334,15 @@ spec:
                       description: Ended is set once the outcome has been counted.
                       type: boolean
                     image:
-                      description: Image has the vendor's tools. It is absent for
-                        a Job in Holdfast's own image.
+                      description: Image is the image with the database's client tools.
+                        It is absent for a Job in Holdfast's own image.
                       type: string
                     inputs:
                       description: Inputs is a digest of the settings that the Job
                         was given.
                       type: string
                     name:
-                      description: Name is that of the Job.
+                      description: Name is the Job's name.
                       type: string
                     obstacle:
                       description: Obstacle is what keeps the Job from starting.
@@ -2365,7 +2365,7 @@ spec:
                         plan or restore.'
                       type: string
                     uid:
-                      description: UID tells it from another Job of that name.
+                      description: UID distinguishes it from another Job of that name.
                       type: string
                   required:
                   - name
@@ -2385,7 +2385,8 @@ spec:
                 description: LastJob says how the last plan or restore Job ended.
                 properties:
                   failure:
-                    description: Failure is absent if the Job did its work.
+                    description: Failure says why the Job failed. It is absent if
+                      the Job succeeded.
                     properties:
                       message:
                         description: Message gives the cause and, where there is one,
@@ -2403,8 +2404,8 @@ spec:
                     format: int32
                     type: integer
                   image:
-                    description: Image had the vendor's tools. It is absent for a
-                      Job in Holdfast's own image.
+                    description: Image is the image with the database's client tools.
+                      It is absent for a Job in Holdfast's own image.
                     type: string
                   inputs:
                     description: Inputs is a digest of the settings that the Job was
@@ -2427,12 +2428,12 @@ spec:
                 format: int64
                 type: integer
               pendingRetry:
-                description: PendingRetry is set while a retry has been called for
+                description: PendingRetry is set while a retry has been requested
                   and has not begun.
                 type: boolean
               plan:
-                description: Plan is what the current try has found out. It is absent
-                  until then.
+                description: Plan is what the current attempt's plan Job found. It
+                  is absent until that Job has succeeded.
                 properties:
                   flavor:
                     description: Flavor is the name of the target's stock image.
@@ -2454,12 +2455,12 @@ spec:
                 format: int64
                 type: integer
               summary:
-                description: Summary is the most pressing condition, in one line.
+                description: Summary is the most important condition, in one line.
                 type: string
               warnings:
                 description: |-
                   Warnings say what the restore skipped or changed. One with the reason Incomplete names the objects that
-                  onError Continue left out. A long list is cut.
+                  onError Continue left out. A long list is truncated.
                 items:
                   description: Problem is something that went wrong.
                   properties:

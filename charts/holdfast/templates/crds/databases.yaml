@@ -72,7 +72,7 @@ spec:
               bootstrap:
                 description: |-
                   Bootstrap fills a new Database from a repository before it is Ready. It does nothing to a Database that was made
-                  without it, or that finds its volumes.
+                  without it, or whose volumes already exist.
                 properties:
                   from:
                     description: 'From picks the repository, and a backup in it: by
@@ -86,8 +86,8 @@ spec:
                         type: string
                       backupRef:
                         description: |-
-                          BackupRef names a DatabaseBackup in this namespace. It lends its destination, its pod settings,
-                          and its server as the default target.
+                          BackupRef names a DatabaseBackup in this namespace. The restore uses its destination and pod
+                          settings, and by default restores to the server that it backs up.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
@@ -102,12 +102,12 @@ spec:
                           rule: self > timestamp('2000-01-01T00:00:00Z')
                       destination:
                         description: |-
-                          Destination is as the DatabaseBackup had it, which need not exist any more. A volume without
+                          Destination is the DatabaseBackup's destination. That resource need not exist any more. A volume without
                           claimName is the claim that the operator made in this namespace for a DatabaseBackup of that name.
                         properties:
                           ca:
                             description: CA has the PEM certificates of a private
-                              authority that signed the store's.
+                              authority that signed the store's certificate.
                             properties:
                               configMapName:
                                 description: ConfigMapName names a ConfigMap that
@@ -116,7 +116,7 @@ spec:
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
                               key:
-                                description: Key is the one that holds the certificates.
+                                description: Key is the key that holds the certificates.
                                   It defaults to ca.crt.
                                 maxLength: 253
                                 pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
@@ -147,7 +147,7 @@ spec:
                             type: boolean
                           region:
                             description: |-
-                              Region is that of an S3 bucket. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
+                              Region is the S3 bucket's region. It defaults to the Secret's AWS_REGION, or else to the one in the endpoint's
                               name, or else to us-east-1.
                             type: string
                           secretName:
@@ -182,18 +182,18 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                description: Size is that of the claim that the operator
-                                  makes. It defaults to 10Gi. Raising it grows the
-                                  claim.
+                                description: Size is the size of the claim that the
+                                  operator makes. It defaults to 10Gi. Raising it
+                                  grows the claim.
                                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                 x-kubernetes-int-or-string: true
                                 x-kubernetes-validations:
                                 - message: must be more than zero
                                   rule: 'type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity(''0''))'
                               storageClassName:
-                                description: StorageClassName is that of the claim
-                                  that the operator makes. It defaults to the cluster's
-                                  default class.
+                                description: StorageClassName is the class of the
+                                  claim that the operator makes. It defaults to the
+                                  cluster's default.
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
@@ -220,14 +220,14 @@ spec:
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                       name:
-                        description: Name is that of the DatabaseBackup which wrote
-                          to destination.
+                        description: Name is the name of the DatabaseBackup which
+                          wrote to destination.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                       namespace:
-                        description: Namespace is that of the DatabaseBackup which
-                          wrote to destination. It defaults to this one.
+                        description: Namespace is the namespace of the DatabaseBackup
+                          that wrote to destination. It defaults to this resource's.
                         maxLength: 63
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
@@ -253,8 +253,8 @@ spec:
                   onError:
                     description: |-
                       OnError defaults to Continue, which leaves out the objects that the server rejects, and the Database Degraded
-                      with their names. Fail stalls the bootstrap instead. Damaged tables are passed over only if Continue is
-                      written out and from has a backupID.
+                      with their names. Fail stalls the bootstrap instead. Damaged tables are skipped only if Continue is
+                      set explicitly and from has a backupID.
                     enum:
                     - Fail
                     - Continue
@@ -1871,13 +1871,13 @@ spec:
                                 type: object
                               type: array
                             image:
-                              description: Image is the one that it runs, with a read-only
-                                root and no capabilities.
+                              description: Image is the container's image. It runs
+                                with a read-only root and no capabilities.
                               pattern: ^\S+$
                               type: string
                             name:
-                              description: Name is that of the container. The names
-                                holdfast, install and scratch are taken.
+                              description: Name is the container's name. The names
+                                holdfast, install and scratch are reserved.
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
@@ -1886,8 +1886,8 @@ spec:
                                   taken
                                 rule: '!(self in [''holdfast'', ''install'', ''scratch''])'
                             resources:
-                              description: Resources are the container's. By default
-                                it has none.
+                              description: Resources are the container's requests
+                                and limits. By default it has none.
                               properties:
                                 claims:
                                   description: |-
@@ -2067,8 +2067,8 @@ spec:
                   maxLength: 1024
                   pattern: ^[^\x00\r\n]*$
                   type: string
-                description: Parameters are the server's settings. Those on which
-                  durability, failover or access rest are refused.
+                description: Parameters are the server's settings. Settings that durability,
+                  failover or access depend on are refused.
                 maxProperties: 128
                 type: object
               pod:
@@ -3672,13 +3672,13 @@ spec:
                             type: object
                           type: array
                         image:
-                          description: Image is the one that it runs, with a read-only
-                            root and no capabilities.
+                          description: Image is the container's image. It runs with
+                            a read-only root and no capabilities.
                           pattern: ^\S+$
                           type: string
                         name:
-                          description: Name is that of the container. The names holdfast,
-                            install and scratch are taken.
+                          description: Name is the container's name. The names holdfast,
+                            install and scratch are reserved.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -3686,8 +3686,8 @@ spec:
                           - message: the names holdfast, install and scratch are taken
                             rule: '!(self in [''holdfast'', ''install'', ''scratch''])'
                         resources:
-                          description: Resources are the container's. By default it
-                            has none.
+                          description: Resources are the container's requests and
+                            limits. By default it has none.
                           properties:
                             claims:
                               description: |-
@@ -3816,8 +3816,8 @@ spec:
                 - message: must be more than zero
                   rule: 'type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity(''0''))'
               storageClassName:
-                description: StorageClassName is that of the members' volumes, and
-                  cannot change. It defaults to the cluster's default class.
+                description: StorageClassName is the class of the members' volumes,
+                  and cannot change. It defaults to the cluster's default class.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
@@ -3825,7 +3825,7 @@ spec:
                 description: |-
                   Version is the tag of the stock image. For postgres it is a major version from 14 to 18, or
                   major.minor. For mysql it is 8.4 or 9, or a release of one of them, such as 8.4.3 or 9.1.
-                  Raising the major version upgrades the data, for good.
+                  Raising the major version upgrades the data, and cannot be undone.
                 maxLength: 8
                 type: string
             required:
@@ -3913,7 +3913,7 @@ spec:
                   defines it.
                 properties:
                   name:
-                    description: Name is that of the Secret.
+                    description: Name is the name of the Secret.
                     type: string
                 required:
                 - name
@@ -3935,11 +3935,11 @@ spec:
                     format: date-time
                     type: string
                   id:
-                    description: ID tells a pending bootstrap from those of earlier
-                      Databases of this name.
+                    description: ID distinguishes a pending bootstrap from those of
+                      earlier Databases of this name.
                     type: string
                   repository:
-                    description: Repository is the one that was read.
+                    description: Repository is the repository that was read.
                     type: string
                   state:
                     description: State is Pending, Restored, Empty or Cancelled.
@@ -4063,8 +4063,8 @@ spec:
                     and up to a minute old.
                   properties:
                     freeBytes:
-                      description: FreeBytes is the room left on its volume. It has
-                        a meaning only beside TotalBytes.
+                      description: FreeBytes is the free space on the member's volume.
+                        It is valid only if TotalBytes is set.
                       format: int64
                       type: integer
                     joining:
@@ -4083,10 +4083,10 @@ spec:
                       format: int64
                       type: integer
                     name:
-                      description: Name is that of its pod.
+                      description: Name is the name of the member's pod.
                       type: string
                     outdated:
-                      description: Outdated says that it needs a restart to take on
+                      description: Outdated says that it needs a restart to apply
                         the version, parameters or pod of the spec.
                       type: boolean
                     problem:
@@ -4094,7 +4094,7 @@ spec:
                         why its agent's last action failed.
                       type: string
                     ready:
-                      description: Ready says that its agent finds it fit for clients.
+                      description: Ready says that the member can serve clients.
                       type: boolean
                     role:
                       description: Role is Primary or Replica, or else Empty, Cloning,
@@ -4105,8 +4105,8 @@ spec:
                       format: int64
                       type: integer
                     voter:
-                      description: Voter says that it counts towards the quorum of
-                        commits and elections.
+                      description: Voter says that the member counts towards the quorum
+                        of commits and elections.
                       type: boolean
                   required:
                   - name
@@ -4138,7 +4138,7 @@ spec:
                   member is status.primary.
                 properties:
                   failure:
-                    description: Failure says why it came to nothing.
+                    description: Failure says why the member was not promoted.
                     type: string
                   request:
                     description: Request is the annotation's value.
@@ -4160,10 +4160,11 @@ spec:
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
               summary:
-                description: Summary is the most pressing condition, in one line.
+                description: Summary is the most important condition, in one line.
                 type: string
               version:
-                description: Version is the one that the primary's server last reported.
+                description: Version is the version that the primary's server last
+                  reported.
                 type: string
             type: object
         required:

@@ -481,7 +481,7 @@ spec:
         kind: DatabaseBackup
         displayName: DatabaseBackup
         version: v1alpha1
-        description: DatabaseBackup is a standing promise to back up a server on a schedule, and to verify each backup.
+        description: DatabaseBackup backs up a server on a schedule, and verifies each backup.
       - name: databaserestores.holdfast.dev
         kind: DatabaseRestore
         displayName: DatabaseRestore
