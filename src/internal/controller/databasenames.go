@@ -5,8 +5,8 @@ import "strconv"
 // CAKey is the key of the trusted certificates in a Database's ConfigMap and Secrets.
 const CAKey = "ca.crt"
 
-// BirthAnnotation is on the DatabaseRestore of a bootstrap, and has the ID of that bootstrap.
-const BirthAnnotation = "holdfast.dev/birth"
+// BootstrapIDAnnotation is on the DatabaseRestore of a bootstrap, and has the ID of that bootstrap.
+const BootstrapIDAnnotation = "holdfast.dev/birth"
 
 // DatabaseNames is the name of a Database, and gives those of its children. Retained children are found
 // by them, so they must never change.

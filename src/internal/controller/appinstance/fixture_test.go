@@ -119,11 +119,11 @@ func (s *fixture) backupJob(role string) *batchv1.Job {
 	kubeenv.EventuallyWithT(s.T, func(c *assert.CollectT) {
 		b := &v1alpha1.DatabaseBackup{}
 		require.NoError(c, s.Get(s.T.Context(), client.ObjectKey{Namespace: s.Key.Namespace, Name: "nightly"}, b))
-		fresh = s.Beside("nightly").NewJobs(role)
+		fresh = s.Sibling("nightly").NewJobs(role)
 		assert.NotEmpty(c, fresh, "no new %s; status: %+v", role, b.Status)
 	})
 	require.Len(s.T, fresh, 1)
-	s.Take(&fresh[0])
+	s.MarkSeen(&fresh[0])
 	return &fresh[0]
 }
 
@@ -154,6 +154,6 @@ func (s *fixture) recreate() {
 		require.NoError(s.T, s.DeleteAllOf(s.T.Context(), kind, client.InNamespace(s.Key.Namespace),
 			client.MatchingLabels{controller.KindLabel: v1alpha1.AppInstanceKind}, controllertest.InBackground))
 	}
-	s.StartOperator(s.T, controllertest.RoomyCap)
+	s.StartOperator(s.T, controllertest.HighCheckLimit)
 	s.apply(app.Spec)
 }

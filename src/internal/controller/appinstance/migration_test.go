@@ -107,6 +107,6 @@ func TestAMigrationNeverRunsTwiceInOneDatabase(t *testing.T) {
 	require.NoError(t, s.Delete(t.Context(), &corev1.ConfigMap{ObjectMeta: s.meta("db-record")}))
 	require.NoError(t, s.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: s.meta("db-record")}))
 	s.setImage("shop:1")
-	s.StartOperator(t, controllertest.RoomyCap)
+	s.StartOperator(t, controllertest.HighCheckLimit)
 	assert.Equal(t, "shop:1", controllertest.ImageOf(s.backUp("of-another-database")))
 }

@@ -112,7 +112,7 @@ func TestTheExampleIsAcceptedAndMistakesAreNot(t *testing.T) {
 		assert.NoError(t, s.Create(t.Context(), obj, client.DryRunAll))
 	}
 	s.apply(v1alpha1.AppInstanceSpec{Image: "shop:1"})
-	s.Judge(map[string]string{
+	s.AssertValidation(map[string]string{
 		"replicas: 0":                                        "",
 		"replicas: -1":                                       "replicas",
 		"pod: {image: other}":                                "use image",

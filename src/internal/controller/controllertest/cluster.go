@@ -30,10 +30,10 @@ import (
 
 // How long and how often a test looks for what it awaits, and how the operator runs.
 const (
-	Patience = 30 * time.Second
-	Tick     = 25 * time.Millisecond
-	// RoomyCap is a cap on checks that only the test of the cap is to feel.
-	RoomyCap = 1000
+	WaitTimeout  = 30 * time.Second
+	PollInterval = 25 * time.Millisecond
+	// HighCheckLimit is a cap on checks that only the test of the cap is to feel.
+	HighCheckLimit = 1000
 )
 
 // Pods are the defaults that the operator under test has.
@@ -92,7 +92,7 @@ func (c *Cluster) start(t *testing.T) {
 	t.Helper()
 	c.env = kubeenv.New(t)
 	c.Client = kubeenv.Start(t, c.env)
-	c.StartOperator(t, RoomyCap)
+	c.StartOperator(t, HighCheckLimit)
 }
 
 // StartOperator replaces the running operator with one that remembers nothing.

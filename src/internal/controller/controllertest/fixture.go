@@ -57,19 +57,19 @@ func NewFixture[R controller.Object](t *testing.T, plural string, empty R) *Fixt
 	return s
 }
 
-// Beside returns the fixture of another resource in the same namespace.
-func (s *Fixture[R]) Beside(name string) *Fixture[R] {
+// Sibling returns the fixture of another resource in the same namespace.
+func (s *Fixture[R]) Sibling(name string) *Fixture[R] {
 	other := *s
 	other.Key.Name = name
 	return &other
 }
 
-// Take notes that the test has had a Job.
-func (s *Fixture[R]) Take(j *batchv1.Job) { s.taken[j.UID] = true }
+// MarkSeen notes that the test has had a Job.
+func (s *Fixture[R]) MarkSeen(j *batchv1.Job) { s.taken[j.UID] = true }
 
-// Judge asserts for each YAML fragment of a spec that the API server would refuse the patch and name
+// AssertValidation asserts for each YAML fragment of a spec that the API server would refuse the patch and name
 // that cause, or accept it if the cause is "".
-func (s *Fixture[R]) Judge(causes map[string]string) {
+func (s *Fixture[R]) AssertValidation(causes map[string]string) {
 	s.T.Helper()
 	for spec, cause := range causes {
 		patch, err := yaml.ToJSON([]byte("spec: {" + spec + "}"))
@@ -163,7 +163,7 @@ func (s *Fixture[R]) NextJob(role string) *batchv1.Job {
 		assert.NotEmpty(c, fresh, "no new %s; status: %s", role, s.Resource().GetCommonStatus().Summary)
 	})
 	require.Len(s.T, fresh, 1)
-	s.Take(&fresh[0])
+	s.MarkSeen(&fresh[0])
 	return &fresh[0]
 }
 

@@ -142,7 +142,7 @@ func TestTheAPIRefusesWhatCannotWork(t *testing.T) {
 	for _, name := range contract.ReservedPostgresParameters {
 		causes["parameters: {"+strings.ToUpper(name)+": x}"] = "Holdfast sets these itself"
 	}
-	s.Judge(causes)
+	s.AssertValidation(causes)
 
 	for name, valid := range map[string]bool{strings.Repeat("a", 40): true, strings.Repeat("a", 41): false, "a.b": false, "1a": false} {
 		db := s.manifest()

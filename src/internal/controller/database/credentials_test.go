@@ -14,7 +14,7 @@ import (
 func TestTheStatusFollowsTheScheduleAndAnEditOfTheCredentials(t *testing.T) {
 	s := newFixture(t)
 	s.start()
-	s.Judge(map[string]string{
+	s.AssertValidation(map[string]string{
 		`credentials: {rotateEvery: 720h}`: "", `credentials: {rotateEvery: 30d}`: "in h, m and s",
 		`credentials: {rotateEvery: 59s}`: "at least 1m",
 	})

@@ -45,7 +45,7 @@ func TestTheAPIRefusesWhatMySQLCannotDo(t *testing.T) {
 	for _, name := range []string{"SYNC_BINLOG", "loose_sync_binlog", "rpl_semi_sync_source_timeout", "skip_grant_tables", "port"} {
 		causes["parameters: {"+name+": x}"] = "Holdfast sets these itself"
 	}
-	s.Judge(causes)
+	s.AssertValidation(causes)
 
 	create := func(version, owner string) error {
 		db := s.mysql(version)

@@ -66,7 +66,7 @@ func TestRaisingStorageGrowsTheClaimsAndThoseOfNewMembers(t *testing.T) {
 	_, added := s.addMember("orders-1")
 	assert.Equal(t, "2Gi", added.Spec.Resources.Requests.Storage().String())
 	assert.Equal(t, pod.UID, read(s, "orders-0", &corev1.Pod{}).UID)
-	s.Judge(map[string]string{"storage: 1Gi": "cannot shrink", "storage: 2147483648": "", "storage: 3Gi": ""})
+	s.AssertValidation(map[string]string{"storage: 1Gi": "cannot shrink", "storage: 2147483648": "", "storage: 3Gi": ""})
 }
 
 func TestAClassThatCannotExpandIsNamedAndStorageCanGoBack(t *testing.T) {
@@ -74,7 +74,7 @@ func TestAClassThatCannotExpandIsNamedAndStorageCanGoBack(t *testing.T) {
 	claim := s.startOnClass(false)
 	s.MergePatch(`{"spec":{"storage":"2Gi"}}`)
 	s.collect("orders", &appsv1.StatefulSet{}, metav1.FinalizerOrphanDependents)
-	s.Judge(map[string]string{"storage: 1Gi": "", "storage: 1023Mi": "cannot shrink"})
+	s.AssertValidation(map[string]string{"storage: 1Gi": "", "storage: 1023Mi": "cannot shrink"})
 
 	// No member serves here, so the refusal is shown on one that does.
 	w := newHealthyCluster(1)

@@ -70,7 +70,7 @@ func TestNothingIsWrittenWhenNothingChangedEvenAfterARestart(t *testing.T) {
 	before := slices.Concat(healthy.writes(), stalled.writes())
 
 	healthy.Settle()
-	healthy.StartOperator(t, controllertest.RoomyCap)
+	healthy.StartOperator(t, controllertest.HighCheckLimit)
 	healthy.Settle()
 	stalled.Settle()
 	assert.Equal(t, before, slices.Concat(healthy.writes(), stalled.writes()))
@@ -81,7 +81,7 @@ func TestARunThatEndsWhileTheOperatorIsAwayIsRecorded(t *testing.T) {
 	s := newFixture(t).apply().ready()
 	require.NoError(t, s.StopOperator())
 	s.Finish(s.fire(), backedUp("b1"))
-	s.StartOperator(t, controllertest.RoomyCap)
+	s.StartOperator(t, controllertest.HighCheckLimit)
 	s.Await(v1alpha1.VerifiedCondition, metav1.ConditionTrue, "RowsMatch")
 }
 

@@ -39,7 +39,7 @@ func newFixture(t *testing.T) *fixture {
 	return &fixture{controllertest.NewFixture(t, "databasebackups", &v1alpha1.DatabaseBackup{})}
 }
 
-func (s *fixture) beside(name string) *fixture { return &fixture{s.Beside(name)} }
+func (s *fixture) beside(name string) *fixture { return &fixture{s.Sibling(name)} }
 
 func minimalBackup(key client.ObjectKey) *v1alpha1.DatabaseBackup {
 	return &v1alpha1.DatabaseBackup{
@@ -89,7 +89,7 @@ func (s *fixture) fire() *batchv1.Job {
 	j.Namespace, j.Name = c.Namespace, fmt.Sprintf("%s-%010d", c.Name, controllertest.Serial())
 	j.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(c, batchv1.SchemeGroupVersion.WithKind("CronJob"))}
 	require.NoError(s.T, s.Create(s.T.Context(), j))
-	s.Take(j)
+	s.MarkSeen(j)
 	return j
 }
 

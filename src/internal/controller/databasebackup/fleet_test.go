@@ -24,7 +24,7 @@ func TestChecksAreCappedAndQueuedAndNoneHoldsUpAnother(t *testing.T) {
 	first := newFixture(t)
 	first.clearJobs()
 	first.StartOperator(t, 1)
-	t.Cleanup(func() { first.StartOperator(t, controllertest.RoomyCap) })
+	t.Cleanup(func() { first.StartOperator(t, controllertest.HighCheckLimit) })
 
 	stuck := first.apply(toBucket).NextJob(jobs.RoleCheck)
 	inLine := func(name string) *fixture {

@@ -45,7 +45,7 @@ func TestARequestGetsOneRunThatBeginsAfterIt(t *testing.T) {
 	run := s.NextJob(jobs.RoleRun)
 	require.NoError(t, s.StopOperator())
 	s.Finish(run, backedUp("fresh"))
-	s.StartOperator(t, controllertest.RoomyCap)
+	s.StartOperator(t, controllertest.HighCheckLimit)
 
 	assert.Equal(t, freshbackup.Outcome{Backups: "backup fresh of DatabaseBackup orders"}, s.answerTo("one"))
 	s.NoNewJob(jobs.RoleRun)

@@ -22,7 +22,7 @@ import (
 func TestTheAPIServerNamesTheCauseOfABadSpec(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t).apply()
-	s.Judge(map[string]string{
+	s.AssertValidation(map[string]string{
 		`schedule: "@daily"`:                                   "",
 		`schedule: "*/5 1-3 * jan 7"`:                          "",
 		`schedule: "0 0 2 * * *"`:                              "five fields",

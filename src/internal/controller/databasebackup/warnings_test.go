@@ -60,7 +60,7 @@ func TestAnIncompleteBackupIsNamedUntilItsObjectsAreIgnored(t *testing.T) {
 	assert.Equal(t, []string{object}, controllertest.SpecOf(t, run.Spec.Template.Spec).Backup.IgnoreObjects)
 	s.Finish(run, backedUp("b2"))
 	s.Await(v1alpha1.DegradedCondition, metav1.ConditionFalse, controller.HealthyReason)
-	s.Judge(map[string]string{`verify: {mode: Checksum}`: "drop ignoreObjects"})
+	s.AssertValidation(map[string]string{`verify: {mode: Checksum}`: "drop ignoreObjects"})
 }
 
 func TestAnIncompleteBackupAnswersARequest(t *testing.T) {

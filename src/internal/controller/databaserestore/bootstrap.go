@@ -19,7 +19,7 @@ func (s reconcileState) isBootstrap() bool {
 // has gone on without it, the restore never starts.
 func (s reconcileState) bootstrapWait(db *v1alpha1.Database) *v1alpha1.Problem {
 	if metav1.IsControlledBy(s, db) && db.Bootstrapping() &&
-		db.Status.Bootstrap.ID == s.Annotations[controller.BirthAnnotation] && db.Status.Primary != "" {
+		db.Status.Bootstrap.ID == s.Annotations[controller.BootstrapIDAnnotation] && db.Status.Primary != "" {
 		return nil
 	}
 	return &v1alpha1.Problem{Reason: jobs.DatabaseNotReady,

@@ -24,7 +24,7 @@ func TestOnlyItsOwnRestoreReachesADatabaseThatIsBeingFilled(t *testing.T) {
 		ObjectMeta: controller.Owner{Kind: v1alpha1.DatabaseKind, Object: db}.ChildMeta(s.Key.Name),
 		Spec:       v1alpha1.DatabaseRestoreSpec{From: v1alpha1.RestoreSource{BackupRef: "nightly"}, ClusterRef: "db"},
 	}
-	own.Annotations[controller.BirthAnnotation] = "birth"
+	own.Annotations[controller.BootstrapIDAnnotation] = "birth"
 	require.NoError(t, s.Create(t.Context(), own))
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotReady)
 
@@ -37,7 +37,7 @@ func TestOnlyItsOwnRestoreReachesADatabaseThatIsBeingFilled(t *testing.T) {
 	assert.Contains(t, s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue,
 		string(fault.RepositoryEmpty)).Status.Summary, "ifNoBackup: Empty")
 
-	other := fixture{s.Beside("other")}.apply(fromBackupRef)
+	other := fixture{s.Sibling("other")}.apply(fromBackupRef)
 	other.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseBootstrapping)
 	assert.Empty(t, other.Jobs(jobs.RolePlan))
 }

@@ -80,7 +80,7 @@ func TestAFinishedRestoreNeverRunsAgainAndNeedsNothing(t *testing.T) {
 	require.NoError(t, s.StopOperator())
 	s.Finish(restore, restored(report.Restored{Name: "shop", Rows: 5}))
 	require.NoError(t, s.Delete(t.Context(), referencedBackup))
-	s.StartOperator(t, controllertest.RoomyCap)
+	s.StartOperator(t, controllertest.HighCheckLimit)
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, reasonRestored)
 
 	require.NoError(t, s.Delete(t.Context(), restore, controllertest.InBackground))
@@ -133,7 +133,7 @@ func TestBothKindsRunOneAtATimeOnTheDefaultClaimWhichIsFoundByName(t *testing.T)
 
 func TestJobsOfALongNameAreValidUnlabelledAndJudgedByTheirOwnContainer(t *testing.T) {
 	t.Parallel()
-	s := fixture{newFixture(t).Beside(strings.Repeat("a.b-c", 50) + "end")}
+	s := fixture{newFixture(t).Sibling(strings.Repeat("a.b-c", 50) + "end")}
 	restore := s.apply(fromBucket + `, pod: {securityContext: {runAsUser: 1000680000}}`).restoring()
 	assert.NotContains(t, restore.Labels, "app.kubernetes.io/instance")
 	assert.NotContains(t, restore.Spec.Template.Labels, "app.kubernetes.io/instance")

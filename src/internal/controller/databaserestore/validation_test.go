@@ -36,7 +36,7 @@ func TestTheAPIServerNamesTheCauseOfABadSpec(t *testing.T) {
 
 func TestOnlyPodDisconnectAndOnErrorCanChange(t *testing.T) {
 	t.Parallel()
-	newFixture(t).apply(fromBucket + ", ifExists: Replace, tables: [a]").Judge(map[string]string{
+	newFixture(t).apply(fromBucket + ", ifExists: Replace, tables: [a]").AssertValidation(map[string]string{
 		`pod: {image: "postgres:17"}`:              "",
 		`disconnect: true`:                         "",
 		`onError: Continue`:                        "",

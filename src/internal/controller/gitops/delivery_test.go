@@ -170,7 +170,7 @@ func (d delivery) apply(stage gitops.Objects) *ssa.ChangeSet {
 	}
 	require.NoError(d.T, normalize.UnstructuredList(stage))
 	options := ssa.DefaultApplyOptions()
-	options.WaitInterval = controllertest.Tick
+	options.WaitInterval = controllertest.PollInterval
 	changes, err := d.manager.ApplyAllStaged(d.T.Context(), stage, options)
 	require.NoError(d.T, err)
 	return changes
@@ -180,7 +180,7 @@ func (d delivery) deliver(stage gitops.Objects) {
 	d.T.Helper()
 	set := d.apply(stage).ToObjMetadataSet()
 	wait := func(timeout time.Duration) error {
-		return d.manager.WaitForSet(set, ssa.WaitOptions{Interval: controllertest.Tick, Timeout: timeout, FailFast: true})
+		return d.manager.WaitForSet(set, ssa.WaitOptions{Interval: controllertest.PollInterval, Timeout: timeout, FailFast: true})
 	}
 	for _, obj := range stage {
 		switch obj.GetKind() {
@@ -193,7 +193,7 @@ func (d delivery) deliver(stage gitops.Objects) {
 			passChecks(d.backupFixture)
 		}
 	}
-	require.NoError(d.T, wait(controllertest.Patience))
+	require.NoError(d.T, wait(controllertest.WaitTimeout))
 }
 
 func (d delivery) rollOutDeployment(key client.ObjectKey) {

@@ -74,7 +74,7 @@ func (s fixture) create(name string, spec v1alpha1.DatabaseBackupSpec) fixture {
 	spec.Connection, spec.Schedule = connection, cmp.Or(spec.Schedule, "0 2 1 1 *")
 	require.NoError(s.T, s.Create(s.T.Context(),
 		&v1alpha1.DatabaseBackup{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: name}, Spec: spec}))
-	return fixture{s.Beside(name)}
+	return fixture{s.Sibling(name)}
 }
 
 // findBackups passes both checks, which find a good backup from that time and an unverified one after it.
@@ -136,10 +136,10 @@ func TestMetricsOutliveARestartAndNeedNoReconcile(t *testing.T) {
 	status := s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Scheduled").Status
 
 	stuck = true
-	s.StartOperator(t, controllertest.RoomyCap)
+	s.StartOperator(t, controllertest.HighCheckLimit)
 	defer func() {
 		stuck = false
-		s.StartOperator(t, controllertest.RoomyCap)
+		s.StartOperator(t, controllertest.HighCheckLimit)
 	}()
 	s.exports(map[string]int64{
 		"last_good_timestamp_seconds": at.Unix(), "last_verified_timestamp_seconds": at.Unix() - 3600,

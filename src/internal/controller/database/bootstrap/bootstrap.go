@@ -95,7 +95,7 @@ func (r Reconciler) findBootstrapRestore(ctx context.Context) (*v1alpha1.Databas
 
 // madeRestore is false for a restore that belongs to an earlier Database of this name, or to earlier volumes.
 func (r Reconciler) madeRestore(restore *v1alpha1.DatabaseRestore) bool {
-	return metav1.IsControlledBy(restore, r) && restore.Annotations[controller.BirthAnnotation] == r.Status.Bootstrap.ID
+	return metav1.IsControlledBy(restore, r) && restore.Annotations[controller.BootstrapIDAnnotation] == r.Status.Bootstrap.ID
 }
 
 func (r Reconciler) waitsFor(restore *v1alpha1.DatabaseRestore) bool {
@@ -157,7 +157,7 @@ func (r Reconciler) startBootstrap(ctx context.Context) error {
 		},
 	}
 	restore.Annotations[bootstrapAnnotation] = controller.Digest(want)
-	restore.Annotations[controller.BirthAnnotation] = r.Status.Bootstrap.ID
+	restore.Annotations[controller.BootstrapIDAnnotation] = r.Status.Bootstrap.ID
 	if err := r.Client.Create(ctx, restore); err != nil {
 		return fmt.Errorf("create DatabaseRestore %s: %w", restore.Name, err)
 	}
