@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"testing"
 
@@ -38,7 +39,7 @@ func TestNoServerOutlivesATestThatPanics(t *testing.T) {
 				c.Errorf("a server still listens at %s", address)
 			}
 		}
-		left, err := os.ReadDir(dir)
+		left, err := filepath.Glob(filepath.Join(dir, "k8s_test_framework_*")) // The servers' directories.
 		require.NoError(c, err)
 		assert.Empty(c, left)
 	})
