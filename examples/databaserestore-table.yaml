@@ -1,5 +1,5 @@
 # Brings a dropped table back into the live database, as it was before a given time. The
-# DatabaseBackup "orders" lends its destination, its server and its pod settings. If its login
+# DatabaseBackup "orders" supplies its destination, its server and its pod settings. If its login
 # may only read, add a "connection" with that of the database's owner.
 apiVersion: holdfast.dev/v1alpha1
 kind: DatabaseRestore

@@ -78,7 +78,8 @@ func TestATruncateWaitsOnlyUntilItsOwnTableIsRead(t *testing.T) {
 	for _, jobs := range []int{1, 3} {
 		t.Run(fmt.Sprint(jobs, " jobs"), func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, workTables+`CREATE TABLE imports AS TABLE events LIMIT 1000`)
+			// Two chunks of five pages, which are smaller than those of events even after a vacuum has trimmed it.
+			f := newFixture(t, workTables+`CREATE TABLE imports (LIKE events); INSERT INTO imports TABLE events LIMIT 1100`)
 			f.Work.Jobs = jobs
 			want := f.contents(f.db)
 			application := f.session()

@@ -181,7 +181,7 @@ func (f *rowLoader) isRefused(t storedTable) bool {
 }
 
 // worthFreezing says whether the other sessions have enough to do while one loads the whole table.
-// Loading is about half of the work on a table.
+// Loading is about half of the work on a table. Two loads of one table slow each other, so sharing it gains nothing.
 func (f *rowLoader) worthFreezing(t storedTable) bool {
 	return t.want.Rows*int64(len(f.sessions)) <= 2*rowsOf(f.db.tables)
 }
