@@ -155,7 +155,9 @@ linters:
             - "**/src/internal/controller/**"
             - "**/src/internal/fault/**"
             - "**/src/internal/job/**"
-            - "**/src/internal/job/report/**"
+            - "!**/src/internal/job/runner/**"
+            - "**/src/internal/failover/**"
+            - "**/src/internal/restorespec/**"
           deny:
             - {pkg: database/sql, desc: &no-data "only Jobs connect to a database or a store"}
             - {pkg: github.com/jackc, desc: *no-data}

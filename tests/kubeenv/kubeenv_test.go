@@ -22,7 +22,7 @@ func TestNoServerOutlivesATestThatPanics(t *testing.T) {
 		_, err := env.Start()
 		require.NoError(t, err)
 		api, etcd := env.ControlPlane.GetAPIServer(), env.ControlPlane.Etcd
-		panic(fmt.Sprintf("started %s and %s", api.SecureServing.HostPort(), etcd.URL.Host))
+		panic(fmt.Sprintf("started %s and %s", api.HostPort(), etcd.URL.Host))
 	}
 	dir := t.TempDir()
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")

@@ -180,7 +180,7 @@ func (a *agent) maintain(ctx context.Context, r failover.Record) error {
 		return a.noteUnresponsive(began, err)
 	}
 
-	wasSettled := a.state.settled(&r)
+	wasSettled := a.settled(&r)
 	a.observed, a.member.Position, a.unresponsiveSince = observed, observed.Position, time.Time{}
 	a.noteRunning(observed.RestartFor)
 	a.removeOldData(r)
@@ -189,7 +189,7 @@ func (a *agent) maintain(ctx context.Context, r failover.Record) error {
 	} else if observed.CaughtUp {
 		a.caughtUpAt = time.Now()
 	}
-	if wasSettled && !a.state.settled(&r) {
+	if wasSettled && !a.settled(&r) {
 		a.publish()
 		a.records.pollSoon()
 	}

@@ -161,7 +161,7 @@ func (a *agent) step(ctx context.Context, r *failover.Record) time.Duration {
 	switch {
 	case action != failover.Stay:
 		return 0
-	case a.state.settled(r):
+	case a.settled(r):
 		return slowStepInterval
 	}
 	return fastStepInterval

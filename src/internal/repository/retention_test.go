@@ -124,8 +124,8 @@ func TestWhatRetentionKeeps(t *testing.T) {
 		"the newest verified":                 {daily("", "", "checksum", "checksum"), 1, "1 3"},
 		"pinned, held and unreadable ones":    {daily("pinned failed", "held", "refused", "", ""), 1, "0 1 2 4"},
 		"a server that may still be writing":  {daily("B", "B", "", "", ""), 1, "0 1 4"},
-		"no more of one that has retired":       {daily("B", "B", "", "", "", ""), 1, "5"},
-		"a retired server's history, as own":   {daily("B", "B", "", "", "", ""), 5, "1 2 3 4 5"},
+		"no more of one that has retired":     {daily("B", "B", "", "", "", ""), 1, "5"},
+		"a retired server's history, as own":  {daily("B", "B", "", "", "", ""), 5, "1 2 3 4 5"},
 		"a slow server, for twice its period": {daily("B", "refused", "refused", "refused", "B", "", "", "", "", "", "", ""), 1, "0 1 2 3 4 11"},
 	} {
 		assert.Equal(t, c.want, c.catalog.pruned(Policy{Count: c.count}, c.catalog[0].ID).ids(), name)

@@ -104,12 +104,12 @@ func TestTheStatusSaysWhatIsWrong(t *testing.T) {
 			"Degraded True VolumeNearlyFull false", "volume of orders-1"},
 		"claim deleted": {func(w *healthyCluster) { w.deleteClaims("orders-1") },
 			"Degraded True ClaimDeleted false", "claim of orders-1"},
-		"spec changed": {func(w *healthyCluster) { w.Observation.Plan.Activity = "restarting"; w.kill("orders-2") },
+		"spec changed": {func(w *healthyCluster) { w.Plan.Activity = "restarting"; w.kill("orders-2") },
 			"Updating True Healthy true", "restarting"},
-		"writes paused": {func(w *healthyCluster) { w.Record.Paused, w.Observation.Plan.Activity = true, "copies" },
+		"writes paused": {func(w *healthyCluster) { w.Record.Paused, w.Plan.Activity = true, "copies" },
 			"Upgrading False Healthy true", "copies"},
 		"rollout failed": {func(w *healthyCluster) {
-			w.Observation.State.Failure = &rollout.Failure{Problem: *controller.Problemf(rollout.RolloutFailed, "no such image")}
+			w.State.Failure = &rollout.Failure{Problem: *controller.Problemf(rollout.RolloutFailed, "no such image")}
 		}, "Degraded True RolloutFailed false", "Stalled True 0 0001-01-01 00:00:00 +0000 UTC RolloutFailed no such image"},
 		"unreadable record": {func(w *healthyCluster) { w.Record, w.objects.Record, w.Unreadable = nil, nil, "junk" },
 			"Stalled False RecordUnreadable false", "junk"},

@@ -97,12 +97,12 @@ func (s fixture) findBackups(at time.Time) fixture {
 	return s
 }
 
-// findIncomplete ends a check that finds an incomplete backup, and has a warning that needs nobody.
+// findIncomplete ends a check that finds an incomplete backup, with one warning that needs a person and one that does not.
 func (s fixture) findIncomplete() fixture {
 	s.Finish(s.NextJob(jobs.RoleCheck), report.Report{
 		Started: time.Now(), Finished: time.Now(),
 		Server:   &report.Server{Flavor: "postgres", Version: "16.4", Major: "16"},
-		Warnings: []fault.Problem{{Reason: fault.Waited}},
+		Warnings: []fault.Problem{{Reason: fault.Waited}, {Reason: fault.NotBackedUp}},
 		Repository: &report.Repository{
 			Backups: []report.Backup{{ID: "b1", Time: time.Now(), Rows: 7, State: report.Incomplete}},
 			Verdict: &report.Verdict{BackupID: "b1", Reason: fault.Incomplete},

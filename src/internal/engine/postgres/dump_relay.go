@@ -83,7 +83,7 @@ type relay struct {
 func relayOneClient(ctx context.Context, listener net.Listener, c *session) error {
 	client, err := listener.Accept()
 	if err != nil {
-		return nil //nolint:nilerr // the tool ended without connecting
+		return nil // the tool ended without connecting
 	}
 	defer client.Close()
 	_ = listener.Close() // a request to cancel is refused, and does not hang
@@ -171,7 +171,7 @@ func (r relay) nextRequest() ([]byte, bool) {
 
 // passResponse passes the server's messages on until it is ready for the next request.
 func (r relay) passResponse() error {
-	defer r.toClient.Flush() //nolint:errcheck // a lossyWriter does not fail
+	defer r.toClient.Flush() // a lossyWriter does not fail
 	in := r.session.wire.Unfiltered()
 	for {
 		header, err := in.Peek(copyformat.MessageHeader)

@@ -64,7 +64,7 @@ func (f *rowLoader) compareSums(tables []storedTable, sums []engine.RowSum) bool
 	for i, t := range tables {
 		f.rowsLoaded += sums[i].Rows
 		if how := sums[i].Differs(t.want); how != "" {
-			f.differences = append(f.differences, difference{t.relationName.String(), how})
+			f.differences = append(f.differences, difference{t.String(), how})
 		}
 	}
 	return len(f.differences) == 0

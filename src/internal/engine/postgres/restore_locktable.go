@@ -54,7 +54,7 @@ func (l *loader) locksInOneTransaction() (need int, what string) {
 	}
 	for _, t := range l.db.tables {
 		if count := len(slices.DeleteFunc(slices.Clone(t.Parts), func(part string) bool { return !isTable[part] })); count > need {
-			need, what = count, "the partitioned table "+t.relationName.String()
+			need, what = count, "the partitioned table "+t.String()
 		}
 	}
 	return need, what
