@@ -18,8 +18,8 @@ func (c *dbUnderLoad) startClients() {
 	c.Get(c.t, c.Resource.Name+"-rw", service)
 	ctx, cancel := context.WithCancel(c.t.Context())
 	var clients sync.WaitGroup
-	for _, patience := range []time.Duration{500 * time.Millisecond, 2 * time.Second} {
-		client := ledger.Client{Ledger: c.ledger, Login: c.login, Address: service.Spec.ClusterIP, Patience: patience}
+	for _, timeout := range []time.Duration{500 * time.Millisecond, 2 * time.Second} {
+		client := ledger.Client{Ledger: c.ledger, Login: c.login, Address: service.Spec.ClusterIP, Timeout: timeout}
 		clients.Go(func() { client.Run(ctx) })
 	}
 	clients.Go(func() { c.writeToEveryPod(ctx, &clients) })
@@ -55,8 +55,8 @@ func (c *dbUnderLoad) writeToEveryPod(ctx context.Context, clients *sync.WaitGro
 
 func (c *dbUnderLoad) writeTo(ctx context.Context, address string, clients *sync.WaitGroup) context.CancelFunc {
 	ctx, stop := context.WithCancel(ctx)
-	for _, patience := range []time.Duration{time.Second, time.Hour} {
-		client := ledger.Client{Ledger: c.ledger, Login: c.login, Address: address, Direct: true, Patience: patience}
+	for _, timeout := range []time.Duration{time.Second, time.Hour} {
+		client := ledger.Client{Ledger: c.ledger, Login: c.login, Address: address, Direct: true, Timeout: timeout}
 		clients.Go(func() { client.Run(ctx) })
 	}
 	return stop

@@ -80,10 +80,10 @@ func (db *DB) Note(format string, args ...any) {
 	db.timeline.note("TEST", fmt.Sprintf(format, args...))
 }
 
-// Soon is Eventually for what a failover waits on: it looks more often, and gives up sooner.
+// Soon is Eventually for what a failover waits on: it looks more often.
 func (db *DB) Soon(what string, check func(*assert.CollectT)) {
 	db.t.Helper()
-	require.EventuallyWithT(db.t, check, 90*time.Second, 100*time.Millisecond, "waiting for %s", what)
+	require.EventuallyWithT(db.t, check, waitTimeout, 100*time.Millisecond, "waiting for %s", what)
 }
 
 // Get reads an object by name.

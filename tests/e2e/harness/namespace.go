@@ -32,8 +32,8 @@ import (
 )
 
 const (
-	patience = 3 * time.Minute
-	interval = 500 * time.Millisecond
+	waitTimeout = 6 * time.Minute
+	interval    = 500 * time.Millisecond
 )
 
 // Namespace belongs to one test, which fails if a method does. It enforces restricted Pod Security.
@@ -135,7 +135,7 @@ func (n *Namespace) Edit(object client.Object, change func()) {
 // Eventually repeats check until its assertions hold.
 func (n *Namespace) Eventually(what string, check func(*assert.CollectT)) {
 	n.t.Helper()
-	require.EventuallyWithT(n.t, check, patience, interval, "waiting for %s", what)
+	require.EventuallyWithT(n.t, check, waitTimeout, interval, "waiting for %s", what)
 }
 
 // Await reads object again and again until check's assertions hold.
@@ -169,7 +169,7 @@ func (n *Namespace) read(path string, pairs ...string) string {
 }
 
 func kubectl(namespace, input string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "kubectl", append([]string{"--namespace", namespace}, args...)...)

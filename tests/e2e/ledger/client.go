@@ -34,8 +34,8 @@ type Client struct {
 	Address string
 	// Direct says that the address is a member's. The session then stays open while that is a replica.
 	Direct bool
-	// Patience is how long it waits for an answer before it closes the socket and logs in again.
-	Patience time.Duration
+	// Timeout is how long it waits for an answer before it closes the socket and logs in again.
+	Timeout time.Duration
 }
 
 // Run returns when ctx ends. Errors are what it is there to meet, so it only tries again.
@@ -53,7 +53,7 @@ func (c Client) Run(ctx context.Context) {
 }
 
 func (c Client) write(ctx context.Context, s *Session) error {
-	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	if c.Direct {
 		// Refused writes would drown a replica's log.

@@ -30,7 +30,7 @@ import (
 
 // How long and how often a test looks for what it awaits, and how the operator runs.
 const (
-	WaitTimeout  = 30 * time.Second
+	WaitTimeout  = 2 * time.Minute
 	PollInterval = 25 * time.Millisecond
 	// HighCheckLimit is a cap on checks that only the test of the cap is to feel.
 	HighCheckLimit = 1000

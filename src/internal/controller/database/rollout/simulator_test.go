@@ -176,7 +176,7 @@ func (w *simulator) runTo(stage Stage) {
 			return
 		}
 	}
-	require.Fail(w.t, "the trial never came to "+string(stage), w.story)
+	require.Fail(w.t, "the canary never came to "+string(stage), w.story)
 }
 
 func (w *simulator) failure() string {
