@@ -15,7 +15,7 @@ TESTFLAGS ?=
 # This only ends a run that hangs. It is several times what a slow machine needs.
 TIMEOUT := 90m
 # The race detector slows compression tenfold, so of the tests with servers it gets those that run goroutines side by side.
-RACE_PACKAGES := ./src/internal/store/... ./src/internal/controller/database ./src/internal/controller/databasebackup
+RACE_PACKAGES := ./src/internal/store/... ./src/internal/controller/database
 RACE_BACKUP_TESTS := Concurrent|Queued|ATruncate|RunThatWaits|SecondRun|ConnectionLimit|LargeTable|SplitOnAnyKey|RejectedObjects|EndsThem|AcceptingLoss
 FUZZTIME ?= 30s
 # The engines that `make chaos` runs for, how many faults it injects into each, and the seed that picks them.
