@@ -73,7 +73,7 @@ down: ## Remove the local cluster and its data
 e2e: up build ## Run the end-to-end tests on the local cluster, which stays up
 	@$(INSTALL) chart-testing prometheus
 	$(if $(ON_KIND),@echo 'e2e: leaving out $(NATIVE_TESTS): $(NATIVE_ONLY)')
-	$(E2E) -parallel 6 -timeout $(TIMEOUT) $(if $(ON_KIND),-skip '$(NATIVE_TESTS)') $(TESTFLAGS)
+	$(E2E) -parallel 3 -timeout $(TIMEOUT) $(if $(ON_KIND),-skip '$(NATIVE_TESTS)') $(TESTFLAGS)
 
 chaos: ## Break a Database of each ENGINE FAULTS times while clients commit, and count what is lost; native cluster only
 	$(if $(ON_KIND),$(error $(NATIVE_ONLY)))

@@ -141,7 +141,7 @@ func (db *DB) AwaitFailover(before Record) (after Record) {
 // AwaitWhole waits until the record, the status, the pods and the servers all say that nothing is amiss.
 func (db *DB) AwaitWhole() {
 	db.t.Helper()
-	db.Soon("the Database to be whole", func(c *assert.CollectT) {
+	db.Eventually("the Database to be whole", func(c *assert.CollectT) {
 		db.Get(c, db.name, db.Resource)
 		status, members := db.Resource.Status, db.Members()
 		require.Equal(c, db.Resource.Generation, status.ObservedGeneration)

@@ -47,7 +47,7 @@ func (db *DB) startTimeline() *timeline {
 	tl := &timeline{db: db, last: map[string]string{}}
 	ctx := db.t.Context()
 	tl.running.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
+		for ; ctx.Err() == nil; time.Sleep(interval) {
 			tl.look(ctx)
 		}
 	})
