@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/tests/kubeenv"
 	"github.com/holdfast-db/holdfast/tests/monitoring"
 	"github.com/holdfast-db/holdfast/tests/testenv"
@@ -81,7 +82,8 @@ func populate(t *testing.T) {
 	s := newFixture(t)
 	s.create("late", v1alpha1.DatabaseBackupSpec{MaxAge: &metav1.Duration{Duration: time.Second}}).
 		findBackups(time.Now().Add(-time.Hour)).Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "Overdue")
-	s.create("incomplete", v1alpha1.DatabaseBackupSpec{}).findIncomplete()
+	s.create("incomplete", v1alpha1.DatabaseBackupSpec{}).findIncomplete(fault.Waited)
+	s.create("warned", v1alpha1.DatabaseBackupSpec{}).findIncomplete(fault.NotBackedUp)
 	s.create("never", v1alpha1.DatabaseBackupSpec{Schedule: "0 0 31 2 *"}).Await(v1alpha1.StalledCondition,
 		metav1.ConditionTrue, "InvalidSchedule")
 	restore := &v1alpha1.DatabaseRestore{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "undo"}}

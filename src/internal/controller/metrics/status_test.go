@@ -97,12 +97,12 @@ func (s fixture) findBackups(at time.Time) fixture {
 	return s
 }
 
-// findIncomplete ends a check that finds an incomplete backup, with one warning that needs a person and one that does not.
-func (s fixture) findIncomplete() fixture {
+// findIncomplete ends a check that finds an incomplete backup, and has that warning.
+func (s fixture) findIncomplete(warning fault.Reason) fixture {
 	s.Finish(s.NextJob(jobs.RoleCheck), report.Report{
 		Started: time.Now(), Finished: time.Now(),
 		Server:   &report.Server{Flavor: "postgres", Version: "16.4", Major: "16"},
-		Warnings: []fault.Problem{{Reason: fault.Waited}, {Reason: fault.NotBackedUp}},
+		Warnings: []fault.Problem{{Reason: warning}},
 		Repository: &report.Repository{
 			Backups: []report.Backup{{ID: "b1", Time: time.Now(), Rows: 7, State: report.Incomplete}},
 			Verdict: &report.Verdict{BackupID: "b1", Reason: fault.Incomplete},
@@ -165,7 +165,7 @@ func TestMetricsOutliveARestartAndNeedNoReconcile(t *testing.T) {
 
 func TestAnIncompleteBackupIsGoodAndWarningsAreCounted(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t).create("orders", v1alpha1.DatabaseBackupSpec{}).findIncomplete()
+	s := newFixture(t).create("orders", v1alpha1.DatabaseBackupSpec{}).findIncomplete(fault.Waited)
 	s.exports(map[string]int64{"incomplete": 1, "last_good_rows": 7}, "last_verified_timestamp_seconds")
 	assert.Contains(t, scrape(), fmt.Sprintf(`namespace=%q,needs_attention="false",reason="Waited"} 1`, s.Key.Namespace))
 }
