@@ -1,14 +1,13 @@
 # .ci/image.sh and tests/cluster/native/images/holdfast make the same image without Docker; change all together.
-FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+# It uses nothing of BuildKit, so that Docker without buildx can build it.
+FROM docker.io/library/golang:1.26 AS build
 WORKDIR /holdfast
 COPY go.mod go.sum ./
-RUN --mount=type=cache,target=/go/pkg/mod go mod download
+RUN go mod download
 COPY Makefile ./
 COPY charts/holdfast/Chart.yaml charts/holdfast/
 COPY src src
-ARG TARGETOS TARGETARCH
-RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/go/cache \
-    GOCACHE=/go/cache GOOS=$TARGETOS GOARCH=$TARGETARCH make build
+RUN make build
 
 # The programs are static and carry their own time zones. holdfast also carries CA certificates.
 FROM scratch

@@ -71,6 +71,7 @@ down: ## Remove the local cluster and its data
 	@$(CLUSTER) down
 
 e2e: up build ## Run the end-to-end tests on the local cluster, which stays up
+	$(if $(ON_KIND),@tests/cluster/kind/driver route)
 	@$(INSTALL) chart-testing prometheus
 	$(if $(ON_KIND),@echo 'e2e: leaving out $(NATIVE_TESTS): $(NATIVE_ONLY)')
 	$(E2E) -parallel 3 -timeout $(TIMEOUT) $(if $(ON_KIND),-skip '$(NATIVE_TESTS)') $(TESTFLAGS)

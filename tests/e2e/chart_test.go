@@ -4,7 +4,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -28,9 +27,7 @@ func TestChartTestingInstallsAndTestsEachCIRelease(t *testing.T) {
 
 	cmd := exec.CommandContext(t.Context(), filepath.Join(testenv.Bin(t, "chart-testing"), "ct"), "install", "--config", "ct.yaml",
 		"--namespace", ns.Name, "--release-label", "app.kubernetes.io/instance", "--helm-extra-set-args", values)
-	path := strings.Join([]string{testenv.Bin(t, "helm"), testenv.Bin(t, "kubernetes"), os.Getenv("PATH")},
-		string(os.PathListSeparator))
-	cmd.Dir, cmd.Env = testenv.Root(t), append(os.Environ(), "PATH="+path)
+	cmd.Dir = testenv.Root(t)
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 
