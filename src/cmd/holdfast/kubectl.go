@@ -13,6 +13,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/plugin"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 	"github.com/holdfast-db/holdfast/src/internal/version"
 )
 
@@ -54,8 +55,9 @@ func newPluginRoot(out *console) *cobra.Command {
 		return c.Namespaces(ctx)
 	}))
 
-	for _, cmd := range []*cobra.Command{k.newStatus(), k.newBackup(), k.newList(), k.newPin(), k.newUnpin(),
-		k.newRestore(), k.newPromote()} {
+	for _, cmd := range []*cobra.Command{k.newStatus(), k.newBackup(), k.newList(), k.newRestore(), k.newPromote(),
+		k.newPinning("pin", "Keep a backup until it is unpinned", "Pinned", true),
+		k.newPinning("unpin", "Release a pinned or held backup to retention", "Unpinned", false)} {
 		k.format.add(cmd)
 		root.AddCommand(cmd)
 	}
@@ -79,12 +81,17 @@ func (k *kubectl) logWarnings(warnings []v1alpha1.Problem) {
 	}
 }
 
-func nameArg(_ *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return errors.New("name one DatabaseBackup")
+// exactArgs is cobra.ExactArgs with words of its own.
+func exactArgs(n int, usage string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != n {
+			return errors.New(usage)
+		}
+		return nil
 	}
-	return nil
 }
+
+var nameArg = exactArgs(1, "name one DatabaseBackup")
 
 // waitFlags say whether a command follows what it has asked for.
 type waitFlags struct {
@@ -121,13 +128,7 @@ func (k *kubectl) completion(from candidates) cobra.CompletionFunc {
 }
 
 func offer(all []string, begun string) ([]string, cobra.ShellCompDirective) {
-	var fitting []string
-	for _, candidate := range all {
-		if strings.HasPrefix(candidate, begun) {
-			fitting = append(fitting, candidate)
-		}
-	}
-	return fitting, cobra.ShellCompDirectiveNoFileComp
+	return seq.Filter(all, func(candidate string) bool { return strings.HasPrefix(candidate, begun) }), cobra.ShellCompDirectiveNoFileComp
 }
 
 func backupNames(ctx context.Context, c *plugin.Cluster, args []string) ([]string, error) {
@@ -135,11 +136,7 @@ func backupNames(ctx context.Context, c *plugin.Cluster, args []string) ([]strin
 		return nil, nil
 	}
 	all, err := c.Backups(ctx)
-	names := make([]string, len(all))
-	for i, b := range all {
-		names[i] = b.Name
-	}
-	return names, err
+	return seq.Map(all, func(b v1alpha1.DatabaseBackup) string { return b.Name }), err
 }
 
 // fromStatus completes from the DatabaseBackup that has been named, as a Job would take too long.
@@ -157,9 +154,7 @@ func fromStatus(pick func(v1alpha1.DatabaseBackupStatus) []string) candidates {
 }
 
 func backupIDs(status v1alpha1.DatabaseBackupStatus) []string {
-	ids := make([]string, len(status.Backups))
-	for i, b := range status.Backups {
-		ids[i] = cobra.CompletionWithDesc(b.ID, fmt.Sprintf("%s, %d rows", b.State, b.Rows))
-	}
-	return ids
+	return seq.Map(status.Backups, func(b v1alpha1.Backup) string {
+		return cobra.CompletionWithDesc(b.ID, fmt.Sprintf("%s, %d rows", b.State, b.Rows))
+	})
 }

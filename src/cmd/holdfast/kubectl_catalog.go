@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -51,7 +52,7 @@ func (k *kubectl) newList() *cobra.Command {
 		ValidArgsFunction: k.completion(backupNames),
 	}, func(ctx context.Context, e catalogJobArgs, _ []string) error {
 		catalog, err := e.cluster.List(ctx, e.backup, e.timeout)
-		if plugin.Forbidden(err) {
+		if apierrors.IsForbidden(err) {
 			k.out.log.Warn(fmt.Sprintf("showing only the status, which has at most the newest %d backups, as %v", report.MaxBackups, err))
 			return printCatalog(k.out, listedInStatus(e.backup.Status, k.format), k.format)
 		}
@@ -83,14 +84,6 @@ func listedInStatus(status v1alpha1.DatabaseBackupStatus, format format) []outpu
 		}
 	}
 	return backups
-}
-
-func (k *kubectl) newPin() *cobra.Command {
-	return k.newPinning("pin", "Keep a backup until it is unpinned", "Pinned", true)
-}
-
-func (k *kubectl) newUnpin() *cobra.Command {
-	return k.newPinning("unpin", "Release a pinned or held backup to retention", "Unpinned", false)
 }
 
 // pinning is the JSON output of pin and unpin.

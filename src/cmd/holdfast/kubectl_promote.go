@@ -3,26 +3,22 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/plugin"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 func (k *kubectl) newPromote() *cobra.Command {
 	var waiting waitFlags
 	cmd := &cobra.Command{
-		Use:     "promote NAME MEMBER",
-		Short:   "Make a member of a Database its primary",
-		Example: "  kubectl holdfast promote orders-db orders-db-1 --wait",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 2 {
-				return errors.New("name a Database and one of its members")
-			}
-			return nil
-		},
+		Use:               "promote NAME MEMBER",
+		Short:             "Make a member of a Database its primary",
+		Example:           "  kubectl holdfast promote orders-db orders-db-1 --wait",
+		Args:              exactArgs(2, "name a Database and one of its members"),
 		ValidArgsFunction: k.completion(promotable),
 		RunE: k.work(func(ctx context.Context, c *plugin.Cluster, args []string) error {
 			if err := waiting.check(); err != nil {
@@ -56,13 +52,8 @@ func promotable(ctx context.Context, c *plugin.Cluster, args []string) ([]string
 	if err != nil {
 		return nil, err
 	}
-	var members []string
-	for _, m := range db.Status.Members {
-		if m.Name != db.Status.Primary {
-			members = append(members, cobra.CompletionWithDesc(m.Name, describeMember(m)))
-		}
-	}
-	return members, nil
+	others := seq.Filter(db.Status.Members, func(m v1alpha1.MemberStatus) bool { return m.Name != db.Status.Primary })
+	return seq.Map(others, func(m v1alpha1.MemberStatus) string { return cobra.CompletionWithDesc(m.Name, describeMember(m)) }), nil
 }
 
 func databaseNames(ctx context.Context, c *plugin.Cluster, args []string) ([]string, error) {
@@ -70,9 +61,5 @@ func databaseNames(ctx context.Context, c *plugin.Cluster, args []string) ([]str
 		return nil, nil
 	}
 	all, err := c.Databases(ctx)
-	names := make([]string, len(all))
-	for i, db := range all {
-		names[i] = db.Name
-	}
-	return names, err
+	return seq.Map(all, func(db v1alpha1.Database) string { return db.Name }), err
 }

@@ -96,15 +96,15 @@ func (c *pluginRestore) run(ctx context.Context, cluster *plugin.Cluster, args [
 func (c *pluginRestore) await(
 	ctx context.Context, cluster *plugin.Cluster, r *v1alpha1.DatabaseRestore,
 ) (*v1alpha1.DatabaseRestore, error) {
-	follow, limit := cluster.AwaitRestore, c.waiting.timeout
+	limit := c.waiting.timeout
 	if !c.waiting.wait {
 		if !c.what.Replace || r.Spec.From.BackupID != "" {
 			return r, nil
 		}
-		follow, limit = cluster.AwaitChoice, backupChoiceTimeout
+		limit = backupChoiceTimeout
 	}
 	err := fault.Within(ctx, limit, func(ctx context.Context) (err error) {
-		r, err = follow(ctx, r)
+		r, err = cluster.AwaitRestore(ctx, r, !c.waiting.wait)
 		return err
 	})
 	if !c.waiting.wait && fault.Of(err) == fault.TimedOut {

@@ -17,6 +17,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/plugin"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 func (k *kubectl) newStatus() *cobra.Command {
@@ -64,10 +65,7 @@ type fact struct{ label, value string }
 
 // printOverview takes no scope for an overview of one name.
 func printOverview(w io.Writer, o plugin.Overview, scope string, now time.Time) {
-	var sections []string
-	for _, db := range o.Databases {
-		sections = append(sections, databaseSection(db))
-	}
+	sections := seq.Map(o.Databases, databaseSection)
 	if len(o.Backups) == 0 && scope != "" {
 		sections = append(sections, scope+" has no DatabaseBackup.\n")
 	}
@@ -109,9 +107,7 @@ func printOverview(w io.Writer, o plugin.Overview, scope string, now time.Time) 
 		sections = append(sections, section(v1alpha1.DatabaseRestoreKind, r.State, headline,
 			fact{"From", r.From}, fact{"Backup", r.BackupID}, fact{"Created", when(&r.Created, now, "")}))
 	}
-	for _, app := range o.Apps {
-		sections = append(sections, appSection(app))
-	}
+	sections = append(sections, seq.Map(o.Apps, appSection)...)
 	fmt.Fprint(w, strings.Join(sections, "\n"))
 }
 
@@ -141,10 +137,7 @@ func databaseSection(db plugin.DatabaseState) string {
 	} else if db.Phase == v1alpha1.DatabaseHealthy {
 		headline = "healthy"
 	}
-	var members []string
-	for _, m := range db.Members {
-		members = append(members, m.Name+": "+describeMember(m))
-	}
+	members := seq.Map(db.Members, func(m v1alpha1.MemberStatus) string { return m.Name + ": " + describeMember(m) })
 	return section(v1alpha1.DatabaseKind, db.State, headline,
 		fact{"Version", db.Version},
 		fact{"Primary", cmp.Or(db.Primary, "none")},

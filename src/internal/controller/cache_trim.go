@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"slices"
 	"unique"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/metrics"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // backupPodLabels is shared by cached pods, which nothing changes.
@@ -69,10 +69,10 @@ func sharedPairs(pairs map[string]string) map[string]string {
 
 // trimJob keeps how a Job ended, and the claims that it holds.
 func trimJob(j *batchv1.Job) {
-	claims := only(j.Spec.Template.Spec.Volumes,
+	claims := seq.Filter(j.Spec.Template.Spec.Volumes,
 		func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
 	j.Spec = batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Volumes: claims}}}
-	j.Status = batchv1.JobStatus{Conditions: only(j.Status.Conditions, func(c batchv1.JobCondition) bool {
+	j.Status = batchv1.JobStatus{Conditions: seq.Filter(j.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed
 	})}
 }
@@ -82,16 +82,16 @@ func trimJob(j *batchv1.Job) {
 func trimPod(pod *corev1.Pod) {
 	pod.Labels, pod.GenerateName = backupPodLabels, ""
 	pod.Annotations = map[string]string{OwnerAnnotation: pod.Annotations[OwnerAnnotation]}
-	pod.Spec = corev1.PodSpec{Volumes: only(pod.Spec.Volumes,
+	pod.Spec = corev1.PodSpec{Volumes: seq.Filter(pod.Spec.Volumes,
 		func(v corev1.Volume) bool { return v.Secret != nil && len(v.Secret.Items) > 0 })}
 	pod.Status = corev1.PodStatus{
 		Phase:   pod.Status.Phase,
 		Reason:  pod.Status.Reason,
 		Message: pod.Status.Message,
-		Conditions: only(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		Conditions: seq.Filter(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.DisruptionTarget || c.Type == corev1.PodScheduled && c.Status != corev1.ConditionTrue
 		}),
-		InitContainerStatuses: states(only(pod.Status.InitContainerStatuses, needsKeeping)),
+		InitContainerStatuses: states(seq.Filter(pod.Status.InitContainerStatuses, needsKeeping)),
 		ContainerStatuses:     states(pod.Status.ContainerStatuses),
 	}
 }
@@ -107,9 +107,4 @@ func states(list []corev1.ContainerStatus) []corev1.ContainerStatus {
 		list[i] = corev1.ContainerStatus{Name: c.Name, Image: c.Image, State: c.State, LastTerminationState: c.LastTerminationState}
 	}
 	return list
-}
-
-// only returns the wanted items in an array of their own, so that the old one can be freed.
-func only[T any](list []T, wanted func(T) bool) []T {
-	return append([]T(nil), slices.DeleteFunc(list, func(item T) bool { return !wanted(item) })...)
 }

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -122,4 +123,21 @@ func updateIfDrifted[P client.Object, S any](ctx context.Context, c client.Write
 		return have, nil
 	}
 	return next, c.Update(ctx, next)
+}
+
+// Get reads an object that may not exist.
+func Get(ctx context.Context, reader client.Reader, key client.ObjectKey, into client.Object) (exists bool, err error) {
+	if err = reader.Get(ctx, key, into); client.IgnoreNotFound(err) != nil {
+		return false, fmt.Errorf("read %s %s: %w", KindOf(into), key.Name, err)
+	}
+	return err == nil, nil
+}
+
+// Delete deletes an object if it still exists, and never a later one of its name.
+func Delete(ctx context.Context, c client.Writer, obj client.Object, options ...client.DeleteOption) error {
+	options = slices.Insert(options, 0, client.DeleteOption(client.Preconditions{UID: new(obj.GetUID())}))
+	if err := c.Delete(ctx, obj, options...); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("delete %s %s: %w", KindOf(obj), obj.GetName(), err)
+	}
+	return nil
 }

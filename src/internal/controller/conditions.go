@@ -45,6 +45,11 @@ func Degraded(trouble *v1alpha1.Problem) metav1.Condition {
 	return True(v1alpha1.DegradedCondition, trouble.Reason, trouble.Message)
 }
 
+// InProgress returns the conditions of a resource that is being worked on.
+func InProgress(reason, message string) []metav1.Condition {
+	return []metav1.Condition{True(v1alpha1.ProgressingCondition, reason, message), True(v1alpha1.ReconcilingCondition, reason, message)}
+}
+
 // Problemf returns a problem whose message is formatted as by fmt.Sprintf.
 func Problemf(reason, format string, args ...any) *v1alpha1.Problem {
 	return &v1alpha1.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}

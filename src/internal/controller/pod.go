@@ -147,6 +147,13 @@ func (p *Pod) Mount(name, dir string, source corev1.VolumeSource) corev1.VolumeM
 	return corev1.VolumeMount{Name: name, MountPath: dir}
 }
 
+// MountReadOnly is Mount for a container that must not write there.
+func (p *Pod) MountReadOnly(name, dir string, source corev1.VolumeSource) corev1.VolumeMount {
+	mount := p.Mount(name, dir, source)
+	mount.ReadOnly = true
+	return mount
+}
+
 // EmptyDir returns a volume on the node's disk that goes with its pod.
 func EmptyDir() corev1.VolumeSource {
 	return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}

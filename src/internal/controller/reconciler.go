@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
@@ -66,13 +67,18 @@ func (e Event) Send(recorder events.EventRecorder, regarding, related runtime.Ob
 type Reconciler[T Object] struct {
 	Client   client.Client
 	Recorder events.EventRecorder
-	// New returns an empty resource.
-	New func() T
 	// Converge brings the children in line with the spec. It may change the status in memory, but not
 	// its conditions, and never the spec. Its Result counts even with an error; see resolveError.
 	Converge func(context.Context, T) (Result, error)
 	// Finalizer is nil for a kind that has no data to remove.
 	Finalizer *Finalizer[T]
+}
+
+// NewReconciler returns a Reconciler that uses the manager's client. finalizer may be nil.
+func NewReconciler[T Object](
+	mgr manager.Manager, converge func(context.Context, T) (Result, error), finalizer *Finalizer[T],
+) *Reconciler[T] {
+	return &Reconciler[T]{Client: mgr.GetClient(), Recorder: mgr.GetEventRecorder(Name), Converge: converge, Finalizer: finalizer}
 }
 
 // Reconcile reconciles one resource.
@@ -91,7 +97,7 @@ func (r *Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request
 func (r *Reconciler[T]) kind() string { return reflect.TypeFor[T]().Elem().Name() }
 
 func (r *Reconciler[T]) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	obj := r.New()
+	obj := reflect.New(reflect.TypeFor[T]().Elem()).Interface().(T) //nolint:forcetypeassert // T points to that type.
 	if err := r.Client.Get(ctx, request.NamespacedName, obj); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}

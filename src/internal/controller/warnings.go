@@ -1,11 +1,11 @@
 package controller
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // maxWarnings is how many warnings a status lists.
@@ -24,13 +24,8 @@ func LimitWarnings(warnings []v1alpha1.Problem) []v1alpha1.Problem {
 			distinct = append(distinct, w)
 		}
 	}
-	rank := func(w v1alpha1.Problem) int {
-		if NeedsAttention(w) {
-			return 0
-		}
-		return 1
-	}
-	slices.SortStableFunc(distinct, func(a, b v1alpha1.Problem) int { return cmp.Compare(rank(a), rank(b)) })
+	others := seq.Filter(distinct, func(w v1alpha1.Problem) bool { return !NeedsAttention(w) })
+	distinct = append(seq.Filter(distinct, NeedsAttention), others...)
 	return distinct[:min(len(distinct), maxWarnings)]
 }
 
@@ -50,11 +45,9 @@ func JoinByReason(warnings []v1alpha1.Problem) []v1alpha1.Problem {
 // WarningEvents returns one event for each reason. The recorder would count a second one as a repeat of the first,
 // and drop its message.
 func WarningEvents(warnings []v1alpha1.Problem) []Event {
-	var events []Event
-	for _, w := range JoinByReason(warnings) {
-		events = append(events, Event{Warning: true, Reason: w.Reason, Message: w.Message})
-	}
-	return events
+	return seq.Map(JoinByReason(warnings), func(w v1alpha1.Problem) Event {
+		return Event{Warning: true, Reason: w.Reason, Message: w.Message}
+	})
 }
 
 // Omissions returns the warning that names what a restore left out, or nil.

@@ -27,20 +27,21 @@ func WatchReferenced[T client.Object, S comparable](
 	b.Watches(kind, handler.EnqueueRequestsFromMapFunc(users), builder.WithPredicates(changed))
 }
 
-// ReferringResources returns a request for each resource in a namespace of which uses holds. list is an empty one of their kind.
-func ReferringResources[T client.Object](
-	ctx context.Context, cache client.Reader, list client.ObjectList, namespace string, uses func(T) bool,
-) (requests []reconcile.Request) {
-	if err := cache.List(ctx, list, client.InNamespace(namespace)); err != nil {
-		return nil // The cache has not started, and every resource gets a reconcile when it has.
-	}
-	_ = meta.EachListItem(list, func(item runtime.Object) error { // It fails only for what is no list.
-		if resource, ok := item.(T); ok && uses(resource) {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(resource)})
+// Referring maps a resource to those in its namespace that refer to its name. empty is a list of their kind.
+func Referring[T client.Object](cache client.Reader, empty client.ObjectList, refers func(user T, name string) bool) handler.MapFunc {
+	return func(ctx context.Context, named client.Object) (requests []reconcile.Request) {
+		list := empty.DeepCopyObject().(client.ObjectList) //nolint:forcetypeassert // A copy has its original's type.
+		if err := cache.List(ctx, list, client.InNamespace(named.GetNamespace())); err != nil {
+			return nil // The cache has not started, and every resource gets a reconcile when it has.
 		}
-		return nil
-	})
-	return requests
+		_ = meta.EachListItem(list, func(item runtime.Object) error { // It fails only for what is no list.
+			if user, ok := item.(T); ok && refers(user, named.GetName()) {
+				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(user)})
+			}
+			return nil
+		})
+		return requests
+	}
 }
 
 // IgnoreCreate is for the watch of a child that every reconcile ensures. Its creation needs no further reconcile.

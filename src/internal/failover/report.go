@@ -1,5 +1,7 @@
 package failover
 
+import "github.com/holdfast-db/holdfast/src/internal/seq"
+
 // Role is what a member's server is doing.
 type Role string
 
@@ -62,12 +64,4 @@ func (r Report) Holding(members []string, position uint64) int {
 	})
 }
 
-func count(members []string, test func(string) bool) int {
-	n := 0
-	for _, m := range members {
-		if test(m) {
-			n++
-		}
-	}
-	return n
-}
+func count(members []string, test func(string) bool) int { return len(seq.Filter(members, test)) }

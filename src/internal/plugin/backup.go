@@ -16,6 +16,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Run is a backup that was asked for.
@@ -110,9 +111,9 @@ func (t *runTracker) observe(b *v1alpha1.DatabaseBackup, now time.Time) (waitSta
 		return t.notYetHandled(b, now), nil
 	}
 	if t.run.Job == "" && status.PendingRun == nil {
-		t.run.Job = find(status.Jobs, func(j v1alpha1.JobStatus) bool { return j.OnDemand && !j.Ended }).Name
+		t.run.Job = seq.Find(status.Jobs, func(j v1alpha1.JobStatus) bool { return j.OnDemand && !j.Ended }).Name
 	}
-	if j := find(status.Jobs, func(j v1alpha1.JobStatus) bool { return j.Name == t.run.Job && !j.Ended }); j.Name != "" {
+	if j := seq.Find(status.Jobs, func(j v1alpha1.JobStatus) bool { return j.Name == t.run.Job && !j.Ended }); j.Name != "" {
 		if t.stuck = j.Obstacle != nil; t.stuck {
 			return blocked("Job %s cannot start: %s", j.Name, j.Obstacle.Message), nil
 		}
@@ -151,7 +152,7 @@ func waitingToBegin(status *v1alpha1.DatabaseBackupStatus) waitState {
 	if stalled := conditionIf(status.Conditions, v1alpha1.StalledCondition, metav1.ConditionTrue); stalled != nil {
 		return blocked("%s", stalled.Message)
 	}
-	if other := find(status.Jobs, func(j v1alpha1.JobStatus) bool { return !j.Ended }); other.Obstacle != nil {
+	if other := seq.Find(status.Jobs, func(j v1alpha1.JobStatus) bool { return !j.Ended }); other.Obstacle != nil {
 		return blocked("Job %s goes first, and cannot start: %s", other.Name, other.Obstacle.Message)
 	} else if other.Role == contract.RoleRun {
 		return blocked("the run of Job %s goes first", other.Name)
@@ -170,7 +171,7 @@ func waitingToBegin(status *v1alpha1.DatabaseBackupStatus) waitState {
 }
 
 func (t *runTracker) conclude(status *v1alpha1.DatabaseBackupStatus) (waitState, error) {
-	taken := find(status.Backups, func(b v1alpha1.Backup) bool {
+	taken := seq.Find(status.Backups, func(b v1alpha1.Backup) bool {
 		return b.OnDemand && !slices.ContainsFunc(t.earlier, func(e v1alpha1.Backup) bool { return e.ID == b.ID })
 	})
 	t.run.Warnings = status.Warnings
@@ -185,14 +186,6 @@ func (t *runTracker) conclude(status *v1alpha1.DatabaseBackupStatus) (waitState,
 	}
 	// Without a Backup, the spec changed under the run, and the status speaks of the new one alone.
 	return waitState{done: true}, nil
-}
-
-// find returns the first item that fits, or the zero value.
-func find[T any](list []T, fits func(T) bool) (found T) {
-	if i := slices.IndexFunc(list, fits); i >= 0 {
-		found = list[i]
-	}
-	return found
 }
 
 func conditionIf(list []metav1.Condition, conditionType string, status metav1.ConditionStatus) *metav1.Condition {

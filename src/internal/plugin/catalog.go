@@ -20,10 +20,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
-
-// Forbidden reports whether the cluster denied a request to this user.
-func Forbidden(err error) bool { return apierrors.IsForbidden(err) }
 
 // List returns the whole catalog, as the JSON that `holdfast list` prints.
 func (c *Cluster) List(ctx context.Context, b *v1alpha1.DatabaseBackup, timeout time.Duration) (catalog []byte, err error) {
@@ -89,7 +87,7 @@ func (c *Cluster) cronJobOf(ctx context.Context, b *v1alpha1.DatabaseBackup) (*b
 		"cronjobs", &list); err != nil {
 		return nil, err
 	}
-	cronJob := find(list.Items, func(j batchv1.CronJob) bool { return metav1.IsControlledBy(&j, b) })
+	cronJob := seq.Find(list.Items, func(j batchv1.CronJob) bool { return metav1.IsControlledBy(&j, b) })
 	if cronJob.Name == "" {
 		return nil, fault.Errorf(NoResource, "DatabaseBackup %q has no CronJob, which tells how to reach its repository: %s",
 			b.Name, cmp.Or(b.Status.Summary, operatorSilent))
@@ -163,8 +161,7 @@ func (c *Cluster) lastWarning(ctx context.Context, about metav1.Object) string {
 // outcomeOf returns the report of a pod that did its work, and neither report nor error while it may
 // still do so. It goes by the main container, as a foreign sidecar may keep the pod alive.
 func outcomeOf(pod *corev1.Pod) (*report.Report, error) {
-	main := find(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == contract.MainContainer })
-	if end := main.State.Terminated; end != nil {
+	if end := contract.MainState(pod).Terminated; end != nil {
 		r, err := report.Decode([]byte(end.Message))
 		switch {
 		case err != nil:

@@ -17,6 +17,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // cleanupMargin is how long the Job of a plugin that was killed outlives its time limit, and then its end.
@@ -81,7 +82,7 @@ func (e catalogJob) adapt(pod *corev1.PodSpec) error {
 		return err
 	}
 	// A run in Holdfast's own image has no container that installs the program.
-	if install := find(pod.InitContainers, named(contract.InstallContainer)); install.Name != "" {
+	if install := seq.Find(pod.InitContainers, named(contract.InstallContainer)); install.Name != "" {
 		main.Image, main.ImagePullPolicy = install.Image, install.ImagePullPolicy
 	}
 	main.Command, main.Args = []string{job.ImageProgram}, []string{"job", e.command}

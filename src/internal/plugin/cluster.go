@@ -24,6 +24,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Reasons that only the plugin gives.
@@ -150,14 +151,8 @@ func (c *Cluster) Backups(ctx context.Context) ([]v1alpha1.DatabaseBackup, error
 // Namespaces returns the names of all namespaces.
 func (c *Cluster) Namespaces(ctx context.Context) ([]string, error) {
 	var list corev1.NamespaceList
-	if err := c.core.Get().Resource("namespaces").Do(ctx).Into(&list); err != nil {
-		return nil, explain(ctx, err)
-	}
-	names := make([]string, len(list.Items))
-	for i, namespace := range list.Items {
-		names[i] = namespace.Name
-	}
-	return names, nil
+	err := c.core.Get().Resource("namespaces").Do(ctx).Into(&list)
+	return seq.Map(list.Items, func(namespace corev1.Namespace) string { return namespace.Name }), explain(ctx, err)
 }
 
 // send makes a request about a resource in the namespace. into is nil if the answer is of no use.

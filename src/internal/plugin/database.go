@@ -8,6 +8,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Database returns the Database of that name.
@@ -65,10 +66,7 @@ func (c *Cluster) Promote(ctx context.Context, name, member string, wait bool) (
 }
 
 func checkMember(db *v1alpha1.Database, member string) error {
-	var names []string
-	for _, m := range db.Status.Members {
-		names = append(names, m.Name)
-	}
+	names := seq.Map(db.Status.Members, func(m v1alpha1.MemberStatus) string { return m.Name })
 	switch {
 	case len(names) == 0:
 		return fault.Errorf(NoResource, "Database %q has no members yet", db.Name)

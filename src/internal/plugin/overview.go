@@ -6,8 +6,12 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Overview is the state of Holdfast's resources, in one list a kind. Its JSON is a promise to scripts.
@@ -24,17 +28,21 @@ type Overview struct {
 // Overview covers the AppInstance, Database and DatabaseBackup of that name and the restores from the last,
 // or with no name, all.
 func (c *Cluster) Overview(ctx context.Context, name string) (Overview, error) {
-	databases, err := c.databasesNamed(ctx, name)
-	if err != nil {
+	var databases v1alpha1.DatabaseList
+	var apps v1alpha1.AppInstanceList
+	if err := c.listIfAvailable(ctx, "Databases", databasesResource, &databases); err != nil {
 		return Overview{}, err
 	}
-	apps, err := c.appsNamed(ctx, name)
-	if err != nil {
+	if err := c.listIfAvailable(ctx, "AppInstances", appsResource, &apps); err != nil {
 		return Overview{}, err
+	}
+	if name != "" {
+		databases.Items = seq.Filter(databases.Items, func(db v1alpha1.Database) bool { return db.Name == name })
+		apps.Items = seq.Filter(apps.Items, func(app v1alpha1.AppInstance) bool { return app.Name == name })
 	}
 	backups, err := c.backupsNamed(ctx, name)
 	switch {
-	case err == nil, len(databases)+len(apps) > 0 && fault.Of(err) == NoResource:
+	case err == nil, len(databases.Items)+len(apps.Items) > 0 && fault.Of(err) == NoResource:
 	case fault.Of(err) == NoResource && !notInstalled(err):
 		return Overview{}, fault.Errorf(NoResource,
 			"namespace %s has no DatabaseBackup %q, nor a Database or an AppInstance of that name; "+
@@ -43,32 +51,20 @@ func (c *Cluster) Overview(ctx context.Context, name string) (Overview, error) {
 		return Overview{}, err
 	}
 	var restores v1alpha1.DatabaseRestoreList
-	if err := c.send(ctx, c.holdfast.Get(), restoresResource, &restores); Forbidden(err) || notInstalled(err) {
+	if err := c.send(ctx, c.holdfast.Get(), restoresResource, &restores); apierrors.IsForbidden(err) || notInstalled(err) {
 		c.log.Warn("restores are left out: " + err.Error())
 	} else if err != nil {
 		return Overview{}, err
 	}
 	restores.Items = slices.DeleteFunc(restores.Items,
 		func(r v1alpha1.DatabaseRestore) bool { return name != "" && sourceOf(r) != name })
-	return overview(databases, backups, restores.Items, apps, time.Now()), nil
+	return overview(databases.Items, backups, restores.Items, apps.Items, time.Now()), nil
 }
 
-func (c *Cluster) databasesNamed(ctx context.Context, name string) ([]v1alpha1.Database, error) {
-	all, err := c.Databases(ctx)
-	err = c.ignoreUnavailableKind("Databases", err)
-	return slices.DeleteFunc(all, func(db v1alpha1.Database) bool { return name != "" && db.Name != name }), err
-}
-
-func (c *Cluster) appsNamed(ctx context.Context, name string) ([]v1alpha1.AppInstance, error) {
-	var list v1alpha1.AppInstanceList
-	err := c.ignoreUnavailableKind("AppInstances", c.send(ctx, c.holdfast.Get(), appsResource, &list))
-	return slices.DeleteFunc(list.Items, func(app v1alpha1.AppInstance) bool { return name != "" && app.Name != name }), err
-}
-
-// ignoreUnavailableKind ignores the failure to list a kind that is switched off, or that the user may not see.
-func (c *Cluster) ignoreUnavailableKind(kinds string, err error) error {
-	switch {
-	case Forbidden(err):
+// listIfAvailable leaves the list empty for a kind that is switched off, or that the user may not see.
+func (c *Cluster) listIfAvailable(ctx context.Context, kinds, resource string, into runtime.Object) error {
+	switch err := c.send(ctx, c.holdfast.Get(), resource, into); {
+	case apierrors.IsForbidden(err):
 		c.log.Warn(kinds + " are left out: " + err.Error())
 	case !notInstalled(err):
 		return err
@@ -89,28 +85,18 @@ func (c *Cluster) backupsNamed(ctx context.Context, name string) ([]v1alpha1.Dat
 
 // Err names the resources that have problems, if any has.
 func (o Overview) Err() error {
-	var names []string
-	add := func(kind string, s State) {
-		if len(s.Problems) > 0 {
-			names = append(names, kind+" "+s.Namespace+"/"+s.Name)
-		}
-	}
-	for _, db := range o.Databases {
-		add(v1alpha1.DatabaseKind, db.State)
-	}
-	for _, b := range o.Backups {
-		add(v1alpha1.DatabaseBackupKind, b.State)
-	}
-	for _, r := range o.Restores {
-		add(v1alpha1.DatabaseRestoreKind, r.State)
-	}
-	for _, app := range o.Apps {
-		add(v1alpha1.AppInstanceKind, app.State)
-	}
+	names := slices.Concat(troubled(v1alpha1.DatabaseKind, o.Databases), troubled(v1alpha1.DatabaseBackupKind, o.Backups),
+		troubled(v1alpha1.DatabaseRestoreKind, o.Restores), troubled(v1alpha1.AppInstanceKind, o.Apps))
 	if len(names) == 0 {
 		return nil
 	}
 	return fault.Errorf(Unhealthy, "something is wrong with %s", strings.Join(names, ", "))
+}
+
+// troubled names the resources of a kind that have problems.
+func troubled[S interface{ state() State }](kind string, list []S) []string {
+	with := seq.Filter(seq.Map(list, S.state), func(s State) bool { return len(s.Problems) > 0 })
+	return seq.Map(with, func(s State) string { return kind + " " + s.Namespace + "/" + s.Name })
 }
 
 func overview(

@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Manifest is a DatabaseRestore as one would keep it in Git.
@@ -57,17 +58,9 @@ func (c *Cluster) Restore(ctx context.Context, m Manifest) (*v1alpha1.DatabaseRe
 	return r, c.send(ctx, c.holdfast.Post().Param("fieldValidation", metav1.FieldValidationStrict).Body(r), restoresResource, r)
 }
 
-// AwaitRestore follows a restore to its end. It returns the latest version, also with an error.
-func (c *Cluster) AwaitRestore(ctx context.Context, r *v1alpha1.DatabaseRestore) (*v1alpha1.DatabaseRestore, error) {
-	return c.followRestore(ctx, r, false)
-}
-
-// AwaitChoice is AwaitRestore, but ends as soon as the backup is chosen.
-func (c *Cluster) AwaitChoice(ctx context.Context, r *v1alpha1.DatabaseRestore) (*v1alpha1.DatabaseRestore, error) {
-	return c.followRestore(ctx, r, true)
-}
-
-func (c *Cluster) followRestore(
+// AwaitRestore follows a restore to its end, or until its backup is chosen. It returns the latest version, also with
+// an error.
+func (c *Cluster) AwaitRestore(
 	ctx context.Context, r *v1alpha1.DatabaseRestore, untilChosen bool,
 ) (*v1alpha1.DatabaseRestore, error) {
 	began := time.Now()
@@ -89,7 +82,7 @@ func restoreStep(r *v1alpha1.DatabaseRestore, age time.Duration) (waitState, err
 	}
 	// The operator writes conditions a moment before the rest, which tells what a failed restore has done.
 	stalled := conditionIf(status.Conditions, v1alpha1.StalledCondition, metav1.ConditionTrue)
-	working := find(status.Jobs, func(j v1alpha1.JobStatus) bool { return !j.Ended })
+	working := seq.Find(status.Jobs, func(j v1alpha1.JobStatus) bool { return !j.Ended })
 	if stalled != nil && working.Name == "" {
 		return waitState{}, failed("DatabaseRestore "+r.Name+" failed",
 			v1alpha1.Problem{Reason: stalled.Reason, Message: stalled.Message})

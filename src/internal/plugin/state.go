@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -82,10 +84,7 @@ type AppState struct {
 }
 
 func sourceOf(r v1alpha1.DatabaseRestore) string {
-	if r.Spec.From.BackupRef != "" {
-		return string(r.Spec.From.BackupRef)
-	}
-	return string(r.Spec.From.Name)
+	return string(cmp.Or(r.Spec.From.BackupRef, r.Spec.From.Name))
 }
 
 func databaseState(db v1alpha1.Database, now time.Time) DatabaseState {
@@ -168,6 +167,8 @@ func stateOf(object metav1.ObjectMeta, status v1alpha1.CommonStatus, now time.Ti
 	return s
 }
 
+func (s State) state() State { return s }
+
 func (s *State) problem(reason, message string) {
 	if !s.mentions(message) {
 		s.Problems = append(s.Problems, v1alpha1.Problem{Reason: reason, Message: message})
@@ -181,11 +182,7 @@ func (s *State) note(message string) {
 }
 
 func (s *State) warn(warnings []v1alpha1.Problem) {
-	for _, w := range warnings {
-		if !s.mentions(w.Message) {
-			s.Warnings = append(s.Warnings, w)
-		}
-	}
+	s.Warnings = seq.Filter(warnings, func(w v1alpha1.Problem) bool { return !s.mentions(w.Message) })
 }
 
 func (s *State) mentions(message string) bool {

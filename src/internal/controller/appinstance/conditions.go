@@ -13,6 +13,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Reasons of conditions, besides those that pods and Databases give.
@@ -58,11 +59,7 @@ func (s reconcileState) computeConditions(f findings) []metav1.Condition {
 	if work.Reason == jobs.DatabaseKindOff || work.Reason == reasonPodsNotReady && trouble != nil && s.Status.ReadyReplicas == 0 {
 		ready = controller.False(v1alpha1.ReadyCondition, trouble.Reason, trouble.Message)
 	}
-	return []metav1.Condition{
-		ready, degraded,
-		controller.True(v1alpha1.ProgressingCondition, work.Reason, work.Message),
-		controller.True(v1alpha1.ReconcilingCondition, work.Reason, work.Message),
-	}
+	return append(controller.InProgress(work.Reason, work.Message), ready, degraded)
 }
 
 // pendingWork says what is still to happen before the spec holds.
@@ -162,12 +159,7 @@ func podProblem(f findings) *v1alpha1.Problem {
 }
 
 func conditionOf(d *appsv1.Deployment, conditionType appsv1.DeploymentConditionType) appsv1.DeploymentCondition {
-	for _, c := range d.Status.Conditions {
-		if c.Type == conditionType {
-			return c
-		}
-	}
-	return appsv1.DeploymentCondition{}
+	return seq.Find(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Type == conditionType })
 }
 
 // migrationEvents tells of a success. Every other step changes Ready, which is announced anyway.

@@ -15,9 +15,11 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/controller/freshbackup"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;patch
@@ -81,8 +83,8 @@ func (r *reconciler) start(ctx context.Context, s reconcileState, m *v1alpha1.Mi
 		if err := r.client.Create(ctx, j); client.IgnoreAlreadyExists(err) != nil {
 			return fmt.Errorf("create Job %s: %w", j.Name, err)
 		}
-		answer := slices.IndexFunc(b.Status.Requests, func(r v1alpha1.RequestStatus) bool { return r.ID == m.ID })
-		m.Phase, m.Job, m.BackupID = v1alpha1.MigrationRunning, j.Name, b.Status.Requests[answer].BackupID
+		answer := seq.Find(b.Status.Requests, func(r v1alpha1.RequestStatus) bool { return r.ID == m.ID })
+		m.Phase, m.Job, m.BackupID = v1alpha1.MigrationRunning, j.Name, answer.BackupID
 	}
 	return nil
 }
@@ -105,13 +107,11 @@ func (r *reconciler) followJob(ctx context.Context, s reconcileState, rec *migra
 			return fmt.Errorf("resume Job %s: %w", j.Name, err)
 		}
 	}
-	var pods corev1.PodList
-	selector := client.MatchingLabels{batchv1.ControllerUidLabel: string(j.UID)}
-	if err := r.live.List(ctx, &pods, client.InNamespace(s.Namespace), selector); err != nil {
-		return fmt.Errorf("list pods of Job %s: %w", j.Name, err)
+	pods, err := r.jobs.PodsOf(ctx, j)
+	if err == nil {
+		found.obstacle = s.recordJobOutcome(rec, j, pods)
 	}
-	found.obstacle = s.recordJobOutcome(rec, j, pods.Items)
-	return nil
+	return err
 }
 
 // recordJobOutcome notes the outcome of a migration's Job, or returns what keeps it from starting.
@@ -144,14 +144,7 @@ func interrupted(o jobs.Observation, pods []corev1.Pod) bool {
 
 // exitOf goes by the command alone, as a foreign sidecar may keep its pod alive.
 func exitOf(pods []corev1.Pod) *corev1.ContainerStateTerminated {
-	for _, pod := range pods {
-		for _, c := range pod.Status.ContainerStatuses {
-			if c.Name == controller.MainContainer && c.State.Terminated != nil {
-				return c.State.Terminated
-			}
-		}
-	}
-	return nil
+	return cmp.Or(seq.Map(pods, func(pod corev1.Pod) *corev1.ContainerStateTerminated { return contract.MainState(&pod).Terminated })...)
 }
 
 // causeOf quotes nothing that the command wrote, as that may hold credentials.
@@ -177,12 +170,8 @@ func (r *reconciler) deleteOldJobs(ctx context.Context, s reconcileState) error 
 		return fmt.Errorf("list Jobs: %w", err)
 	}
 	current := cmp.Or(s.Status.Migration, &v1alpha1.Migration{}).Job
-	for _, j := range list.Items {
-		if j.Name != current && s.owner().Made(&j) && (current != "" || !jobs.Finished(&j)) {
-			if err := r.jobs.Delete(ctx, &j); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	old := seq.Filter(seq.Map(list.Items, ptr.To), func(j *batchv1.Job) bool {
+		return j.Name != current && s.owner().Made(j) && (current != "" || !jobs.Finished(j))
+	})
+	return r.jobs.Delete(ctx, old...)
 }

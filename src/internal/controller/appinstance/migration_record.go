@@ -7,9 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
@@ -62,10 +60,10 @@ func (s reconcileState) recordName() string {
 // loadRecord returns the record and its ConfigMap. Where there is none, it is rebuilt from the status.
 func (r *reconciler) loadRecord(ctx context.Context, s reconcileState) (rec migrationRecord, stored *corev1.ConfigMap, err error) {
 	stored = &corev1.ConfigMap{}
-	switch err := r.live.Get(ctx, s.key(s.recordName()), stored); {
-	case client.IgnoreNotFound(err) != nil:
-		return rec, nil, fmt.Errorf("read ConfigMap %s: %w", s.recordName(), err)
-	case apierrors.IsNotFound(err), !s.owner().Made(stored) && s.Spec.Migrate == nil:
+	switch exists, err := controller.Get(ctx, r.live, s.key(s.recordName()), stored); {
+	case err != nil:
+		return rec, nil, err
+	case !exists, !s.owner().Made(stored) && s.Spec.Migrate == nil:
 		rec = migrationRecord{Migration: s.Status.Migration.DeepCopy(), Settings: controller.Digest(s.Spec.Migrate),
 			Retry: s.Annotations[v1alpha1.RetryAnnotation]}
 		if s.Status.Image != "" {
@@ -110,9 +108,6 @@ func (r *reconciler) databaseDataUID(ctx context.Context, s reconcileState) (str
 		return "", nil
 	}
 	theirs := &corev1.ConfigMap{}
-	key := s.key(controller.DatabaseNames(s.database.Name).Record())
-	if err := r.live.Get(ctx, key, theirs); client.IgnoreNotFound(err) != nil {
-		return "", fmt.Errorf("read the record of Database %s: %w", s.database.Name, err)
-	}
-	return string(theirs.UID), nil
+	_, err := controller.Get(ctx, r.live, s.key(controller.DatabaseNames(s.database.Name).Record()), theirs)
+	return string(theirs.UID), err
 }

@@ -14,9 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
@@ -29,12 +27,11 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;update
 // +kubebuilder:rbac:groups="",resources=services,verbs=get;list;watch;create;update;delete
 
-// poll notices a migration's pod that has waited too long to start.
+// migrationPollInterval notices a migration's pod that has waited too long to start.
 const migrationPollInterval = 15 * time.Second
 
 type reconciler struct {
 	client    client.Client
-	cache     client.Reader
 	live      client.Reader
 	databases jobs.Databases
 	children  *controller.Children
@@ -45,12 +42,13 @@ type reconciler struct {
 // Setup adds the controller to a manager that has controller.ManagerOptions.
 func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, scope controller.Scope) error {
 	r := &reconciler{
-		client: mgr.GetClient(), cache: mgr.GetCache(), live: mgr.GetAPIReader(), children: controller.NewChildren(mgr),
+		client: mgr.GetClient(), live: mgr.GetAPIReader(), children: controller.NewChildren(mgr),
 		databases: jobs.Databases{Reader: mgr.GetClient(), Scope: scope}, jobs: runner, clock: clock,
 	}
-	ofDatabase := r.referring(func(spec v1alpha1.AppInstanceSpec) v1alpha1.ObjectName { return spec.ClusterRef })
-	ofBackup := r.referring(func(spec v1alpha1.AppInstanceSpec) v1alpha1.ObjectName {
-		return cmp.Or(spec.Migrate, &v1alpha1.Migrate{}).BackupRef
+	ofDatabase := controller.Referring(mgr.GetCache(), &v1alpha1.AppInstanceList{},
+		func(app *v1alpha1.AppInstance, name string) bool { return string(app.Spec.ClusterRef) == name })
+	ofBackup := controller.Referring(mgr.GetCache(), &v1alpha1.AppInstanceList{}, func(app *v1alpha1.AppInstance, name string) bool {
+		return app.Spec.Migrate != nil && string(app.Spec.Migrate.BackupRef) == name
 	})
 	b := controller.For(mgr, &v1alpha1.AppInstance{})
 	r.databases.WatchReferenced(b, ofDatabase)
@@ -64,27 +62,17 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, s
 		Watches(&corev1.ConfigMap{}, owner).
 		Watches(&batchv1.Job{}, owner).
 		Watches(&corev1.Pod{}, owner).
-		Complete(&controller.Reconciler[*v1alpha1.AppInstance]{
-			Client:   mgr.GetClient(),
-			Recorder: mgr.GetEventRecorder(controller.Name),
-			New:      func() *v1alpha1.AppInstance { return &v1alpha1.AppInstance{} },
-			Converge: r.converge,
-		})
-}
-
-// referring maps a resource to the AppInstances whose ref names it.
-func (r *reconciler) referring(ref func(v1alpha1.AppInstanceSpec) v1alpha1.ObjectName) handler.MapFunc {
-	return func(ctx context.Context, named client.Object) []reconcile.Request {
-		return controller.ReferringResources(ctx, r.cache, &v1alpha1.AppInstanceList{}, named.GetNamespace(),
-			func(app *v1alpha1.AppInstance) bool {
-				return string(ref(app.Spec)) == named.GetName()
-			})
-	}
+		Complete(controller.NewReconciler(mgr, r.converge, nil))
 }
 
 func (r *reconciler) converge(ctx context.Context, app *v1alpha1.AppInstance) (controller.Result, error) {
-	s, err := r.gather(ctx, app)
+	s, namespace := reconcileState{AppInstance: app, now: r.clock.Now()}, &corev1.Namespace{}
+	err := r.client.Get(ctx, client.ObjectKey{Name: app.Namespace}, namespace)
 	if err != nil {
+		return controller.Result{}, fmt.Errorf("read namespace: %w", err)
+	}
+	s.restricted = namespace.Labels["pod-security.kubernetes.io/enforce"] == "restricted"
+	if s.database, s.databaseUnusable, err = r.databases.Find(ctx, app.Namespace, app.Spec.ClusterRef); err != nil {
 		return controller.Result{}, err
 	}
 	s.bind()
@@ -101,17 +89,6 @@ func (r *reconciler) converge(ctx context.Context, app *v1alpha1.AppInstance) (c
 		result.RequeueAfter = migrationPollInterval
 	}
 	return result, err
-}
-
-func (r *reconciler) gather(ctx context.Context, app *v1alpha1.AppInstance) (s reconcileState, err error) {
-	s = reconcileState{AppInstance: app, now: r.clock.Now()}
-	namespace := &corev1.Namespace{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: app.Namespace}, namespace); err != nil {
-		return s, fmt.Errorf("read namespace: %w", err)
-	}
-	s.restricted = namespace.Labels["pod-security.kubernetes.io/enforce"] == "restricted"
-	s.database, s.databaseUnusable, err = r.databases.Find(ctx, app.Namespace, app.Spec.ClusterRef)
-	return s, err
 }
 
 // applyDeployment makes none until there is an image to run, and a Database to run it with.
@@ -148,12 +125,8 @@ func (r *reconciler) applyService(ctx context.Context, s reconcileState) error {
 		return controller.Apply(ctx, r.children, s.owner(), s.service(), func(c *corev1.Service) *corev1.ServiceSpec { return &c.Spec })
 	}
 	have := &corev1.Service{}
-	err := r.client.Get(ctx, s.key(s.Name), have)
-	if err == nil && metav1.IsControlledBy(have, s) {
-		err = r.client.Delete(ctx, have, client.Preconditions{UID: &have.UID})
+	if exists, err := controller.Get(ctx, r.client, s.key(s.Name), have); !exists || !metav1.IsControlledBy(have, s) {
+		return err
 	}
-	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("delete Service: %w", err)
-	}
-	return nil
+	return controller.Delete(ctx, r.client, have)
 }

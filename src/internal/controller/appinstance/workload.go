@@ -145,8 +145,7 @@ func (s reconcileState) pod(role string, main corev1.Container) corev1.PodTempla
 
 func giveCredentials(pod *controller.Pod, main *corev1.Container, db *v1alpha1.BoundDatabase) {
 	secret, dir := controller.DatabaseNames(db.Name).App(), path.Join(bindingRoot, string(db.Name))
-	mount := pod.Mount("binding", dir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}})
-	mount.ReadOnly = true
+	mount := pod.MountReadOnly("binding", dir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}})
 	main.VolumeMounts = []corev1.VolumeMount{mount}
 	main.Env = []corev1.EnvVar{{Name: "SERVICE_BINDING_ROOT", Value: bindingRoot}}
 	for _, v := range variables[db.Engine] {

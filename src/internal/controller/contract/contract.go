@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Labels of a resource's children, and the names of Holdfast's containers.
@@ -27,6 +30,11 @@ const (
 	RunPendingReason  = "Pending"
 	RunPendingMessage = "a run has been called for"
 )
+
+// MainState returns the state of a pod's main container, which is zero until the kubelet has told of it.
+func MainState(pod *corev1.Pod) corev1.ContainerState {
+	return seq.Find(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == MainContainer }).State
+}
 
 // CannotPull reports whether the reason of a waiting container says that its image is wrong or out of reach.
 func CannotPull(reason string) bool {

@@ -7,22 +7,19 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;patch;delete
 
 // reconcileMembers deletes the claims and pods that must go, which a StatefulSet with the OnDelete strategy leaves alone.
 func (r *reconciler) reconcileMembers(ctx context.Context, s reconcileState) error {
-	for _, claim := range s.surplusClaims() {
-		if err := r.client.DeleteUnchanged(ctx, claim); err != nil {
-			return err
-		}
-	}
-	for _, pod := range s.stuckPods() {
-		if err := r.client.DeleteUnchanged(ctx, pod); err != nil {
+	for _, obj := range slices.Concat(s.surplusClaims(), s.stuckPods()) {
+		if err := r.client.DeleteUnchanged(ctx, obj); err != nil {
 			return err
 		}
 	}
@@ -33,7 +30,7 @@ func (r *reconciler) reconcileMembers(ctx context.Context, s reconcileState) err
 }
 
 // surplusClaims are those of members that have left the record, and whose pods are gone.
-func (s reconcileState) surplusClaims() (surplus []*corev1.PersistentVolumeClaim) {
+func (s reconcileState) surplusClaims() (surplus []client.Object) {
 	if s.objects.Record == nil {
 		return nil
 	}
@@ -48,7 +45,7 @@ func (s reconcileState) surplusClaims() (surplus []*corev1.PersistentVolumeClaim
 
 // stuckPods returns the pods that run no server and may never start: they have lost their claim, or the spec
 // has changed while there is no record to roll it out with.
-func (s reconcileState) stuckPods() (stuck []*corev1.Pod) {
+func (s reconcileState) stuckPods() (stuck []client.Object) {
 	for _, member := range s.MemberNames(s.objects.Size) {
 		pod, claim := s.objects.Pods[member], s.objects.Claims[member]
 		if pod != nil && (claim == nil || pod.Status.Phase == corev1.PodPending &&
@@ -70,7 +67,7 @@ func (s reconcileState) podToRelease() *corev1.Pod {
 		if claim := s.objects.Claims[member]; claim == nil || !cluster.Deleting(claim) {
 			continue
 		}
-		others := len(slices.DeleteFunc(slices.Clone(ready), func(m string) bool { return m == member || !record.Sync.Has(m) }))
+		others := len(seq.Filter(ready, func(m string) bool { return m != member && record.Sync.Has(m) }))
 		idle := member != record.Primary && !slices.Contains(ready, member)
 		if slices.Contains(ready, record.Primary) && (others > record.Sync.W || idle) {
 			return s.objects.Pods[member]

@@ -70,9 +70,6 @@ func Setup(mgr manager.Manager, clock clock.PassiveClock, config Config) error {
 		client:      cluster.Client{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Children: controller.NewChildren(mgr)},
 		supervisors: supervisor.NewManager(mgr, config.Scope), clock: clock, config: config,
 	}
-	if err := mgr.Add(r.supervisors); err != nil {
-		return err
-	}
 	owner := controller.EnqueueOwner(v1alpha1.DatabaseKind)
 	watches := controller.For(mgr, &v1alpha1.Database{})
 	if config.Scope.Has(v1alpha1.DatabaseRestoreKind) {
@@ -89,13 +86,7 @@ func Setup(mgr manager.Manager, clock clock.PassiveClock, config Config) error {
 		Watches(&corev1.Pod{}, owner).
 		Watches(&corev1.PersistentVolumeClaim{}, owner).
 		WatchesRawSource(source.Channel(r.supervisors.Changes, &handler.EnqueueRequestForObject{})).
-		Complete(&controller.Reconciler[*v1alpha1.Database]{
-			Client:    mgr.GetClient(),
-			Recorder:  mgr.GetEventRecorder(controller.Name),
-			New:       func() *v1alpha1.Database { return &v1alpha1.Database{} },
-			Converge:  r.converge,
-			Finalizer: r.finalizer(),
-		})
+		Complete(controller.NewReconciler(mgr, r.converge, r.finalizer()))
 }
 
 func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (controller.Result, error) {

@@ -65,17 +65,11 @@ func (r *reconciler) ensureClaim(ctx context.Context, s reconcileState) (*v1alph
 				"and set spec.destination.volume.claimName", have.Name, *class), nil
 	}
 	if volume := s.Spec.Destination.Volume; volume != nil && volume.Size != nil {
-		return r.growClaim(ctx, have, *volume.Size)
+		refusal, err := controller.GrowClaim(ctx, r.client, have, *volume.Size)
+		if refusal == "" {
+			return nil, err
+		}
+		return controller.Problemf(claimMismatch, "claim %s cannot grow to %s: %s", have.Name, volume.Size, refusal), nil
 	}
 	return nil, nil
-}
-
-func (r *reconciler) growClaim(
-	ctx context.Context, claim *corev1.PersistentVolumeClaim, size resource.Quantity,
-) (*v1alpha1.Problem, error) {
-	refusal, err := controller.GrowClaim(ctx, r.client, claim, size)
-	if refusal == "" {
-		return nil, err
-	}
-	return controller.Problemf(claimMismatch, "claim %s cannot grow to %s: %s", claim.Name, &size, refusal), nil
 }

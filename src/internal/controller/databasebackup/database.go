@@ -1,17 +1,13 @@
 package databasebackup
 
 import (
-	"context"
-
 	"k8s.io/apimachinery/pkg/api/meta"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
 func (s reconcileState) connection() endpoint.Connection {
@@ -22,7 +18,7 @@ func (s reconcileState) connection() endpoint.Connection {
 	if s.database != nil {
 		engine = s.database.Spec.Engine
 	}
-	return jobs.BackupAccount.Connection(s.Namespace, s.Spec.ClusterRef, engine)
+	return jobs.DatabaseConnection(contract.BackupAccount, s.Namespace, s.Spec.ClusterRef, engine)
 }
 
 // awaitedDatabase says why backups wait for the Database. A Database that has been checked and has existed ever
@@ -49,12 +45,4 @@ func (s reconcileState) databaseKindOff() *v1alpha1.Problem {
 // failedDuringFailover reports whether a repeated check failed only because the Database has no primary just now.
 func (s reconcileState) failedDuringFailover(check jobs.EndedJob) bool {
 	return s.databaseUnusable != nil && s.checkPassed() && jobs.FailedFor(check.Failure, fault.Unreachable)
-}
-
-// backupsOf returns the DatabaseBackups that refer to a Database.
-func (r *reconciler) backupsOf(ctx context.Context, db client.Object) []reconcile.Request {
-	return controller.ReferringResources(ctx, r.cache, &v1alpha1.DatabaseBackupList{}, db.GetNamespace(),
-		func(b *v1alpha1.DatabaseBackup) bool {
-			return string(b.Spec.ClusterRef) == db.GetName()
-		})
 }

@@ -7,14 +7,13 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/job"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // +kubebuilder:rbac:groups=holdfast.dev,resources=databasebackups,verbs=patch
@@ -53,12 +52,12 @@ func (r *reconciler) remove(ctx context.Context, b *v1alpha1.DatabaseBackup) (re
 // stopWriters deletes the CronJob, and every Job but the purges that have today's settings, which it returns.
 func (r *reconciler) stopWriters(ctx context.Context, s reconcileState) (purges []jobs.Observation, writing bool, err error) {
 	cronJob := &batchv1.CronJob{}
-	err = r.live.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: s.cronJobName()}, cronJob)
-	if err == nil && jobs.BelongsTo(&cronJob.Spec.JobTemplate, s.owner()) {
-		err = r.client.Delete(ctx, cronJob, client.Preconditions{UID: &cronJob.UID})
+	exists, err := controller.Get(ctx, r.live, client.ObjectKey{Namespace: s.Namespace, Name: s.cronJobName()}, cronJob)
+	if exists && jobs.BelongsTo(&cronJob.Spec.JobTemplate, s.owner()) {
+		err = controller.Delete(ctx, r.client, cronJob)
 	}
-	if client.IgnoreNotFound(err) != nil {
-		return nil, false, fmt.Errorf("delete CronJob: %w", err)
+	if err != nil {
+		return nil, false, err
 	}
 	seen, err := r.jobs.ObserveOwned(ctx, s.owner(), jobs.StoredJobs(s.Status.Jobs).Counted)
 	if err != nil {
@@ -92,19 +91,17 @@ func (r *reconciler) claimIsShared(ctx context.Context, s reconcileState) (bool,
 
 func (r *reconciler) deleteClaim(ctx context.Context, s reconcileState) (result controller.Result, done bool, err error) {
 	claim, key := &corev1.PersistentVolumeClaim{}, client.ObjectKeyFromObject(s.claim())
-	switch err := r.live.Get(ctx, key, claim); {
-	case apierrors.IsNotFound(err):
-		return controller.Result{}, true, nil
-	case err != nil:
-		return controller.Result{}, false, fmt.Errorf("read claim %s: %w", key.Name, err)
-	case !s.owner().Made(claim):
+	if exists, err := controller.Get(ctx, r.live, key, claim); !exists {
+		return controller.Result{}, err == nil, err
+	}
+	if !s.owner().Made(claim) {
 		return leftBehind("claim %s is left, as it was not made for this DatabaseBackup", key.Name), true, nil
 	}
 	if waitingFor, err := r.jobs.ReleaseClaim(ctx, key); waitingFor != "" || err != nil {
 		return s.deleting(waitingFor), false, err
 	}
-	if err := r.client.Delete(ctx, claim, client.Preconditions{UID: &claim.UID}); client.IgnoreNotFound(err) != nil {
-		return controller.Result{}, false, fmt.Errorf("delete claim %s: %w", key.Name, err)
+	if err := controller.Delete(ctx, r.client, claim); err != nil {
+		return controller.Result{}, false, err
 	}
 	return deleted("claim " + key.Name + " and its backups"), true, nil
 }
@@ -139,12 +136,7 @@ func (s reconcileState) recordPurges(seen []jobs.Observation) *jobs.Outcome {
 			s.Status.LastPurge = e.ToOutcome(s.Status.LastPurge)
 		}
 	}
-	for _, o := range seen {
-		if o.Outcome != nil && o.Outcome.Failure == nil {
-			return o.Outcome
-		}
-	}
-	return nil
+	return seq.Find(seen, func(o jobs.Observation) bool { return o.Outcome != nil && o.Outcome.Failure == nil }).Outcome
 }
 
 // nextPurge returns the Job to start now, if any.
@@ -178,11 +170,7 @@ func (s reconcileState) deleting(waitingFor string) controller.Result {
 		ready = controller.False(v1alpha1.ReadyCondition, p.Reason, message)
 		degraded = controller.True(v1alpha1.DegradedCondition, p.Reason, message)
 	}
-	return controller.Result{Conditions: []metav1.Condition{
-		ready, degraded,
-		controller.True(v1alpha1.ProgressingCondition, controller.DeletingReason, message),
-		controller.True(v1alpha1.ReconcilingCondition, controller.DeletingReason, message),
-	}}
+	return controller.Result{Conditions: append(controller.InProgress(controller.DeletingReason, message), ready, degraded)}
 }
 
 func (s reconcileState) purgeProblem() *v1alpha1.Problem {

@@ -19,7 +19,7 @@ func (s reconcileState) nextJob() (*batchv1.Job, error) {
 		return s.checkJob()
 	}
 	if s.isDue(s.pendingRunTime()) && s.runImage() != "" && s.activeJob(jobs.RoleRun) == nil {
-		return s.pendingRunJob()
+		return s.runTask(s.Status.PendingRun.OnDemand).Job(s.Status.PendingRun.Job, s.config.Pods)
 	}
 	return nil, nil
 }

@@ -47,20 +47,19 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, c
 	}
 	owner := controller.EnqueueOwner(v1alpha1.DatabaseBackupKind)
 	b := controller.For(mgr, &v1alpha1.DatabaseBackup{})
-	r.watchRequests(b)
-	r.databases.WatchReferenced(b, r.backupsOf)
+	ofDatabase := controller.Referring(r.cache, &v1alpha1.DatabaseBackupList{},
+		func(b *v1alpha1.DatabaseBackup, name string) bool { return string(b.Spec.ClusterRef) == name })
+	r.databases.WatchReferenced(b, ofDatabase)
+	controller.WatchReferenced(b, scope, &v1alpha1.Database{},
+		func(db *v1alpha1.Database) string { return db.Status.BackupRequest }, ofDatabase)
+	controller.WatchReferenced(b, scope, &v1alpha1.AppInstance{},
+		func(app *v1alpha1.AppInstance) string { return app.Status.BackupRequest }, backupOfApp)
 	return b.Owns(&batchv1.CronJob{}, controller.IgnoreCreate()).
 		Watches(&batchv1.Job{}, owner).
 		Watches(&corev1.Pod{}, owner).
 		Watches(&corev1.PersistentVolumeClaim{}, owner, controller.IgnoreCreate()).
 		WatchesRawSource(runner.CheckQueueSource()).
-		Complete(runner.WithCheckQueue(&controller.Reconciler[*v1alpha1.DatabaseBackup]{
-			Client:    mgr.GetClient(),
-			Recorder:  mgr.GetEventRecorder(controller.Name),
-			New:       func() *v1alpha1.DatabaseBackup { return &v1alpha1.DatabaseBackup{} },
-			Converge:  r.converge,
-			Finalizer: r.finalizer(),
-		}))
+		Complete(runner.WithCheckQueue(controller.NewReconciler(mgr, r.converge, r.finalizer())))
 }
 
 func (r *reconciler) converge(ctx context.Context, b *v1alpha1.DatabaseBackup) (controller.Result, error) {
@@ -102,7 +101,11 @@ func (r *reconciler) ensureChildren(ctx context.Context, s reconcileState) (foun
 	if found.claim, err = r.ensureClaim(ctx, s); err != nil {
 		return found, err
 	}
-	if err := r.applyCronJob(ctx, s); err != nil {
+	cronJob, err := s.cronJob()
+	if err == nil {
+		err = controller.Apply(ctx, r.children, s.owner(), cronJob, func(c *batchv1.CronJob) *batchv1.CronJobSpec { return &c.Spec })
+	}
+	if err != nil {
 		return found, err
 	}
 	next, err := s.nextJob()
@@ -112,12 +115,4 @@ func (r *reconciler) ensureChildren(ctx context.Context, s reconcileState) (foun
 	found.waitingFor, err = r.jobs.Start(ctx, next)
 	found.starting = found.waitingFor != jobs.OtherChecks
 	return found, err
-}
-
-func (r *reconciler) applyCronJob(ctx context.Context, s reconcileState) error {
-	want, err := s.cronJob()
-	if err != nil {
-		return err
-	}
-	return controller.Apply(ctx, r.children, s.owner(), want, func(c *batchv1.CronJob) *batchv1.CronJobSpec { return &c.Spec })
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -29,13 +28,6 @@ type externalRequests struct {
 	requests []string
 	// backups are those that an unfinished migration would go back to.
 	backups []string
-}
-
-func (r *reconciler) watchRequests(b *builder.Builder) {
-	controller.WatchReferenced(b, r.databases.Scope, &v1alpha1.Database{},
-		func(db *v1alpha1.Database) string { return db.Status.BackupRequest }, r.backupsOf)
-	controller.WatchReferenced(b, r.databases.Scope, &v1alpha1.AppInstance{},
-		func(app *v1alpha1.AppInstance) string { return app.Status.BackupRequest }, backupOfApp)
 }
 
 func backupOfApp(_ context.Context, obj client.Object) []reconcile.Request {

@@ -22,9 +22,7 @@ const (
 	day = 24 * time.Hour
 	// calendarYears is after how many years dates fall on the same weekdays again.
 	calendarYears = 28
-	// starBit is how the parser marks a field that was given as *.
-	starBit  = 1 << 63
-	minSlack = 10 * time.Minute
+	minSlack      = 10 * time.Minute
 )
 
 var endsInSeven = regexp.MustCompile(`^(?:([0-7]|sun|mon|tue|wed|thu|fri|sat)-)?7(?:/([1-9][0-9]?))?$`)
@@ -124,35 +122,21 @@ func longestGapInDays(s *cron.SpecSchedule) time.Duration {
 	known, _ := gapsInDays.Get(dates)
 	gap, ok := known.(time.Duration)
 	if !ok {
-		gap = walkCalendar(s)
+		gap = walkCalendar(*s)
 		gapsInDays.Add(dates, gap)
 	}
 	return gap
 }
 
-func walkCalendar(s *cron.SpecSchedule) time.Duration {
-	var gap time.Duration
-	var previous time.Time
+// walkCalendar asks the parser's own schedule for one slot on each day that has any.
+func walkCalendar(days cron.SpecSchedule) (gap time.Duration) {
+	days.Hour, days.Minute, days.Location = 1, 1, time.UTC // Bit 0 alone: midnight.
 	start := time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
-	for date, end := start, start.AddDate(calendarYears+1, 0, 0); date.Before(end); date = date.Add(day) {
-		if firesOn(s, date) {
-			if !previous.IsZero() {
-				gap = max(gap, date.Sub(previous))
-			}
-			previous = date
-		}
+	for date := days.Next(start); !date.IsZero() && date.Year() <= start.Year()+calendarYears; {
+		next := days.Next(date.Add(day - time.Second))
+		gap, date = max(gap, next.Sub(date)), next
 	}
 	return gap
-}
-
-// firesOn follows cron: where both the day of the month and the weekday are given, either will do.
-func firesOn(s *cron.SpecSchedule, date time.Time) bool {
-	_, month, dayOfMonth := date.Date()
-	byDate, byWeekday := has(s.Dom, dayOfMonth), has(s.Dow, int(date.Weekday()))
-	if (s.Dom|s.Dow)&starBit != 0 {
-		return has(s.Month, int(month)) && byDate && byWeekday
-	}
-	return has(s.Month, int(month)) && (byDate || byWeekday)
 }
 
 func has(bits uint64, n int) bool { return bits>>n&1 == 1 }

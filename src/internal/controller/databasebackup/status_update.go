@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const lockedDelay = time.Minute
@@ -26,10 +27,8 @@ func (s reconcileState) updateStatus(seen []jobs.Observation) []controller.Event
 	known := jobs.StoredJobs(s.Status.Jobs)
 	var ended []jobs.EndedJob
 	s.Status.Jobs, ended = jobs.Track(known, seen, s.now)
-	for _, j := range s.Status.Jobs {
-		if known.IsNew(j) {
-			events = append(events, s.recordStart(j)...)
-		}
+	for _, j := range seq.Filter(s.Status.Jobs, known.IsNew) {
+		events = append(events, s.recordStart(j)...)
 	}
 	if controller.TakeReconcileRequest(s.DatabaseBackup) {
 		s.Status.PendingCheck = true

@@ -3,10 +3,13 @@ package databasebackup
 import (
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // warningsAfter returns the warnings of a Job that left a report, and the earlier ones that it could not judge.
@@ -33,13 +36,7 @@ func clearsWarning(e jobs.EndedJob, old v1alpha1.Problem) bool {
 
 // warningProblems returns the warnings that need a person, one for each reason.
 func (s reconcileState) warningProblems() []*v1alpha1.Problem {
-	var problems []*v1alpha1.Problem
-	for _, w := range controller.JoinByReason(s.Status.Warnings) {
-		if controller.NeedsAttention(w) {
-			problems = append(problems, &w)
-		}
-	}
-	return problems
+	return seq.Map(seq.Filter(controller.JoinByReason(s.Status.Warnings), controller.NeedsAttention), ptr.To)
 }
 
 // warningEvents tells of a run's warnings, and of the objects that its backup lacks.

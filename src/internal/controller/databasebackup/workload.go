@@ -12,6 +12,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -49,10 +50,6 @@ func (s reconcileState) checkJob() (*batchv1.Job, error) {
 	task.Role, task.Command, task.Image, task.Scratch = jobs.RoleCheck, job.CommandCheck, s.checkImage(), nil
 	task.Spec.Timeout = checkTimeout
 	return task.Job(jobs.Name(s.owner(), jobs.RoleCheck, jobs.NameOf(s.Status.LastCheck), task.Inputs, task.Image), s.config.Pods)
-}
-
-func (s reconcileState) pendingRunJob() (*batchv1.Job, error) {
-	return s.runTask(s.Status.PendingRun.OnDemand).Job(s.Status.PendingRun.Job, s.config.Pods)
 }
 
 func (s reconcileState) runTask(onDemand bool) jobs.Task {
@@ -105,21 +102,14 @@ func (s reconcileState) backup(onDemand bool) job.Backup {
 			b.Keep.Within = k.Within.Duration
 		}
 	}
-	for _, spared := range s.Status.Spared {
-		b.Keep.IDs = append(b.Keep.IDs, spared.ID)
-	}
+	b.Keep.IDs = seq.Map(s.Status.Spared, func(spared v1alpha1.SparedBackup) string { return spared.ID })
 	return b
 }
 
 // adopted returns the identities of holdfast.dev/adopt.
 func (s reconcileState) adopted() []string {
-	var identities []string
-	for identity := range strings.SplitSeq(s.Annotations[v1alpha1.AdoptAnnotation], ",") {
-		if identity = strings.TrimSpace(identity); identity != "" {
-			identities = append(identities, identity)
-		}
-	}
-	return identities
+	identities := seq.Map(strings.Split(s.Annotations[v1alpha1.AdoptAnnotation], ","), strings.TrimSpace)
+	return seq.Filter(identities, func(identity string) bool { return identity != "" })
 }
 
 // scratch has room for the databases to double, rounded up to a power of two so that the CronJob

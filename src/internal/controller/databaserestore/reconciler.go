@@ -10,9 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
@@ -47,15 +47,15 @@ func Setup(
 	}
 	owner := controller.EnqueueOwner(v1alpha1.DatabaseRestoreKind)
 	b := controller.For(mgr, &v1alpha1.DatabaseRestore{})
-	r.databases.WatchReferenced(b, r.restoresInto)
-	controller.WatchReferenced(b, scope, &v1alpha1.DatabaseBackup{}, (*v1alpha1.DatabaseBackup).GetGeneration, r.restoresFrom)
+	r.databases.WatchReferenced(b, r.unfinished(func(restore *v1alpha1.DatabaseRestore, db string) bool {
+		return string(restore.Spec.ClusterRef) == db || usesBackupTarget(restore)
+	}))
+	controller.WatchReferenced(b, scope, &v1alpha1.DatabaseBackup{}, (*v1alpha1.DatabaseBackup).GetGeneration,
+		r.unfinished(func(restore *v1alpha1.DatabaseRestore, backup string) bool {
+			return string(restore.Spec.From.BackupRef) == backup
+		}))
 	b.Watches(&batchv1.Job{}, owner).Watches(&corev1.Pod{}, owner)
-	return b.Complete(&controller.Reconciler[*v1alpha1.DatabaseRestore]{
-		Client:   mgr.GetClient(),
-		Recorder: mgr.GetEventRecorder(controller.Name),
-		New:      func() *v1alpha1.DatabaseRestore { return &v1alpha1.DatabaseRestore{} },
-		Converge: r.converge,
-	})
+	return b.Complete(controller.NewReconciler(mgr, r.converge, nil))
 }
 
 func (r *reconciler) converge(ctx context.Context, restore *v1alpha1.DatabaseRestore) (controller.Result, error) {
@@ -169,25 +169,9 @@ func (r *reconciler) missing(ctx context.Context, s reconcileState) (*v1alpha1.P
 	return nil, err
 }
 
-// restoresFrom returns the unfinished restores that refer to a DatabaseBackup.
-func (r *reconciler) restoresFrom(ctx context.Context, referencedBackup client.Object) []reconcile.Request {
-	return r.unfinished(ctx, referencedBackup.GetNamespace(), func(restore *v1alpha1.DatabaseRestore) bool {
-		return string(restore.Spec.From.BackupRef) == referencedBackup.GetName()
+// unfinished maps a resource to the unfinished restores that may refer to it.
+func (r *reconciler) unfinished(refers func(*v1alpha1.DatabaseRestore, string) bool) handler.MapFunc {
+	return controller.Referring(r.cache, &v1alpha1.DatabaseRestoreList{}, func(restore *v1alpha1.DatabaseRestore, name string) bool {
+		return restore.Status.CompletionTime == nil && refers(restore, name)
 	})
-}
-
-// restoresInto returns the unfinished restores whose target may be that Database.
-func (r *reconciler) restoresInto(ctx context.Context, db client.Object) []reconcile.Request {
-	return r.unfinished(ctx, db.GetNamespace(), func(restore *v1alpha1.DatabaseRestore) bool {
-		return string(restore.Spec.ClusterRef) == db.GetName() || usesBackupTarget(restore)
-	})
-}
-
-func (r *reconciler) unfinished(
-	ctx context.Context, namespace string, fits func(*v1alpha1.DatabaseRestore) bool,
-) []reconcile.Request {
-	return controller.ReferringResources(ctx, r.cache, &v1alpha1.DatabaseRestoreList{}, namespace,
-		func(restore *v1alpha1.DatabaseRestore) bool {
-			return restore.Status.CompletionTime == nil && fits(restore)
-		})
 }

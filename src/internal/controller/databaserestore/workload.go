@@ -9,6 +9,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
+	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
@@ -59,7 +60,7 @@ func (s reconcileState) target(db *v1alpha1.Database) endpoint.Connection {
 	if db == nil {
 		return jobs.Connection(s.source.connection)
 	}
-	c := jobs.RestoreAccount.Connection(s.Namespace, s.source.clusterRef, db.Spec.Engine)
+	c := jobs.DatabaseConnection(contract.RestoreAccount, s.Namespace, s.source.clusterRef, db.Spec.Engine)
 	c.Database = string(db.Spec.Database)
 	return c
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Outcome is how far a request has come. With neither Waiting nor Failure, it is done.
@@ -24,12 +25,11 @@ type Outcome struct {
 func Of(id string, asked ...v1alpha1.DatabaseBackup) (outcome Outcome) {
 	var taken []string
 	for _, b := range asked {
-		i := slices.IndexFunc(b.Status.Requests, func(r v1alpha1.RequestStatus) bool { return r.ID == id })
-		switch {
-		case i >= 0 && b.Status.Requests[i].Failure != "":
-			outcome.Failure = fmt.Sprintf("DatabaseBackup %s took no backup: %s", b.Name, b.Status.Requests[i].Failure)
-		case i >= 0 && b.Status.Requests[i].BackupID != "":
-			taken = append(taken, fmt.Sprintf("backup %s of DatabaseBackup %s", b.Status.Requests[i].BackupID, b.Name))
+		switch answer := seq.Find(b.Status.Requests, func(r v1alpha1.RequestStatus) bool { return r.ID == id }); {
+		case answer.Failure != "":
+			outcome.Failure = fmt.Sprintf("DatabaseBackup %s took no backup: %s", b.Name, answer.Failure)
+		case answer.BackupID != "":
+			taken = append(taken, fmt.Sprintf("backup %s of DatabaseBackup %s", answer.BackupID, b.Name))
 		default:
 			outcome.Waiting = "waiting for a fresh backup by DatabaseBackup " + b.Name
 		}

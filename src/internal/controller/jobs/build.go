@@ -124,9 +124,7 @@ func (t Task) pod(pod *controller.Pod) (corev1.PodTemplateSpec, error) {
 			username := t.Spec.Connection.Keys.Username
 			volume.Secret.Items = []corev1.KeyToPath{{Key: username, Path: username}, {Key: m.Key, Path: m.Key}}
 		}
-		mount := pod.Mount(path.Base(m.Dir), m.Dir, volume)
-		mount.ReadOnly = true
-		main.VolumeMounts = append(main.VolumeMounts, mount)
+		main.VolumeMounts = append(main.VolumeMounts, pod.MountReadOnly(path.Base(m.Dir), m.Dir, volume))
 	}
 	if t.Claim != "" {
 		claim := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: t.Claim}}

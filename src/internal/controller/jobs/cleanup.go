@@ -8,9 +8,11 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // BelongsTo reports whether a Job or a template is of this very resource, even if it has been orphaned.
@@ -44,11 +46,6 @@ func (r *Runner) ReleaseClaim(ctx context.Context, claim client.ObjectKey) (wait
 	if err := r.client.List(ctx, &list, client.InNamespace(claim.Namespace)); err != nil {
 		return "", fmt.Errorf("list Jobs: %w", err)
 	}
-	var users []*batchv1.Job
-	for _, j := range list.Items {
-		if slices.Contains(claimsOf(&j), claim.Name) {
-			users = append(users, &j)
-		}
-	}
-	return "", r.Delete(ctx, users...)
+	users := seq.Filter(list.Items, func(j batchv1.Job) bool { return slices.Contains(claimsOf(&j), claim.Name) })
+	return "", r.Delete(ctx, seq.Map(users, ptr.To)...)
 }

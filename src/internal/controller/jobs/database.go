@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,19 +25,10 @@ const (
 	DatabaseKindOff = "DatabaseKindOff"
 )
 
-// Account is a login of a Database.
-type Account contract.Account
-
-// The accounts that Jobs use.
-const (
-	BackupAccount  = Account(contract.BackupAccount)
-	RestoreAccount = Account(contract.RestoreAccount)
-)
-
-// Connection returns the way to the primary of the Database of that name. The engine is "" while there
+// DatabaseConnection returns an account's way to the primary of the Database of that name. The engine is "" while there
 // is no such Database.
-func (a Account) Connection(namespace string, name v1alpha1.ObjectName, engine string) endpoint.Connection {
-	names, account := controller.DatabaseNames(name), contract.Account(a)
+func DatabaseConnection(account contract.Account, namespace string, name v1alpha1.ObjectName, engine string) endpoint.Connection {
+	names := controller.DatabaseNames(name)
 	c := Connection(&v1alpha1.Connection{
 		Engine:     engine,
 		SecretName: v1alpha1.ObjectName(names.Credentials()),
@@ -71,11 +61,11 @@ func (d Databases) Find(
 			"this operator has Database switched off; set the chart's kinds.database, or use connection instead of clusterRef"), nil
 	}
 	db := &v1alpha1.Database{}
-	switch err := d.Reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: string(name)}, db); {
-	case apierrors.IsNotFound(err):
-		return nil, controller.Problemf(DatabaseNotFound, "waiting for Database %s, which is not in this namespace", name), nil
+	switch exists, err := controller.Get(ctx, d.Reader, client.ObjectKey{Namespace: namespace, Name: string(name)}, db); {
 	case err != nil:
-		return nil, nil, fmt.Errorf("read Database %s: %w", name, err)
+		return nil, nil, err
+	case !exists:
+		return nil, controller.Problemf(DatabaseNotFound, "waiting for Database %s, which is not in this namespace", name), nil
 	case db.Bootstrapping():
 		return db, controller.Problemf(DatabaseBootstrapping, "waiting for Database %s to finish its bootstrap", name), nil
 	case !isReady(db):

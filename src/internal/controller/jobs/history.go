@@ -10,6 +10,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -54,11 +55,8 @@ func FailedFor(failure *v1alpha1.Problem, reason fault.Reason) bool {
 
 // Backoff returns how long to wait after that many failures in a row.
 func Backoff(failures int32) time.Duration {
-	delay := firstRetry
-	for ; failures > 1 && delay < maxRetry; failures-- {
-		delay *= 2
-	}
-	return min(delay, maxRetry)
+	const maxDoublings = 16 // More would be past maxRetry anyway, and could overflow.
+	return min(firstRetry<<min(max(failures-1, 0), maxDoublings), maxRetry)
 }
 
 // StoredJobs is the Jobs of a status as the API server has it, before the reconcile changes anything.
@@ -66,8 +64,7 @@ type StoredJobs []v1alpha1.JobStatus
 
 // Counted reports whether the stored status holds the Job's outcome.
 func (s StoredJobs) Counted(j *batchv1.Job) bool {
-	entry, _ := Find(s, j)
-	return entry.Ended
+	return Find(s, j).Ended
 }
 
 // IsNew reports whether a Job is new to the status.
@@ -80,15 +77,11 @@ func (s StoredJobs) IsNew(j v1alpha1.JobStatus) bool {
 func (s StoredJobs) Deletable(
 	owner controller.Owner, seen []Observation, now time.Time, latest ...*v1alpha1.JobOutcome,
 ) []*batchv1.Job {
-	var list []*batchv1.Job
-	for _, o := range seen {
-		kept := slices.ContainsFunc(latest, func(outcome *v1alpha1.JobOutcome) bool { return NameOf(outcome) == o.Job.Name })
-		surplus := metav1.IsControlledBy(o.Job, owner) && !kept
-		if s.Counted(o.Job) && o.Job.DeletionTimestamp.IsZero() && (surplus || o.MustBeDeleted(now)) {
-			list = append(list, o.Job)
-		}
-	}
-	return list
+	deletable := seq.Filter(seen, func(o Observation) bool {
+		surplus := metav1.IsControlledBy(o.Job, owner) && !slices.Contains(seq.Map(latest, NameOf), o.Job.Name)
+		return s.Counted(o.Job) && o.Job.DeletionTimestamp.IsZero() && (surplus || o.MustBeDeleted(now))
+	})
+	return seq.Map(deletable, func(o Observation) *batchv1.Job { return o.Job })
 }
 
 // WakeAfter returns how long it is until the next of times, or until the Jobs need another look, or
@@ -97,8 +90,7 @@ func (s StoredJobs) WakeAfter(
 	next []v1alpha1.JobStatus, seen []Observation, waiting bool, now time.Time, times ...time.Time,
 ) time.Duration {
 	for _, o := range seen {
-		entry, _ := Find(next, o.Job)
-		switch {
+		switch entry := Find(next, o.Job); {
 		case entry.Ended && !s.Counted(o.Job):
 			times = append(times, now.Add(time.Second)) // It can be deleted once this status is stored.
 		case !Finished(o.Job) && (entry.Ended || !o.Started):

@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
@@ -50,7 +51,7 @@ func Observe(j *batchv1.Job, pods []corev1.Pod, now time.Time) Observation {
 	var pod *corev1.Pod
 	if len(pods) > 0 {
 		pod = new(slices.MaxFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
-		main := mainStatus(pod).State
+		main := contract.MainState(pod)
 		o.Started = main.Running != nil || main.Terminated != nil
 		o.Outcome = podOutcome(pod, now)
 	}
@@ -85,7 +86,7 @@ func jobOutcome(j *batchv1.Job, end *batchv1.JobCondition) *Outcome {
 }
 
 func podOutcome(pod *corev1.Pod, now time.Time) *Outcome {
-	main := mainStatus(pod).State.Terminated
+	main := contract.MainState(pod).Terminated
 	if main == nil && pod.Status.Phase != corev1.PodFailed {
 		return nil
 	}
@@ -156,13 +157,4 @@ func obstacleOf(j *batchv1.Job, pod *corev1.Pod, now time.Time) *v1alpha1.Proble
 			"`kubectl describe job` shows whether a quota, a policy or a missing service account is the cause", j.Name)
 	}
 	return cmp.Or(memoryKill(pod), controller.DiagnosePod(pod, controller.PodCheck{ImageFields: "spec.pod.image", Age: age}))
-}
-
-func mainStatus(pod *corev1.Pod) corev1.ContainerStatus {
-	for _, c := range pod.Status.ContainerStatuses {
-		if c.Name == controller.MainContainer {
-			return c
-		}
-	}
-	return corev1.ContainerStatus{}
 }

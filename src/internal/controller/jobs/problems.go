@@ -7,6 +7,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // validReason is what a condition takes. One that the API server refused would block the whole status.
@@ -25,11 +26,7 @@ func (o Outcome) Warnings() []v1alpha1.Problem {
 	if o.Report == nil {
 		return nil
 	}
-	var warnings []v1alpha1.Problem
-	for _, w := range o.Report.Warnings {
-		warnings = append(warnings, ProblemOf(w))
-	}
-	return warnings
+	return seq.Map(o.Report.Warnings, ProblemOf)
 }
 
 // failureOf adds to a timeout whom the Job waited for, as that is its likely cause.

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=list;watch;create;delete
@@ -75,17 +76,26 @@ func (r *Runner) ObserveOwned(ctx context.Context, owner controller.Owner, count
 			continue
 		}
 		// The cache of pods may be behind that of Jobs, and an outcome is counted only once.
-		var pods corev1.PodList
-		selector := client.MatchingLabels{batchv1.ControllerUidLabel: string(o.Job.UID)}
-		if err := r.live.List(ctx, &pods, client.InNamespace(o.Job.Namespace), selector); err != nil {
-			return nil, fmt.Errorf("list pods of Job %s: %w", o.Job.Name, err)
+		pods, err := r.PodsOf(ctx, o.Job)
+		if err != nil {
+			return nil, err
 		}
-		if len(pods.Items) > 0 {
-			seen[i] = Observe(o.Job, pods.Items, r.clock.Now())
+		if len(pods) > 0 {
+			seen[i] = Observe(o.Job, pods, r.clock.Now())
 		}
 	}
 	slices.SortFunc(seen, func(a, b Observation) int { return cmp.Compare(a.Job.Name, b.Job.Name) })
 	return seen, nil
+}
+
+// PodsOf reads the pods of a Job past the cache.
+func (r *Runner) PodsOf(ctx context.Context, j *batchv1.Job) ([]corev1.Pod, error) {
+	var pods corev1.PodList
+	selector := client.MatchingLabels{batchv1.ControllerUidLabel: string(j.UID)}
+	if err := r.live.List(ctx, &pods, client.InNamespace(j.Namespace), selector); err != nil {
+		return nil, fmt.Errorf("list pods of Job %s: %w", j.Name, err)
+	}
+	return pods.Items, nil
 }
 
 // Start creates j, or says what it must wait for. Starting a Job twice does no harm.
@@ -109,21 +119,13 @@ func (r *Runner) Start(ctx context.Context, j *batchv1.Job) (waitingFor string, 
 // Delete removes Jobs and their pods.
 func (r *Runner) Delete(ctx context.Context, list ...*batchv1.Job) error {
 	for _, j := range list {
-		if err := r.delete(ctx, j); err != nil {
+		if err := controller.Delete(ctx, r.client, j, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil {
 			return err
 		}
+		r.mu.Lock()
+		r.unseen = slices.DeleteFunc(r.unseen, func(n newJob) bool { return n.job.UID == j.UID })
+		r.mu.Unlock()
 	}
-	return nil
-}
-
-func (r *Runner) delete(ctx context.Context, j *batchv1.Job) error {
-	err := r.client.Delete(ctx, j, client.PropagationPolicy(metav1.DeletePropagationBackground), client.Preconditions{UID: &j.UID})
-	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("delete Job %s: %w", j.Name, err)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.unseen = slices.DeleteFunc(r.unseen, func(n newJob) bool { return n.job.UID == j.UID })
 	return nil
 }
 
@@ -230,11 +232,6 @@ func claimKey(namespace, name string) string { return "claim/" + namespace + "/"
 func sameJob(a, b *batchv1.Job) bool { return a.Namespace == b.Namespace && a.Name == b.Name }
 
 func claimsOf(j *batchv1.Job) []string {
-	var claims []string
-	for _, volume := range j.Spec.Template.Spec.Volumes {
-		if source := volume.PersistentVolumeClaim; source != nil {
-			claims = append(claims, source.ClaimName)
-		}
-	}
-	return claims
+	volumes := seq.Filter(j.Spec.Template.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+	return seq.Map(volumes, func(v corev1.Volume) string { return v.PersistentVolumeClaim.ClaimName })
 }

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // lingerLimit is how long a pod may take to stop after its work is done.
@@ -24,10 +26,7 @@ type EndedJob struct {
 // remembered known, oldest first. A Job that went away has failed.
 func Track(known []v1alpha1.JobStatus, seen []Observation, now time.Time) (next []v1alpha1.JobStatus, ended []EndedJob) {
 	for _, o := range seen {
-		entry, ok := Find(known, o.Job)
-		if !ok {
-			entry = StatusOf(o.Job)
-		}
+		entry := cmp.Or(Find(known, o.Job), StatusOf(o.Job))
 		switch {
 		case entry.Ended:
 		case o.Outcome != nil:
@@ -62,13 +61,9 @@ func endedJob(entry v1alpha1.JobStatus, outcome Outcome) EndedJob {
 	return EndedJob{entry, outcome}
 }
 
-// Find returns what is remembered of a Job.
-func Find(known []v1alpha1.JobStatus, j *batchv1.Job) (v1alpha1.JobStatus, bool) {
-	i := slices.IndexFunc(known, func(entry v1alpha1.JobStatus) bool { return entry.UID == j.UID })
-	if i < 0 {
-		return v1alpha1.JobStatus{}, false
-	}
-	return known[i], true
+// Find returns what is remembered of a Job, or the zero value.
+func Find(known []v1alpha1.JobStatus, j *batchv1.Job) v1alpha1.JobStatus {
+	return seq.Find(known, func(entry v1alpha1.JobStatus) bool { return entry.UID == j.UID })
 }
 
 // MustBeDeleted reports whether a Job that has been counted as ended should go rather than stay for its

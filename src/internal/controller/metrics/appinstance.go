@@ -8,18 +8,12 @@ import (
 
 // AppInstances exports each AppInstance.
 var AppInstances = newKind(v1alpha1.AppInstanceKind, &v1alpha1.AppInstance{}, &v1alpha1.AppInstanceList{},
-	[]gauge[*v1alpha1.AppInstance]{{
-		name:  "holdfast_app_wanted_replicas",
-		help:  "The pods that the spec asks for.",
-		value: func(a *v1alpha1.AppInstance) (float64, bool) { return float64(ptr.Deref(a.Spec.Replicas, 1)), true },
-	}, {
-		name:  "holdfast_app_ready_replicas",
-		help:  "The pods that are ready.",
-		value: func(a *v1alpha1.AppInstance) (float64, bool) { return float64(a.Status.ReadyReplicas), true },
-	}, {
-		name: "holdfast_app_migration_failed",
-		help: "1 while a migration, or the backup before it, has failed, and otherwise 0.",
-		value: func(a *v1alpha1.AppInstance) (float64, bool) {
+	gauge("holdfast_app_wanted_replicas", "The pods that the spec asks for.",
+		func(a *v1alpha1.AppInstance) (float64, bool) { return float64(ptr.Deref(a.Spec.Replicas, 1)), true }),
+	gauge("holdfast_app_ready_replicas", "The pods that are ready.",
+		func(a *v1alpha1.AppInstance) (float64, bool) { return float64(a.Status.ReadyReplicas), true }),
+	gauge("holdfast_app_migration_failed", "1 while a migration, or the backup before it, has failed, and otherwise 0.",
+		func(a *v1alpha1.AppInstance) (float64, bool) {
 			return oneIf(a.Status.Migration != nil && a.Status.Migration.Phase == v1alpha1.MigrationFailed), true
-		},
-	}})
+		}),
+)

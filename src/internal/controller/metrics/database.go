@@ -3,26 +3,21 @@ package metrics
 import "github.com/holdfast-db/holdfast/src/api/v1alpha1"
 
 // Databases exports each Database and its members.
-var Databases = newKind(v1alpha1.DatabaseKind, &v1alpha1.Database{}, &v1alpha1.DatabaseList{}, []gauge[*v1alpha1.Database]{{
-	name:  "holdfast_database_wanted_members",
-	help:  "The members that the spec asks for, the primary included.",
-	value: func(d *v1alpha1.Database) (float64, bool) { return float64(d.Spec.Replicas), true },
-}, {
-	name:  "holdfast_database_ready_members",
-	help:  "The members that are ready, the primary included.",
-	value: func(d *v1alpha1.Database) (float64, bool) { return float64(d.Status.ReadyReplicas), true },
-}, {
-	name:  "holdfast_database_has_primary",
-	help:  "1 while a member takes writes, and otherwise 0. Absent until the Database has had a primary.",
-	value: hasPrimary,
-}}, family[*v1alpha1.Database]{
-	desc: describe("holdfast_database_member_info", "Always 1. Gives the role of a member.", "member", "role"),
-	each: func(d *v1alpha1.Database, send sender) {
-		for _, m := range d.Status.Members {
-			send(1, m.Name, m.Role)
-		}
+var Databases = newKind(v1alpha1.DatabaseKind, &v1alpha1.Database{}, &v1alpha1.DatabaseList{},
+	gauge("holdfast_database_wanted_members", "The members that the spec asks for, the primary included.",
+		func(d *v1alpha1.Database) (float64, bool) { return float64(d.Spec.Replicas), true }),
+	gauge("holdfast_database_ready_members", "The members that are ready, the primary included.",
+		func(d *v1alpha1.Database) (float64, bool) { return float64(d.Status.ReadyReplicas), true }),
+	gauge("holdfast_database_has_primary", "1 while a member takes writes, and otherwise 0. Absent until the Database has had a primary.",
+		hasPrimary),
+	family[*v1alpha1.Database]{
+		desc: describe("holdfast_database_member_info", "Always 1. Gives the role of a member.", "member", "role"),
+		each: func(d *v1alpha1.Database, send sender) {
+			for _, m := range d.Status.Members {
+				send(1, m.Name, m.Role)
+			}
+		},
 	},
-},
 	ofMembers("holdfast_database_member_ready", "1 while the member is ready, and otherwise 0.",
 		func(m v1alpha1.MemberStatus) (float64, bool) { return oneIf(m.Ready), true }),
 	ofMembers("holdfast_database_member_lag_bytes", "How much of the primary's log the member lacks.",

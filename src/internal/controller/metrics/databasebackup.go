@@ -16,55 +16,33 @@ const assumedMaxAge = 26 * time.Hour
 // DatabaseBackups exports each DatabaseBackup. overdueTime is its controller's answer, or the zero time.
 func DatabaseBackups(overdueTime func(*v1alpha1.DatabaseBackup) time.Time) Kind {
 	return newKind(v1alpha1.DatabaseBackupKind, &v1alpha1.DatabaseBackup{}, &v1alpha1.DatabaseBackupList{},
-		append(backupGauges, gauge[*v1alpha1.DatabaseBackup]{
-			name:  "holdfast_backup_overdue_timestamp_seconds",
-			help:  "When the next good backup is overdue. Absent while suspended.",
-			value: func(b *v1alpha1.DatabaseBackup) (float64, bool) { return overdue(b, overdueTime(b)) },
-		}), ofWarnings("holdfast_backup_warnings", func(b *v1alpha1.DatabaseBackup) []v1alpha1.Problem { return b.Status.Warnings }))
+		gauge("holdfast_backup_overdue_timestamp_seconds", "When the next good backup is overdue. Absent while suspended.",
+			func(b *v1alpha1.DatabaseBackup) (float64, bool) { return overdue(b, overdueTime(b)) }),
+		ofWarnings("holdfast_backup_warnings", func(b *v1alpha1.DatabaseBackup) []v1alpha1.Problem { return b.Status.Warnings }),
+		gauge("holdfast_backup_suspended", "1 while spec.suspend is set, and otherwise 0.",
+			func(b *v1alpha1.DatabaseBackup) (float64, bool) { return oneIf(b.Spec.Suspend), true }),
+		gauge("holdfast_backup_last_good_timestamp_seconds", "Snapshot time of the newest good backup.",
+			func(b *v1alpha1.DatabaseBackup) (float64, bool) { return timestamp(b.Status.LastBackupTime) }),
+		gauge("holdfast_backup_last_verified_timestamp_seconds",
+			"Snapshot time of the newest complete backup that was restored and compared.",
+			func(b *v1alpha1.DatabaseBackup) (float64, bool) { return timestamp(b.Status.LastVerifiedTime) }),
+		gauge("holdfast_backup_unverified_since_timestamp_seconds",
+			"The later of the last verified backup and the start of the schedule. Absent while suspended, and for verify.mode Checksum.",
+			unverifiedSince),
+		gauge("holdfast_backup_incomplete", "1 while the latest verification found objects that cannot be restored, and otherwise 0.",
+			incomplete),
+		gauge("holdfast_backup_last_good_duration_seconds", "How long the newest good backup took to write, without its verification.",
+			ofLastGood(func(b v1alpha1.Backup) float64 { return b.Duration.Seconds() })),
+		gauge("holdfast_backup_last_good_size_bytes", "Size in the store of the newest good backup.",
+			ofLastGood(func(b v1alpha1.Backup) float64 { return float64(b.Bytes) })),
+		gauge("holdfast_backup_last_good_rows", "Rows in the newest good backup.",
+			ofLastGood(func(b v1alpha1.Backup) float64 { return float64(b.Rows) })),
+		gauge("holdfast_backup_volume_free_bytes", "Free space on the backup volume, as a Job last saw it.",
+			ofSpace(func(s v1alpha1.Space) int64 { return s.FreeBytes })),
+		gauge("holdfast_backup_volume_size_bytes", "Size of the backup volume, as a Job last saw it.",
+			ofSpace(func(s v1alpha1.Space) int64 { return s.TotalBytes })),
+	)
 }
-
-var backupGauges = []gauge[*v1alpha1.DatabaseBackup]{{
-	name:  "holdfast_backup_suspended",
-	help:  "1 while spec.suspend is set, and otherwise 0.",
-	value: func(b *v1alpha1.DatabaseBackup) (float64, bool) { return oneIf(b.Spec.Suspend), true },
-}, {
-	name:  "holdfast_backup_last_good_timestamp_seconds",
-	help:  "Snapshot time of the newest good backup.",
-	value: func(b *v1alpha1.DatabaseBackup) (float64, bool) { return timestamp(b.Status.LastBackupTime) },
-}, {
-	name:  "holdfast_backup_last_verified_timestamp_seconds",
-	help:  "Snapshot time of the newest complete backup that was restored and compared.",
-	value: func(b *v1alpha1.DatabaseBackup) (float64, bool) { return timestamp(b.Status.LastVerifiedTime) },
-}, {
-	name: "holdfast_backup_unverified_since_timestamp_seconds",
-	help: "The later of the last verified backup and the start of the schedule. Absent while suspended, " +
-		"and for verify.mode Checksum.",
-	value: unverifiedSince,
-}, {
-	name:  "holdfast_backup_incomplete",
-	help:  "1 while the latest verification found objects that cannot be restored, and otherwise 0.",
-	value: incomplete,
-}, {
-	name:  "holdfast_backup_last_good_duration_seconds",
-	help:  "How long the newest good backup took to write, without its verification.",
-	value: ofLastGood(func(b v1alpha1.Backup) float64 { return b.Duration.Seconds() }),
-}, {
-	name:  "holdfast_backup_last_good_size_bytes",
-	help:  "Size in the store of the newest good backup.",
-	value: ofLastGood(func(b v1alpha1.Backup) float64 { return float64(b.Bytes) }),
-}, {
-	name:  "holdfast_backup_last_good_rows",
-	help:  "Rows in the newest good backup.",
-	value: ofLastGood(func(b v1alpha1.Backup) float64 { return float64(b.Rows) }),
-}, {
-	name:  "holdfast_backup_volume_free_bytes",
-	help:  "Free space on the backup volume, as a Job last saw it.",
-	value: ofSpace(func(s v1alpha1.Space) int64 { return s.FreeBytes }),
-}, {
-	name:  "holdfast_backup_volume_size_bytes",
-	help:  "Size of the backup volume, as a Job last saw it.",
-	value: ofSpace(func(s v1alpha1.Space) int64 { return s.TotalBytes }),
-}}
 
 // overdue has an answer also for a resource that no reconcile has reached since it was made or resumed.
 func overdue(b *v1alpha1.DatabaseBackup, known time.Time) (float64, bool) {

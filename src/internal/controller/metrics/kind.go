@@ -33,13 +33,6 @@ type resource interface {
 	GetConditions() []metav1.Condition
 }
 
-// gauge has one series a resource.
-type gauge[R resource] struct {
-	name, help string
-	// value returns false if the resource has none, which is not the same as zero.
-	value func(R) (float64, bool)
-}
-
 // family has any number of series a resource, which differ in labels of their own.
 type family[R resource] struct {
 	desc description
@@ -48,20 +41,18 @@ type family[R resource] struct {
 
 type sender func(value float64, labels ...string)
 
-func (g gauge[R]) family() family[R] {
-	return family[R]{desc: describe(g.name, g.help), each: func(r R, send sender) {
-		if value, ok := g.value(r); ok {
-			send(value)
+// gauge has one series a resource. value returns false if the resource has none, which is not the same as zero.
+func gauge[R resource](name, help string, value func(R) (float64, bool)) family[R] {
+	return family[R]{desc: describe(name, help), each: func(r R, send sender) {
+		if v, ok := value(r); ok {
+			send(v)
 		}
 	}}
 }
 
-// newKind exports the conditions of each resource, the gauges and the families.
-func newKind[R resource](name string, empty R, emptyList client.ObjectList, gauges []gauge[R], families ...family[R]) Kind {
+// newKind exports the conditions of each resource, and the families.
+func newKind[R resource](name string, empty R, emptyList client.ObjectList, families ...family[R]) Kind {
 	kind := Kind{name: name, empty: empty}
-	for _, g := range gauges {
-		families = append(families, g.family())
-	}
 	for _, f := range families {
 		kind.descs = append(kind.descs, f.desc.Desc)
 	}

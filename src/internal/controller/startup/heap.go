@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // minMemoryLimit is how far the runtime may grow before it trades CPU for memory.
@@ -15,15 +17,10 @@ const minMemoryLimit = 150 << 20
 func LimitHeap(ctx context.Context) {
 	ceiling := debug.SetMemoryLimit(-1)
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for tick := time.Tick(time.Second); ; {
+	wait.Until(func() {
 		metrics.Read(live)
 		debug.SetMemoryLimit(memoryLimit(int64(live[0].Value.Uint64()), ceiling))
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-	}
+	}, time.Second, ctx.Done())
 }
 
 // memoryLimit leaves a quarter on top of the live heap, for garbage and the runtime's own needs.

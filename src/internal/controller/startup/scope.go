@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,18 +22,12 @@ import (
 const scopeTimeout = 10 * time.Second
 
 // AwaitScope returns the last problem that checkScope found, if it lasts.
-func AwaitScope(ctx context.Context, cluster *rest.Config, scope controller.Scope) error {
-	for deadline := time.Now().Add(scopeTimeout); ; {
-		err := checkScope(ctx, cluster, scope)
-		if err == nil || time.Now().After(deadline) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(500 * time.Millisecond):
-		}
-	}
+func AwaitScope(ctx context.Context, cluster *rest.Config, scope controller.Scope) (problem error) {
+	_ = wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, scopeTimeout, true, func(context.Context) (bool, error) {
+		problem = checkScope(ctx, cluster, scope)
+		return problem == nil, nil
+	})
+	return problem
 }
 
 // checkScope says which CRD, namespace or Role is missing. A cache would only wait for it.

@@ -91,19 +91,14 @@ func (b Builder) agentContainer(pod *controller.Pod) corev1.Container {
 	c.ReadinessProbe = httpsProbe(contract.ReadyPath, 1, 3)
 	c.LivenessProbe = httpsProbe(contract.LivePath, 10, 12)
 
-	readOnly := func(name, dir string, source corev1.VolumeSource) corev1.VolumeMount {
-		mount := pod.Mount(name, dir, source)
-		mount.ReadOnly = true
-		return mount
-	}
 	c.VolumeMounts = append(c.VolumeMounts,
 		corev1.VolumeMount{Name: cluster.DataVolume, MountPath: contract.VolumeDir},
 		// The runtime's own 64 MiB are too few for parallel queries.
 		pod.Mount("shm", "/dev/shm", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}),
-		readOnly("credentials", contract.CredentialsDir,
+		pod.MountReadOnly("credentials", contract.CredentialsDir,
 			corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: b.Names().Credentials()}}),
-		readOnly("tls", contract.TLSDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: b.Names().TLS()}}),
-		readOnly("api-token", contract.ServiceAccountDir, apiToken()),
+		pod.MountReadOnly("tls", contract.TLSDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: b.Names().TLS()}}),
+		pod.MountReadOnly("api-token", contract.ServiceAccountDir, apiToken()),
 	)
 	return c
 }

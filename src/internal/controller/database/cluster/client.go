@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -24,16 +23,11 @@ type Client struct {
 
 // GetOwned reads a child past the cache. One that was not made for a Database of this name is an error.
 func (c Client) GetOwned(ctx context.Context, db Cluster, name string, into client.Object) (exists bool, err error) {
-	switch err := c.Live.Get(ctx, db.Key(name), into); {
-	case apierrors.IsNotFound(err):
-		return false, nil
-	case err != nil:
-		return false, fmt.Errorf("read %s %s: %w", controller.KindOf(into), name, err)
-	case !db.Owner().Made(into):
+	if exists, err = controller.Get(ctx, c.Live, db.Key(name), into); exists && !db.Owner().Made(into) {
 		return false, fault.Errorf(controller.NameTaken,
 			"%s %s exists and was not made for this Database; give the Database another name", controller.KindOf(into), name)
 	}
-	return true, nil
+	return exists, err
 }
 
 // DeleteOwned deletes the named object, unless it was not made for this Database.
@@ -54,9 +48,8 @@ func (c Client) DeleteUnchanged(ctx context.Context, obj client.Object, options 
 		return nil
 	}
 	unchanged := client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())}
-	err := c.Delete(ctx, obj, append(options, unchanged)...)
-	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("delete %s %s: %w", controller.KindOf(obj), obj.GetName(), err)
+	if err := controller.Delete(ctx, c, obj, append(options, unchanged)...); err != nil {
+		return err
 	}
 	log.FromContext(ctx).Info("deleted a child", "kind", controller.KindOf(obj), "child", obj.GetName())
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/supervisor"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Reasons of conditions, besides the phases and the obstacles of pods.
@@ -48,9 +49,7 @@ func Assess(c cluster.Cluster, objects cluster.Objects, observed supervisor.Obse
 		return nil
 	}
 	a := assessment{Cluster: c, Observation: observed, now: now, objects: objects}
-	for _, name := range c.MemberNames(objects.Size) {
-		a.members = append(a.members, a.member(name))
-	}
+	a.members = seq.Map(c.MemberNames(objects.Size), a.member)
 	a.fillStatus()
 	switch {
 	case observed.Record == nil:
@@ -212,20 +211,13 @@ func (a assessment) commitsWait() *v1alpha1.Problem {
 
 // memberProblem joins the members' messages, under the first reason that is more specific than MemberDown.
 func (a assessment) memberProblem() *v1alpha1.Problem {
-	reason, messages := memberDown, []string(nil)
-	for _, m := range a.members {
-		if m.problem == nil {
-			continue
-		}
-		messages = append(messages, m.problem.Message)
-		if reason == memberDown {
-			reason = m.problem.Reason
-		}
-	}
-	if len(messages) == 0 {
+	troubled := seq.Filter(a.members, func(m member) bool { return m.problem != nil })
+	if len(troubled) == 0 {
 		return nil
 	}
-	return controller.Problemf(reason, "%s", strings.Join(messages, "; "))
+	specific := seq.Find(troubled, func(m member) bool { return m.problem.Reason != memberDown })
+	messages := seq.Map(troubled, func(m member) string { return m.problem.Message })
+	return controller.Problemf(cmp.Or(specific.problem, troubled[0].problem).Reason, "%s", strings.Join(messages, "; "))
 }
 
 func (a assessment) volumeProblem() *v1alpha1.Problem {
@@ -243,13 +235,8 @@ func (a assessment) volumeProblem() *v1alpha1.Problem {
 	return nil
 }
 
-func (a assessment) namesOf(test func(member) bool) (names []string) {
-	for _, m := range a.members {
-		if test(m) {
-			names = append(names, m.Name)
-		}
-	}
-	return names
+func (a assessment) namesOf(test func(member) bool) []string {
+	return seq.Map(seq.Filter(a.members, test), func(m member) string { return m.Name })
 }
 
 // phaseUnless returns next, unless the present phase is one of keep: the last stage of those looks like next.
@@ -261,8 +248,5 @@ func (a assessment) phaseUnless(next v1alpha1.DatabasePhase, keep ...v1alpha1.Da
 }
 
 func InProgress(phase v1alpha1.DatabasePhase, message string) []metav1.Condition {
-	return []metav1.Condition{
-		controller.True(v1alpha1.ProgressingCondition, string(phase), message),
-		controller.True(v1alpha1.ReconcilingCondition, string(phase), message),
-	}
+	return controller.InProgress(string(phase), message)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/supervisor"
 	"github.com/holdfast-db/holdfast/src/internal/failover"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const mebibyte = 1 << 20
@@ -24,10 +25,8 @@ type member struct {
 }
 
 func (a assessment) member(name string) member {
-	before := v1alpha1.MemberStatus{Joining: true}
-	if i := slices.IndexFunc(a.Status.Members, func(m v1alpha1.MemberStatus) bool { return m.Name == name }); i >= 0 {
-		before = a.Status.Members[i]
-	}
+	before := cmp.Or(seq.Find(a.Status.Members, func(m v1alpha1.MemberStatus) bool { return m.Name == name }),
+		v1alpha1.MemberStatus{Joining: true})
 	pod, status := a.objects.Pods[name], a.Answers[name].Status
 	m := member{MemberStatus: v1alpha1.MemberStatus{
 		Name:       name,

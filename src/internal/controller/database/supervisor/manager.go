@@ -3,14 +3,12 @@
 package supervisor
 
 import (
-	"context"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
@@ -28,40 +26,17 @@ type Manager struct {
 	scope    controller.Scope
 	// Changes wakes the reconciler.
 	Changes chan event.GenericEvent
-	// starting hands new supervisors to Start, whose context they run in.
-	starting chan struct{}
+	// start runs a supervisor until the operator stops.
+	start func(manager.Runnable) error
 
-	mu      sync.Mutex
-	known   map[types.UID]*supervisor
-	waiting []*supervisor
+	mu    sync.Mutex
+	known map[types.UID]*supervisor
 }
 
 func NewManager(mgr manager.Manager, scope controller.Scope) *Manager {
 	return &Manager{
 		client: mgr.GetClient(), cache: mgr.GetCache(), live: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder(controller.Name),
-		scope: scope, Changes: make(chan event.GenericEvent), starting: make(chan struct{}, 1), known: map[types.UID]*supervisor{},
-	}
-}
-
-// Start runs the supervisors until ctx ends.
-func (m *Manager) Start(ctx context.Context) error {
-	var running sync.WaitGroup
-	defer running.Wait()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-m.starting:
-		}
-		m.mu.Lock()
-		for _, s := range m.waiting {
-			running.Go(func() {
-				s.run(log.IntoContext(ctx, log.FromContext(ctx).WithValues("namespace", s.Namespace, "name", s.Name)))
-				m.forget(s.UID)
-			})
-		}
-		m.waiting = nil
-		m.mu.Unlock()
+		scope: scope, Changes: make(chan event.GenericEvent), start: mgr.Add, known: map[types.UID]*supervisor{},
 	}
 }
 
@@ -79,17 +54,14 @@ func (m *Manager) Supervise(db *v1alpha1.Database, auth AgentAuth) *Observation 
 	if s == nil {
 		c := cluster.Cluster{Database: db.DeepCopy()}
 		s = &supervisor{manager: m, Cluster: c, poller: poller{domain: c.Domain(), port: contract.Port}, wake: make(chan struct{}, 1)}
-		m.known[db.UID], m.waiting = s, append(m.waiting, s)
-		signal(m.starting)
+		m.known[db.UID] = s
+		s.auth.Store(&auth)
+		_ = m.start(s) // It fails only once the operator is stopping.
 	}
 	s.auth.Store(&auth)
-	signal(s.wake)
-	return s.published.Load()
-}
-
-func signal(c chan<- struct{}) {
 	select {
-	case c <- struct{}{}:
+	case s.wake <- struct{}{}:
 	default:
 	}
+	return s.published.Load()
 }

@@ -52,14 +52,17 @@ type supervisor struct {
 	changed, sampled time.Time
 }
 
-func (s *supervisor) run(ctx context.Context) {
+// Start supervises until the Database is gone or ctx ends.
+func (s *supervisor) Start(ctx context.Context) error {
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("namespace", s.Namespace, "name", s.Name))
+	defer s.manager.forget(s.UID)
 	defer s.poller.close()
 	s.changed, s.sampled = time.Now(), time.Now()
 	for {
 		wait, err := s.round(ctx)
 		switch {
 		case errors.Is(err, errGone) || ctx.Err() != nil:
-			return
+			return nil //nolint:nilerr // An error would stop the operator.
 		case apierrors.IsConflict(err):
 			wait = fastInterval
 		case err != nil:
@@ -133,12 +136,11 @@ func (s *supervisor) refresh(ctx context.Context) error {
 	if s.manager.cache.Get(ctx, key, cached) == nil && s.stored != nil && cached.ResourceVersion == s.stored.ResourceVersion {
 		return nil
 	}
-	switch err := s.manager.live.Get(ctx, key, stored); {
-	case apierrors.IsNotFound(err), err == nil && !s.Owner().Made(stored):
-		s.stored = nil
-	case err != nil:
-		return fmt.Errorf("read the record: %w", err)
-	default:
+	exists, err := controller.Get(ctx, s.manager.live, key, stored)
+	if err != nil {
+		return err
+	}
+	if s.stored = nil; exists && s.Owner().Made(stored) {
 		s.stored = stored
 	}
 	return nil
