@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/failover"
@@ -47,8 +47,7 @@ type agent struct {
 	// oldDataRemoved says that the removal of the data of other major versions has been started.
 	oldDataRemoved bool
 
-	mu        sync.Mutex
-	published state
+	published atomic.Pointer[state]
 }
 
 // state is what the status endpoint reports.
@@ -207,17 +206,9 @@ func (a *agent) setRole(role failover.Role) {
 	a.records.pollSoon()
 }
 
-func (a *agent) publish() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.published = a.state
-}
+func (a *agent) publish() { a.published.Store(new(a.state)) }
 
-func (a *agent) snapshot() state {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.published
-}
+func (a *agent) snapshot() state { return *a.published.Load() }
 
 // settled says that nothing suggests that the record is about to change.
 func (s state) settled(r *failover.Record) bool {

@@ -2,18 +2,16 @@ package instance
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
-	"os"
-	"path/filepath"
-	"strings"
+	"net/url"
 	"sync"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/holdfast-db/holdfast/src/internal/failover"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
@@ -144,56 +142,32 @@ func signal(c chan struct{}) {
 
 // recordReader returns a function that gets the record from the API server, with the pod's token.
 func recordReader(config contract.Config) (readFunc, error) {
-	ca, err := os.ReadFile(filepath.Join(contract.ServiceAccountDir, "ca.crt"))
+	cluster, err := rest.InClusterConfig()
 	if err != nil {
 		return nil, err
 	}
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(ca)
 	// HTTP/1.1 drops a connection whose request timed out, where HTTP/2 would keep using a dead one.
-	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}}
-	url := fmt.Sprintf("https://%s/api/v1/namespaces/%s/configmaps/%s",
-		net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")), config.Namespace, config.Record)
-	return func(ctx context.Context) (publishedRecord, error) {
-		r, err := getRecord(ctx, client, url)
-		if err != nil {
-			return r, fmt.Errorf("read ConfigMap %s: %w", config.Record, err)
+	cluster.NextProtos = []string{"http/1.1"}
+	// Neither a rate limit nor a proxy from pod.env may hold up an election.
+	cluster.QPS, cluster.Proxy = -1, func(*http.Request) (*url.URL, error) { return nil, nil }
+	client, err := corev1.NewForConfig(cluster)
+	return func(ctx context.Context) (next publishedRecord, err error) {
+		stored, err := client.ConfigMaps(config.Namespace).Get(ctx, config.Record, metav1.GetOptions{})
+		if err == nil {
+			next, err = decodeRecord(stored.Data)
 		}
-		return r, nil
-	}, nil
+		if err != nil {
+			return next, fmt.Errorf("read ConfigMap %s: %w", config.Record, err)
+		}
+		return next, nil
+	}, err
 }
 
-func getRecord(ctx context.Context, client *http.Client, url string) (publishedRecord, error) {
-	token, err := os.ReadFile(filepath.Join(contract.ServiceAccountDir, "token")) // the kubelet renews it
-	if err != nil {
-		return publishedRecord{}, err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return publishedRecord{}, err
-	}
-	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
-	response, err := client.Do(request)
-	if err != nil {
-		return publishedRecord{}, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, 2<<20))
-	if err != nil {
-		return publishedRecord{}, err
-	}
-	if response.StatusCode != http.StatusOK {
-		return publishedRecord{}, fmt.Errorf("the API server answers %s", response.Status)
-	}
-	var configMap struct{ Data map[string]string }
-	if err := json.Unmarshal(body, &configMap); err != nil {
-		return publishedRecord{}, err
-	}
-	var next publishedRecord
-	if next.record, err = failover.Decode(configMap.Data[contract.RecordKey]); err != nil {
+func decodeRecord(data map[string]string) (next publishedRecord, err error) {
+	if next.record, err = failover.Decode(data[contract.RecordKey]); err != nil {
 		return next, err
 	}
-	if err := json.Unmarshal([]byte(configMap.Data[contract.RuntimeConfigKey]), &next.runtimeConfig); err != nil {
+	if err := json.Unmarshal([]byte(data[contract.RuntimeConfigKey]), &next.runtimeConfig); err != nil {
 		return next, fmt.Errorf("its key %s is malformed: %w", contract.RuntimeConfigKey, err)
 	}
 	return next, nil

@@ -91,14 +91,12 @@ func (v volume) holdsDatabase() bool {
 	})
 }
 
-func (v volume) save(m failover.PersistentState) error { return writeState(v.dir, m) }
-
-func writeState(dir string, m failover.PersistentState) error {
+func (v volume) save(m failover.PersistentState) error {
 	data, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
-	return WriteDurably(filepath.Join(dir, stateFile), data)
+	return WriteDurably(filepath.Join(v.dir, stateFile), data)
 }
 
 // WriteDurably leaves a file as it was or as it should be, whenever the machine stops.
@@ -122,7 +120,7 @@ func (v volume) replace(m failover.PersistentState, fill func(dir string) error)
 	if err := fill(v.incoming()); err != nil {
 		return err
 	}
-	if err := writeState(v.incoming(), m); err != nil {
+	if err := (volume{v.incoming()}).save(m); err != nil {
 		return err
 	}
 	if err := v.discard(); err != nil {

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/holdfast-db/holdfast/src/internal/instance"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
@@ -140,10 +142,7 @@ type passwordOutcome struct {
 }
 
 func (s *passwordSetter) outcome() passwordOutcome {
-	if last := s.last.Load(); last != nil {
-		return *last
-	}
-	return passwordOutcome{}
+	return ptr.Deref(s.last.Load(), passwordOutcome{})
 }
 
 func (d *Driver) ensurePasswords() {

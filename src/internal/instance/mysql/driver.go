@@ -35,7 +35,7 @@ type Driver struct {
 
 // runState is what the driver knows of one run of the server.
 type runState struct {
-	version string
+	version, uuid string
 	// certificate is the one that the server has loaded.
 	certificate string
 	purged      time.Time

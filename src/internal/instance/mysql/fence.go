@@ -56,7 +56,7 @@ func (d *Driver) fenceRunning(ctx context.Context) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	errant, err := d.errant(ctx, held)
+	errant, err := d.errant(held)
 	return held.position() - errant, err
 }
 
@@ -71,26 +71,22 @@ func (d *Driver) execWithTimeout(ctx context.Context, statements ...string) erro
 // awaitReplay waits until every whole transaction in the relay log is applied.
 func (d *Driver) awaitReplay(ctx context.Context) error {
 	began, started, closed := time.Now(), false, false
-	for {
+	return process.Await(ctx, func() (bool, error) {
 		attempt, cancel := context.WithTimeout(ctx, stepTimeout)
+		defer cancel()
 		status, err := readReplicaStatus(attempt, d.admin)
-		cancel()
 		switch {
 		case err != nil || status.applied.position() == status.held.position():
-			return err
+			return true, err
 		case !status.applying && started:
-			return fmt.Errorf("%w: it cannot apply what it has received: %s", instance.ErrCannotStart, status.applyFailure)
+			err = fmt.Errorf("%w: it cannot apply what it has received: %s", instance.ErrCannotStart, status.applyFailure)
 		case !status.applying:
 			started, err = true, d.execWithTimeout(ctx, "START REPLICA SQL_THREAD")
 		case !closed && time.Since(began) > readerTimeout:
 			closed, err = true, d.execWithTimeout(ctx, "SET GLOBAL offline_mode = ON")
-		default:
-			err = process.Pause(ctx)
 		}
-		if err != nil {
-			return err
-		}
-	}
+		return false, err
+	})
 }
 
 // localCountFile holds how many transactions had begun on this server when it last became a replica.
@@ -98,7 +94,7 @@ func (d *Driver) localCountFile() string { return filepath.Join(d.config.DataDir
 
 // errant counts the transactions that have begun on this server while it was a replica, as an
 // administrator's FLUSH does. They are no part of any primary's log, and must not win an election.
-func (d *Driver) errant(ctx context.Context, held gtidSet) (uint64, error) {
+func (d *Driver) errant(held gtidSet) (uint64, error) {
 	text, err := os.ReadFile(d.localCountFile())
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
@@ -109,14 +105,7 @@ func (d *Driver) errant(ctx context.Context, held gtidSet) (uint64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("read %s: %w", d.localCountFile(), err)
 	}
-	localCount, err := d.localCount(ctx, held)
-	return localCount - min(localCount, before), err
-}
-
-func (d *Driver) localCount(ctx context.Context, held gtidSet) (uint64, error) {
-	var uuid string
-	err := d.admin.QueryRowContext(ctx, "SELECT @@server_uuid").Scan(&uuid)
-	return held.from(uuid), err
+	return max(held.from(d.uuid), before) - before, nil
 }
 
 // saveLocalCount keeps what an earlier time as a replica has noted.
@@ -128,9 +117,5 @@ func (d *Driver) saveLocalCount(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	localCount, err := d.localCount(ctx, held)
-	if err != nil {
-		return err
-	}
-	return instance.WriteDurably(d.localCountFile(), strconv.AppendUint(nil, localCount, 10))
+	return instance.WriteDurably(d.localCountFile(), strconv.AppendUint(nil, held.from(d.uuid), 10))
 }

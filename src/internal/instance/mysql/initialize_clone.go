@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/holdfast-db/holdfast/src/internal/failover"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/src/internal/instance/process"
@@ -56,19 +58,15 @@ func (d *Driver) Clone(ctx context.Context, dir string, r failover.Record) error
 const donorBusy = "Clone Donor Error: 3634"
 
 func (d *Driver) cloneWhenDonorIsFree(ctx context.Context, from replicationUser, dir string) error {
-	for {
+	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 		err := d.exec(ctx, fmt.Sprintf("SET GLOBAL clone_valid_donor_list = '%s:%d'", from.host, contract.MySQLPort),
 			fmt.Sprintf("CLONE INSTANCE FROM %s@%s:%d IDENTIFIED BY %s DATA DIRECTORY = %s REQUIRE SSL",
 				literal(from.user), literal(from.host), contract.MySQLPort, literal(from.password), literal(dir)))
-		if err == nil || !strings.Contains(err.Error(), donorBusy) {
-			return err
+		if err != nil && strings.Contains(err.Error(), donorBusy) {
+			return false, nil
 		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(time.Second):
-		}
-	}
+		return true, err
+	})
 }
 
 // makeReceiver leaves the directory whole or absent.

@@ -173,8 +173,6 @@ func (d *Driver) handOver() bool {
 	written, err := d.transactions(ctx)
 	ctx, cancel = context.WithTimeout(context.Background(), catchUpTimeout)
 	defer cancel()
-	for err == nil && d.primary.anyBehind(written.position()) {
-		err = process.Pause(ctx)
-	}
+	_ = process.Await(ctx, func() (bool, error) { return !d.primary.anyBehind(written.position()), err }) // it stops either way
 	return true
 }

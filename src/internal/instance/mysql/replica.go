@@ -40,7 +40,7 @@ func (d *Driver) maintainReplica(ctx context.Context, r failover.Record) (observ
 	if err != nil {
 		return observed, err
 	}
-	errant, err := d.errant(ctx, status.held)
+	errant, err := d.errant(status.held)
 	if err != nil {
 		return observed, err
 	}

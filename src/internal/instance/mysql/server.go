@@ -8,9 +8,11 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-db/holdfast/src/internal/instance"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
@@ -42,7 +44,7 @@ func (d *Driver) startUp(ctx context.Context, dir string, options ...string) err
 	if err != nil {
 		return err
 	}
-	d.log.reset()
+	d.log.failure.Store(nil)
 	options = append([]string{"--defaults-file=" + settingsFile, "--datadir=" + dir}, options...)
 	if d.server, err = process.Start(os.Environ(), d.log.writeLine, "mysqld", options...); err != nil {
 		return err
@@ -58,22 +60,18 @@ func (d *Driver) startUp(ctx context.Context, dir string, options ...string) err
 }
 
 func (d *Driver) awaitLogin(ctx context.Context) error {
-	for {
+	return process.Await(ctx, func() (bool, error) {
 		attempt, cancel := context.WithTimeout(ctx, time.Second)
-		err := d.admin.QueryRowContext(attempt, "SELECT substring_index(@@version, '-', 1)").Scan(&d.version)
-		cancel()
+		defer cancel()
+		err := d.admin.QueryRowContext(attempt, "SELECT substring_index(@@version, '-', 1), @@server_uuid").Scan(&d.version, &d.uuid)
 		switch {
-		case err == nil:
-			return nil
-		case !d.Running():
-			return fmt.Errorf("%w: %s", instance.ErrCannotStart, d.log.firstFailure())
+		case err != nil && !d.Running():
+			return false, fmt.Errorf("%w: %s", instance.ErrCannotStart, d.log.firstFailure())
 		case hasNumber(err, accessDenied) || hasNumber(err, noPlugin):
-			return fmt.Errorf("the agent cannot log in, as root@localhost was changed: %w", err)
+			return false, fmt.Errorf("the agent cannot log in, as root@localhost was changed: %w", err)
 		}
-		if err := process.Pause(ctx); err != nil {
-			return err
-		}
-	}
+		return err == nil, nil
+	})
 }
 
 // checkStart finds what the server only warns of, and a member cannot do without.
@@ -134,34 +132,19 @@ var applierLine = regexp.MustCompile(`\[Repl\] (?:Replica|Slave) SQL`)
 
 // serverLog passes the server's log on, and notes its first error. The later ones only say that it gives up.
 type serverLog struct {
-	to io.Writer
-
-	mu      sync.Mutex
-	failure string
+	to      io.Writer
+	failure atomic.Pointer[string]
 }
 
 func (l *serverLog) writeLine(line []byte) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if m := failureLine.FindSubmatch(line); m != nil && l.failure == "" && !applierLine.Match(line) {
-		l.failure = strings.TrimSpace(string(m[1]) + string(m[2]))
+	if m := failureLine.FindSubmatch(line); m != nil && !applierLine.Match(line) {
+		l.failure.CompareAndSwap(nil, new(strings.TrimSpace(string(m[1])+string(m[2]))))
 	}
 	_, _ = l.to.Write(line) // the server must not stop for want of a log
 }
 
-func (l *serverLog) reset() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.failure = ""
-}
-
 func (l *serverLog) firstFailure() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.failure == "" {
-		return "it exited without logging an error, as it does when it is killed for lack of memory"
-	}
-	return l.failure
+	return ptr.Deref(l.failure.Load(), "it exited without logging an error, as it does when it is killed for lack of memory")
 }
 
 // writeAgentLine adds a line of the agent's own.

@@ -18,39 +18,27 @@ var localConninfo = fmt.Sprintf("host=%s port=%d user=%s dbname=postgres applica
 		"-c idle_session_timeout=0 -c log_statement=none -c log_min_duration_statement=-1 -c log_min_error_statement=panic "+
 		"-c standard_conforming_strings=on")
 
-// session returns the agent's one session, which it keeps, so that clients cannot crowd it out.
-func (d *Driver) session(ctx context.Context) (*pgx.Conn, error) {
+// connect opens the agent's one session, which it keeps, so that clients cannot crowd it out.
+func (d *Driver) connect(ctx context.Context) (err error) {
 	if d.admin == nil || d.admin.IsClosed() {
-		conn, err := pgx.Connect(ctx, localConninfo)
-		if err != nil {
-			return nil, err
-		}
-		d.admin = conn
+		d.admin, err = pgx.Connect(ctx, localConninfo)
 	}
-	return d.admin, nil
-}
-
-func (d *Driver) closeSession() {
-	if d.admin != nil {
-		_ = d.admin.PgConn().Conn().Close()
-		d.admin = nil
-	}
+	return err
 }
 
 func (d *Driver) exec(ctx context.Context, sql string, args ...any) error {
-	conn, err := d.session(ctx)
+	err := d.connect(ctx)
 	if err == nil {
-		_, err = conn.Exec(ctx, sql, args...)
+		_, err = d.admin.Exec(ctx, sql, args...)
 	}
 	return err
 }
 
 func (d *Driver) queryRow(ctx context.Context, sql string, args ...any) pgx.Row {
-	conn, err := d.session(ctx)
-	if err != nil {
+	if err := d.connect(ctx); err != nil {
 		return failedRow{err}
 	}
-	return conn.QueryRow(ctx, sql, args...)
+	return d.admin.QueryRow(ctx, sql, args...)
 }
 
 type failedRow struct{ err error }
@@ -59,13 +47,8 @@ func (r failedRow) Scan(...any) error { return r.err }
 
 // await repeats a query until it gives true.
 func (d *Driver) await(ctx context.Context, sql string, args ...any) error {
-	for {
-		var done bool
-		if err := d.queryRow(ctx, sql, args...).Scan(&done); err != nil || done {
-			return err
-		}
-		if err := process.Pause(ctx); err != nil {
-			return err
-		}
-	}
+	return process.Await(ctx, func() (done bool, err error) {
+		err = d.queryRow(ctx, sql, args...).Scan(&done)
+		return done, err
+	})
 }

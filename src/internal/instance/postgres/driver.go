@@ -82,7 +82,7 @@ func (d *Driver) Clone(ctx context.Context, dir string, r failover.Record) error
 
 // Follow implements instance.Driver.
 func (d *Driver) Follow(ctx context.Context, r failover.Record) error {
-	d.log.resetCannotCatchUp()
+	d.log.catchUpFailure.Store(nil)
 	d.mode = mode{role: failover.Replica, record: r, open: true}
 	return d.configure(ctx)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/holdfast-db/holdfast/src/internal/instance"
 	"github.com/holdfast-db/holdfast/src/internal/instance/process"
 )
 
@@ -39,37 +38,6 @@ func (d *Driver) Fence(ctx context.Context) (uint64, error) {
 			return 0, fmt.Errorf("fence the server: %w", errors.Join(err, errors.New("its replay position does not settle")))
 		}
 	}
-}
-
-// startUp waits for as long as recovery takes.
-func (d *Driver) startUp(ctx context.Context, as mode) error {
-	if err := d.start(as); err != nil {
-		return err
-	}
-	for {
-		attempt, cancel := context.WithTimeout(ctx, stepTimeout)
-		if d.announcesReady() {
-			if _, err := d.session(attempt); err == nil {
-				cancel()
-				return nil
-			}
-		}
-		cancel()
-		if !d.Running() {
-			return fmt.Errorf("%w: %s", instance.ErrCannotStart, d.log.lastFailure())
-		}
-		if err := process.Pause(ctx); err != nil {
-			return err
-		}
-	}
-}
-
-var readyLine = regexp.MustCompile(`\nready *\n`)
-
-// announcesReady reads the line that the server keeps for pg_ctl, so that refused logins do not fill its log.
-func (d *Driver) announcesReady() bool {
-	status, _ := os.ReadFile(filepath.Join(d.dataDir(), "postmaster.pid"))
-	return readyLine.Match(status)
 }
 
 // fenceRunning fences a running server. sure is false if only a restart can tell its final position.
@@ -102,15 +70,10 @@ func (d *Driver) stopReplicating(ctx context.Context) error {
 	if err := d.configure(ctx); err != nil {
 		return err
 	}
-	for {
+	return process.Await(ctx, func() (bool, error) {
 		left, err := d.dropSlots(ctx, nil)
-		if err != nil || left == 0 {
-			return err
-		}
-		if err := process.Pause(ctx); err != nil {
-			return err
-		}
-	}
+		return left == 0, err
+	})
 }
 
 // awaitReplay waits until all that the server holds is applied. A server that has streamed knows that
@@ -124,28 +87,24 @@ func (d *Driver) awaitReplay(ctx context.Context) (position uint64, sure bool, e
 			pg_wal_replay_resume() IS NULL`
 	)
 	var shortSince time.Time
-	for {
+	err = process.Await(ctx, func() (bool, error) {
 		var notReceiving, outOfWAL bool
 		var received *uint64
 		step, cancel := context.WithTimeout(ctx, stepTimeout)
-		if err = d.queryRow(step, replayStateSQL).Scan(&notReceiving, &outOfWAL); err == nil {
-			err = d.queryRow(step, positionSQL).Scan(&received, &position, nil)
+		defer cancel()
+		if err := d.queryRow(step, replayStateSQL).Scan(&notReceiving, &outOfWAL); err != nil {
+			return false, err
 		}
-		cancel()
-		switch {
-		case err != nil:
-			return 0, false, err
-		case notReceiving && (received == nil && outOfWAL || received != nil && position >= *received):
-			return position, true, nil
-		case notReceiving && outOfWAL && shortSince.IsZero():
+		if err := d.queryRow(step, positionSQL).Scan(&received, &position, nil); err != nil || !notReceiving {
+			return false, err
+		}
+		if outOfWAL && shortSince.IsZero() {
 			shortSince = time.Now()
-		case notReceiving && outOfWAL && time.Since(shortSince) > 500*time.Millisecond:
-			return 0, false, nil
 		}
-		if err := process.Pause(ctx); err != nil {
-			return 0, false, err
-		}
-	}
+		sure = received == nil && outOfWAL || received != nil && position >= *received
+		return sure || outOfWAL && time.Since(shortSince) > 500*time.Millisecond, nil
+	})
+	return position, sure, err
 }
 
 var timelineFile = regexp.MustCompile(`^([0-9A-F]{8})([0-9A-F]{16}|\.history)`)

@@ -4,7 +4,10 @@ import (
 	"io"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"k8s.io/utils/ptr"
 )
 
 // logPrefix names the kind of process, so that no client can forge a message of the WAL receiver.
@@ -24,12 +27,12 @@ var (
 
 // serverLog passes the server's log on, and notes what the agent needs from it.
 type serverLog struct {
-	to io.Writer
+	to                      io.Writer
+	failure, catchUpFailure atomic.Pointer[string]
 
-	mu                      sync.Mutex
-	shown                   map[string]time.Time
-	muted                   bool
-	failure, catchUpFailure string
+	mu    sync.Mutex
+	shown map[string]time.Time
+	muted bool
 }
 
 func newServerLog(to io.Writer) *serverLog { return &serverLog{to: to, shown: map[string]time.Time{}} }
@@ -38,14 +41,14 @@ func (l *serverLog) writeLine(line []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if m := failureLine.FindSubmatch(line); m != nil {
-		l.failure = string(m[1]) + string(m[2])
+		l.failure.Store(new(string(m[1]) + string(m[2])))
 	}
 	// A line that begins with a tab continues the one before.
 	l.muted = l.muted && line[0] == '\t'
 	if m := replicationLine.FindSubmatch(line); m != nil {
 		message := string(m[1])
 		if cannotCatchUpPattern.MatchString(message) {
-			l.catchUpFailure = message
+			l.catchUpFailure.Store(&message)
 		}
 		if l.muted = time.Since(l.shown[message]) < repeatInterval; !l.muted {
 			if len(l.shown) > 100 {
@@ -59,20 +62,6 @@ func (l *serverLog) writeLine(line []byte) {
 	}
 }
 
-func (l *serverLog) lastFailure() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.failure
-}
+func (l *serverLog) lastFailure() string { return ptr.Deref(l.failure.Load(), "") }
 
-func (l *serverLog) cannotCatchUp() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.catchUpFailure
-}
-
-func (l *serverLog) resetCannotCatchUp() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.catchUpFailure = ""
-}
+func (l *serverLog) cannotCatchUp() string { return ptr.Deref(l.catchUpFailure.Load(), "") }

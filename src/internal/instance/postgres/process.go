@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"syscall"
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/failover"
+	"github.com/holdfast-db/holdfast/src/internal/instance"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/src/internal/instance/process"
 )
@@ -29,8 +31,9 @@ func (d *Driver) Running() bool { return d.server.Running() }
 
 func (d *Driver) dataDir() string { return cmp.Or(d.mode.importing, d.config.DataDir()) }
 
-// start starts the server. In the zero mode it is a standby that follows nobody, whatever it was before.
-func (d *Driver) start(as mode) error {
+// startUp starts the server, and waits for as long as recovery takes. In the zero mode it is a standby that
+// follows nobody, whatever it was before.
+func (d *Driver) startUp(ctx context.Context, as mode) error {
 	d.Stop(false)
 	if d.mode, d.minimums = as, nil; as.importing == "" {
 		d.readMinimums()
@@ -56,8 +59,26 @@ func (d *Driver) start(as mode) error {
 
 	d.server, err = process.Start(d.env, d.log.writeLine, "postgres", "-D", d.dataDir(),
 		"-c", "config_file="+filepath.Join(contract.RunDir, settingsFile))
+	if err != nil {
+		return err
+	}
 	d.files, d.waiting, d.pending = files, true, nil
-	return err
+	return process.Await(ctx, func() (bool, error) {
+		if !d.Running() {
+			return false, fmt.Errorf("%w: %s", instance.ErrCannotStart, d.log.lastFailure())
+		}
+		return d.takesLogin(ctx), nil
+	})
+}
+
+var readyLine = regexp.MustCompile(`\nready *\n`)
+
+// takesLogin first reads the line that the server keeps for pg_ctl, so that refused logins do not fill its log.
+func (d *Driver) takesLogin(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	status, _ := os.ReadFile(filepath.Join(d.dataDir(), "postmaster.pid"))
+	return readyLine.Match(status) && d.connect(ctx) == nil
 }
 
 // Stop implements instance.Driver.
@@ -70,7 +91,9 @@ func (d *Driver) Stop(graceful bool) {
 		_ = d.exec(ctx, "CHECKPOINT") // it only saves time
 		cancel()
 	}
-	d.closeSession()
+	if d.admin != nil {
+		_ = d.admin.PgConn().Conn().Close()
+	}
 	if !graceful || !d.server.Signal(syscall.SIGINT, gracefulStopTimeout) {
 		if !d.server.Signal(syscall.SIGQUIT, immediateStopTimeout) {
 			d.server.Kill()
@@ -79,7 +102,7 @@ func (d *Driver) Stop(graceful bool) {
 	if d.server.WasKilled() {
 		killOrphans()
 	}
-	d.server, d.mode, d.roles = nil, mode{}, roles{}
+	d.server, d.admin, d.mode, d.roles = nil, nil, mode{}, roles{}
 }
 
 // killOrphans ends what a killed server left in this container, of which the agent is the first process.

@@ -25,7 +25,7 @@ func (d *Driver) Configure(ctx context.Context, config contract.Config) error {
 		d.config = config // what follows from the volume's size is always valid
 		return nil
 	}
-	path := filepath.Join(contract.RunDir, "trial.conf")
+	path := filepath.Join(contract.RunDir, "candidate.conf")
 	// Without the second file, the server's first message would be that it is missing.
 	err := errors.Join(os.WriteFile(path, []byte((&Driver{name: d.name, config: config}).settings()), 0o600),
 		os.WriteFile(filepath.Join(contract.RunDir, "postgresql.auto.conf"), nil, 0o600))

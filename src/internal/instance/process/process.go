@@ -8,15 +8,17 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Server is a server that was started. A nil Server is one that does not run.
 type Server struct {
-	cmd    *exec.Cmd
-	exited chan struct{}
+	cmd *exec.Cmd
+	// alive is done once it has ended.
+	alive context.Context
 }
 
 // Start starts a server, and passes each line of its output to log, one at a time.
@@ -26,32 +28,22 @@ func Start(env []string, log func(line []byte), name string, args ...string) (*S
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	s := &Server{cmd, make(chan struct{})}
+	alive, end := context.WithCancel(context.Background())
 	go func() {
-		defer close(s.exited)
+		defer end()
 		_ = cmd.Wait() // its log says why
 	}()
-	return s, nil
+	return &Server{cmd, alive}, nil
 }
 
 // Running says whether the server has not ended.
-func (s *Server) Running() bool {
-	if s == nil {
-		return false
-	}
-	select {
-	case <-s.exited:
-		return false
-	default:
-		return true
-	}
-}
+func (s *Server) Running() bool { return s != nil && s.alive.Err() == nil }
 
 // Signal sends a signal, and waits for at most limit for the server to end.
 func (s *Server) Signal(signal syscall.Signal, limit time.Duration) (ended bool) {
 	_ = s.cmd.Process.Signal(signal)
 	select {
-	case <-s.exited:
+	case <-s.alive.Done():
 		return true
 	case <-time.After(limit):
 		return false
@@ -61,7 +53,7 @@ func (s *Server) Signal(signal syscall.Signal, limit time.Duration) (ended bool)
 // Kill returns once the server has ended.
 func (s *Server) Kill() {
 	_ = s.cmd.Process.Kill()
-	<-s.exited
+	<-s.alive.Done()
 }
 
 // WasKilled says whether a server that has ended did so by a signal, and so could not clean up.
@@ -78,27 +70,18 @@ func Run(ctx context.Context, env []string, name string, args ...string) error {
 	return nil
 }
 
-// Pause waits between two looks at a server.
-func Pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(10 * time.Millisecond):
-		return nil
-	}
+// Await looks at a server again and again, until done returns true or an error.
+func Await(ctx context.Context, done func() (bool, error)) error {
+	return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return done() })
 }
 
-// lineWriter cuts what is written into lines, each with its newline.
+// lineWriter cuts what is written into lines, each with its newline. Package exec calls it from one goroutine.
 type lineWriter struct {
-	onLine func([]byte)
-
-	mu      sync.Mutex
+	onLine  func([]byte)
 	partial []byte
 }
 
 func (l *lineWriter) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.partial = append(l.partial, p...)
 	for {
 		end := bytes.IndexByte(l.partial, '\n')

@@ -1,7 +1,6 @@
 package credentials
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -62,8 +61,10 @@ func (s *Secrets) Rotate(ctx context.Context, supervisors *supervisor.Manager, o
 	before := s.ring
 	var activity string
 	if s.ring, activity = rotation.Step(before, s.rotationIntent(), observation, s.now); s.ring.Digest != before.Digest {
-		if err := s.storeKeyring(ctx); err != nil {
-			return err
+		// This fails if the Secret has changed since it was read.
+		s.stored.Data = s.ring.Data()
+		if err := s.client.Update(ctx, s.stored); err != nil {
+			return fmt.Errorf("write Secret %s: %w", s.stored.Name, err)
 		}
 		supervisors.Supervise(s.Database, s.AgentAuth())
 		if err := s.applyApp(ctx); err != nil {
@@ -160,15 +161,11 @@ func (s *Secrets) noteRotation(conditions *[]metav1.Condition, activity string, 
 		meta.SetStatusCondition(conditions,
 			controller.True(v1alpha1.ProgressingCondition, rotatingCredentials, "rotating the credentials: "+activity))
 	}
-	var failure *v1alpha1.Problem
-	for _, m := range observation.Members {
-		if m.Failure != "" {
-			failure = cmp.Or(failure, controller.Problemf(passwordsNotSet,
-				"%s keeps the passwords that it had, and tries again until the cause is gone: %s", m.Name, m.Failure))
-		}
-	}
-	if failure != nil && meta.IsStatusConditionFalse(*conditions, v1alpha1.DegradedCondition) {
-		meta.SetStatusCondition(conditions, controller.Degraded(failure))
+	failed := slices.IndexFunc(observation.Members, func(m rotation.Member) bool { return m.Failure != "" })
+	if failed >= 0 && meta.IsStatusConditionFalse(*conditions, v1alpha1.DegradedCondition) {
+		m := observation.Members[failed]
+		meta.SetStatusCondition(conditions, controller.Degraded(controller.Problemf(passwordsNotSet,
+			"%s keeps the passwords that it had, and tries again until the cause is gone: %s", m.Name, m.Failure)))
 		if s.Status.Phase == v1alpha1.DatabaseHealthy {
 			s.Status.Phase = v1alpha1.DatabaseDegraded
 		}

@@ -81,15 +81,6 @@ func Ensure(ctx context.Context, api cluster.Client, c cluster.Cluster, now time
 	return s, err
 }
 
-// storeKeyring fails if the Secret has changed since it was read.
-func (s *Secrets) storeKeyring(ctx context.Context) error {
-	s.stored.Data = s.ring.Data()
-	if err := s.client.Update(ctx, s.stored); err != nil {
-		return fmt.Errorf("write Secret %s: %w", s.stored.Name, err)
-	}
-	return nil
-}
-
 // ensureRetained stores what complete makes of a Secret's data, and returns the Secret.
 func (s *Secrets) ensureRetained(ctx context.Context, name string, complete func(secretData) error) (*corev1.Secret, error) {
 	have := &corev1.Secret{}

@@ -50,6 +50,16 @@ func (o Observation) member(name string) (Member, bool) {
 	return o.Members[i], true
 }
 
+// names lists the members that pass a test.
+func (o Observation) names(test func(Member) bool) (names []string) {
+	for _, m := range o.Members {
+		if test(m) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
 // allReady says that the Database can do without any one member.
 func (o Observation) allReady() bool {
 	return o.Settled && !slices.ContainsFunc(o.Members, func(m Member) bool { return !m.Ready || !m.PodReady })

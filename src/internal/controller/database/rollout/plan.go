@@ -25,16 +25,8 @@ type Plan struct {
 
 // PlanOf returns the plan for a state.
 func PlanOf(s State, r failover.Record, o Observation) Plan {
-	p := Plan{Template: s.StableSettings()}
-	var outdated []Member
-	for _, m := range o.Members {
-		if m.needsRestart(s.settingsOf(m.Name)) {
-			outdated = append(outdated, m)
-		}
-		if m.needsRestart(o.Want) {
-			p.Outdated = append(p.Outdated, m.Name)
-		}
-	}
+	p := Plan{Template: s.StableSettings(), Outdated: o.names(func(m Member) bool { return m.needsRestart(o.Want) })}
+	outdated := o.names(func(m Member) bool { return m.needsRestart(s.settingsOf(m.Name)) })
 	p.Replace, p.Switchover = s.nextRestarts(outdated, r, o)
 	if canary := s.Canary; canary != nil && canary.Member != "" && !s.at(Switching) {
 		if m, _ := o.member(canary.Member); m.PodDigest == "" || m.Terminating || slices.Contains(p.Replace, canary.Member) {
@@ -46,21 +38,19 @@ func PlanOf(s State, r failover.Record, o Observation) Plan {
 }
 
 // nextRestarts picks the pods to replace: at once those that are of no use as they are, and the others one at a time.
-func (s State) nextRestarts(outdated []Member, r failover.Record, o Observation) (replace []string, switchover bool) {
-	for _, m := range outdated {
-		if m.down(r) || m.PodData != s.Data() || m.Terminating {
-			replace = append(replace, m.Name)
-		}
-	}
+func (s State) nextRestarts(outdated []string, r failover.Record, o Observation) (replace []string, switchover bool) {
+	replace = o.names(func(m Member) bool {
+		return slices.Contains(outdated, m.Name) && (m.down(r) || m.PodData != s.Data() || m.Terminating)
+	})
 	if len(replace) > 0 || !o.allReady() {
 		return replace, false
 	}
 	if canary := s.Canary; canary != nil && canary.Stage != AwaitingMembers {
-		outdated = slices.DeleteFunc(slices.Clone(outdated), func(m Member) bool { return m.Name != canary.Member })
+		outdated = slices.DeleteFunc(slices.Clone(outdated), func(name string) bool { return name != canary.Member })
 	}
-	for _, m := range slices.Backward(outdated) {
-		if m.Name != r.Primary || len(o.Members) == 1 {
-			return []string{m.Name}, false
+	for _, name := range slices.Backward(outdated) {
+		if name != r.Primary || len(o.Members) == 1 {
+			return []string{name}, false
 		}
 	}
 	// The successor must be known to need no restart itself.
@@ -68,7 +58,7 @@ func (s State) nextRestarts(outdated []Member, r failover.Record, o Observation)
 	return nil, len(outdated) > 0 && settled && (s.Canary == nil || s.at(AwaitingMembers))
 }
 
-func (s State) activity(outdated []Member, o Observation) string {
+func (s State) activity(outdated []string, o Observation) string {
 	canary := s.Canary
 	switch {
 	case canary != nil && canary.Major:
@@ -76,11 +66,7 @@ func (s State) activity(outdated []Member, o Observation) string {
 	case canary != nil:
 		return canary.activity(o)
 	case len(outdated) > 0:
-		var names []string
-		for _, m := range outdated {
-			names = append(names, m.Name)
-		}
-		return "restarting " + strings.Join(names, ", ") + ", one at a time while the others are ready"
+		return "restarting " + strings.Join(outdated, ", ") + ", one at a time while the others are ready"
 	case slices.ContainsFunc(o.Members, func(m Member) bool { return m.Ready && !m.knowsParameters(s.Settings) }):
 		return "the members are taking up new parameters"
 	case s.ExtraMember && !s.finished(o):

@@ -8,7 +8,6 @@ package rotation
 import (
 	"crypto/rand"
 	"encoding/json"
-	"maps"
 	"strconv"
 	"time"
 
@@ -104,13 +103,11 @@ func pairs() map[string]string {
 
 // advanceGeneration sets the generation of the credentials to one more than the given one.
 func (k *Keyring) advanceGeneration(generation int64) {
-	k.Credentials = maps.Clone(k.Credentials)
 	k.Credentials[contract.GenerationKey] = strconv.FormatInt(max(generation, 0)+1, 10)
 	k.Digest = k.Credentials.Digest()
 }
 
 func (k *Keyring) stage(want Intent) {
-	k.Credentials = maps.Clone(k.Credentials)
 	for _, alternate := range pairs() {
 		k.Credentials[alternate] = rand.Text()
 	}
@@ -121,7 +118,7 @@ func (k *Keyring) stage(want Intent) {
 // swap keeps the generation. A MySQL primary would otherwise change an account just as its replicas log in
 // again, and that change keeps them out while it waits for them.
 func (k *Keyring) swap(want Intent, now time.Time) {
-	c := maps.Clone(k.Credentials)
+	c := k.Credentials
 	for _, a := range contract.Accounts {
 		_, next := c.Logins(want.Config, a)
 		c[a.UsernameKey()] = next.User
@@ -132,5 +129,5 @@ func (k *Keyring) swap(want Intent, now time.Time) {
 	if k.StagedFor != "" {
 		k.Request = k.StagedFor
 	}
-	k.Credentials, k.State = c, State{Digest: c.Digest(), Since: now.UTC().Truncate(time.Second), Rotated: true, Request: k.Request}
+	k.State = State{Digest: c.Digest(), Since: now.UTC().Truncate(time.Second), Rotated: true, Request: k.Request}
 }

@@ -1,7 +1,9 @@
 package rotation
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +40,7 @@ type Job struct {
 
 // Step returns what the Secret is to hold next, and what a rotation that is due or under way is doing.
 func Step(k Keyring, want Intent, o Observation, now time.Time) (next Keyring, activity string) {
+	k.Credentials = maps.Clone(k.Credentials)
 	// The Secret was lost, or an older copy has been put back. It is still what the servers must follow.
 	for _, m := range o.Members {
 		if m.Accepted > k.Credentials.Generation() {
@@ -48,10 +51,7 @@ func Step(k Keyring, want Intent, o Observation, now time.Time) (next Keyring, a
 		if !k.due(want, now) {
 			return k, ""
 		}
-		if waiting := k.awaitMembers(o); waiting != "" {
-			return k, waiting
-		}
-		if waiting := k.awaitJobs(o); waiting != "" {
+		if waiting := cmp.Or(k.awaitMembers(o), k.awaitJobs(o)); waiting != "" {
 			return k, waiting
 		}
 		k.stage(want)
