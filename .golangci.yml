@@ -40,6 +40,7 @@ linters:
             - "**/src/internal/repository/**"
             - "**/src/internal/store/**"
             - "**/src/internal/account/**"
+            - "**/src/internal/collect/**"
             - "**/src/internal/endpoint/**"
             - "**/src/internal/fault/**"
             - "**/src/internal/progress/**"
@@ -60,6 +61,7 @@ linters:
             - "**/src/internal/repository/**"
             - "**/src/internal/store/**"
             - "**/src/internal/account/**"
+            - "**/src/internal/collect/**"
             - "**/src/internal/endpoint/**"
             - "**/src/internal/fault/**"
             - "**/src/internal/progress/**"
@@ -78,6 +80,7 @@ linters:
           files:
             - "**/src/internal/store/**"
             - "**/src/internal/account/**"
+            - "**/src/internal/collect/**"
             - "**/src/internal/endpoint/**"
             - "**/src/internal/fault/**"
             - "**/src/internal/progress/**"
@@ -93,6 +96,7 @@ linters:
         below-stores:
           files:
             - "**/src/internal/account/**"
+            - "**/src/internal/collect/**"
             - "**/src/internal/endpoint/**"
             - "**/src/internal/fault/**"
             - "**/src/internal/progress/**"

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/program"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -100,9 +102,5 @@ func pick(databases []engine.Database, name string) (engine.Database, error) {
 }
 
 func namesOf(databases []engine.Database) string {
-	names := make([]string, len(databases))
-	for i, d := range databases {
-		names[i] = fmt.Sprintf("%q", d.Name)
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(collect.Map(databases, func(d engine.Database) string { return strconv.Quote(d.Name) }), ", ")
 }

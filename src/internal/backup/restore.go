@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -149,9 +150,7 @@ type databaseMove struct {
 func (o RestoreOptions) databaseMoves(databases []engine.Database) ([]databaseMove, error) {
 	wanted := o.Databases
 	if len(wanted) == 0 {
-		for _, d := range databases {
-			wanted = append(wanted, restorespec.Rename{Name: d.Name})
-		}
+		wanted = collect.Map(databases, func(d engine.Database) restorespec.Rename { return restorespec.Rename{Name: d.Name} })
 	}
 	if len(o.Tables) > 0 && len(wanted) > 1 {
 		return nil, fault.Errorf(fault.InvalidInput, "to restore single tables, name the one database that they are in: the backup has %s", namesOf(databases))

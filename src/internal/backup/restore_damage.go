@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
@@ -102,10 +103,7 @@ func (d *damageLog) explain(db engine.Database, omissions []engine.Omission) []e
 }
 
 func (d *damageLog) warn(work engine.Work) {
-	var all []repository.DamageError
-	for _, name := range d.objects() {
-		all = append(all, d.found[name])
-	}
+	all := collect.Map(d.objects(), func(name string) repository.DamageError { return d.found[name] })
 	if len(all) > 0 {
 		work.Warn(fault.Damaged, "the restore does without what is damaged: %s", engine.Some(all))
 	}

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -174,13 +174,7 @@ func (r *run) wantedDatabases() []string {
 	if len(r.Options.Databases) == 0 && r.Source.Database != "" {
 		return []string{r.Source.Database}
 	}
-	var names []string
-	for _, name := range r.Options.Databases {
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
+	return collect.Distinct(r.Options.Databases)
 }
 
 func (r *run) dumpOptions() engine.DumpOptions {

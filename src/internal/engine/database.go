@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/sqlquote"
 )
@@ -61,11 +62,7 @@ func (t Table) String() string {
 
 // Rows returns the number of rows in all tables.
 func (d Database) Rows() int64 {
-	var rows int64
-	for _, t := range d.Tables {
-		rows += t.Rows
-	}
-	return rows
+	return collect.Sum(d.Tables, func(t Table) int64 { return t.Rows })
 }
 
 // HasTable says whether a pattern for MatchTable fits any table. Without schemas, the database stands for one.
@@ -77,13 +74,7 @@ func (d Database) HasTable(pattern string) bool {
 
 // DisplacedRows returns the number of rows in the schemas that keep what restores have set aside.
 func (d Database) DisplacedRows() int64 {
-	var rows int64
-	for _, t := range d.Tables {
-		if IsDatedName(t.Schema) {
-			rows += t.Rows
-		}
-	}
-	return rows
+	return Database{Tables: collect.Filter(d.Tables, func(t Table) bool { return IsDatedName(t.Schema) })}.Rows()
 }
 
 // Select returns the named tables, or all for no names. A name is schema.table, plain or in SQL's
@@ -110,22 +101,14 @@ func (d Database) Select(names []string) ([]Table, error) {
 }
 
 func (d Database) find(name string) (Table, error) {
-	var qualified, bare []Table
-	for _, t := range d.Tables {
-		for _, table := range spellings(t.Name) {
-			if name == table {
-				bare = append(bare, t)
-			}
-			for _, schema := range spellings(t.Schema) {
-				if name == schema+"."+table {
-					qualified = append(qualified, t)
-				}
-			}
-		}
-	}
-	found := qualified
+	found := collect.Filter(d.Tables, func(t Table) bool {
+		return slices.ContainsFunc(spellings(t.Schema), func(schema string) bool {
+			table, qualified := strings.CutPrefix(name, schema+".")
+			return qualified && slices.Contains(spellings(t.Name), table)
+		})
+	})
 	if len(found) == 0 {
-		found = bare
+		found = collect.Filter(d.Tables, func(t Table) bool { return slices.Contains(spellings(t.Name), name) })
 	}
 	switch len(found) {
 	case 1:
@@ -137,6 +120,6 @@ func (d Database) find(name string) (Table, error) {
 	return Table{}, fault.Errorf(fault.InvalidInput, `table name %s fits %s; write it as "schema"."table"`, name, Some(found))
 }
 
-func spellings(name string) [2]string {
-	return [2]string{name, sqlquote.Identifier(name)}
+func spellings(name string) []string {
+	return []string{name, sqlquote.Identifier(name)}
 }

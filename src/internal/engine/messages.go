@@ -3,6 +3,8 @@ package engine
 import (
 	"fmt"
 	"strings"
+
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 )
 
 // Some lists the first few items for a message, and counts the rest.
@@ -13,11 +15,7 @@ func UpTo[T any](most int, items []T) string {
 	if len(items) == 0 {
 		return "none"
 	}
-	shown := make([]string, min(len(items), most))
-	for i := range shown {
-		shown[i] = fmt.Sprint(items[i])
-	}
-	list := strings.Join(shown, ", ")
+	list := strings.Join(collect.Map(items[:min(len(items), most)], func(item T) string { return fmt.Sprint(item) }), ", ")
 	if len(items) > most {
 		list += fmt.Sprintf(" and %d more", len(items)-most)
 	}

@@ -47,15 +47,6 @@ func Describe(b repository.Backup) Backup {
 	return l
 }
 
-// DescribeAll lists a catalog.
-func DescribeAll(catalog repository.Catalog) []Backup {
-	backups := make([]Backup, len(catalog))
-	for i, b := range catalog {
-		backups[i] = Describe(b)
-	}
-	return backups
-}
-
 // StateOf says how far a backup can be trusted.
 func StateOf(b repository.Backup) report.State {
 	switch {

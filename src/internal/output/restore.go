@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -34,14 +35,8 @@ func lostRows(o engine.Omission) bool {
 
 // DescribeOmissions says in one sentence what a restore that kept going left out, and first which rows.
 func DescribeOmissions(r backup.Restored) string {
-	var rows, objects []engine.Omission
-	for _, o := range r.Omissions {
-		if lostRows(o) {
-			rows = append(rows, o)
-		} else {
-			objects = append(objects, o)
-		}
-	}
+	rows := collect.Filter(r.Omissions, lostRows)
+	objects := slices.DeleteFunc(slices.Clone(r.Omissions), lostRows)
 	several := len(r.Databases) > 1
 	if len(rows) == 0 {
 		return "every row is restored, but these are left out or weaker: " + backup.NameOmissions(objects, several)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/progress"
 )
@@ -48,7 +49,7 @@ func (r *Reader) CheckObjects(ctx context.Context, jobs int, meter progress.Mete
 
 // FindDamage decodes the objects that are wanted, and returns all that are damaged.
 func (r *Reader) FindDamage(ctx context.Context, wanted func(string) bool, jobs int, meter progress.Meter) ([]DamageError, error) {
-	objects := slices.DeleteFunc(slices.Clone(r.Objects), func(o Object) bool { return !wanted(o.Name) })
+	objects := collect.Filter(r.Objects, func(o Object) bool { return wanted(o.Name) })
 	found := make([]DamageError, len(objects))
 	err := r.eachObject(ctx, objects, jobs, meter, func(ctx context.Context, i int) error {
 		err := r.Read(ctx, objects[i].Name, readNothing)
@@ -63,11 +64,7 @@ func (r *Reader) FindDamage(ctx context.Context, wanted func(string) bool, jobs 
 func (r *Reader) eachObject(ctx context.Context, objects []Object, jobs int, meter progress.Meter,
 	read func(ctx context.Context, i int) error,
 ) error {
-	var total int64
-	for _, o := range objects {
-		total += o.Size
-	}
-	meter.Stage("read back "+r.ID, total)
+	meter.Stage("read back "+r.ID, collect.Sum(objects, func(o Object) int64 { return o.Size }))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(jobs, 1))
 	for i, o := range objects {

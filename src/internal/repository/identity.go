@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
@@ -60,11 +61,7 @@ func (c Catalog) has(server string) bool {
 }
 
 // Servers returns the identities of the servers that have backups here, the last to write first.
-func (c Catalog) Servers() (identities []string) {
-	for _, b := range c {
-		if server := b.Source.Identity; server != "" && !slices.Contains(identities, server) {
-			identities = append(identities, server)
-		}
-	}
-	return identities
+func (c Catalog) Servers() []string {
+	identities := collect.Distinct(collect.Map(c, func(b Backup) string { return b.Source.Identity }))
+	return slices.DeleteFunc(identities, func(server string) bool { return server == "" })
 }

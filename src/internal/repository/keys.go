@@ -8,6 +8,7 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -114,10 +115,7 @@ func keyLines(text string) []string {
 
 // errNoKey names the keys that would open a backup, and those that were tried, by their public halves.
 func errNoKey(m Manifest, tried Identities) error {
-	wanted := make([]string, len(m.Recipients))
-	for i, name := range m.Recipients {
-		wanted[i] = brief(name)
-	}
+	wanted := collect.Map(m.Recipients, brief)
 	var given []string
 	for _, identity := range tried {
 		switch key := identity.(type) {

@@ -13,6 +13,7 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/store"
@@ -42,11 +43,7 @@ func (r *Repository) Open(ctx context.Context, id string, identities Identities)
 	if err != nil {
 		return nil, Backup{Manifest: Manifest{ID: id}, Refused: err}.Refusal()
 	}
-	reader := &Reader{m, r, identities, make(map[string]Object, len(m.Objects))}
-	for _, o := range m.Objects {
-		reader.objects[o.Name] = o
-	}
-	return reader, nil
+	return &Reader{m, r, identities, collect.ToMap(m.Objects, func(o Object) (string, Object) { return o.Name, o })}, nil
 }
 
 // Describe returns the backup's databases. This is where a missing key shows.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 )
 
 // minRetirement is the least time without a backup after which a server counts as retired.
@@ -62,24 +64,16 @@ func (c Catalog) protectedFrom(server string) map[string]string {
 
 // tookTurnsWith returns the servers with backups here that have ever written in turns with this one.
 func (c Catalog) tookTurnsWith(server string) []string {
-	otherWriters := map[string]bool{}
-	for _, b := range c {
-		named := slices.Concat(b.OtherWriters, b.TookTurnsWith)
-		if b.Source.Identity == server {
-			for _, otherWriter := range named {
-				otherWriters[otherWriter] = true
-			}
-		} else if slices.Contains(named, server) {
-			otherWriters[b.Source.Identity] = true
-		}
+	names := func(writer, other string) bool {
+		return slices.ContainsFunc(c, func(b Backup) bool {
+			return b.Source.Identity == writer && slices.Contains(slices.Concat(b.OtherWriters, b.TookTurnsWith), other)
+		})
 	}
-	// Where no record is left, the order of the backups may still tell.
-	for _, other := range c.Servers() {
-		if other != server && c.wroteAfter(server, other) && c.wroteAfter(other, server) {
-			otherWriters[other] = true
-		}
-	}
-	return slices.DeleteFunc(c.Servers(), func(other string) bool { return !otherWriters[other] })
+	return collect.Filter(c.Servers(), func(other string) bool {
+		// Where no record is left, the order of the backups may still tell.
+		alternated := other != server && c.wroteAfter(server, other) && c.wroteAfter(other, server)
+		return alternated || names(server, other) || names(other, server)
+	})
 }
 
 // wroteAfter says whether any backup of one server is newer than any of another.
@@ -99,16 +93,8 @@ func (c Catalog) WithOtherWriters(m Manifest) Manifest {
 // writersSince returns the servers that have written since this one last did. A server's first backup
 // has none, as it may be a successor.
 func (c Catalog) writersSince(server string) []string {
-	var since []string
-	for _, b := range c {
-		switch other := b.Source.Identity; {
-		case other == server:
-			return since
-		case other != "" && !slices.Contains(since, other):
-			since = append(since, other)
-		}
-	}
-	return nil
+	last := slices.IndexFunc(c, func(b Backup) bool { return b.Source.Identity == server })
+	return c[:max(last, 0)].Servers()
 }
 
 // OtherWriters are the newest backups of servers that take turns in writing to one repository.
@@ -125,19 +111,12 @@ func (c Catalog) OtherWriters() OtherWriters {
 			}
 		}
 	}
-	var otherWriters OtherWriters
-	for _, b := range c {
-		if contending[b.Source.Identity] && writers[b.Source.Identity].ID == b.ID {
-			otherWriters = append(otherWriters, b)
-		}
-	}
-	return otherWriters
+	return collect.Filter(OtherWriters(c), func(b Backup) bool {
+		return contending[b.Source.Identity] && writers[b.Source.Identity].ID == b.ID
+	})
 }
 
 func (r OtherWriters) String() string {
-	servers := make([]string, len(r))
-	for i, b := range r {
-		servers[i] = fmt.Sprintf("%s (last in %s)", b.Source.Identity, b.ID)
-	}
+	servers := collect.Map(r, func(b Backup) string { return fmt.Sprintf("%s (last in %s)", b.Source.Identity, b.ID) })
 	return "more than one server is writing to this repository: " + strings.Join(servers, " and ")
 }

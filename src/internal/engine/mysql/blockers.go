@@ -1,6 +1,10 @@
 package mysql
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/holdfast-db/holdfast/src/internal/collect"
+)
 
 // blocker is a session that stands in the way of a dump or a replacement.
 type blocker struct {
@@ -18,9 +22,6 @@ func (b blocker) String() string {
 // listSessions leaves out the sessions' statements, which may hold a row's values.
 const listSessions = "SELECT id, user, host, command FROM information_schema.PROCESSLIST"
 
-func asBlockers(rows [][]string) (blockers []blocker) {
-	for _, row := range rows {
-		blockers = append(blockers, blocker{row[0], row[1], row[2], row[3] == "Sleep"})
-	}
-	return blockers
+func asBlockers(rows [][]string) []blocker {
+	return collect.Map(rows, func(row []string) blocker { return blocker{row[0], row[1], row[2], row[3] == "Sleep"} })
 }

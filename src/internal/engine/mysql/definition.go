@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 )
 
@@ -100,12 +101,8 @@ func (d definition) definer() account {
 	return account{user, host}
 }
 
-func filter(all []definition, test func(definition) bool) []definition {
-	return slices.DeleteFunc(slices.Clone(all), func(d definition) bool { return !test(d) })
-}
-
 func ofKind(all []definition, kinds ...string) []definition {
-	return filter(all, func(d definition) bool { return slices.Contains(kinds, d.Kind) })
+	return collect.Filter(all, func(d definition) bool { return slices.Contains(kinds, d.Kind) })
 }
 
 // createdBeforeRows says whether a definition is made before the rows are loaded, by the mysql client.

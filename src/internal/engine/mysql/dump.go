@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -135,10 +136,10 @@ func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable
 			return writeScript(w, definitions)
 		})
 	}
-	if archive, err = put("schema.sql", slices.Concat(creates, defaults, filter(programs, createdBeforeRows))); err != nil {
+	if archive, err = put("schema.sql", slices.Concat(creates, defaults, collect.Filter(programs, createdBeforeRows))); err != nil {
 		return "", nil, err
 	}
-	if detail.Triggers, err = put("triggers.sql", filter(programs, createdAfterRows)); err != nil {
+	if detail.Triggers, err = put("triggers.sql", collect.Filter(programs, createdAfterRows)); err != nil {
 		return "", nil, err
 	}
 	encoded, err := json.Marshal(detail)
@@ -147,12 +148,9 @@ func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable
 
 // readPrograms leaves out what has been dropped since it was listed, and the triggers of tables that came later.
 func (d *dump) readPrograms(ctx context.Context, c *session, listed []definition, tables []*sourceTable) ([]definition, error) {
-	dumped := map[string]bool{}
-	for _, t := range tables {
-		dumped[t.name] = true
-	}
+	dumped := collect.ToMap(tables, func(t *sourceTable) (string, bool) { return t.name, true })
 	var programs, dropped []definition
-	for _, p := range filter(listed, func(p definition) bool { return !p.belongsToTable() || dumped[p.Table] }) {
+	for _, p := range collect.Filter(listed, func(p definition) bool { return !p.belongsToTable() || dumped[p.Table] }) {
 		switch err := p.read(ctx, c, d.database); {
 		case isCode(err, unknownTable, unknownRoutine, unknownEvent, unknownTrigger):
 			dropped = append(dropped, p)
@@ -177,11 +175,8 @@ func (d *dump) readerOf(t *sourceTable) *session {
 }
 
 func (d *dump) plan(ctx context.Context, tables []*sourceTable) ([]*tableRange, error) {
-	tables = slices.DeleteFunc(slices.Clone(tables), func(t *sourceTable) bool { return !d.reads(t.relation) })
-	var total int64
-	for _, t := range tables {
-		total += t.bytes
-	}
+	tables = collect.Filter(tables, func(t *sourceTable) bool { return d.reads(t.relation) })
+	total := collect.Sum(tables, func(t *sourceTable) int64 { return t.bytes })
 	// Chunks are half the usual size: one of narrow rows takes long to load, and the other sessions would wait for it.
 	chunkBytes := cmp.Or(d.opts.ChunkBytes, engine.ChunkSize(total/2, d.opts.Jobs))
 	d.opts.Meter.Stage("back up "+d.database, total)
@@ -221,7 +216,7 @@ func (d *dump) describe(tables []*sourceTable, ranges []*tableRange) ([]engine.T
 			t.Written = &written
 		}
 		if d.excluded(d.database, t.name) {
-			result.Omitted = "its data is excluded"
+			result.Omitted = engine.Excluded
 		} else if t.kind == versioned && !t.History {
 			result.Omitted = "its history cannot be loaded before MariaDB 10.11, or if it is by transaction, so only " +
 				"current rows are read"

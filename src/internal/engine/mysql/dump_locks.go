@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -33,11 +34,7 @@ func lockForReading(tables []relation) string {
 }
 
 func namesOf(tables []relation) map[string]bool {
-	names := map[string]bool{}
-	for _, r := range tables {
-		names[r.name] = true
-	}
-	return names
+	return collect.ToMap(tables, func(r relation) (string, bool) { return r.name, true })
 }
 
 func (d *dump) needsTableLock(r relation) bool {
@@ -47,7 +44,7 @@ func (d *dump) needsTableLock(r relation) bool {
 // lockNonTransactional has lockSession lock the tables of engines without snapshots, until they are read.
 func (d *dump) lockNonTransactional(ctx context.Context, tables []relation) error {
 	for try := 1; ; try++ {
-		tables = slices.DeleteFunc(slices.Clone(tables), func(r relation) bool { return !d.needsTableLock(r) })
+		tables = collect.Filter(tables, d.needsTableLock)
 		if len(tables) == 0 {
 			return nil
 		}
@@ -95,23 +92,16 @@ func (d *dump) measureTables(ctx context.Context) (map[string]int64, error) {
 	}
 	rows, err := d.sessions[0].query(ctx, "SELECT table_name, table_rows, data_length FROM information_schema.TABLES "+
 		"WHERE engine = 'InnoDB' AND table_schema = "+literal(d.database))
-	sizes := map[string]int64{}
-	for _, row := range rows {
-		sizes[row[0]] = max(number(row[2]), number(row[1])*leastRowBytes, 1)
-	}
-	return sizes, err
+	return collect.ToMap(rows, func(row []string) (string, int64) {
+		return row[0], max(number(row[2]), number(row[1])*leastRowBytes, 1)
+	}), err
 }
 
 // tablesForWorkers returns the largest tables, until the rest is a small part of the leader's work.
 func (d *dump) tablesForWorkers(tables []relation, sizes map[string]int64) []relation {
-	tables = slices.DeleteFunc(slices.Clone(tables), func(r relation) bool {
-		return sizes[r.name] == 0 || !r.transactional() || !d.reads(r)
-	})
+	tables = collect.Filter(tables, func(r relation) bool { return sizes[r.name] > 0 && r.transactional() && d.reads(r) })
 	slices.SortStableFunc(tables, func(a, b relation) int { return cmp.Compare(sizes[b.name], sizes[a.name]) })
-	var total int64
-	for _, r := range tables {
-		total += sizes[r.name]
-	}
+	total := collect.Sum(tables, func(r relation) int64 { return sizes[r.name] })
 	count := 0
 	for rest := total; count < min(len(tables), maxSharedTables) && rest > total/int64(4*d.opts.Jobs); count++ {
 		rest -= sizes[tables[count].name]

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -140,9 +141,7 @@ func (d *dump) readDefinition(ctx context.Context, c *session, t *sourceTable) e
 	if err != nil {
 		return err
 	}
-	for _, name := range l.PrimaryKey {
-		t.key = append(t.key, keyColumn{name: name})
-	}
+	t.key = collect.Map(l.PrimaryKey, func(name string) keyColumn { return keyColumn{name: name} })
 	t.uncertainColumns, err = t.recoverEnumValues(ctx, d.readerOf(t))
 	return err
 }

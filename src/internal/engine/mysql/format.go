@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -95,10 +96,8 @@ func readStoredDatabase(ctx context.Context, db engine.Database, from engine.Sou
 		}
 		definitions = append(definitions, inScript...)
 	}
-	creates, wanted := map[string]definition{}, map[string]bool{}
-	for _, d := range ofKind(definitions, tableKind) {
-		creates[d.Name] = d
-	}
+	creates := collect.ToMap(ofKind(definitions, tableKind), func(d definition) (string, definition) { return d.Name, d })
+	wanted := map[string]bool{}
 	for _, table := range selected {
 		t := &storedTable{Table: table, definition: creates[table.Name]}
 		if err := json.Unmarshal(table.Detail, &t.tableDetail); err != nil {
@@ -111,22 +110,8 @@ func readStoredDatabase(ctx context.Context, db engine.Database, from engine.Sou
 		}
 		b.tables, wanted[table.Name] = append(b.tables, t), true
 	}
-	b.programs = filter(definitions, func(d definition) bool { return d.Kind != tableKind && (!b.partial || wanted[d.Table]) })
+	b.programs = collect.Filter(definitions, func(d definition) bool { return d.Kind != tableKind && (!b.partial || wanted[d.Table]) })
 	b.id = fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintln(db.Name, db.Time.UnixNano(), b.partial,
 		slices.Sorted(maps.Keys(wanted)))))
 	return b, nil
-}
-
-func (b storedDatabase) rows() (rows int64) {
-	for _, t := range b.tables {
-		rows += t.Rows
-	}
-	return rows
-}
-
-func (b storedDatabase) loadedRows() (rows int64) {
-	for _, t := range b.tables {
-		rows += t.loadedRows
-	}
-	return rows
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -47,10 +48,7 @@ func parseGrants(lines []string) grants {
 		if on < 1 || on+3 >= len(tokens) || !ddl.HasPrefix(tokens[on+2:], ".", "*") {
 			continue
 		}
-		var one grant
-		for privilege := range strings.SplitSeq(line[tokens[0].End:tokens[on].Start], ",") {
-			one.privileges = append(one.privileges, strings.TrimSpace(privilege))
-		}
+		one := grant{privileges: collect.Map(strings.Split(line[tokens[0].End:tokens[on].Start], ","), strings.TrimSpace)}
 		if !tokens[on+1].Is("*") {
 			one.databases = likePattern(tokens[on+1].Name())
 		}

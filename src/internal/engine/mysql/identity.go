@@ -3,10 +3,13 @@ package mysql
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
@@ -116,9 +119,5 @@ func (l lastTransactions) lastInEachDomain() lastTransactions {
 			origins[domain] = origin
 		}
 	}
-	result := lastTransactions{}
-	for _, origin := range origins {
-		result[origin] = l[origin]
-	}
-	return result
+	return collect.ToMap(slices.Collect(maps.Values(origins)), func(origin string) (string, int64) { return origin, l[origin] })
 }

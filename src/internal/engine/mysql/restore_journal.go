@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -116,7 +117,7 @@ func (r *restore) objectsToReplace(ctx context.Context) (tables []relation, prog
 			return nil, nil, fault.Errorf(fault.TargetExists, "%s is now on table %s; drop or rename it first", d, d.Table)
 		}
 	}
-	return tables, filter(programs, func(d definition) bool { return r.restores(d.Table) }), nil
+	return tables, collect.Filter(programs, func(d definition) bool { return r.restores(d.Table) }), nil
 }
 
 func (r *restore) restores(table string) bool { return r.staged[table] != tableName{} }

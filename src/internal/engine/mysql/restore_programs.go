@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -56,10 +57,7 @@ func (r *restore) tryProgramsInStaging(ctx context.Context, c *session) error {
 }
 
 func (r *restore) omitProgram(d definition, cause error) {
-	var uses []string
-	for _, t := range ddl.Tokenize(string(d.SQL)) {
-		uses = append(uses, t.Name())
-	}
+	uses := collect.Map(ddl.Tokenize(string(d.SQL)), ddl.Token.Name)
 	o := d.omission(cause)
 	o.Class = r.classOf(cause, uses...)
 	// A function that a sound view calls, and that the backup does not have, is loadable or the vendor's own.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -88,11 +89,7 @@ func (j *journal) tablesToLock() []tableName {
 	if j.onlyAdds() {
 		return nil
 	}
-	tables := slices.Clone(j.Children)
-	for _, m := range j.Moves {
-		tables = append(tables, m.From)
-	}
-	return tables
+	return slices.Concat(j.Children, collect.Map(j.Moves, func(m move) tableName { return m.From }))
 }
 
 // onlyAdds says that the RENAME needs no lock: it takes no table from anyone, and no trigger must follow it.
@@ -162,12 +159,9 @@ func (r *restore) exchangeTables(ctx context.Context, j *journal, locked bool) e
 			return err
 		}
 	}
-	ofTables := filter(j.New, definition.belongsToTable)
+	ofTables := collect.Filter(j.New, definition.belongsToTable)
 	if len(ofTables) > 0 && (!pending || r.unlockable || r.server.info.Flavor == mariaDB) {
-		var tables []tableName
-		for _, d := range ofTables {
-			tables = append(tables, tableName{r.opts.Target, d.Table})
-		}
+		tables := collect.Map(ofTables, func(d definition) tableName { return tableName{r.opts.Target, d.Table} })
 		if err := r.lockForSwap(ctx, tables); err != nil {
 			return err
 		}
@@ -185,10 +179,7 @@ func (r *restore) renameIsPending(ctx context.Context, j *journal) (bool, error)
 	if err != nil || len(j.Moves) == 0 {
 		return false, err
 	}
-	exists := map[tableName]bool{}
-	for _, row := range rows {
-		exists[tableName{row[0], row[1]}] = true
-	}
+	exists := collect.ToMap(rows, func(row []string) (tableName, bool) { return tableName{row[0], row[1]}, true })
 	if last := j.Moves[len(j.Moves)-1]; exists[last.From] {
 		return true, nil
 	}
@@ -246,16 +237,16 @@ func (r *restore) exchangeKeysAndPrograms(ctx context.Context, j *journal) error
 		}
 	}
 	// An old view whose name a table has taken is gone already.
-	old := filter(slices.Concat(j.Old, j.New), func(d definition) bool {
+	old := collect.Filter(slices.Concat(j.Old, j.New), func(d definition) bool {
 		return !d.belongsToTable() && (d.Kind != viewKind || !slices.ContainsFunc(j.Moves, func(m move) bool {
 			return m.To == tableName{r.opts.Target, d.Name}
 		}))
 	})
 	if err := r.dropAndCreate(ctx, old,
-		filter(j.New, func(d definition) bool { return d.Kind != triggerKind && !d.Fragile })); err != nil {
+		collect.Filter(j.New, func(d definition) bool { return d.Kind != triggerKind && !d.Fragile })); err != nil {
 		return err
 	}
-	if err := r.createFragileViews(ctx, filter(j.New, func(d definition) bool { return d.Fragile })); err != nil {
+	if err := r.createFragileViews(ctx, collect.Filter(j.New, func(d definition) bool { return d.Fragile })); err != nil {
 		return err
 	}
 	for _, sql := range j.Grants {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 )
 
 // undoInPlace takes back a swap that met a refusal. A user who may make no staging database cannot try
@@ -15,13 +17,10 @@ func (r *restore) undoInPlace(ctx context.Context, j *journal) error {
 	if err := r.admin.run(ctx, "UNLOCK TABLES", "USE "+quote(target)); err != nil {
 		return err
 	}
-	if err := r.dropAndCreate(ctx, filter(j.New, func(d definition) bool { return !d.belongsToTable() }), nil); err != nil {
+	if err := r.dropAndCreate(ctx, collect.Filter(j.New, func(d definition) bool { return !d.belongsToTable() }), nil); err != nil {
 		return err
 	}
-	var tables []tableName
-	for _, m := range j.Moves {
-		tables = append(tables, m.To)
-	}
+	tables := collect.Map(j.Moves, func(m move) tableName { return m.To })
 	if err := r.lockForSwap(ctx, tables); err != nil {
 		return err
 	}
@@ -33,10 +32,8 @@ func (r *restore) undoInPlace(ctx context.Context, j *journal) error {
 			return cmp.Or(r.admin.run(ctx, "UNLOCK TABLES"), errors.New("a client has already written to table "+t.Name))
 		}
 	}
-	var statements []string
-	for _, table := range tables { // MySQL fails to drop a locked parent and its child in one statement
-		statements = append(statements, "DROP TABLE "+table.String())
-	}
+	// MySQL fails to drop a locked parent and its child in one statement.
+	statements := collect.Map(tables, func(table tableName) string { return "DROP TABLE " + table.String() })
 	statements = append(statements, "UNLOCK TABLES", dropJournal(target))
 	if j.Collation != "" {
 		statements = append(statements, fmt.Sprintf("ALTER DATABASE %s COLLATE %s", quote(target), literal(j.OldCollation)))

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 )
 
 // cleanupTimeout bounds the work that follows a failure.
@@ -229,11 +231,7 @@ func (c *session) rowIn(ctx context.Context, d dialect, sql string) ([]string, e
 
 func (c *session) column(ctx context.Context, sql string) ([]string, error) {
 	rows, err := c.query(ctx, sql)
-	values := make([]string, len(rows))
-	for i, row := range rows {
-		values[i] = row[0]
-	}
-	return values, err
+	return collect.Map(rows, func(row []string) string { return row[0] }), err
 }
 
 // setLockTimeout sets how long the session's statements wait for a table that another session holds.

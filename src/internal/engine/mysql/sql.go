@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/sqlquote"
 )
 
@@ -18,11 +19,7 @@ func literal(text string) string { return string(appendString(nil, []byte(text))
 var escapeLike = strings.NewReplacer(`\`, `\\`, "_", `\_`, "%", `\%`).Replace
 
 func list[T any](items []T, format func(T) string) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = format(item)
-	}
-	return strings.Join(texts, ", ")
+	return strings.Join(collect.Map(items, format), ", ")
 }
 
 // escapes are the bytes that would end a string, or a line, or that the mysql client drops.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/copyformat"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
@@ -50,10 +51,7 @@ func (t tableDetail) copyFrozen() string {
 func (t tableDetail) copyFromStdin() string {
 	var list string
 	if len(t.Columns) > 0 {
-		columns := make([]string, len(t.Columns))
-		for i, c := range t.Columns {
-			columns[i] = quote(c.Name)
-		}
+		columns := collect.Map(t.Columns, func(c tableColumn) string { return quote(c.Name) })
 		list = " (" + strings.Join(columns, ", ") + ")"
 	}
 	return "COPY " + t.sql() + list + " FROM stdin"

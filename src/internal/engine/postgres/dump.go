@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/program"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -118,10 +119,7 @@ func (d *dump) plan(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("measure tables: %w", err)
 	}
-	var total int64
-	for _, size := range sizes {
-		total += size.Bytes
-	}
+	total := collect.Sum(read, func(r relation) int64 { return sizes[r.OID].Bytes })
 	chunkBytes := cmp.Or(d.opts.ChunkBytes, engine.ChunkSize(total, d.opts.Jobs))
 	unplannable, err := findUnplannable(ctx, d.leader, read)
 	if err != nil {
@@ -136,7 +134,8 @@ func (d *dump) plan(ctx context.Context) error {
 			pieces = append(pieces, split(i, &t.tableDetail, r.name().sql(), sizes[r.OID], r.Heap && !unplannable[r.OID], chunkBytes)...)
 		}
 	}
-	d.opts.Meter.Stage("back up "+d.database, largestFirst(pieces))
+	largestFirst(pieces)
+	d.opts.Meter.Stage("back up "+d.database, batch(pieces).bytes())
 	d.exclusions = append(excludeFromArchive(d.tables, sizes, d.pgDump.exclusionBudget()), d.configuration.exclusions()...)
 	packSmallTables(pieces)
 	d.batches = batchesOf(pieces, func(p piece) bool { return p.detail.Packed || p.detail.InArchive })
@@ -196,13 +195,8 @@ func (d *dump) describe(db engine.Database) (engine.Database, error) {
 			return db, err
 		}
 	}
-	unlisted := slices.Clone(d.configuration.excludable)
-	for _, r := range d.relations {
-		if r.Parent != 0 {
-			unlisted = append(unlisted, r.name())
-		}
-	}
-	for _, name := range unlisted {
+	partitions := collect.Filter(d.relations, func(r relation) bool { return r.Parent != 0 })
+	for _, name := range slices.Concat(d.configuration.excludable, collect.Map(partitions, relation.name)) {
 		db.Unlisted = append(db.Unlisted, engine.Table{Schema: name.Schema.String(), Name: name.Name.String()})
 	}
 	db.Time, db.Tables = d.snapshot.taken, d.results

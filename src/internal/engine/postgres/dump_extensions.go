@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -57,11 +58,8 @@ func listConfigurationTables(ctx context.Context, c *session, exclude []string, 
 }
 
 // exclusions returns pg_dump's patterns for those that it must not read.
-func (t configurationTables) exclusions() (patterns []string) {
-	for _, name := range slices.Concat(t.excluded, t.denied, t.unlogged) {
-		patterns = append(patterns, name.sql())
-	}
-	return patterns
+func (t configurationTables) exclusions() []string {
+	return collect.Map(slices.Concat(t.excluded, t.denied, t.unlogged), relationName.sql)
 }
 
 func (t configurationTables) warn(work engine.Work, database, user string) {

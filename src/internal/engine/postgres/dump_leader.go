@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -31,10 +32,7 @@ func (d *dump) lead(ctx context.Context, workersDone <-chan struct{}) error {
 			return err
 		}
 		interval := max(contentionPoll, min(pollCostRatio*time.Since(began), time.Second))
-		contended := make([]string, len(oids))
-		for i, oid := range oids {
-			contended[i] = names[oid]
-		}
+		contended := collect.Map(oids, func(oid uint32) string { return names[oid] })
 		if unread := d.queue.setContended(contended); len(contended) > 0 && !unread && d.handOver(ctx) {
 			continue
 		}

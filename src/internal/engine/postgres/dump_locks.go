@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 )
 
 const (
@@ -66,13 +68,10 @@ func (l *tableLocker) lock(ctx context.Context, names []string) error {
 // lockGroup gives each table a statement of its own, since the server's error does not say which one was busy.
 func (l *tableLocker) lockGroup(ctx context.Context, names []string) error {
 	for len(names) > 0 {
-		var sql strings.Builder
-		for i := range names {
-			sql.WriteString(lockStatement(names[i:i+1]) + ";")
-		}
+		statements := collect.Map(names, func(name string) string { return lockStatement([]string{name}) })
 		var failed int
 		err := l.session.try(ctx, func() error {
-			done, err := l.session.PgConn().Exec(ctx, sql.String()).ReadAll()
+			done, err := l.session.PgConn().Exec(ctx, strings.Join(statements, ";")).ReadAll()
 			failed = min(len(done), len(names)-1)
 			return err
 		})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
@@ -26,10 +27,7 @@ type sourceTable struct {
 // groupTables puts each partition under its root, and decides which relations are read.
 func groupTables(relations []relation, exclude []string, standby bool) []*sourceTable {
 	excluded := engine.MatchTable(exclude)
-	byOID := map[uint32]relation{}
-	for _, r := range relations {
-		byOID[r.OID] = r
-	}
+	byOID := collect.ToMap(relations, func(r relation) (uint32, relation) { return r.OID, r })
 	var tables []*sourceTable
 	roots := map[uint32]*sourceTable{}
 	for _, r := range relations {
@@ -45,7 +43,7 @@ func groupTables(relations []relation, exclude []string, standby bool) []*source
 		switch {
 		case r.Partitioned:
 		case left:
-			t.omit(r, "its data is excluded")
+			t.omit(r, engine.Excluded)
 		case r.Unlogged && standby:
 			t.omit(r, unloggedOnStandby)
 		default:
@@ -57,9 +55,7 @@ func groupTables(relations []relation, exclude []string, standby bool) []*source
 
 func (t *sourceTable) omit(r relation, why string) {
 	t.omitted = append(t.omitted, r)
-	if !slices.Contains(t.omissions, why) {
-		t.omissions = append(t.omissions, why)
-	}
+	t.omissions = collect.Distinct(append(t.omissions, why))
 }
 
 func (t *sourceTable) omission() string { return strings.Join(t.omissions, "; ") }
@@ -75,10 +71,7 @@ func describeTables(ctx context.Context, c *session, tables []*sourceTable, rela
 	if err != nil {
 		return fmt.Errorf("list indexes and constraints: %w", err)
 	}
-	children := map[uint32][]uint32{}
-	for _, r := range relations {
-		children[r.Parent] = append(children[r.Parent], r.OID)
-	}
+	children := collect.Group(relations, func(r relation) (uint32, uint32) { return r.Parent, r.OID })
 	for _, t := range tables {
 		t.Columns, t.Binary = describeColumns(attributes[t.oid])
 		t.Preamble = int64(len(t.preamble(encoding)))
@@ -131,10 +124,6 @@ func split(table int, detail *tableDetail, relation string, size extent, heap bo
 }
 
 // largestFirst orders pieces so that no connection is left with a long one at the end.
-func largestFirst(pieces []piece) (totalBytes int64) {
+func largestFirst(pieces []piece) {
 	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(b.bytes, a.bytes) })
-	for _, p := range pieces {
-		totalBytes += p.bytes
-	}
-	return totalBytes
 }

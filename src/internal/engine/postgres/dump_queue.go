@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 )
 
 // readTask is one round trip's work: to copy a batch, or to count the rows of a relation.
@@ -23,10 +25,7 @@ type readTask struct {
 func planTasks(batches []batch) []*readTask {
 	var small, large []*readTask
 	for i, b := range batches {
-		task := &readTask{batch: b, chunk: i + 1}
-		for _, p := range b {
-			task.relations = append(task.relations, p.relation)
-		}
+		task := &readTask{batch: b, chunk: i + 1, relations: collect.Map(b, func(p piece) string { return p.relation })}
 		switch pages := b[0].pages; {
 		case pages == pageRange{} && b.bytes() <= packBytes:
 			small = append(small, task)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
@@ -84,7 +85,7 @@ func trySnapshot(ctx context.Context, leader *session, locker *tableLocker) (*sn
 	if err := locker.begin(ctx, unlockedNames(tables)); err != nil {
 		return nil, err
 	}
-	s := &snapshot{tables: map[string]tableFile{}}
+	s := &snapshot{}
 	if err := s.export(ctx, leader); err != nil {
 		return nil, err
 	}
@@ -95,19 +96,12 @@ func trySnapshot(ctx context.Context, leader *session, locker *tableLocker) (*sn
 	if err := locker.finish(ctx, unlockedNames(tables)); err != nil {
 		return nil, err
 	}
-	for _, t := range tables {
-		s.tables[t.sql()] = t
-	}
+	s.tables = collect.ToMap(tables, func(t tableFile) (string, tableFile) { return t.sql(), t })
 	return s, s.checkAllUnchanged(ctx, leader)
 }
 
-func unlockedNames(tables []tableFile) (names []string) {
-	for _, t := range tables {
-		if !t.Locked {
-			names = append(names, t.sql())
-		}
-	}
-	return names
+func unlockedNames(tables []tableFile) []string {
+	return collect.Map(collect.Filter(tables, func(t tableFile) bool { return !t.Locked }), tableFile.sql)
 }
 
 // export makes the session the one through which others join. Once it returns, the one before may end.

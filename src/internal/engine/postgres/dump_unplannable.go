@@ -3,6 +3,9 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 )
 
 // findUnplannable returns the relations on which the server cannot plan a query. The planner inlines the SQL
@@ -19,13 +22,7 @@ func findUnplannable(ctx context.Context, c *session, relations []relation) (map
 		return nil, fmt.Errorf("list the indexes on expressions: %w", err)
 	}
 	unplannable := map[uint32]bool{}
-	for _, oid := range suspects {
-		unplannable[oid] = true
-	}
-	for _, r := range relations {
-		if !unplannable[r.OID] {
-			continue
-		}
+	for _, r := range collect.Filter(relations, func(r relation) bool { return slices.Contains(suspects, r.OID) }) {
 		err := c.temporarily(ctx, func() error { return c.run(ctx, readSettings+"EXPLAIN SELECT FROM ONLY "+r.name().sql()) })
 		if unlessRefusal(err) != nil {
 			return nil, fmt.Errorf("table %s: %w", r.name(), err)

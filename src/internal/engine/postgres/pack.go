@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 )
@@ -23,12 +24,7 @@ const (
 // batch is the pieces that one round trip reads.
 type batch []piece
 
-func (b batch) bytes() (total int64) {
-	for _, p := range b {
-		total += p.bytes
-	}
-	return total
-}
+func (b batch) bytes() int64 { return collect.Sum(b, func(p piece) int64 { return p.bytes }) }
 
 func (p piece) isSmall() bool { return p.bytes <= smallBytes && p.pages == pageRange{} }
 

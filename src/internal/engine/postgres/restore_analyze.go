@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -43,10 +44,7 @@ func (l *loader) analyze(ctx context.Context) error {
 	var mu sync.Mutex
 	var failed []storedTable
 	err = engine.Each(ctx, l.sessions, groups, func(ctx context.Context, c *session, group []storedTable) error {
-		names := make([]string, len(group))
-		for i, t := range group {
-			names[i] = t.sql()
-		}
+		names := collect.Map(group, storedTable.sql)
 		if err := c.attempt(ctx, "ANALYZE "+strings.Join(names, ", ")); l.isRejection(err) {
 			mu.Lock()
 			defer mu.Unlock()

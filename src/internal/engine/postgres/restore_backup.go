@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -47,20 +48,12 @@ func decode(db engine.Database, names []string) (storedDatabase, error) {
 }
 
 func rowsOf(tables []storedTable) int64 {
-	var rows int64
-	for _, t := range tables {
-		rows += t.want.Rows
-	}
-	return rows
+	return collect.Sum(tables, func(t storedTable) int64 { return t.want.Rows })
 }
 
 // partsOf returns the tables' objects, as the archive's table of contents lists them.
 func partsOf(tables ...storedTable) []string {
-	var parts []string
-	for _, t := range tables {
-		parts = append(parts, t.Parts...)
-	}
-	return parts
+	return slices.Concat(collect.Map(tables, func(t storedTable) []string { return t.Parts })...)
 }
 
 // role returns a role of the source, or one without any powers if the backup does not list it.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
@@ -89,10 +90,6 @@ func (f *rowLoader) reportDifferences() error {
 
 // piecesToCompare finds partitions in pg_inherits, as pg_partition_tree would lock them all at once.
 func piecesToCompare(ctx context.Context, c *session, tables []storedTable, jobs int) ([]piece, error) {
-	names := make([]string, len(tables))
-	for i, t := range tables {
-		names[i] = t.sql()
-	}
 	type leaf struct {
 		Table        int
 		Name         string
@@ -105,14 +102,11 @@ func piecesToCompare(ctx context.Context, c *session, tables []storedTable, jobs
 			UNION ALL SELECT position, inhrelid::regclass::text, inhrelid FROM tree JOIN pg_inherits ON inhparent = tree.oid
 				JOIN pg_class child ON child.oid = inhrelid AND relispartition)
 		SELECT position - 1, name, c.relam IN (SELECT oid FROM pg_am WHERE amname = 'heap'), `+extentOf+`
-		FROM tree JOIN pg_class c USING (oid) WHERE c.relkind = 'r'`, names)
+		FROM tree JOIN pg_class c USING (oid) WHERE c.relkind = 'r'`, collect.Map(tables, storedTable.sql))
 	if err != nil {
 		return nil, err
 	}
-	var total int64
-	for _, r := range leaves {
-		total += r.Bytes
-	}
+	total := collect.Sum(leaves, func(r leaf) int64 { return r.Bytes })
 	var pieces []piece
 	for _, r := range leaves {
 		pieces = append(pieces, split(r.Table, &tables[r.Table].tableDetail, r.Name, extent{r.Pages, r.Bytes}, r.Heap, engine.ChunkSize(total, jobs))...)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -29,17 +30,13 @@ func (t liveTable) String() string     { return t.name().String() }
 
 // findLive returns the tables in the way of the restore, or the reason why they may not be replaced.
 func (p *inPlace) findLive(ctx context.Context, c *session) ([]liveTable, error) {
-	names := make([]string, len(p.db.tables))
-	for i, t := range p.db.tables {
-		names[i] = t.sql()
-	}
 	live, err := records[liveTable](ctx, c, `
 		SELECT c.oid, n.nspname::text, c.relname::text,
 			c.oid <> root OR c.relkind IN ('r', 'p') AND NOT c.relispartition, pg_has_role(c.relowner, 'USAGE')
 		FROM unnest($1::text[]) name, to_regclass(name) root,
 			LATERAL (SELECT root UNION SELECT relid FROM pg_partition_tree(root)) tree (oid)
 			JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = c.relnamespace
-		ORDER BY 2, 3`, names)
+		ORDER BY 2, 3`, collect.Map(p.db.tables, storedTable.sql))
 	if err != nil || len(live) == 0 {
 		return nil, err
 	}
@@ -59,11 +56,7 @@ func (p *inPlace) findLive(ctx context.Context, c *session) ([]liveTable, error)
 }
 
 func liveOIDs(live []liveTable) []uint32 {
-	oids := make([]uint32, len(live))
-	for i, t := range live {
-		oids[i] = t.OID
-	}
-	return oids
+	return collect.Map(live, func(t liveTable) uint32 { return t.OID })
 }
 
 // dependant is an object outside the live tables that refers to one of them, and would follow it to
@@ -189,10 +182,7 @@ func (p *inPlace) moves(ctx context.Context, live []liveTable) ([]string, error)
 
 // lockLive takes the live tables from their users, until the restore ends.
 func (p *inPlace) lockLive(ctx context.Context, live []liveTable) error {
-	names := make([]string, len(live))
-	for i, t := range live {
-		names[i] = "ONLY " + t.name().sql()
-	}
+	names := collect.Map(live, func(t liveTable) string { return "ONLY " + t.name().sql() })
 	lock := func() error {
 		return p.session.try(ctx, func() error {
 			return p.session.run(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d; LOCK TABLE %s; SET LOCAL lock_timeout = 0",

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -203,11 +204,7 @@ func (l *loader) createPrerequisites(ctx context.Context) error {
 		return err
 	}
 	for _, group := range l.archive.toc.Prerequisites(l.entries) {
-		var sql strings.Builder
-		for _, e := range group {
-			sql.WriteString(e.SQL() + "\n")
-		}
-		if err := l.sessions[0].attempt(ctx, sql.String()); err != nil && !isRefusal(err) {
+		if err := l.sessions[0].attempt(ctx, strings.Join(collect.Map(group, entry.SQL), "\n")); err != nil && !isRefusal(err) {
 			return err
 		}
 	}

@@ -3,8 +3,8 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"slices"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -48,12 +48,9 @@ func (l *loader) locksInOneTransaction() (need int, what string) {
 		others := l.entries.Where(dumparchive.OfKind("INDEX", "CONSTRAINT", "SEQUENCE"))
 		return perTable*len(tables) + len(others), "restoring these tables in one transaction"
 	}
-	isTable := map[string]bool{}
-	for _, e := range tables {
-		isTable[e.Object] = true
-	}
+	isTable := collect.ToMap(tables, func(e entry) (string, bool) { return e.Object, true })
 	for _, t := range l.db.tables {
-		if count := len(slices.DeleteFunc(slices.Clone(t.Parts), func(part string) bool { return !isTable[part] })); count > need {
+		if count := len(collect.Filter(t.Parts, func(part string) bool { return isTable[part] })); count > need {
 			need, what = count, "the partitioned table "+t.String()
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -20,7 +21,7 @@ const membershipOptionsMajor = 16
 func (r *restore) planMemberships(needed []role, existing map[text]serverRole) {
 	isMissing := func(name text) bool { _, exists := existing[name]; return !exists }
 	if !r.opts.OwnAll && !r.db.partial {
-		r.missingRoles = withRelatives(r.missingRoles, slices.DeleteFunc(slices.Clone(r.db.Roles), func(other role) bool { return !isMissing(other.Name) }))
+		r.missingRoles = withRelatives(r.missingRoles, collect.Filter(r.db.Roles, func(other role) bool { return isMissing(other.Name) }))
 	}
 	for _, source := range r.db.Roles {
 		if isMissing(source.Name) && !r.isNewRole(source.Name) {
@@ -30,10 +31,7 @@ func (r *restore) planMemberships(needed []role, existing map[text]serverRole) {
 	if r.opts.OwnAll || r.opts.Scratch {
 		return
 	}
-	relevant := map[text]bool{}
-	for _, n := range withRelatives(needed, r.db.Roles) {
-		relevant[n.Name] = true
-	}
+	relevant := namesOf(withRelatives(needed, r.db.Roles))
 	for _, member := range r.db.Roles {
 		if relevant[member.Name] {
 			r.noteRoleDifferences(member, existing[member.Name])
@@ -41,13 +39,14 @@ func (r *restore) planMemberships(needed []role, existing map[text]serverRole) {
 	}
 }
 
+func namesOf(roles []role) map[text]bool {
+	return collect.ToMap(roles, func(r role) (text, bool) { return r.Name, true })
+}
+
 // withRelatives adds to the roles those candidates that are their groups or their members, directly or not.
 func withRelatives(roles, candidates []role) []role {
 	roles = slices.Clone(roles)
-	included := map[text]bool{}
-	for _, r := range roles {
-		included[r.Name] = true
-	}
+	included := namesOf(roles)
 	for i := 0; i < len(roles); i++ {
 		for _, other := range candidates {
 			if !included[other.Name] && (slices.Contains(other.MemberOf, roles[i].Name) || slices.Contains(roles[i].MemberOf, other.Name)) {
@@ -109,10 +108,8 @@ func (r role) grantOf(group text, major int) (sql string, possible bool) {
 }
 
 func (r role) settings() []setting {
-	settings := make([]setting, len(r.Settings))
-	for i, s := range r.Settings {
+	return collect.Map(r.Settings, func(s text) setting {
 		name, value, _ := strings.Cut(string(s), "=")
-		settings[i] = setting{Role: r.Name, Name: text(name), Value: text(value)}
-	}
-	return settings
+		return setting{Role: r.Name, Name: text(name), Value: text(value)}
+	})
 }

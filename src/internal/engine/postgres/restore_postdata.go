@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 )
@@ -55,19 +56,12 @@ func (p *firstPass) indexTasks(entries toc) []task {
 			rows[part] = t.want.Rows
 		}
 	}
-	var order []string
-	byTable := map[string]toc{}
-	for _, e := range entries {
-		table := relationIn(e.SQL())
-		if byTable[table] == nil {
-			order = append(order, table)
-		}
-		byTable[table] = append(byTable[table], e)
-	}
+	byTable := collect.Group(entries, func(e entry) (string, entry) { return relationIn(e.SQL()), e })
+	order := collect.Distinct(collect.Map(entries, func(e entry) string { return relationIn(e.SQL()) }))
 	tasks := make([]task, len(order))
 	for i, table := range order {
 		rank := rows[byTable[table][0].Object]
-		constraints, indexes := byTable[table].Split(dumparchive.OfKind("CONSTRAINT"))
+		constraints, indexes := toc(byTable[table]).Split(dumparchive.OfKind("CONSTRAINT"))
 		var next []task
 		for _, e := range indexes {
 			next = append(next, task{rank, func(ctx context.Context, c *session) ([]task, error) { return nil, p.try(ctx, c, e) }})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 )
@@ -241,11 +242,8 @@ func (r *refusedTable) lift(ctx context.Context, with string, args ...any) (bool
 	if err != nil || len(checks) == 0 {
 		return false, err
 	}
-	var drops strings.Builder
-	for _, k := range checks {
-		drops.WriteString(k.Drop)
-	}
-	if err := c.attempt(ctx, drops.String()); err != nil {
+	drops := collect.Map(checks, func(k check) string { return k.Drop })
+	if err := c.attempt(ctx, strings.Join(drops, "")); err != nil {
 		return false, unlessRefusal(err)
 	}
 	for _, k := range checks {

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -52,10 +53,7 @@ func (r *restore) publicationsOfNewTables(ctx context.Context) ([]text, error) {
 	if r.server.major < schemaPublicationMajor {
 		return column[text](ctx, c, query)
 	}
-	var schemas []text
-	for _, t := range r.db.tables {
-		schemas = append(schemas, t.Schema)
-	}
+	schemas := collect.Map(r.db.tables, func(t storedTable) text { return t.Schema })
 	return column[text](ctx, c, query+` OR oid IN (SELECT pnpubid FROM pg_publication_namespace
 		JOIN pg_namespace n ON n.oid = pnnspid WHERE nspname = ANY ($1::text[]))`, schemas)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -34,10 +35,7 @@ func (r *restore) checkRoles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	existing := map[text]serverRole{}
-	for _, e := range roles {
-		existing[e.Name] = e
-	}
+	existing := collect.ToMap(roles, func(e serverRole) (text, serverRole) { return e.Name, e })
 	needed := neededRoles(r.db.Roles, r.opts.OwnAll, r.opts.Scratch)
 	var missing []role
 	var foreign []text

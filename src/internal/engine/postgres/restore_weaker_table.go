@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 )
@@ -111,10 +112,7 @@ func (l *loader) createMissingTables(ctx context.Context) error {
 	if len(l.omissions) == 0 {
 		return nil
 	}
-	c, names := l.sessions[0], make([]string, len(l.db.tables))
-	for i, t := range l.db.tables {
-		names[i] = t.sql()
-	}
+	c, names := l.sessions[0], collect.Map(l.db.tables, storedTable.sql)
 	missing, err := column[int](ctx, c, `SELECT position - 1 FROM unnest($1::text[]) WITH ORDINALITY t (name, position)
 		WHERE to_regclass(name) IS NULL`, names)
 	for _, i := range missing {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -35,22 +36,16 @@ func Encode(r Report, limit int) ([]byte, error) {
 // merged returns one warning for each reason, with the first few of its messages.
 func merged(warnings []fault.Problem) []fault.Problem {
 	const most = 3
-	var result []fault.Problem
-	messages := map[fault.Reason][]string{}
-	for _, w := range warnings {
-		if messages[w.Reason] == nil {
-			result = append(result, fault.Problem{Reason: w.Reason})
-		}
-		messages[w.Reason] = append(messages[w.Reason], w.Message)
-	}
-	for i, w := range result {
-		all := messages[w.Reason]
-		result[i].Message = strings.Join(all[:min(len(all), most)], "; ")
+	messages := collect.Group(warnings, func(w fault.Problem) (fault.Reason, string) { return w.Reason, w.Message })
+	reasons := collect.Map(warnings, func(w fault.Problem) fault.Reason { return w.Reason })
+	return collect.Map(collect.Distinct(reasons), func(reason fault.Reason) fault.Problem {
+		all := messages[reason]
+		message := strings.Join(all[:min(len(all), most)], "; ")
 		if len(all) > most {
-			result[i].Message += fmt.Sprintf("; and %d more in the Job's log", len(all)-most)
+			message += fmt.Sprintf("; and %d more in the Job's log", len(all)-most)
 		}
-	}
-	return result
+		return fault.Problem{Reason: reason, Message: message}
+	})
 }
 
 // abridged returns a copy in which no message is longer than room, and lists shrink along with it.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
@@ -51,7 +52,7 @@ func (c *Runner) list(ctx context.Context, spec job.Spec, r *report.Report) erro
 		if err != nil {
 			return err
 		}
-		line, err := json.Marshal(output.DescribeAll(catalog))
+		line, err := json.Marshal(collect.Map(catalog, output.Describe))
 		if err == nil {
 			fmt.Fprintf(c.Out, "%s%s\n", job.ListPrefix, line)
 		}

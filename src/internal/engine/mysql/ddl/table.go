@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -158,10 +159,7 @@ func (table Table) DeferredParts(indexed bool) (batches [][]Part) {
 
 // AddParts returns the statement that adds the parts to a table.
 func AddParts(table string, parts []Part) string {
-	clauses := make([]string, len(parts))
-	for i, p := range parts {
-		clauses[i] = "ADD " + p.SQL
-	}
+	clauses := collect.Map(parts, func(p Part) string { return "ADD " + p.SQL })
 	return "ALTER TABLE " + table + " " + strings.Join(clauses, ", ")
 }
 
@@ -203,11 +201,7 @@ func (table Table) ForeignKeys() []ForeignKey {
 
 func namesIn(tokens []Token, open int) []string {
 	items, _ := SplitList(tokens, open)
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = item[0].Name()
-	}
-	return names
+	return collect.Map(items, func(item []Token) string { return item[0].Name() })
 }
 
 // AddClause is the ALTER TABLE clause for the key. place gives the SQL for a table of the child's database.
@@ -241,11 +235,6 @@ func CutSequenceDefaults(sql, database, table string) (rest string, restore []st
 
 // KeyNamedIn returns table.key for an ALTER TABLE of a qualified table that adds or drops a foreign key.
 func KeyNamedIn(sql string) string {
-	var names []string
-	for _, t := range Tokenize(sql) {
-		if t.Text[0] == '`' {
-			names = append(names, t.Name())
-		}
-	}
+	names := collect.Map(collect.Filter(Tokenize(sql), func(t Token) bool { return t.Text[0] == '`' }), Token.Name)
 	return strings.Join(names[min(1, len(names)):min(3, len(names))], ".")
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 )
 
 // CreateTable is a CREATE TABLE statement in its parts. Every part is SQL.
@@ -29,10 +31,7 @@ func (c Column) Generated() bool { return strings.HasPrefix(c.Default, "GENERATE
 func (c Column) String() string { return join(" ", c.Name, c.Type, c.Default, c.NotNull, c.Collate) }
 
 func (t CreateTable) String() string {
-	var items []string
-	for _, c := range t.Columns {
-		items = append(items, c.String())
-	}
+	items := collect.Map(t.Columns, Column.String)
 	return join("\n", t.Head+" (", join(",\n", append(items, t.Constraints...)...), ")", t.Hierarchy, t.Options) + ";"
 }
 
