@@ -38,7 +38,8 @@ func IsPermanent(err error) bool {
 	return ok
 }
 
-// WithRetry retries s's operations unless the error is ErrNotFound, Permanent or write's own.
+// WithRetry keeps from s every key that could lead out of its root. It retries s's operations
+// unless the error is ErrNotFound, Permanent or write's own.
 // Errors of write come back as they are. Others name the operation and the key, and have the reason
 // StoreFailed, except for ErrNotFound and the end of the caller's context.
 func WithRetry(s Store, policy RetryPolicy) Store {
@@ -67,8 +68,11 @@ func (r *retryingStore) begin(verb, key string) *operation {
 	return &operation{name: verb + " " + key, policy: r.policy}
 }
 
-// run calls try until it succeeds or is given up.
-func (o *operation) run(ctx context.Context, try func(*attempt) error) error {
+// run calls try until it succeeds or is given up, and not at all for a request that is invalid.
+func (o *operation) run(ctx context.Context, invalid error, try func(*attempt) error) error {
+	if invalid != nil {
+		return o.failed(ctx, invalid)
+	}
 	for ctx.Err() == nil {
 		a := newAttempt(ctx, o.policy.StallTimeout)
 		err := a.explain(try(a))
@@ -106,11 +110,8 @@ func (o *operation) failed(ctx context.Context, err error) error {
 }
 
 func (o *operation) backoff() time.Duration {
-	pause := o.policy.Backoff
-	for i := 1; i < o.failures && pause < o.policy.MaxBackoff; i++ {
-		pause *= 2
-	}
-	pause = min(pause, o.policy.MaxBackoff)
+	const mostDoublings = 20
+	pause := min(o.policy.Backoff<<min(o.failures-1, mostDoublings), o.policy.MaxBackoff)
 	return pause + rand.N(pause/4+1)
 }
 
@@ -123,7 +124,7 @@ func (o *operation) interrupted(ctx context.Context) error {
 
 func (r *retryingStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
 	var writeErr error
-	err := r.begin("write", key).run(ctx, func(a *attempt) error {
+	err := r.begin("write", key).run(ctx, checkKey(key), func(a *attempt) error {
 		err := r.store.Put(a.ctx, key, func(w io.Writer) error {
 			watched := &watchedWriter{to: w, attempt: a}
 			a.pause()
@@ -175,8 +176,12 @@ func (w *watchedWriter) close() error {
 
 func (r *retryingStore) Get(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
 	reader := &resumingReader{ctx: ctx, store: r.store, operation: r.begin("read", key), key: key, offset: offset}
+	invalid := checkKey(key)
 	if offset < 0 {
-		return nil, reader.operation.failed(ctx, Permanent(fmt.Errorf("offset %d is negative", offset)))
+		invalid = Permanent(fmt.Errorf("offset %d is negative", offset))
+	}
+	if invalid != nil {
+		return nil, reader.operation.failed(ctx, invalid)
 	}
 	if err := reader.open(); err != nil {
 		return nil, err
@@ -186,7 +191,8 @@ func (r *retryingStore) Get(ctx context.Context, key string, offset int64) (io.R
 
 func (r *retryingStore) List(ctx context.Context, folder string) ([]string, error) {
 	var names []string
-	err := r.begin("list", cmp.Or(folder, "the repository")).run(ctx, func(a *attempt) (err error) {
+	_, invalid := FolderPrefix(folder)
+	err := r.begin("list", cmp.Or(folder, "the repository")).run(ctx, invalid, func(a *attempt) (err error) {
 		names, err = r.store.List(a.ctx, folder)
 		return err
 	})
@@ -197,7 +203,7 @@ func (r *retryingStore) List(ctx context.Context, folder string) ([]string, erro
 }
 
 func (r *retryingStore) Delete(ctx context.Context, key string) error {
-	return r.begin("delete", key).run(ctx, func(a *attempt) error { return r.store.Delete(a.ctx, key) })
+	return r.begin("delete", key).run(ctx, checkKey(key), func(a *attempt) error { return r.store.Delete(a.ctx, key) })
 }
 
 func (r *retryingStore) Close() error { return r.store.Close() }

@@ -54,8 +54,8 @@ type Config struct {
 	Credentials map[string]string
 }
 
-// CheckKey refuses what could lead out of a store's root, or name one object in two ways.
-func CheckKey(key string) error {
+// checkKey refuses what could lead out of a store's root, or name one object in two ways.
+func checkKey(key string) error {
 	if key == "." || !fs.ValidPath(key) || strings.ContainsRune(key, 0) {
 		return Permanent(fmt.Errorf("%q is not a path inside the store", key))
 	}
@@ -68,7 +68,7 @@ func FolderPrefix(folder string) (string, error) {
 		return "", nil
 	}
 	folder = strings.TrimSuffix(folder, "/")
-	return folder + "/", CheckKey(folder)
+	return folder + "/", checkKey(folder)
 }
 
 // WriterFunc makes an io.Writer of a function.

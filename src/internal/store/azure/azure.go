@@ -21,28 +21,22 @@ import (
 // azureStore keeps block blobs under a prefix of a container.
 type azureStore struct {
 	bucket.Location
-	transport *http.Transport
+	bucket.Connections
 	container *container.Client
 }
 
-func (s *azureStore) blob(key string) (*blockblob.Client, error) {
-	return s.container.NewBlockBlobClient(s.Prefix + key), store.CheckKey(key)
+func (s *azureStore) blob(key string) *blockblob.Client {
+	return s.container.NewBlockBlobClient(s.Prefix + key)
 }
 
 func (s *azureStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
-	client, err := s.blob(key)
-	if err != nil {
-		return err
-	}
-	return bucket.PutInParts(ctx, &blobUpload{blob: client, id: rand.Text()}, s.explain, write)
+
+	return bucket.PutInParts(ctx, &blobUpload{blob: s.blob(key), id: rand.Text()}, s.explain, write)
 }
 
 func (s *azureStore) Get(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
-	client, err := s.blob(key)
-	if err != nil {
-		return nil, err
-	}
-	object, err := client.DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset}})
+
+	object, err := s.blob(key).DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset}})
 	switch refusal := refusalOf(err); {
 	case refusal.Code == "BlobNotFound":
 		return nil, store.ErrNotFound
@@ -56,46 +50,37 @@ func (s *azureStore) Get(ctx context.Context, key string, offset int64) (io.Read
 }
 
 func (s *azureStore) List(ctx context.Context, folder string) ([]string, error) {
-	found, err := s.NewListing(folder)
-	if err != nil {
-		return nil, err
-	}
-	pager := s.container.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{Prefix: &found.Prefix})
-	for marker := ""; pager.More(); {
-		page, err := pager.NextPage(ctx)
-		switch {
-		case err != nil:
-			return nil, s.explain(err)
-		case page.Segment == nil:
-			return nil, s.explain(bucket.ErrNoListing)
-		case marker != "" && marker == valueOf(page.NextMarker):
-			return nil, s.explain(bucket.ErrEndlessListing)
+	return s.ListFolder(folder, func(prefix string, visit func(string)) error {
+		pager := s.container.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{Prefix: &prefix})
+		for marker := ""; pager.More(); {
+			page, err := pager.NextPage(ctx)
+			switch {
+			case err != nil:
+				return s.explain(err)
+			case page.Segment == nil:
+				return s.explain(bucket.ErrNoListing)
+			case marker != "" && marker == valueOf(page.NextMarker):
+				return s.explain(bucket.ErrEndlessListing)
+			}
+			for _, object := range page.Segment.BlobItems {
+				visit(valueOf(object.Name))
+			}
+			for _, below := range page.Segment.BlobPrefixes {
+				visit(valueOf(below.Name))
+			}
+			marker = valueOf(page.NextMarker)
 		}
-		for _, object := range page.Segment.BlobItems {
-			found.Add(valueOf(object.Name))
-		}
-		for _, below := range page.Segment.BlobPrefixes {
-			found.Add(valueOf(below.Name))
-		}
-		marker = valueOf(page.NextMarker)
-	}
-	return found.Sorted(), nil
+		return nil
+	})
 }
 
 func (s *azureStore) Delete(ctx context.Context, key string) error {
-	client, err := s.blob(key)
-	if err != nil {
-		return err
-	}
-	if _, err = client.Delete(ctx, nil); refusalOf(err).Code == "BlobNotFound" {
+
+	_, err := s.blob(key).Delete(ctx, nil)
+	if refusalOf(err).Code == "BlobNotFound" {
 		return nil
 	}
 	return s.explain(err)
-}
-
-func (s *azureStore) Close() error {
-	s.transport.CloseIdleConnections()
-	return nil
 }
 
 func valueOf[T ~string](p *T) T {

@@ -58,7 +58,7 @@ func Open(_ context.Context, config store.Config) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &azureStore{Location: root, transport: transport, container: client}, nil
+	return &azureStore{Location: root, Connections: bucket.Connections{Transport: transport}, container: client}, nil
 }
 
 // findAccount reads a Secret or, without one, the variables of the Azure CLI.

@@ -39,7 +39,7 @@ func (a apiRefusal) Retryable() bool {
 	return a.Code == "Md5Mismatch" || a.Code == "InvalidBlockList" || a.Refusal.Retryable()
 }
 
-func (a apiRefusal) remedy() string {
+func (a apiRefusal) Remedy() string {
 	switch a.Code {
 	case "ContainerNotFound":
 		return "create the container, or check its name and the account"
@@ -57,15 +57,7 @@ func (a apiRefusal) remedy() string {
 }
 
 // explain replaces the SDK's dump of the exchange with the place, the store's own words and a remedy.
-func (s *azureStore) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	if refusal := refusalOf(err); refusal.Status != 0 {
-		return s.ExplainRefusal(refusal.Refusal, refusal.remedy(), refusal.Retryable())
-	}
-	return s.ExplainUnanswered(err, addressHint)
-}
+func (s *azureStore) explain(err error) error { return s.Explain(err, refusalOf(err), addressHint) }
 
 // explainedCredential gives a short reason when the SDK has no token.
 type explainedCredential struct {

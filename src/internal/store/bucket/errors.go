@@ -92,9 +92,29 @@ func TokenError(err error, a Refusal, remedy string) error {
 	return CredentialsError{err}
 }
 
-// ExplainUnanswered explains the error of a request to which the store gave no answer.
-func (l Location) ExplainUnanswered(err error, addressHint string) error {
-	if missing, ok := errors.AsType[CredentialsError](err); ok {
+// Answer is a Refusal as one store means it.
+type Answer interface {
+	fmt.Stringer
+	Answered() bool
+	Retryable() bool
+	Remedy() string
+}
+
+// Answered is false for the zero Refusal.
+func (a Refusal) Answered() bool { return a.Status != 0 }
+
+// Explain replaces a request's error with the place, the store's own words and a remedy. A refusal is Permanent unless
+// it is retryable. addressHint is what to check if the host's name is wrong.
+func (l Location) Explain(err error, a Answer, addressHint string) error {
+	missing, lacksCredentials := errors.AsType[CredentialsError](err)
+	switch {
+	case err == nil:
+		return nil
+	case a.Answered() && a.Retryable():
+		return fmt.Errorf("%s: %s; %s", l.place(), a, a.Remedy())
+	case a.Answered():
+		return store.Permanent(fmt.Errorf("%s: %s; %s", l.place(), a, a.Remedy()))
+	case lacksCredentials:
 		return fmt.Errorf("%s: %w", l.place(), missing)
 	}
 	return fmt.Errorf("%s: %w", l.place(), explainNetwork(err, addressHint))

@@ -59,6 +59,15 @@ func NewTransport(ca []byte) (*http.Transport, error) {
 	return transport, nil
 }
 
+// Connections gives a store its Close.
+type Connections struct{ Transport *http.Transport }
+
+// Close implements store.Store.
+func (c Connections) Close() error {
+	c.Transport.CloseIdleConnections()
+	return nil
+}
+
 // StoreClient sends the requests to a store.
 func StoreClient(transport http.RoundTripper) *http.Client {
 	return &http.Client{
@@ -91,36 +100,32 @@ func (t progressTransport) RoundTrip(request *http.Request) (*http.Response, err
 	ctx := request.Context()
 	if request.Body != nil && request.Body != http.NoBody {
 		request = request.Clone(ctx)
-		request.Body = withProgress(ctx, request.Body)
+		request.Body = progressBody{request.Body, ctx}
 	}
 	response, err := t.next.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
 	store.NoteProgress(ctx)
-	response.Body = withProgress(ctx, response.Body)
+	response.Body = progressBody{response.Body, ctx}
 	return response, nil
 }
 
 type progressBody struct {
 	io.ReadCloser
-	note func()
-}
-
-func withProgress(ctx context.Context, body io.ReadCloser) io.ReadCloser {
-	return progressBody{body, func() { store.NoteProgress(ctx) }}
+	ctx context.Context
 }
 
 func (b progressBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if n > 0 {
-		b.note()
+		store.NoteProgress(b.ctx)
 	}
 	return n, err
 }
 
 // explainNetwork cuts the error of a request that got no answer down to its cause, and adds a remedy.
-// suspect is what to check if the host's name is wrong.
+// addressHint is what to check if the host's name is wrong.
 func explainNetwork(err error, addressHint string) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err

@@ -3,7 +3,6 @@ package bucket
 
 import (
 	"cmp"
-	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -64,15 +63,6 @@ func (l Location) place() string {
 	return strings.TrimSuffix(l.scheme+"://"+l.Bucket+"/"+l.Prefix, "/") + " at " + cmp.Or(l.Endpoint, "AWS")
 }
 
-// ExplainRefusal returns the error for the store's refusal, which is Permanent unless retryable.
-func (l Location) ExplainRefusal(a Refusal, remedy string, retryable bool) error {
-	err := fmt.Errorf("%s: %s; %s", l.place(), a, remedy)
-	if retryable {
-		return err
-	}
-	return store.Permanent(err)
-}
-
 // CleanEndpoint checks an endpoint, and returns it with a scheme and without a final slash.
 func CleanEndpoint(endpoint string) (string, error) {
 	if endpoint = strings.TrimSpace(endpoint); endpoint == "" {
@@ -98,29 +88,19 @@ func IsLocalName(endpoint string) bool {
 	return !strings.Contains(host, ".") || strings.Contains(host+".", ".svc.")
 }
 
-// Listing gathers the pages of a List.
-type Listing struct {
-	// Prefix is what the whole keys in the folder begin with.
-	Prefix string
-	names  []string
-}
-
-// NewListing begins the listing of a folder.
-func (l Location) NewListing(folder string) (*Listing, error) {
+// ListFolder returns what store.Store's List does. list visits the whole keys of the objects and sub-folders under a prefix.
+func (l Location) ListFolder(folder string, list func(prefix string, visit func(key string)) error) ([]string, error) {
 	prefix, err := store.FolderPrefix(folder)
-	return &Listing{Prefix: l.Prefix + prefix}, err
-}
-
-// Add takes the whole key of an object or a sub-folder.
-func (l *Listing) Add(key string) {
-	// Consoles make an object with the folder's own name.
-	if name, ok := strings.CutPrefix(key, l.Prefix); ok && name != "" && name != "/" {
-		l.names = append(l.names, name)
+	if err != nil {
+		return nil, err
 	}
-}
-
-// Sorted returns the names as List does.
-func (l *Listing) Sorted() []string {
-	slices.Sort(l.names)
-	return slices.Compact(l.names)
+	var names []string
+	err = list(l.Prefix+prefix, func(key string) {
+		// Consoles make an object with the folder's own name.
+		if name, ok := strings.CutPrefix(key, l.Prefix+prefix); ok && name != "" && name != "/" {
+			names = append(names, name)
+		}
+	})
+	slices.Sort(names)
+	return slices.Compact(names), err
 }

@@ -64,9 +64,7 @@ type fileStore struct {
 }
 
 func (s *fileStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
-	if err := store.CheckKey(key); err != nil {
-		return err
-	}
+
 	root, err := s.createRoot()
 	if err != nil {
 		return s.explain(err)
@@ -216,9 +214,7 @@ func isAbsent(err error) bool {
 }
 
 func (s *fileStore) Get(_ context.Context, key string, offset int64) (io.ReadCloser, error) {
-	if err := store.CheckKey(key); err != nil {
-		return nil, err
-	}
+
 	var object io.ReadCloser
 	err := s.inRoot(func(root *os.Root) (err error) {
 		object, err = openAt(root, key, offset)
@@ -251,13 +247,9 @@ func openAt(root *os.Root, key string, offset int64) (io.ReadCloser, error) {
 }
 
 func (s *fileStore) List(_ context.Context, folder string) ([]string, error) {
-	prefix, err := store.FolderPrefix(folder)
-	if err != nil {
-		return nil, err
-	}
 	var names []string
-	err = s.inRoot(func(root *os.Root) error {
-		entries, err := fs.ReadDir(root.FS(), path.Clean(prefix))
+	err := s.inRoot(func(root *os.Root) error {
+		entries, err := fs.ReadDir(root.FS(), path.Clean(folder))
 		for _, entry := range entries {
 			name := entry.Name()
 			if entry.IsDir() {
@@ -272,9 +264,7 @@ func (s *fileStore) List(_ context.Context, folder string) ([]string, error) {
 }
 
 func (s *fileStore) Delete(_ context.Context, key string) error {
-	if err := store.CheckKey(key); err != nil {
-		return err
-	}
+
 	return s.inRoot(func(root *os.Root) error {
 		if err := s.remove(root, key); err != nil {
 			return err

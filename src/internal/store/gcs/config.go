@@ -37,7 +37,7 @@ func Open(ctx context.Context, config store.Config) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &gcsStore{Location: root, transport: transport, client: bucket.StoreClient(transport)}
+	s := &gcsStore{Location: root, Connections: bucket.Connections{Transport: transport}, client: bucket.StoreClient(transport)}
 	// A token source keeps its context for every renewal.
 	ctx = context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, bucket.IdentityClient(transport))
 	if config.Credentials != nil {
@@ -46,9 +46,9 @@ func Open(ctx context.Context, config store.Config) (store.Store, error) {
 			return nil, err
 		}
 		tokens := account.TokenSource(ctx)
-		s.identity = &tokenProvider{source: func() (oauth2.TokenSource, error) { return tokens, nil }}
+		s.identity = func() (oauth2.TokenSource, error) { return tokens, nil }
 	} else if !emulated {
-		s.identity = &tokenProvider{source: sync.OnceValues(func() (oauth2.TokenSource, error) { return defaultTokens(ctx) })}
+		s.identity = sync.OnceValues(func() (oauth2.TokenSource, error) { return defaultTokens(ctx) })
 	}
 	return s, nil
 }
@@ -123,16 +123,14 @@ func expectMetadataServer() {
 }
 
 // tokenProvider gives tokens. Its source is looked for on first use, as that may ask the network.
-type tokenProvider struct {
-	source func() (oauth2.TokenSource, error)
-}
+type tokenProvider func() (oauth2.TokenSource, error)
 
 // token returns when ctx ends. A token source takes no context, so it runs in a goroutine.
-func (i *tokenProvider) token(ctx context.Context) (*oauth2.Token, error) {
+func (find tokenProvider) token(ctx context.Context) (*oauth2.Token, error) {
 	var token *oauth2.Token
 	done := make(chan error, 1)
 	go func() {
-		source, err := i.source()
+		source, err := find()
 		if err == nil {
 			if token, err = source.Token(); err != nil {
 				err = bucket.TokenError(err, tokenRefusal(err),

@@ -36,9 +36,9 @@ func readRefusal(response *http.Response) error {
 	return refusal
 }
 
-func statusOf(err error) int {
+func refusalOf(err error) refusalError {
 	refusal, _ := errors.AsType[refusalError](err)
-	return refusal.Status
+	return refusal
 }
 
 func (r refusalError) Retryable() bool {
@@ -50,7 +50,7 @@ func (r refusalError) Retryable() bool {
 	return r.Refusal.Retryable() || r.Status == http.StatusBadRequest && strings.Contains(r.Message, "match calculated")
 }
 
-func (r refusalError) remedy() string {
+func (r refusalError) Remedy() string {
 	switch {
 	case r.Status == http.StatusNotFound:
 		return "create the bucket, or check its name and the endpoint"
@@ -61,12 +61,4 @@ func (r refusalError) remedy() string {
 }
 
 // explain gives an error the place, the store's own words and a remedy.
-func (s *gcsStore) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	if refusal, ok := errors.AsType[refusalError](err); ok {
-		return s.ExplainRefusal(refusal.Refusal, refusal.remedy(), refusal.Retryable())
-	}
-	return s.ExplainUnanswered(err, "the endpoint")
-}
+func (s *gcsStore) explain(err error) error { return s.Explain(err, refusalOf(err), "the endpoint") }

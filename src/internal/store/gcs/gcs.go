@@ -23,10 +23,10 @@ import (
 // gcsStore keeps objects under a prefix of a bucket.
 type gcsStore struct {
 	bucket.Location
-	transport *http.Transport
-	client    *http.Client
+	bucket.Connections
+	client *http.Client
 	// identity is nil for an emulator.
-	identity *tokenProvider
+	identity tokenProvider
 }
 
 // apiRequest is a request to a path below the endpoint.
@@ -90,18 +90,14 @@ func (s *gcsStore) call(ctx context.Context, r apiRequest) (apiResponse, error) 
 }
 
 func (s *gcsStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
-	if err := store.CheckKey(key); err != nil {
-		return err
-	}
+
 	upload := &objectUpload{store: s, name: s.Prefix + key}
 	defer upload.abort(ctx)
 	return bucket.PutInParts(ctx, upload, s.explain, write)
 }
 
 func (s *gcsStore) Get(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
-	if err := store.CheckKey(key); err != nil {
-		return nil, err
-	}
+
 	// To a client that does not accept gzip, Cloud Storage unpacks such an object and ignores Range.
 	header := http.Header{"Accept-Encoding": {"gzip"}}
 	if offset > 0 {
@@ -109,7 +105,7 @@ func (s *gcsStore) Get(ctx context.Context, key string, offset int64) (io.ReadCl
 	}
 	request := apiRequest{method: http.MethodGet, path: s.objectPath(key), query: url.Values{"alt": {"media"}}, header: header}
 	response, err := s.send(ctx, request) //nolint:bodyclose // The caller closes it.
-	switch status := statusOf(err); {
+	switch status := refusalOf(err).Status; {
 	case status == http.StatusNotFound:
 		return nil, cmp.Or(s.checkBucket(ctx), store.ErrNotFound)
 	case status == http.StatusRequestedRangeNotSatisfiable && offset > 0:
@@ -153,41 +149,32 @@ func (s *gcsStore) page(ctx context.Context, query url.Values) (listPage, error)
 }
 
 func (s *gcsStore) List(ctx context.Context, folder string) ([]string, error) {
-	found, err := s.NewListing(folder)
-	if err != nil {
-		return nil, err
-	}
-	query := url.Values{"prefix": {found.Prefix}, "delimiter": {"/"}}
-	for {
-		page, err := s.page(ctx, query)
-		if err != nil {
-			return nil, s.explain(err)
+	return s.ListFolder(folder, func(prefix string, visit func(string)) error {
+		query := url.Values{"prefix": {prefix}, "delimiter": {"/"}}
+		for {
+			page, err := s.page(ctx, query)
+			if err != nil {
+				return s.explain(err)
+			}
+			for _, object := range page.Items {
+				visit(object.Name)
+			}
+			for _, below := range page.Prefixes {
+				visit(below)
+			}
+			if page.NextPageToken == "" {
+				return nil
+			}
+			query.Set("pageToken", page.NextPageToken)
 		}
-		for _, object := range page.Items {
-			found.Add(object.Name)
-		}
-		for _, below := range page.Prefixes {
-			found.Add(below)
-		}
-		if page.NextPageToken == "" {
-			return found.Sorted(), nil
-		}
-		query.Set("pageToken", page.NextPageToken)
-	}
+	})
 }
 
 func (s *gcsStore) Delete(ctx context.Context, key string) error {
-	if err := store.CheckKey(key); err != nil {
-		return err
-	}
+
 	_, err := s.call(ctx, apiRequest{method: http.MethodDelete, path: s.objectPath(key)})
-	if statusOf(err) == http.StatusNotFound {
+	if refusalOf(err).Status == http.StatusNotFound {
 		return s.checkBucket(ctx)
 	}
 	return s.explain(err)
-}
-
-func (s *gcsStore) Close() error {
-	s.transport.CloseIdleConnections()
-	return nil
 }

@@ -77,7 +77,7 @@ func (u *objectUpload) send(ctx context.Context, part *bucket.Part, total string
 	reply, err := u.store.call(ctx, apiRequest{
 		method: http.MethodPut, path: u.path(), query: u.session, header: header, body: part.Reader(), size: part.Size(),
 	})
-	if status := statusOf(err); status == http.StatusNotFound || status == http.StatusGone {
+	if status := refusalOf(err).Status; status == http.StatusNotFound || status == http.StatusGone {
 		return reply, errors.New("the store has dropped the upload")
 	}
 	return reply, err

@@ -63,7 +63,7 @@ func Open(ctx context.Context, config store.Config) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &s3Store{Location: root.Location, unchecked: client, transport: transport}, nil
+	return &s3Store{Location: root.Location, unchecked: client, Connections: bucket.Connections{Transport: transport}}, nil
 }
 
 // proxySafeSigner leaves Accept-Encoding out of the signature, as the AWS CLI does. Cloud Storage and

@@ -51,7 +51,7 @@ func (a apiRefusal) Retryable() bool {
 	return a.Refusal.Retryable()
 }
 
-func (a apiRefusal) remedy() string {
+func (a apiRefusal) Remedy() string {
 	switch a.Code {
 	case "NoSuchBucket":
 		return "create the bucket, or check its name and the endpoint"
@@ -73,19 +73,7 @@ func (a apiRefusal) remedy() string {
 }
 
 // explain replaces the SDK's long chain with the place, the store's own words and a remedy.
-func (s *s3Store) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	if refusal := refusalOf(err); refusal.Status != 0 {
-		return s.explainRefusal(refusal)
-	}
-	return s.ExplainUnanswered(err, addressHint)
-}
-
-func (s *s3Store) explainRefusal(a apiRefusal) error {
-	return s.ExplainRefusal(a.Refusal, a.remedy(), a.Retryable())
-}
+func (s *s3Store) explain(err error) error { return s.Explain(err, refusalOf(err), addressHint) }
 
 // explainedCredentials gives a short reason when the SDK has no credentials.
 type explainedCredentials struct {

@@ -19,7 +19,7 @@ import (
 // s3Store keeps objects under a prefix of a bucket.
 type s3Store struct {
 	bucket.Location
-	transport *http.Transport
+	bucket.Connections
 	unchecked *s3.Client
 	checked   atomic.Pointer[s3.Client]
 }
@@ -35,7 +35,7 @@ func (s *s3Store) client(ctx context.Context) (*s3.Client, error) {
 		refusal := refusalOf(err)
 		switch {
 		case refusal.Status == http.StatusNotFound:
-			return nil, s.explainRefusal(noSuchBucket)
+			return nil, s.Explain(err, noSuchBucket, addressHint)
 		case refusal.Status == 0 || refusal.Retryable():
 			return nil, s.explain(err)
 		case refusal.region != "":
@@ -47,31 +47,22 @@ func (s *s3Store) client(ctx context.Context) (*s3.Client, error) {
 	return client, nil
 }
 
-// object returns a client and the whole key of an object.
-func (s *s3Store) object(ctx context.Context, key string) (*s3.Client, *string, error) {
-	if err := store.CheckKey(key); err != nil {
-		return nil, nil, err
-	}
-	client, err := s.client(ctx)
-	return client, aws.String(s.Prefix + key), err
-}
-
 func (s *s3Store) Put(ctx context.Context, key string, write func(io.Writer) error) error {
-	client, name, err := s.object(ctx, key)
+	client, err := s.client(ctx)
 	if err != nil {
 		return err
 	}
-	upload := &objectUpload{store: s, client: client, key: name}
+	upload := &objectUpload{store: s, client: client, key: new(s.Prefix + key)}
 	defer upload.abort(ctx)
 	return bucket.PutInParts(ctx, upload, s.explain, write)
 }
 
 func (s *s3Store) Get(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
-	client, name, err := s.object(ctx, key)
+	client, err := s.client(ctx)
 	if err != nil {
 		return nil, err
 	}
-	input := &s3.GetObjectInput{Bucket: &s.Bucket, Key: name}
+	input := &s3.GetObjectInput{Bucket: &s.Bucket, Key: new(s.Prefix + key)}
 	if offset > 0 {
 		input.Range = aws.String(fmt.Sprintf("bytes=%d-", offset))
 	}
@@ -80,7 +71,7 @@ func (s *s3Store) Get(ctx context.Context, key string, offset int64) (io.ReadClo
 	case refusal.Code == "NoSuchKey":
 		return nil, store.ErrNotFound
 	case refusal.Code == "AccessDenied":
-		return nil, s.missingOrDenied(ctx, *name, err)
+		return nil, s.missingOrDenied(ctx, *input.Key, err)
 	case refusal.Status == http.StatusRequestedRangeNotSatisfiable && offset > 0:
 		return http.NoBody, nil
 	case err != nil:
@@ -105,14 +96,7 @@ func (s *s3Store) missingOrDenied(ctx context.Context, name string, denial error
 }
 
 func (s *s3Store) List(ctx context.Context, folder string) ([]string, error) {
-	found, err := s.NewListing(folder)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.list(ctx, found.Prefix, found.Add); err != nil {
-		return nil, err
-	}
-	return found.Sorted(), nil
+	return s.ListFolder(folder, func(prefix string, visit func(string)) error { return s.list(ctx, prefix, visit) })
 }
 
 // list visits the whole keys that begin with prefix, each up to its next slash.
@@ -155,18 +139,13 @@ func checkPage(page *s3.ListObjectsV2Output, token string) error {
 }
 
 func (s *s3Store) Delete(ctx context.Context, key string) error {
-	client, name, err := s.object(ctx, key)
+	client, err := s.client(ctx)
 	if err != nil {
 		return err
 	}
-	_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: name})
+	_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: new(s.Prefix + key)})
 	if refusalOf(err).Code == "NoSuchKey" {
 		return nil
 	}
 	return s.explain(err)
-}
-
-func (s *s3Store) Close() error {
-	s.transport.CloseIdleConnections()
-	return nil
 }
