@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/roots"
 	"github.com/holdfast-db/holdfast/src/internal/version"
 )
@@ -75,7 +76,9 @@ func newRoot(out *console) *cobra.Command {
 	}
 	root.AddCommand(
 		newBackup(out), newRestore(out), newList(out), newVerify(out), newExport(out),
-		newPrune(out), newPin(out), newUnpin(out), newJob(out), newInstance(out),
+		newPrune(out), newJob(out), newInstance(out),
+		newPinning(out, "pin", "Keep a backup until it is unpinned", "Pinned", (*repository.Repository).Pin),
+		newPinning(out, "unpin", "Release a pinned or held backup to retention", "Unpinned", (*repository.Repository).Unpin),
 	)
 	return root
 }

@@ -11,14 +11,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
-func newPin(out *console) *cobra.Command {
-	return newPinning(out, "pin", "Keep a backup until it is unpinned", "Pinned", (*repository.Repository).Pin)
-}
-
-func newUnpin(out *console) *cobra.Command {
-	return newPinning(out, "unpin", "Release a pinned or held backup to retention", "Unpinned", (*repository.Repository).Unpin)
-}
-
 func newPinning(out *console, verb, short, done string, change func(*repository.Repository, context.Context, string) error) *cobra.Command {
 	var (
 		from repositoryFlags

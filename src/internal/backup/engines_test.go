@@ -105,7 +105,7 @@ func (f *fixture) databases(prefix string) (names []string) {
 	return names
 }
 
-// keepScratch has trials take turns on a scratch server that stays up, as one takes seconds to start.
+// keepScratch has verifications take turns on a scratch server that stays up, as one takes seconds to start.
 func (f *fixture) keepScratch() {
 	if _, already := f.opts.Verification.Scratch.(keptStarter); !already {
 		f.opts.Verification.Scratch = keptStarter{f.opts.Verification.Scratch}

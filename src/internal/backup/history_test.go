@@ -218,9 +218,9 @@ func TestAnotherRunIsSweptOnlyOnceItHasExpired(t *testing.T) {
 
 	f.backUp()
 	require.NoError(t, f.Repository.Sweep(t.Context(), "", time.Now().Add(6*time.Hour)))
-	assert.DirExists(t, filepath.Join(f.dir, other.ID()))
+	assert.DirExists(t, filepath.Join(f.dir, other.ID))
 	require.NoError(t, f.Repository.Sweep(t.Context(), "", time.Now().Add(8*time.Hour)))
-	assert.NoDirExists(t, filepath.Join(f.dir, other.ID()))
+	assert.NoDirExists(t, filepath.Join(f.dir, other.ID))
 
 	unstarted := filepath.Join(f.dir, "20200101T000000Z-000000")
 	require.NoError(t, os.Mkdir(unstarted, 0o750))

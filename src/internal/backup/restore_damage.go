@@ -23,10 +23,6 @@ type damageLog struct {
 	found map[string]repository.DamageError
 }
 
-func newDamageLog(reader *repository.Reader) *damageLog {
-	return &damageLog{reader: reader, found: map[string]repository.DamageError{}}
-}
-
 func (d *damageLog) Read(ctx context.Context, name string, read func(io.Reader) error) error {
 	err := d.reader.Read(ctx, name, read)
 	if damage, ok := errors.AsType[repository.DamageError](err); ok {
@@ -43,23 +39,22 @@ func (d *damageLog) objects() []string { return slices.Sorted(maps.Keys(d.found)
 // search reads all that the restore needs, so that the next load meets no more damage.
 func (d *damageLog) search(ctx context.Context, r *restoreState, opts RestoreOptions, work engine.Work) error {
 	wantedChunks := map[string]bool{}
-	for _, db := range r.databases {
-		for _, t := range db.Tables {
+	want := func(tables []engine.Table, wanted bool) {
+		for _, t := range tables {
 			for _, chunk := range t.Chunks {
-				wantedChunks[chunk] = false
+				wantedChunks[chunk] = wanted
 			}
 		}
+	}
+	for _, db := range r.databases {
+		want(db.Tables, false)
 	}
 	for _, m := range r.databaseMoves {
 		tables, err := m.db.Select(opts.Tables)
 		if err != nil {
 			return err
 		}
-		for _, t := range tables {
-			for _, chunk := range t.Chunks {
-				wantedChunks[chunk] = true
-			}
-		}
+		want(tables, true)
 	}
 	all, err := d.reader.FindDamage(ctx, func(name string) bool {
 		wanted, isChunk := wantedChunks[name]

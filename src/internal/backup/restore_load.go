@@ -8,6 +8,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
 // staging is the databases of a restore that are being loaded, and have not been put in place.
@@ -36,7 +37,7 @@ func (m databaseMove) failed(err error) error {
 
 // restoreAll loads every database, and then puts each in place.
 func (s Service) restoreAll(ctx context.Context, r *restoreState, opts RestoreOptions) error {
-	damage := newDamageLog(r.reader)
+	damage := &damageLog{reader: r.reader, found: map[string]repository.DamageError{}}
 	st, err := s.loadAroundDamage(ctx, r, opts, damage)
 	defer st.close()
 	if err != nil {

@@ -194,10 +194,10 @@ func (r *run) write(ctx context.Context, lock engine.Lock) (repository.Identitie
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 		defer cancel()
 		if err := w.Abandon(cleanup); err != nil {
-			r.Work.Warn(fault.CleanupFailed, "the next run will sweep what this one wrote in %s: %v", w.ID(), err)
+			r.Work.Warn(fault.CleanupFailed, "the next run will sweep what this one wrote in %s: %v", w.ID, err)
 		}
 	}
-	return w.RunKey(), err
+	return w.RunKey, err
 }
 
 func (r *run) dumpAndCommit(ctx context.Context, w *repository.Writer, lock engine.Lock) error {
@@ -211,8 +211,8 @@ func (r *run) dumpAndCommit(ctx context.Context, w *repository.Writer, lock engi
 	r.warnOfUnmatchedPatterns(databases)
 	r.warnOfOmittedRows(databases)
 	// Without the lock, another run may have taken ours for dead and swept it.
-	if err := lock.Check(ctx); err != nil {
-		return err
+	if err := lock.Ping(ctx); err != nil {
+		return fmt.Errorf("lost the session that held the lock: %w", err)
 	}
 	m, err := w.Commit(ctx, r.Catalog.WithOtherWriters(repository.Manifest{
 		Engine: r.Source.Engine, Source: *r.Server, OnDemand: r.OnDemand, MaxAgeSeconds: int64(r.MaxAge.Seconds()),
@@ -233,10 +233,8 @@ func (r *run) dump(ctx context.Context, name string, sink repository.Sink) (engi
 		}
 		r.Work.Log.Warn("starting over", "database", name, "cause", err.Error())
 		sink.Discard(ctx)
-		select {
-		case <-ctx.Done():
+		if !engine.Pause(ctx, dumpPause<<(try-1)) {
 			return db, fmt.Errorf("%w, after: %v", context.Cause(ctx), err) //nolint:errorlint // the reason is the first
-		case <-time.After(dumpPause << (try - 1)):
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,18 +107,12 @@ func optionsOf(parameters map[string]string) (map[string]string, error) {
 	if err := checkOneOf("channel_binding", parameters["channel_binding"], []string{"disable", "prefer", "require"}); err != nil {
 		return nil, err
 	}
-	var options map[string]string
-	for name, value := range map[string]string{
+	options := map[string]string{
 		"connect_timeout": timeout, "target_session_attrs": attrs, "options": parameters["options"],
 		"channel_binding": parameters["channel_binding"], "sslsni": parameters["sslsni"],
-	} {
-		if value == "" {
-			continue
-		}
-		if options == nil {
-			options = map[string]string{}
-		}
-		options[name] = value
+	}
+	if maps.DeleteFunc(options, func(_, value string) bool { return value == "" }); len(options) == 0 {
+		return nil, nil
 	}
 	return options, nil
 }

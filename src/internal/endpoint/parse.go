@@ -6,9 +6,11 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -165,24 +167,17 @@ func (e *Endpoint) setHosts(list string) error {
 	if err != nil || hosts == nil {
 		return err
 	}
-	if port, ok := sharedPort(hosts); ok && port == 0 {
-		port, _ = sharedPort(e.Hosts)
+	if old := distinctPorts(e.Hosts); len(old) == 1 && slices.Equal(distinctPorts(hosts), []int{0}) {
 		for i := range hosts {
-			hosts[i].Port = port
+			hosts[i].Port = old[0]
 		}
 	}
 	e.Hosts = hosts
 	return nil
 }
 
-func sharedPort(hosts []Host) (port int, ok bool) {
-	for i, host := range hosts {
-		if i > 0 && host.Port != port {
-			return 0, false
-		}
-		port = host.Port
-	}
-	return port, true
+func distinctPorts(hosts []Host) []int {
+	return collect.Distinct(collect.Map(hosts, func(h Host) int { return h.Port }))
 }
 
 // setPorts takes one port for all hosts, or one for each.

@@ -6,10 +6,10 @@ import (
 	"crypto/x509"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -80,11 +80,7 @@ func readSecret(c Connection) (secret, error) {
 
 // first returns the first of keys that has a value.
 func (s secret) first(keys []string) string {
-	i := slices.IndexFunc(keys, func(key string) bool { return s.trimmed(key) != "" })
-	if i < 0 {
-		return ""
-	}
-	return keys[i]
+	return cmp.Or(collect.Filter(keys, func(key string) bool { return s.trimmed(key) != "" })...)
 }
 
 func (s secret) trimmed(key string) string { return strings.TrimSpace(PlainText(s.values[key])) }

@@ -154,15 +154,15 @@ type Restored struct {
 	Displaced []string `json:"displaced,omitempty"`
 }
 
-// Mark records on the target that a restore has been done.
+// Mark records on the target that a restore has been done. It is part of the stored format.
 type Mark struct {
 	// Key names the restore, in one word.
-	Key      string
-	BackupID string
+	Key      string `json:"key"`
+	BackupID string `json:"backup"`
 	// Last is set on the last database of the restore.
-	Last bool
+	Last bool `json:"complete"`
 	// Database is where Marks found it.
-	Database string
+	Database string `json:"-"`
 }
 
 // ScratchOptions place a scratch server.

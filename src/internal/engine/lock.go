@@ -32,11 +32,3 @@ type Lock struct {
 	// Release ends the session.
 	Release func()
 }
-
-// Check fails if the lock has been lost.
-func (l Lock) Check(ctx context.Context) error {
-	if err := l.Ping(ctx); err != nil {
-		return fmt.Errorf("lost the session that held the lock: %w", err)
-	}
-	return nil
-}

@@ -7,8 +7,11 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/collect"
 )
 
+// Few is how many items Some lists.
+const Few = 5
+
 // Some lists the first few items for a message, and counts the rest.
-func Some[T any](items []T) string { return UpTo(5, items) }
+func Some[T any](items []T) string { return UpTo(Few, items) }
 
 // UpTo lists at most that many items, and counts the rest.
 func UpTo[T any](most int, items []T) string {

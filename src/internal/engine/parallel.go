@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -37,4 +38,14 @@ func Each[S, T any](ctx context.Context, sessions []S, items []T, work func(cont
 		})
 	}
 	return group.Wait()
+}
+
+// Pause reports whether the time passed before ctx ended.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }

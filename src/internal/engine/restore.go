@@ -93,10 +93,8 @@ func WaitForSessions[B fmt.Stringer](ctx context.Context, opts RestoreOptions, w
 			told = time.Now()
 			opts.Log.Warn("waiting for sessions to end", "in", what, "sessions", Some(blockers))
 		}
-		select {
-		case <-ctx.Done():
+		if !Pause(ctx, 5*blockerPoll) {
 			return fmt.Errorf("%s is in use by %s: %w", what, Some(blockers), context.Cause(ctx))
-		case <-time.After(5 * blockerPoll):
 		}
 	}
 }

@@ -3,8 +3,10 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -39,4 +41,33 @@ func (w Work) Warn(reason fault.Reason, format string, args ...any) {
 	if w.Warnings == nil || w.Warnings.add(p) {
 		w.Log.Warn(p.Message, "reason", string(reason))
 	}
+}
+
+// Notes gathers warnings that differ only in a name, so that a thousand tables give one warning.
+// It is safe for concurrent use.
+type Notes struct {
+	mu    sync.Mutex
+	names map[fault.Problem][]string
+	order []fault.Problem
+}
+
+// Add adds a name to the warning with this message.
+func (n *Notes) Add(reason fault.Reason, message, name string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.names == nil {
+		n.names = map[fault.Problem][]string{}
+	}
+	p := fault.Problem{Reason: reason, Message: message}
+	n.order, n.names[p] = collect.Distinct(append(n.order, p)), append(n.names[p], strings.ToValidUTF8(name, "?"))
+}
+
+// Flush gives the warnings, each after the prefix and with at most that many names.
+func (n *Notes) Flush(work Work, prefix string, most int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, p := range n.order {
+		work.Warn(p.Reason, "%s%s: %s", prefix, p.Message, UpTo(most, slices.Compact(slices.Sorted(slices.Values(n.names[p])))))
+	}
+	n.order, n.names = nil, nil
 }

@@ -52,7 +52,7 @@ const (
 	Incomplete Reason = "Incomplete"
 )
 
-// Reasons of verdicts, besides those in package
+// Reasons of verdicts, besides those above.
 const (
 	RowsMatch     Reason = "RowsMatch"
 	ChecksumOnly  Reason = "ChecksumOnly"

@@ -134,6 +134,29 @@ func (r *Repository) describe(ctx context.Context, id string) (*Backup, error) {
 
 // readRecords asks for each file by name, so that a listing that was cut short cannot lose a pin.
 func (r *Repository) readRecords(ctx context.Context, id string) (*Backup, error) {
+	b, err := r.readManifest(ctx, id)
+	if b == nil {
+		return nil, err
+	}
+	b.Objects = nil
+	data, found, err := r.get(ctx, path.Join(id, verdictFile), maxRecordBytes)
+	if err != nil {
+		return nil, err
+	} else if found && b.Refused == nil {
+		b.Verdict, b.Refused = parseVerdict(data, id)
+	}
+	if _, b.Pinned, err = r.get(ctx, path.Join(id, pinFile), maxRecordBytes); err != nil {
+		return nil, err
+	}
+	if data, found, err = r.get(ctx, path.Join(id, holdFile), maxRecordBytes); found {
+		b.Hold = &Hold{}
+		_ = json.Unmarshal(data, b.Hold) // a hold holds, whatever it says
+	}
+	return b, err
+}
+
+// readManifest returns a backup with only its Manifest or Refused, and nil if the folder holds none.
+func (r *Repository) readManifest(ctx context.Context, id string) (*Backup, error) {
 	data, found, err := r.get(ctx, path.Join(id, manifestFile), maxManifestBytes)
 	if err != nil {
 		return nil, err
@@ -147,21 +170,7 @@ func (r *Repository) readRecords(ctx context.Context, id string) (*Backup, error
 	if b.Refused != nil {
 		b.ID, b.Time = id, timeOf(id).Add(time.Second) // an ID's time is rounded down
 	}
-	b.Objects = nil
-
-	if data, found, err = r.get(ctx, path.Join(id, verdictFile), maxRecordBytes); err != nil {
-		return nil, err
-	} else if found && b.Refused == nil {
-		b.Verdict, b.Refused = parseVerdict(data, id)
-	}
-	if _, b.Pinned, err = r.get(ctx, path.Join(id, pinFile), maxRecordBytes); err != nil {
-		return nil, err
-	}
-	if data, found, err = r.get(ctx, path.Join(id, holdFile), maxRecordBytes); found {
-		b.Hold = &Hold{}
-		_ = json.Unmarshal(data, b.Hold) // a hold holds, whatever it says
-	}
-	return b, err
+	return b, nil
 }
 
 var errManifestLost = fmt.Errorf("its %s is missing, though its run had finished and its data is there", manifestFile)

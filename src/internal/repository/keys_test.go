@@ -66,8 +66,8 @@ func TestPostQuantumRecipientsGetARunKeyOfTheirKind(t *testing.T) {
 	_, err = w.Commit(t.Context(), Manifest{Engine: "postgres", Source: engine.Info{Identity: "1"}}, []engine.Database{{Name: "orders", Time: epoch}})
 	require.NoError(t, err)
 
-	for _, identities := range []Identities{w.RunKey(), {key}} {
-		reader, err := r.Open(t.Context(), w.ID(), identities)
+	for _, identities := range []Identities{w.RunKey, {key}} {
+		reader, err := r.Open(t.Context(), w.ID, identities)
 		require.NoError(t, err)
 		require.NoError(t, reader.Read(t.Context(), name, func(plain io.Reader) error {
 			data, err := io.ReadAll(plain)

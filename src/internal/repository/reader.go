@@ -9,7 +9,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"filippo.io/age"
 
@@ -29,21 +28,16 @@ type Reader struct {
 
 // Open reads a backup's manifest.
 func (r *Repository) Open(ctx context.Context, id string, identities Identities) (*Reader, error) {
-	data, found, err := r.get(ctx, path.Join(id, manifestFile), maxManifestBytes)
-	if err != nil {
+	b, err := r.readManifest(ctx, id)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if !found {
-		if lost, _ := r.hasLostManifest(ctx, id); lost {
-			return nil, Backup{Manifest: Manifest{ID: id}, Refused: errManifestLost}.Refusal()
-		}
+	case b == nil:
 		return nil, fault.Errorf(fault.NoBackup, "the repository has no backup %s", id)
+	case b.Refused != nil:
+		return nil, b.Refusal()
 	}
-	m, err := ParseManifest(data, id, time.Now())
-	if err != nil {
-		return nil, Backup{Manifest: Manifest{ID: id}, Refused: err}.Refusal()
-	}
-	return &Reader{m, r, identities, collect.ToMap(m.Objects, func(o Object) (string, Object) { return o.Name, o })}, nil
+	return &Reader{b.Manifest, r, identities, collect.ToMap(b.Objects, func(o Object) (string, Object) { return o.Name, o })}, nil
 }
 
 // Describe returns the backup's databases. This is where a missing key shows.

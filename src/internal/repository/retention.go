@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -131,10 +132,7 @@ func keepByCount(own Catalog, count int, keep func(Backup, string)) {
 }
 
 func keepByAge(own Catalog, p Policy, keep func(Backup, string)) {
-	location := p.Location
-	if location == nil {
-		location = time.UTC
-	}
+	location := cmp.Or(p.Location, time.UTC)
 	layout := func(layout string) func(time.Time) string {
 		return func(t time.Time) string { return t.Format(layout) }
 	}

@@ -23,12 +23,14 @@ const longestRun = 7 * 24 * time.Hour
 
 // Writer writes one backup.
 type Writer struct {
+	ID string
+	// RunKey opens this backup, and is stored nowhere.
+	RunKey Identities
+
 	repository *Repository
-	id         string
 	started    time.Time
 	names      []string
 	recipients []age.Recipient
-	runKey     Identities
 
 	mu      sync.Mutex
 	objects map[string]Object
@@ -37,23 +39,17 @@ type Writer struct {
 // Begin starts a backup. lock is the scope of the lock that the run holds; ctx's deadline is the run's.
 func (r *Repository) Begin(ctx context.Context, lock string, recipients Recipients) (*Writer, error) {
 	now := time.Now().UTC()
-	w := &Writer{repository: r, id: newID(now), started: now, names: recipients.names, objects: map[string]Object{}}
+	w := &Writer{repository: r, ID: newID(now), started: now, names: recipients.names, objects: map[string]Object{}}
 	var err error
-	if w.recipients, w.runKey, err = recipients.withRunKey(); err != nil {
+	if w.recipients, w.RunKey, err = recipients.withRunKey(); err != nil {
 		return nil, err
 	}
 	expires, ok := ctx.Deadline()
 	if !ok {
 		expires = now.Add(longestRun)
 	}
-	return w, putRecord(ctx, r, w.id, startFile, start{now, lock, expires.Add(clockSkew).UTC()})
+	return w, putRecord(ctx, r, w.ID, startFile, start{now, lock, expires.Add(clockSkew).UTC()})
 }
-
-// ID returns the backup's ID.
-func (w *Writer) ID() string { return w.id }
-
-// RunKey opens this backup, and is stored nowhere.
-func (w *Writer) RunKey() Identities { return w.runKey }
 
 // Database returns the sink for the backup's nth database.
 func (w *Writer) Database(n int) Sink { return Sink{w, fmt.Sprintf("%d-", n)} }
@@ -62,11 +58,6 @@ func (w *Writer) Database(n int) Sink { return Sink{w, fmt.Sprintf("%d-", n)} }
 type Sink struct {
 	writer *Writer
 	prefix string
-}
-
-// Put implements engine.Sink.
-func (s Sink) Put(ctx context.Context, name string, write func(io.Writer) error) (string, error) {
-	return s.writer.put(ctx, s.prefix+name, write)
 }
 
 // Discard drops what has been put, before a database is dumped again. An object that the store will
@@ -78,15 +69,17 @@ func (s Sink) Discard(ctx context.Context) {
 	for name := range w.objects {
 		if strings.HasPrefix(name, s.prefix) {
 			delete(w.objects, name)
-			_ = w.repository.store.Delete(ctx, path.Join(w.id, name))
+			_ = w.repository.store.Delete(ctx, path.Join(w.ID, name))
 		}
 	}
 }
 
-func (w *Writer) put(ctx context.Context, name string, write func(io.Writer) error) (string, error) {
-	name = storedName(name, len(w.recipients) > 0)
+// Put implements engine.Sink.
+func (s Sink) Put(ctx context.Context, name string, write func(io.Writer) error) (string, error) {
+	w := s.writer
+	name = storedName(s.prefix+name, len(w.recipients) > 0)
 	var stored *digest
-	err := w.repository.store.Put(ctx, path.Join(w.id, name), func(to io.Writer) error {
+	err := w.repository.store.Put(ctx, path.Join(w.ID, name), func(to io.Writer) error {
 		stored = newDigest()
 		return encode(io.MultiWriter(to, stored), w.recipients, write)
 	})
@@ -102,13 +95,13 @@ func (w *Writer) put(ctx context.Context, name string, write func(io.Writer) err
 // Commit writes the contents and then the manifest. The caller gives what it knows of the source in m.
 func (w *Writer) Commit(ctx context.Context, m Manifest, databases []engine.Database) (Manifest, error) {
 	var err error
-	m.Contents, err = w.put(ctx, "contents.json", func(to io.Writer) error {
-		return json.NewEncoder(to).Encode(Contents{w.id, databases})
+	m.Contents, err = Sink{writer: w}.Put(ctx, "contents.json", func(to io.Writer) error {
+		return json.NewEncoder(to).Encode(Contents{w.ID, databases})
 	})
 	if err != nil {
 		return m, err
 	}
-	m.Format, m.ID, m.Writer, m.Recipients = Format, w.id, version.Version, append([]string{}, w.names...)
+	m.Format, m.ID, m.Writer, m.Recipients = Format, w.ID, version.Version, append([]string{}, w.names...)
 	m.Seconds = int64(time.Since(w.started).Round(time.Second).Seconds())
 	for _, d := range databases {
 		m.Databases = append(m.Databases, Total{d.Name, len(d.Tables), d.Rows(), d.Bytes, new(d.DisplacedRows())})
@@ -117,10 +110,10 @@ func (w *Writer) Commit(ctx context.Context, m Manifest, databases []engine.Data
 	for _, name := range slices.Sorted(maps.Keys(w.objects)) {
 		m.Objects, m.Bytes = append(m.Objects, w.objects[name]), m.Bytes+w.objects[name].Size
 	}
-	return m, putRecord(ctx, w.repository, w.id, manifestFile, m)
+	return m, putRecord(ctx, w.repository, w.ID, manifestFile, m)
 }
 
 // Abandon removes a backup that was not committed. What it cannot remove is swept later.
 func (w *Writer) Abandon(ctx context.Context) error {
-	return w.repository.remove(ctx, w.id)
+	return w.repository.remove(ctx, w.ID)
 }

@@ -111,13 +111,8 @@ func (r Remote) dial(ctx context.Context) (net.Conn, error) {
 	defer cancel()
 	for {
 		conn, err := new(net.Dialer).DialContext(ctx, "unix", filepath.Join(r.SocketDir, controlSocket))
-		if err == nil {
-			return conn, nil
-		}
-		select {
-		case <-ctx.Done():
-			return nil, err
-		case <-time.After(100 * time.Millisecond):
+		if err == nil || !engine.Pause(ctx, 100*time.Millisecond) {
+			return conn, err
 		}
 	}
 }

@@ -104,7 +104,7 @@ func (r *reconciler) sourceOf(ctx context.Context, s reconcileState) (*source, e
 	case s.done():
 		return nil, nil
 	case ref == "":
-		return inlineSource(s.DatabaseRestore), nil
+		return newSource(s.DatabaseRestore, nil), nil
 	case !r.backupKindEnabled:
 		return nil, nil
 	}
@@ -112,7 +112,7 @@ func (r *reconciler) sourceOf(ctx context.Context, s reconcileState) (*source, e
 	if err := r.client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: ref}, referencedBackup); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	return referencedSource(s.DatabaseRestore, referencedBackup), nil
+	return newSource(s.DatabaseRestore, referencedBackup), nil
 }
 
 func (r *reconciler) start(ctx context.Context, s reconcileState) (found findings, err error) {

@@ -19,27 +19,15 @@ type source struct {
 	pod        v1alpha1.Pod
 }
 
-func inlineSource(r *v1alpha1.DatabaseRestore) *source {
-	from := r.Spec.From
-	return &source{
-		destination: *from.Destination,
-		namespace:   cmp.Or(from.Namespace, r.Namespace),
-		name:        string(from.Name),
-		clusterRef:  r.Spec.ClusterRef,
-		connection:  r.Spec.Connection,
-		pod:         r.Spec.Pod,
+// newSource takes nil for a restore that refers to no DatabaseBackup.
+func newSource(r *v1alpha1.DatabaseRestore, referencedBackup *v1alpha1.DatabaseBackup) *source {
+	s := &source{clusterRef: r.Spec.ClusterRef, connection: r.Spec.Connection, pod: r.Spec.Pod}
+	if from := r.Spec.From; referencedBackup == nil {
+		s.destination, s.namespace, s.name = *from.Destination, cmp.Or(from.Namespace, r.Namespace), string(from.Name)
+		return s
 	}
-}
-
-func referencedSource(r *v1alpha1.DatabaseRestore, referencedBackup *v1alpha1.DatabaseBackup) *source {
-	s := &source{
-		destination: referencedBackup.Spec.Destination,
-		namespace:   referencedBackup.Namespace,
-		name:        referencedBackup.Name,
-		clusterRef:  r.Spec.ClusterRef,
-		connection:  r.Spec.Connection,
-		pod:         controller.Overlay(referencedBackup.Spec.Pod, r.Spec.Pod),
-	}
+	s.destination, s.namespace, s.name = referencedBackup.Spec.Destination, referencedBackup.Namespace, referencedBackup.Name
+	s.pod = controller.Overlay(referencedBackup.Spec.Pod, r.Spec.Pod)
 	if usesBackupTarget(r) {
 		s.clusterRef, s.connection = referencedBackup.Spec.ClusterRef, referencedBackup.Spec.Connection
 	}

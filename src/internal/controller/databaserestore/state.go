@@ -38,7 +38,7 @@ func (s reconcileState) done() bool { return s.Status.CompletionTime != nil }
 // editing it must not set off a restore that stalled long ago.
 func (s reconcileState) inputsDigest() string {
 	changeable := v1alpha1.DatabaseRestoreSpec{Pod: s.Spec.Pod, Disconnect: s.Spec.Disconnect}
-	// HasActiveRun out the default changes nothing, and so starts no try.
+	// Spelling out the default changes nothing, and so starts no try.
 	if s.Spec.OnError == v1alpha1.OnErrorContinue {
 		changeable.OnError = s.Spec.OnError
 	}

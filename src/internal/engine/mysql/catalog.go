@@ -34,7 +34,7 @@ func listRelations(ctx context.Context, c *session, database string) ([]relation
 			relations = append(relations, relation{row[0], row[1], row[2]})
 		}
 	}
-	slices.SortFunc(relations, func(a, b relation) int { return strings.Compare(a.name, b.name) })
+	slices.SortFunc(relations, byName)
 	return relations, err
 }
 

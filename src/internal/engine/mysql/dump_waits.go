@@ -47,12 +47,7 @@ func (d *dump) reportingWaits(ctx context.Context, waiter *session, work func() 
 func (d *dump) watch(ctx context.Context, waiter string, ours []string) (blockedBy string) {
 	var c *session
 	var lastLogged time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return blockedBy
-		case <-time.After(waitPoll):
-		}
+	for engine.Pause(ctx, waitPoll) {
 		if c == nil {
 			var err error
 			if c, err = d.server.open(ctx, ""); err != nil {
@@ -70,6 +65,7 @@ func (d *dump) watch(ctx context.Context, waiter string, ours []string) (blocked
 		}
 		blockedBy = now
 	}
+	return blockedBy
 }
 
 // waitsFor names the sessions that hold what the waiter waits for, or returns "" if it does not wait.

@@ -56,6 +56,7 @@ type restore struct {
 	createsTarget bool
 
 	deviations deviations
+	notes      engine.Notes
 	// sourceRows is how many rows the restored tables had, and lostRows how many of them did not load.
 	sourceRows, lostRows int64
 }
@@ -95,7 +96,7 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 		return nil, fault.Errorf(fault.InvalidInput, "database %q is not one to restore into; restore under another name", name)
 	}
 	opts.KeepGoing = opts.KeepGoing || opts.Scratch
-	r := &restore{server: s, source: from, opts: opts}
+	r := &restore{server: s, source: from, opts: opts, deviations: deviations{substituted: map[string]bool{}}}
 	defer r.flushWarnings()
 	var err error
 	if r.db, err = readStoredDatabase(ctx, db, from, opts.Tables, opts.DamagedObjects); err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
@@ -53,10 +54,8 @@ func (r *restore) lockForSwap(ctx context.Context, tables []tableName) error {
 		return err
 	}
 	defer watcher.close()
-	var locks, names []string
-	for _, t := range tables {
-		locks, names = append(locks, t.String()+" WRITE"), append(names, t.Table)
-	}
+	locks := collect.Map(tables, func(t tableName) string { return t.String() + " WRITE" })
+	names := collect.Map(tables, func(t tableName) string { return t.Table })
 	slices.Sort(locks)
 	statement := "LOCK TABLES " + strings.Join(slices.Compact(locks), ", ")
 	lock := func() error {

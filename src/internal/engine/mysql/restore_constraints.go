@@ -88,7 +88,7 @@ func (r *restore) addForeignKeys(ctx context.Context, c *session) error {
 		for _, k := range t.schema.ForeignKeys() {
 			if r.db.partial && !r.restores(k.Parent) && k.Database == "" {
 				if !liveNames[k.Parent] {
-					r.note(fault.NotRestored, "foreign keys are left out, as the target lacks the tables that they refer to",
+					r.notes.Add(fault.NotRestored, "foreign keys are left out, as the target lacks the tables that they refer to",
 						t.Name+"."+k.Name)
 					continue
 				}

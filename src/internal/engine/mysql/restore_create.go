@@ -150,9 +150,9 @@ func (t *loadingTable) reduceToColumns(cause error) bool {
 
 func (r *restore) noteTable(t *loadingTable, f fallback) {
 	if r.opts.Scratch {
-		r.note(fault.ScratchDiffers, "the scratch server made tables "+f.outcome, t.Name)
+		r.notes.Add(fault.ScratchDiffers, "the scratch server made tables "+f.outcome, t.Name)
 	} else {
-		r.note(fault.RestoredDifferently, "the server could only make tables "+f.outcome, t.Name)
+		r.notes.Add(fault.RestoredDifferently, "the server could only make tables "+f.outcome, t.Name)
 	}
 }
 

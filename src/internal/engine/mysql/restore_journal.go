@@ -18,8 +18,8 @@ import (
 // carry it out from any point at which an earlier try was stopped.
 type journal struct {
 	// ID is the id of the storedDatabase that is restored.
-	ID    string `json:"id"`
-	Marks []mark `json:"marks,omitempty"`
+	ID    string        `json:"id"`
+	Marks []engine.Mark `json:"marks,omitempty"`
 	// Staging is the database to drop, and Dated the one that keeps what is displaced, if any.
 	Staging string `json:"staging,omitempty"`
 	Dated   string `json:"dated,omitempty"`
@@ -59,8 +59,8 @@ type childKey struct {
 }
 
 func (j *journal) addMark(m *engine.Mark) {
-	if m != nil && !slices.ContainsFunc(j.Marks, func(old mark) bool { return old.Key == m.Key }) {
-		j.Marks = append(j.Marks, mark{m.Key, m.BackupID, m.Last})
+	if m != nil && !slices.ContainsFunc(j.Marks, func(old engine.Mark) bool { return old.Key == m.Key }) {
+		j.Marks = append(j.Marks, *m)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
-	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 const leftOut = "left out"
@@ -17,17 +16,10 @@ const leftOut = "left out"
 type deviations struct {
 	mu        sync.Mutex
 	omissions []engine.Omission
-	notes     []note
+
 	// substituted names the tables and programs that the scratch server could not make as they were. What is
 	// built on one of them says nothing about the backup by failing.
 	substituted map[string]bool
-}
-
-// note is a warning that has yet to be given, with all the objects that it is about.
-type note struct {
-	reason  fault.Reason
-	text    string
-	objects []string
 }
 
 func (r *restore) Omissions() []engine.Omission {
@@ -65,36 +57,15 @@ func (r *restore) classOf(cause error, uses ...string) engine.OmissionClass {
 func (r *restore) markSubstituted(name string) {
 	r.deviations.mu.Lock()
 	defer r.deviations.mu.Unlock()
-	if r.deviations.substituted == nil {
-		r.deviations.substituted = map[string]bool{}
-	}
 	r.deviations.substituted[name] = true
 }
 
-// note adds an object to the warning with this text, which flushWarnings gives.
-func (r *restore) note(reason fault.Reason, text, object string) {
-	d := &r.deviations
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	i := slices.IndexFunc(d.notes, func(n note) bool { return n.text == text })
-	if i < 0 {
-		i, d.notes = len(d.notes), append(d.notes, note{reason: reason, text: text})
-	}
-	d.notes[i].objects = append(d.notes[i].objects, object)
-}
-
 func (r *restore) flushWarnings() {
-	r.deviations.mu.Lock()
-	defer r.deviations.mu.Unlock()
 	database := r.opts.Target
 	if r.opts.Scratch {
 		database = r.db.name
 	}
-	for _, n := range r.deviations.notes {
-		slices.Sort(n.objects)
-		r.opts.Warn(n.reason, "database %q: %s: %s", database, n.text, engine.Some(slices.Compact(n.objects)))
-	}
-	r.deviations.notes = nil
+	r.notes.Flush(r.opts.Work, fmt.Sprintf("database %q: ", database), engine.Few)
 }
 
 // omission describes a definition that the server refused.

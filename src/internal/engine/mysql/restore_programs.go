@@ -18,7 +18,7 @@ func (r *restore) create(ctx context.Context, c *session, d definition) error {
 	err := c.runIn(ctx, d.Dialect, string(d.SQL))
 	if definer := d.definer(); isCode(err, privilegeNeeded) && definer != (account{}) {
 		if err = c.runIn(ctx, d.Dialect, string(d.definedBy(account{}).SQL)); err == nil {
-			r.note(fault.RestoredDifferently,
+			r.notes.Add(fault.RestoredDifferently,
 				"the restoring user may not name the definer "+definer.String()+", and takes its place", d.String())
 		}
 	}
@@ -77,7 +77,7 @@ func (r *restore) disableEventsOfCopy(programs []definition) {
 	for i, d := range programs {
 		if off := d.disabled(); r.opts.Target != r.db.name && !bytes.Equal(off.SQL, d.SQL) {
 			programs[i] = off
-			r.note(fault.RestoredDifferently, "events are disabled, as the database has another name than in the backup; "+
+			r.notes.Add(fault.RestoredDifferently, "events are disabled, as the database has another name than in the backup; "+
 				"check what each names, then start it with ALTER EVENT ... ENABLE", d.Name)
 		}
 	}
@@ -128,7 +128,7 @@ func (r *restore) assignDefiners(ctx context.Context) ([]definition, error) {
 			continue
 		}
 		if programs[i] = d.definedBy(newDefiner); definer != (account{}) && !r.opts.OwnAll {
-			r.note(fault.RestoredDifferently, newDefiner.String()+" takes the place of definers that are unknown here, "+
+			r.notes.Add(fault.RestoredDifferently, newDefiner.String()+" takes the place of definers that are unknown here, "+
 				"or have no rights in the target", definer.String())
 		}
 	}
@@ -171,7 +171,7 @@ func (r *restore) keepDisplaced(ctx context.Context, j *journal) error {
 			err = r.create(ctx, r.admin, d)
 		}
 		if isRefusal(err) {
-			r.note(fault.RestoredDifferently,
+			r.notes.Add(fault.RestoredDifferently,
 				"displaced definitions are kept only as text, in "+qualify(j.Dated, stateTable), d.String())
 			err = r.admin.run(ctx, createStateTable(j.Dated), insertEntry(j.Dated, definitionEntry, d.SQL))
 		}

@@ -26,13 +26,6 @@ const (
 // markTries is how often the marks are read while that meets a deadlock.
 const markTries = 5
 
-// mark is an engine.Mark as it is stored.
-type mark struct {
-	Key      string `json:"key"`
-	BackupID string `json:"backup"`
-	Last     bool   `json:"complete"`
-}
-
 func createStateTable(database string) string {
 	return "CREATE TABLE IF NOT EXISTS " + qualify(database, stateTable) + ` (id bigint AUTO_INCREMENT PRIMARY KEY,
 		kind varchar(16) NOT NULL, entry longblob NOT NULL) ENGINE = InnoDB COMMENT 'The restores that Holdfast has done here'`
@@ -192,14 +185,15 @@ func readMarks(ctx context.Context, c *session) ([]engine.Mark, error) {
 	}
 	var marks []engine.Mark
 	for _, database := range databases {
-		done, err := readEntries[mark](ctx, c, database, markEntry)
+		done, err := readEntries[engine.Mark](ctx, c, database, markEntry)
 		if isRefusal(err) {
 			continue
 		} else if err != nil {
 			return nil, explain(err)
 		}
 		for _, m := range done {
-			marks = append(marks, engine.Mark{Key: m.Key, BackupID: m.BackupID, Last: m.Last, Database: database})
+			m.Database = database
+			marks = append(marks, m)
 		}
 		unfinished, err := readJournal(ctx, c, database)
 		if err != nil {

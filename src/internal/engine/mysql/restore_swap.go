@@ -40,7 +40,7 @@ func (r *restore) swap(ctx context.Context, m *engine.Mark) error {
 		return err
 	}
 	for _, key := range j.outgoingKeys {
-		r.note(fault.RestoredDifferently, "the tables kept in "+j.Dated+" lose their foreign keys to live tables", key)
+		r.notes.Add(fault.RestoredDifferently, "the tables kept in "+j.Dated+" lose their foreign keys to live tables", key)
 	}
 	err = r.finishSwap(ctx, j, true)
 	if refusal, ok := errors.AsType[refusedProgramError](err); ok && r.inPlace() {
@@ -251,7 +251,7 @@ func (r *restore) exchangeKeysAndPrograms(ctx context.Context, j *journal) error
 	}
 	for _, sql := range j.Grants {
 		if err := r.admin.run(ctx, sql); isRefusal(err) {
-			r.note(fault.NotRestored, "this user may not give back the grants on the replaced routines", sql)
+			r.notes.Add(fault.NotRestored, "this user may not give back the grants on the replaced routines", sql)
 		} else if err != nil {
 			return err
 		}

@@ -25,7 +25,7 @@ func (r *restore) replaceUnknownTimeZones(ctx context.Context) error {
 		offset := offsetOf(zoned.TimeZone)
 		r.db.programs[i].Dialect.TimeZone = offset
 		if !r.opts.Scratch {
-			r.note(fault.RestoredDifferently, "events get a fixed offset, as the server lacks their time zone; to keep it, "+
+			r.notes.Add(fault.RestoredDifferently, "events get a fixed offset, as the server lacks their time zone; to keep it, "+
 				"load the server's time zone tables first", fmt.Sprintf("%s (%s for %s)", d.Name, offset, zoned.TimeZone))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -18,10 +19,9 @@ type waitingView struct {
 
 // createFragileViews tries this restore's fragile views, and again those of the databases restored before it.
 func (r *restore) createFragileViews(ctx context.Context, views []definition) error {
-	var queue []waitingView
-	for _, view := range views {
-		queue = append(queue, waitingView{database: r.opts.Target, source: r.db.name, view: view})
-	}
+	queue := collect.Map(views, func(view definition) waitingView {
+		return waitingView{database: r.opts.Target, source: r.db.name, view: view}
+	})
 	queue = append(queue, r.server.waiting...)
 	// One may read another that comes later in the queue.
 	for before := 0; len(queue) != before; {

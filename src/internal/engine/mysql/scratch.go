@@ -37,9 +37,6 @@ var commonScratchSettings = []string{
 	"--table-open-cache=400", "--table-definition-cache=400",
 }
 
-// scratch implements engine.Scratch.
-type scratch struct{ *program.Sandbox }
-
 // StartScratch implements engine.Engine.
 func (e Engine) StartScratch(ctx context.Context, opts engine.ScratchOptions) (engine.Scratch, error) {
 	want := parseRelease(opts.Major + ".0.0")
@@ -50,11 +47,11 @@ func (e Engine) StartScratch(ctx context.Context, opts engine.ScratchOptions) (e
 	if err != nil {
 		return nil, err
 	}
-	box, err := program.NewSandbox(opts, func(box *program.Sandbox) error { return scratch{box}.start(ctx, path, want.flavor) })
-	if err != nil {
-		return nil, err
-	}
-	return scratch{box}, nil
+	return program.StartScratch(opts, func(box *program.Sandbox) (endpoint.Endpoint, error) {
+		socket := endpoint.Host{Name: filepath.Join(box.SocketDir, "mysql.sock")}
+		at := endpoint.Endpoint{Engine: endpoint.MySQL, Hosts: []endpoint.Host{socket}, User: "root", Password: "unused"}
+		return at, startScratch(ctx, box, at, path, want.flavor)
+	})
 }
 
 func (e Engine) directories() []string {
@@ -82,7 +79,7 @@ func (e Engine) findServer(ctx context.Context, want release) (string, error) {
 	return "", cmp.Or(context.Cause(ctx), failure)
 }
 
-func (s scratch) start(ctx context.Context, path, flavor string) error {
+func startScratch(ctx context.Context, s *program.Sandbox, at endpoint.Endpoint, path, flavor string) error {
 	args := slices.Concat([]string{"--no-defaults", "--datadir=" + filepath.Join(s.DataDir, "data"), "--tmpdir=" + s.DataDir},
 		commonScratchSettings, scratchSettings[flavor])
 	setUp := program.New(ctx, path, append(slices.Clone(args), "--initialize-insecure")...)
@@ -96,11 +93,11 @@ func (s scratch) start(ctx context.Context, path, flavor string) error {
 	if err := s.Run(setUp); err != nil {
 		return err
 	}
-	logins, err := logins(s.Endpoint())
+	logins, err := logins(at)
 	if err != nil {
 		return err
 	}
-	args = append(args, "--socket="+s.socket(), "--pid-file="+filepath.Join(s.DataDir, "pid"),
+	args = append(args, "--socket="+at.Hosts[0].Name, "--pid-file="+filepath.Join(s.DataDir, "pid"),
 		"--init-file="+filepath.Join(s.DataDir, "init.sql"))
 	// The password keeps MYSQL_PWD, which is meant for the source, from being used. The directory guards the socket.
 	if err := os.WriteFile(filepath.Join(s.DataDir, "init.sql"),
@@ -126,10 +123,4 @@ func installMariaDB(ctx context.Context, server string, args []string) (program.
 	}
 	return program.Command{}, fault.Errorf(fault.ToolMissing, "mariadb-install-db is not in %s, beside %s",
 		filepath.Join(base, "bin"), server)
-}
-
-func (s scratch) socket() string { return filepath.Join(s.SocketDir, "mysql.sock") }
-
-func (s scratch) Endpoint() endpoint.Endpoint {
-	return endpoint.Endpoint{Engine: endpoint.MySQL, Hosts: []endpoint.Host{{Name: s.socket()}}, User: "root", Password: "unused"}
 }

@@ -25,9 +25,9 @@ func (t tableDetail) selectFrom(relation string, pages pageRange) string {
 	whole := pages == pageRange{}
 	if whole && len(columns) > 0 && !slices.ContainsFunc(t.Columns, func(c tableColumn) bool { return c.Cast != "" }) {
 		// This form needs no planning, which opens every index. It too leaves out child tables.
-		return fmt.Sprintf("COPY %s (%s) TO STDOUT%s", relation, strings.Join(columns, ", "), copyFormat(t.Binary))
+		return fmt.Sprintf("COPY %s (%s) TO STDOUT%s", relation, strings.Join(columns, ", "), copyOptions(t.Binary))
 	}
-	return fmt.Sprintf("COPY (SELECT %s FROM ONLY %s%s) TO STDOUT%s", strings.Join(columns, ", "), relation, pages.where(), copyFormat(t.Binary))
+	return fmt.Sprintf("COPY (SELECT %s FROM ONLY %s%s) TO STDOUT%s", strings.Join(columns, ", "), relation, pages.where(), copyOptions(t.Binary))
 }
 
 // readUncast has every column read as its own type.
@@ -39,22 +39,12 @@ func (t *tableDetail) readUncast() {
 }
 
 // copyInto returns the COPY that loads the table.
-func (t tableDetail) copyInto(binary bool) string { return t.copyFromStdin() + copyFormat(binary) }
-
-func (t tableDetail) copyFrozen() string {
-	if t.Binary {
-		return t.copyFromStdin() + " (FORMAT binary, FREEZE)"
-	}
-	return t.copyFromStdin() + " (FREEZE)"
-}
-
-func (t tableDetail) copyFromStdin() string {
+func (t tableDetail) copyInto(binary bool, options ...string) string {
 	var list string
 	if len(t.Columns) > 0 {
-		columns := collect.Map(t.Columns, func(c tableColumn) string { return quote(c.Name) })
-		list = " (" + strings.Join(columns, ", ") + ")"
+		list = " (" + strings.Join(collect.Map(t.Columns, func(c tableColumn) string { return quote(c.Name) }), ", ") + ")"
 	}
-	return "COPY " + t.sql() + list + " FROM stdin"
+	return "COPY " + t.sql() + list + " FROM stdin" + copyOptions(binary, options...)
 }
 
 // preamble makes a chunk a script that psql can run, for a restore without Holdfast.
@@ -68,11 +58,14 @@ func setEncoding(encoding string) string {
 	return "SET client_encoding = " + literal(encoding) + ";\n"
 }
 
-func copyFormat(binary bool) string {
+func copyOptions(binary bool, options ...string) string {
 	if binary {
-		return " (FORMAT binary)"
+		options = append([]string{"FORMAT binary"}, options...)
 	}
-	return ""
+	if len(options) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(options, ", ") + ")"
 }
 
 // readRows copies a batch in one round trip, and returns the sum of each piece. It writes to w a COPY

@@ -87,13 +87,13 @@ func (s *server) discover(ctx context.Context, c *session, work engine.Work) ([]
 	if s.home != maintenanceDatabase {
 		return names, nil
 	}
-	empty, err := isEmpty(ctx, c)
+	held, err := readContents(ctx, c)
 	if err != nil {
 		return nil, fmt.Errorf("look into database %q: %w", maintenanceDatabase, err)
 	}
 	// An empty one must not stand in for databases that are out of reach: its backups would replace theirs.
 	outOfReach := slices.ContainsFunc(databases, func(d listedDatabase) bool { return !d.Template && (d.Closed || d.Denied) })
-	if !empty || len(names) == 0 && !outOfReach {
+	if !held.empty() || len(names) == 0 && !outOfReach {
 		names = append(names, maintenanceDatabase)
 	}
 	return names, nil

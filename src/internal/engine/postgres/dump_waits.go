@@ -105,7 +105,7 @@ func (d *dump) observeWaits(ctx context.Context, work func() error) error {
 }
 
 func (o *waitObserver) observe(ctx context.Context, pid int32) {
-	if !pause(ctx, waitPoll) {
+	if !engine.Pause(ctx, waitPoll) {
 		return
 	}
 	c, err := o.dump.server.login.open(ctx, o.dump.database)
@@ -113,7 +113,7 @@ func (o *waitObserver) observe(ctx context.Context, pid int32) {
 		return
 	}
 	defer c.close()
-	for ok := true; ok; ok = pause(ctx, waitPoll) {
+	for ok := true; ok; ok = engine.Pause(ctx, waitPoll) {
 		w, err := findLockWait(ctx, c, pid)
 		if err != nil {
 			return
@@ -134,15 +134,5 @@ func (o *waitObserver) record(w lockWait) {
 	o.dump.opts.Log.Warn("waiting for "+o.current, "database", o.dump.database)
 	if !slices.Contains(o.reported, o.current) {
 		o.reported = append(o.reported, o.current)
-	}
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

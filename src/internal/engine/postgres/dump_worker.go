@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -61,7 +62,7 @@ func (w *worker) next(ctx context.Context) error {
 	task := w.queue.takeForWorker(w.held)
 	if task == nil {
 		err := w.unlock(ctx)
-		pause(ctx, contentionPoll)
+		engine.Pause(ctx, contentionPoll)
 		return cmp.Or(err, context.Cause(ctx))
 	}
 	err := w.lock(ctx, task.relations)

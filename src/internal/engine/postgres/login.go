@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/copyformat"
@@ -61,10 +62,7 @@ func newLogin(at endpoint.Endpoint) (login, error) {
 
 func conninfo(params map[string]string) string {
 	escape := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(params)) {
-		pairs = append(pairs, key+"='"+escape.Replace(params[key])+"'")
-	}
+	pairs := collect.Map(slices.Sorted(maps.Keys(params)), func(key string) string { return key + "='" + escape.Replace(params[key]) + "'" })
 	return strings.Join(pairs, " ")
 }
 

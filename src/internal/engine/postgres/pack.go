@@ -98,14 +98,11 @@ func packsOf(tables []storedTable) []pack {
 // The settings that stand before them are there for psql.
 func (p pack) read(ctx context.Context, from engine.Source, take func(*storedTable, io.Reader) error) error {
 	return from.Read(ctx, p.name, func(script io.Reader) error {
-		for item, err := range dumparchive.Items(script) {
+		return dumparchive.ReadItems(script, func(item dumparchive.Item) error {
 			if t := p.tables[item.SQL]; t != nil && item.Rows != nil {
-				err = take(t, item.Rows)
+				return take(t, item.Rows)
 			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+			return nil
+		})
 	})
 }

@@ -75,7 +75,7 @@ func (r *restore) applySettings(ctx context.Context, c *session, database string
 		err := c.attempt(ctx, s.sql(database))
 		if isRefusal(err) {
 			// The server's complaint can quote the value, which can be an application's secret.
-			r.notes.add(fault.NotRestored, "the server refused these settings, so make them by hand", s.String())
+			r.notes.Add(fault.NotRestored, "the server refused these settings, so make them by hand", s.String())
 		} else if err != nil {
 			return err
 		}

@@ -37,7 +37,7 @@ type restore struct {
 	localeDiffers bool
 
 	omissions []engine.Omission
-	notes     notes
+	notes     engine.Notes
 	// rowsLoaded is less than the backup's rows only with AcceptLoss.
 	rowsLoaded int64
 	committed  bool
@@ -159,7 +159,8 @@ func (r *restore) checkServer(ctx context.Context) error {
 }
 
 func (r *restore) Load(ctx context.Context) error {
-	defer r.notes.flush(r.opts.Work)
+	const mostNames = 50
+	defer r.notes.Flush(r.opts.Work, "", mostNames)
 	l, err := newLoader(ctx, r)
 	if err != nil {
 		return err

@@ -70,7 +70,7 @@ func (l *loader) analyzeEach(ctx context.Context, tables []storedTable) error {
 		}
 		err := l.withFreeLocks(ctx, func() error { return l.executeWithSearchPath(ctx, e, "ANALYZE "+t.sql()+";") })
 		if l.isRejection(err) {
-			l.notes.add(fault.NotRestored, "ANALYZE failed, so the planner has no statistics on", t.String())
+			l.notes.Add(fault.NotRestored, "ANALYZE failed, so the planner has no statistics on", t.String())
 		} else if err != nil {
 			return err
 		}

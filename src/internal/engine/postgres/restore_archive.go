@@ -97,17 +97,7 @@ func (a *archive) play(ctx context.Context, entries dumparchive.TOC, take func(d
 	if len(entries) == 0 {
 		return nil
 	}
-	return a.script(ctx, entries, func(script io.Reader) error {
-		for item, err := range dumparchive.Items(script) {
-			if err == nil {
-				err = take(item)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return a.script(ctx, entries, func(script io.Reader) error { return dumparchive.ReadItems(script, take) })
 }
 
 // script passes what pg_restore prints for the entries.

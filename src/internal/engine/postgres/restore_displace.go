@@ -146,12 +146,7 @@ func (p *inPlace) displace(ctx context.Context) ([]dependant, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, sql := range slices.Concat(steps, moves) {
-		if err := c.statements(ctx, sql); err != nil {
-			return nil, err
-		}
-	}
-	return dependants, nil
+	return dependants, c.statements(ctx, slices.Concat(steps, moves)...)
 }
 
 // moves returns the statements that put each table in a dated twin of its schema. Indexes and

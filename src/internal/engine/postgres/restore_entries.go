@@ -80,7 +80,7 @@ func (l *loader) skipOnServerObject(ctx context.Context, e entry, sql string) er
 	needless, err := value[bool](ctx, l.sessions[0], `SELECT $1 IN (
 		SELECT format('COMMENT ON EXTENSION %I IS %L;', extname, obj_description(oid, 'pg_extension')) FROM pg_extension)`, sql)
 	if !needless {
-		l.notes.add(l.reason(fault.NotRestored), "these are skipped, as their system object or extension is "+
+		l.notes.Add(l.reason(fault.NotRestored), "these are skipped, as their system object or extension is "+
 			"another user's, or differs from the source's", describeAttribute(e))
 	}
 	return err
@@ -92,7 +92,7 @@ func (l *loader) recoverOwner(ctx context.Context, e entry, sql string, cause er
 	switch {
 	case sqlState(cause) != insufficientPrivilege:
 	case e.Is("EVENT TRIGGER", "FOREIGN DATA WRAPPER", "PUBLICATION") && l.user.Superuser:
-		l.notes.add(l.reason(fault.RestoredDifferently), "their owner is no superuser on this server, so the restoring user owns", describe(e))
+		l.notes.Add(l.reason(fault.RestoredDifferently), "their owner is no superuser on this server, so the restoring user owns", describe(e))
 		return nil
 	case e.Schema != "":
 		// Only a superuser may give an object to a role that may not create in its schema.
@@ -116,7 +116,7 @@ func (l *loader) recoverObject(ctx context.Context, e entry, cause error) (exist
 	case e.Is("SCHEMA") && state == duplicateSchema:
 		return false, nil // it was made for an extension, and stays as it is
 	case e.Is("FK CONSTRAINT") && l.db.partial && (state == undefinedTable || state == invalidSchemaName):
-		l.notes.add(fault.NotRestored, "a foreign key was left out, as the target lacks the table that it refers to", nameOf(e))
+		l.notes.Add(fault.NotRestored, "a foreign key was left out, as the target lacks the table that it refers to", nameOf(e))
 		l.omitted[e.ID] = noOmission
 		return false, nil
 	case !l.opts.KeepGoing:
@@ -144,7 +144,7 @@ func (l *loader) createStandInCollation(ctx context.Context, e entry, cause erro
 	}
 	l.localeDiffers = true
 	if l.opts.Scratch {
-		l.notes.add(fault.ScratchDiffers, collationNote, nameOf(e))
+		l.notes.Add(fault.ScratchDiffers, collationNote, nameOf(e))
 		return true, nil
 	}
 	return true, l.omit(e, omission{sql: e.Statements[0], outcome: "made as a copy of C", cause: cause})

@@ -150,10 +150,8 @@ func (p *inPlace) dropLeftovers(ctx context.Context, c *session) error {
 	if err := c.run(ctx, "SET synchronous_commit = off"); err != nil {
 		return err
 	}
-	for _, sql := range drops {
-		if err := c.statements(ctx, sql); err != nil {
-			return err
-		}
+	if err := c.statements(ctx, drops...); err != nil {
+		return err
 	}
 	for left := true; left; {
 		left, err = value[bool](ctx, c, `SELECT count(lo_unlink(oid)) > 0 FROM (SELECT oid FROM pg_largeobject_metadata LIMIT 500) some_objects`)

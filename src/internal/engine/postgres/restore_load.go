@@ -104,19 +104,19 @@ func (l *loader) adapt(e *entry) {
 	}
 	if name := dumparchive.Unquote(e.Tablespace); slices.Contains(l.missingTablespaces, text(name)) {
 		e.Tablespace = ""
-		l.notes.add(l.reason(fault.RestoredDifferently), "the default tablespace stands in for those that are missing or closed", name)
+		l.notes.Add(l.reason(fault.RestoredDifferently), "the default tablespace stands in for those that are missing or closed", name)
 	}
 	switch {
 	case len(e.Statements) == 0:
 		return
 	case l.opts.OwnAll && e.Is("ACL", "DEFAULT ACL"):
 	case l.opts.Scratch && e.Is("SECURITY LABEL"):
-		l.notes.add(fault.ScratchDiffers, "the scratch server has no provider for the security labels on", e.Name)
+		l.notes.Add(fault.ScratchDiffers, "the scratch server has no provider for the security labels on", e.Name)
 	case l.opts.Scratch && e.Is("MATERIALIZED VIEW DATA") && (l.db.ForeignTables || slices.Contains(l.db.Extensions, "dblink")):
-		l.notes.add(fault.ScratchDiffers, "the scratch server does not fill materialized views that may read another server", nameOf(*e))
+		l.notes.Add(fault.ScratchDiffers, "the scratch server does not fill materialized views that may read another server", nameOf(*e))
 	case !l.user.Superuser && e.IsPublicSchema() && !l.db.partial:
 		// A user who gave the schema away could no longer create in it.
-		l.notes.add(fault.NotRestored, "only a superuser restores the owner and the comment of schema", "public")
+		l.notes.Add(fault.NotRestored, "only a superuser restores the owner and the comment of schema", "public")
 	default:
 		return
 	}

@@ -62,13 +62,13 @@ func (r *restore) noteRoleDifferences(source role, here serverRole) {
 	isNew := r.isNewRole(source.Name)
 	for _, group := range source.MemberOf {
 		if !slices.Contains(here.MemberOf, group) && (!isNew || !r.isNewRole(group)) {
-			r.notes.add(fault.NotRestored, "a restore does not change the server's own roles, so run these if you want them",
+			r.notes.Add(fault.NotRestored, "a restore does not change the server's own roles, so run these if you want them",
 				fmt.Sprintf("GRANT %s TO %s", quote(group), quote(source.Name)))
 		}
 	}
 	for i, s := range source.settings() {
 		if !isNew && !slices.Contains(here.Settings, source.Settings[i]) {
-			r.notes.add(fault.NotRestored, "a restore does not change the server's own roles, so these settings are not as on the source", s.String())
+			r.notes.Add(fault.NotRestored, "a restore does not change the server's own roles, so these settings are not as on the source", s.String())
 		}
 	}
 }
@@ -85,7 +85,7 @@ func (r *restore) grantMemberships(ctx context.Context) error {
 				err = r.admin.statements(ctx, sql)
 			}
 			if !possible || isRefusal(err) {
-				r.notes.add(r.reason(fault.NotRestored), "this server or user cannot give these memberships as they were", sql)
+				r.notes.Add(r.reason(fault.NotRestored), "this server or user cannot give these memberships as they were", sql)
 			} else if err != nil {
 				return err
 			}

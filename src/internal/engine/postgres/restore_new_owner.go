@@ -25,11 +25,9 @@ func (r *restore) keepSuperuserObjects(ctx context.Context, c *session) error {
 	if r.opts.NewOwner == "" || !r.opts.OwnAll {
 		return nil
 	}
-	statements, err := column[text](ctx, c, selectSuperuserObjects)
-	for _, sql := range statements {
-		if err := c.statements(ctx, string(sql)); err != nil {
-			return fmt.Errorf("give the database to %q: %w", r.opts.NewOwner, err)
-		}
+	statements, err := column[string](ctx, c, selectSuperuserObjects)
+	if err := c.statements(ctx, statements...); err != nil {
+		return fmt.Errorf("give the database to %q: %w", r.opts.NewOwner, err)
 	}
 	return err
 }
@@ -43,15 +41,13 @@ func (r *restore) giveToNewOwner(ctx context.Context, c *session) error {
 	if err := r.keepSuperuserObjects(ctx, c); err != nil {
 		return err
 	}
-	statements := []text{text("REASSIGN OWNED BY CURRENT_USER TO " + quote(r.owner()))}
+	sql := "REASSIGN OWNED BY CURRENT_USER TO " + quote(r.owner())
 	// Policies that name the former owner must hold for the new owner.
 	if former := r.db.Properties.Owner; slices.ContainsFunc(r.madeRoles, func(made role) bool { return made.Name == former }) {
-		statements = append(statements, text("GRANT "+quote(former)+" TO "+quote(r.owner())))
+		sql += "; GRANT " + quote(former) + " TO " + quote(r.owner())
 	}
-	for _, sql := range statements {
-		if err := c.run(ctx, string(sql)); err != nil {
-			return fmt.Errorf("give the database to %q: %w", r.opts.NewOwner, err)
-		}
+	if err := c.run(ctx, sql); err != nil {
+		return fmt.Errorf("give the database to %q: %w", r.opts.NewOwner, err)
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
@@ -129,29 +128,4 @@ func (r *restore) reason(onTarget fault.Reason) fault.Reason {
 		return fault.ScratchDiffers
 	}
 	return onTarget
-}
-
-// notes gathers warnings that differ only in a name, so that a thousand tables give one warning.
-type notes struct{ list []note }
-
-type note struct {
-	reason  fault.Reason
-	message string
-	names   []string
-}
-
-func (n *notes) add(reason fault.Reason, message, name string) {
-	i := slices.IndexFunc(n.list, func(other note) bool { return other.message == message })
-	if i < 0 {
-		i, n.list = len(n.list), append(n.list, note{reason: reason, message: message})
-	}
-	n.list[i].names = append(n.list[i].names, text(name).String())
-}
-
-func (n *notes) flush(work engine.Work) {
-	const mostNames = 50
-	for _, note := range n.list {
-		work.Warn(note.reason, "%s: %s", note.message, engine.UpTo(mostNames, slices.Compact(slices.Sorted(slices.Values(note.names)))))
-	}
-	n.list = nil
 }

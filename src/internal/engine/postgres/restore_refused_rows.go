@@ -163,11 +163,8 @@ func (r *refusedTable) alterColumns(ctx context.Context, cause error, action, ou
 	if err != nil || len(columns) == 0 || !r.opts.KeepGoing {
 		return false, err
 	}
-	var sql string
-	for _, name := range columns {
-		sql += "ALTER TABLE " + r.table.sql() + " ALTER " + name + " " + action + ";"
-	}
-	if err := c.attempt(ctx, sql); err != nil {
+	statements := collect.Map(columns, func(name string) string { return "ALTER TABLE " + r.table.sql() + " ALTER " + name + " " + action })
+	if err := c.attempt(ctx, strings.Join(statements, ";")); err != nil {
 		return false, unlessRefusal(err)
 	}
 	return true, r.omit(r.entry, omission{sql: r.entry.SQL(), outcome: outcome + text(strings.Join(columns, ", ")).String(), cause: cause})

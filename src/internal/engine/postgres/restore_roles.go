@@ -99,7 +99,7 @@ func (r *restore) makeRoles(ctx context.Context) error {
 		if !made || r.opts.Scratch {
 			continue
 		}
-		r.notes.add(fault.RestoredDifferently, "a backup holds no password, so these roles were made without login or powers", missing.String())
+		r.notes.Add(fault.RestoredDifferently, "a backup holds no password, so these roles were made without login or powers", missing.String())
 		if err := r.applySettings(ctx, r.admin, "", missing.settings()); err != nil {
 			return err
 		}

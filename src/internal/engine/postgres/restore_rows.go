@@ -195,7 +195,7 @@ func (f *rowLoader) loadFrozen(ctx context.Context, c *session, t storedTable) e
 			return err
 		}
 		for _, name := range t.chunks {
-			err := readChunk(ctx, f.source, t.tableDetail, name, func(rows io.Reader) error { return c.rows(ctx, t.copyFrozen(), rows) })
+			err := readChunk(ctx, f.source, t.tableDetail, name, func(rows io.Reader) error { return c.rows(ctx, t.copyInto(t.Binary, "FREEZE"), rows) })
 			if err != nil {
 				return err
 			}

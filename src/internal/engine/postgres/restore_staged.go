@@ -138,7 +138,7 @@ func (s *staged) stubCollations(ctx context.Context, c *session) error {
 		WHERE to_regcollation('pg_catalog.' || quote_ident(name)) IS NULL`, s.db.Collations)
 	for _, name := range missing {
 		s.localeDiffers = true
-		s.notes.add(fault.ScratchDiffers, collationNote, name.String())
+		s.notes.Add(fault.ScratchDiffers, collationNote, name.String())
 		if err := c.statements(ctx, "CREATE COLLATION pg_catalog."+quote(name)+` FROM "C"`); err != nil {
 			return err
 		}

@@ -63,12 +63,6 @@ func readContents(ctx context.Context, c *session) (contents, error) {
 	return held, err
 }
 
-// isEmpty says whether the session's database holds nothing of a user's.
-func isEmpty(ctx context.Context, c *session) (bool, error) {
-	held, err := readContents(ctx, c)
-	return held.empty(), err
-}
-
 func (s *server) contentsOf(ctx context.Context, database string) (contents, error) {
 	c, err := s.login.open(ctx, database)
 	if err != nil {
@@ -133,7 +127,7 @@ func (r *restore) placeOver(t target, maySwap bool) (placement, error) {
 	case r.opts.Replace && maySwap:
 		return r.staging(), nil
 	case !t.objects && r.opts.KeepGoing:
-		r.notes.add(fault.RestoredDifferently, "the target keeps the rows that it had in", engine.Some(t.extensionRows))
+		r.notes.Add(fault.RestoredDifferently, "the target keeps the rows that it had in", engine.Some(t.extensionRows))
 		return &inPlace{restore: r}, nil
 	case !t.objects:
 		return nil, fault.Errorf(fault.TargetExists, "database %q exists and has a user's rows in %s; restore under another name, "+

@@ -28,9 +28,6 @@ var scratchSettings = []string{
 	"log_min_messages=fatal", "log_min_error_statement=panic", "log_checkpoints=off", "restart_after_crash=off",
 }
 
-// scratch implements engine.Scratch.
-type scratch struct{ *program.Sandbox }
-
 // StartScratch implements engine.Engine.
 func (e Engine) StartScratch(ctx context.Context, opts engine.ScratchOptions) (engine.Scratch, error) {
 	major, err := strconv.Atoi(opts.Major)
@@ -41,11 +38,9 @@ func (e Engine) StartScratch(ctx context.Context, opts engine.ScratchOptions) (e
 	if err != nil {
 		return nil, err
 	}
-	box, err := program.NewSandbox(opts, func(box *program.Sandbox) error { return startScratch(ctx, box, initdb) })
-	if err != nil {
-		return nil, err
-	}
-	return scratch{box}, nil
+	return program.StartScratch(opts, func(box *program.Sandbox) (endpoint.Endpoint, error) {
+		return scratchEndpoint(box), startScratch(ctx, box, initdb)
+	})
 }
 
 func startScratch(ctx context.Context, box *program.Sandbox, initdb tool) error {
@@ -64,10 +59,10 @@ func startScratch(ctx context.Context, box *program.Sandbox, initdb tool) error 
 	})
 }
 
-// Endpoint sets every option that a PG variable meant for the source could otherwise fill in.
-func (s scratch) Endpoint() endpoint.Endpoint {
+// scratchEndpoint sets every option that a PG variable meant for the source could otherwise fill in.
+func scratchEndpoint(box *program.Sandbox) endpoint.Endpoint {
 	return endpoint.Endpoint{
-		Engine: endpoint.Postgres, Hosts: []endpoint.Host{{Name: s.SocketDir, Port: scratchPort}},
+		Engine: endpoint.Postgres, Hosts: []endpoint.Host{{Name: box.SocketDir, Port: scratchPort}},
 		User: scratchUser, Password: "unused", Database: maintenanceDatabase, TLS: endpoint.TLS{Mode: "disable"},
 		Options: map[string]string{"target_session_attrs": "any", "options": "-c jit=off", "channel_binding": "disable"},
 	}

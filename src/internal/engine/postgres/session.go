@@ -65,10 +65,7 @@ func (c *session) try(ctx context.Context, work func() error) error {
 	if c.IsClosed() {
 		return err
 	}
-	if undo := c.run(ctx, "ROLLBACK TO attempt; RELEASE attempt"); undo != nil {
-		return undo
-	}
-	return err
+	return cmp.Or(c.run(ctx, "ROLLBACK TO attempt; RELEASE attempt"), err)
 }
 
 func (c *session) inTransaction() bool { return c.PgConn().TxStatus() != 'I' }
@@ -151,10 +148,12 @@ func dollarQuoted(s string) string {
 	return tag + s + tag
 }
 
-// statements runs SQL of a backup. Its error names the statement, and quotes no row.
-func (c *session) statements(ctx context.Context, sql string) error {
-	if err := c.run(ctx, sql); err != nil {
-		return fmt.Errorf("%s: %w", statementStart(sql), withoutValues(err, sql))
+// statements runs SQL of a backup, up to the first that fails. Its error names the statement, and quotes no row.
+func (c *session) statements(ctx context.Context, statements ...string) error {
+	for _, sql := range statements {
+		if err := c.run(ctx, sql); err != nil {
+			return fmt.Errorf("%s: %w", statementStart(sql), withoutValues(err, sql))
+		}
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/account"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -29,6 +30,8 @@ const (
 type Sandbox struct {
 	DataDir, SocketDir string
 
+	endpoint endpoint.Endpoint
+
 	dirs []*TempDir
 	env  []string
 	stop context.CancelFunc
@@ -37,12 +40,12 @@ type Sandbox struct {
 	err    error
 }
 
-// NewSandbox makes the directories and calls start, which ends with Serve. If that fails, nothing is left.
-func NewSandbox(opts engine.ScratchOptions, start func(*Sandbox) error) (*Sandbox, error) {
+// StartScratch makes the directories and calls start, which ends with Serve. If that fails, nothing is left.
+func StartScratch(opts engine.ScratchOptions, start func(*Sandbox) (endpoint.Endpoint, error)) (engine.Scratch, error) {
 	s := &Sandbox{}
 	err := s.prepare(opts)
 	if err == nil {
-		err = start(s)
+		s.endpoint, err = start(s)
 	}
 	if err != nil {
 		s.Stop()
@@ -101,6 +104,9 @@ func (s *Sandbox) Serve(ctx context.Context, path string, args []string, end sys
 	}
 	return nil
 }
+
+// Endpoint implements engine.Scratch.
+func (s *Sandbox) Endpoint() endpoint.Endpoint { return s.endpoint }
 
 // Stop ends the server and removes its files.
 func (s *Sandbox) Stop() {

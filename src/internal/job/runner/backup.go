@@ -19,24 +19,24 @@ import (
 // check tests the vendor's tools too, unless it runs in Holdfast's own image, which has none.
 func (c *Runner) check(ctx context.Context, spec job.Spec, r *report.Report) error {
 	self, _ := os.Executable()
-	return c.withOutcome(ctx, spec, r, func(s backup.Service, opts backup.Options) (backup.Outcome, error) {
+	return c.withOutcome(ctx, spec, r, func(s backup.Service, ctx context.Context, opts backup.Options) (backup.Outcome, error) {
 		return s.Check(ctx, opts, self != job.ImageProgram)
 	})
 }
 
 func (c *Runner) backUp(ctx context.Context, spec job.Spec, r *report.Report) error {
-	return c.withOutcome(ctx, spec, r, func(s backup.Service, opts backup.Options) (backup.Outcome, error) {
-		return s.Run(ctx, opts)
-	})
+	return c.withOutcome(ctx, spec, r, backup.Service.Run)
 }
 
-func (c *Runner) withOutcome(ctx context.Context, spec job.Spec, r *report.Report, do func(backup.Service, backup.Options) (backup.Outcome, error)) error {
+func (c *Runner) withOutcome(ctx context.Context, spec job.Spec, r *report.Report,
+	do func(backup.Service, context.Context, backup.Options) (backup.Outcome, error),
+) error {
 	opts, err := c.backupOptions(spec)
 	if err != nil {
 		return err
 	}
 	return c.withRepository(ctx, spec.Repository, func(s backup.Service) error {
-		outcome, err := do(s, opts)
+		outcome, err := do(s, ctx, opts)
 		recordOutcome(r, outcome, spec.Repository)
 		if err == nil && outcome.Verdict != nil {
 			output.PrintOmissions(c.Out, outcome.Omissions)

@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -71,10 +72,7 @@ func (c *Runner) reported(do task) func(context.Context) error {
 }
 
 func writeReport(path string, r report.Report, limit int) error {
-	if limit == 0 {
-		limit = report.MaxBytes
-	}
-	message, err := report.Encode(r, limit)
+	message, err := report.Encode(r, cmp.Or(limit, report.MaxBytes))
 	if err != nil {
 		return err
 	}

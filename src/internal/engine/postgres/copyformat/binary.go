@@ -72,20 +72,15 @@ func floatText(dst []byte, f float64, bits int) []byte {
 	return strconv.AppendFloat(dst, f, 'g', -1, bits)
 }
 
+// escapes are the bytes that would end a value or a row, with the letter that stands for each after a backslash.
+var escapes = [256]byte{'\\': '\\', '\n': 'n', '\r': 'r', '\t': 't'}
+
 func escapeText(dst, value []byte) ([]byte, error) {
 	for _, b := range value {
-		switch b {
-		case '\\':
-			dst = append(dst, `\\`...)
-		case '\n':
-			dst = append(dst, `\n`...)
-		case '\r':
-			dst = append(dst, `\r`...)
-		case '\t':
-			dst = append(dst, `\t`...)
-		default:
-			dst = append(dst, b)
+		if escapes[b] != 0 {
+			dst, b = append(dst, '\\'), escapes[b]
 		}
+		dst = append(dst, b)
 	}
 	return dst, nil
 }

@@ -67,11 +67,7 @@ func TestEachEntryGetsItsOwnWholeStatements(t *testing.T) {
 
 func TestAScriptThatIsCutShortIsAnError(t *testing.T) {
 	for _, cut := range []string{"SELECT 'a;\n", "SELECT 1", "COPY public.t (a) FROM stdin;\n1\n"} {
-		var last error
-		for _, err := range Items(strings.NewReader(cut)) {
-			last = err
-		}
-		assert.ErrorIs(t, last, io.ErrUnexpectedEOF, cut)
+		assert.ErrorIs(t, ReadItems(strings.NewReader(cut), func(Item) error { return nil }), io.ErrUnexpectedEOF, cut)
 	}
 }
 
@@ -111,13 +107,14 @@ func FuzzScript(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, input string) {
 		_, _ = ParseTOC(input).ReadStatements(strings.NewReader(input))
-		for item := range Items(strings.NewReader(input)) {
+		_ = ReadItems(strings.NewReader(input), func(item Item) error {
 			require.Contains(t, input, item.SQL)
 			schema, _ := Relation(item.SQL)
 			require.Contains(t, item.SQL, schema)
 			if table, ok := ParseCreateTable(item.SQL); ok {
 				require.Contains(t, item.SQL, table.Head)
 			}
-		}
+			return nil
+		})
 	})
 }

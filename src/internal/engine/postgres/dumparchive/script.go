@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"iter"
 	"regexp"
 	"strconv"
 	"strings"
@@ -37,19 +36,19 @@ var (
 	skippedLine = regexp.MustCompile(`^(\\|--|\s*$|SET transaction_timeout = 0;\n|BEGIN;\n|COMMIT;\n)`)
 )
 
-// Items reads a script without psql. That lets it share a transaction with the caller's own statements,
-// and keeps a backslash command in a backup from running on this machine.
-func Items(script io.Reader) iter.Seq2[Item, error] {
-	return func(yield func(Item, error) bool) {
-		r := scriptReader{lines: bufio.NewReaderSize(script, 64<<10)}
-		for {
-			item, err := r.next()
-			if err == io.EOF { //nolint:errorlint // only a bare EOF is the end of a stream
-				return
-			}
-			if !yield(item, err) || err != nil {
-				return
-			}
+// ReadItems passes a script's statements to take, without psql. That lets them share a transaction with the caller's
+// own, and keeps a backslash command in a backup from running on this machine.
+func ReadItems(script io.Reader, take func(Item) error) error {
+	r := scriptReader{lines: bufio.NewReaderSize(script, 64<<10)}
+	for {
+		item, err := r.next()
+		if err == io.EOF { //nolint:errorlint // only a bare EOF is the end of a stream
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := take(item); err != nil {
+			return err
 		}
 	}
 }

@@ -21,10 +21,7 @@ func (t TOC) ReadStatements(script io.Reader) (setup []string, err error) {
 	}
 	// pg_restore names a tablespace or an access method only when it changes, and ahead of the header.
 	storage := map[string]string{}
-	for item, err := range Items(script) {
-		if err != nil {
-			return nil, err
-		}
+	err = ReadItems(script, func(item Item) error {
 		e := byID[item.ID]
 		switch m := storageSetting.FindStringSubmatch(item.SQL); {
 		case m != nil && (m[2] == "''" || m[2] == "heap" && m[1] != "tablespace"):
@@ -36,8 +33,9 @@ func (t TOC) ReadStatements(script io.Reader) (setup []string, err error) {
 		case e != nil:
 			e.add(item, storage)
 		}
-	}
-	return append(setup, "SET default_tablespace = '';", "SET default_table_access_method = heap;"), nil
+		return nil
+	})
+	return append(setup, "SET default_tablespace = '';", "SET default_table_access_method = heap;"), err
 }
 
 const (
