@@ -4,7 +4,8 @@ set -euo pipefail
 CLUSTER_SRC=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 ROOT=$(cd "$CLUSTER_SRC/../.." && pwd)
 TOOLS=$("$ROOT/tests/tools/install" --dir)
-NATIVE_STATE=/var/lib/holdfast-cluster
+export HOLDFAST_CLUSTER_NAME=${HOLDFAST_CLUSTER_NAME:-holdfast}
+NATIVE_STATE=/var/lib/$HOLDFAST_CLUSTER_NAME-cluster
 export PATH=$TOOLS/kubernetes/bin:$TOOLS/helm/bin:$PATH CGO_ENABLED=0
 
 say() { echo "cluster: $*" >&2; }

@@ -33,7 +33,7 @@ layer() {
   echo "$path"
 }
 
-# import NAME CONFIG LAYER... gives the node an image, unless it has it. CONFIG is OCI's "config" object.
+# import NAME CONFIG LAYER... gives the nodes an image, unless they have it. CONFIG is OCI's "config" object.
 import() {
   local name=$1 config=$2 path ids='' files='' members=()
   for path in "${@:3}"; do
@@ -44,10 +44,13 @@ import() {
     "$(dpkg --print-architecture)" "$config" "${ids#,}" >"$WORK/config.json"
   printf '[{"Config":"config.json","RepoTags":["%s"],"Layers":[%s]}]' "$name" "${files#,}" >"$WORK/manifest.json"
 
-  local loaded
-  loaded=$STATE/images/$(cat "$WORK"/{config,manifest}.json | digest)
-  [[ -f $loaded ]] && return
-  tar --create --directory "$WORK" manifest.json config.json "${members[@]}" | quietly ctr images import -
-  mkdir -p "$STATE/images"
-  touch "$loaded"
+  local id number
+  id=$(cat "$WORK"/{config,manifest}.json | digest)
+  for number in $(nodes_with_pods); do
+    use_node "$number"
+    [[ -f $NODE_DIR/images/$id ]] && continue
+    tar --create --directory "$WORK" manifest.json config.json "${members[@]}" | quietly ctr images import -
+    mkdir -p "$NODE_DIR/images"
+    touch "$NODE_DIR/images/$id"
+  done
 }

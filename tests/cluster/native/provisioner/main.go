@@ -21,7 +21,7 @@ import (
 func main() {
 	var p provisioner
 	flag.StringVar(&p.name, "name", "", "the provisioner that the StorageClass names")
-	flag.StringVar(&p.dir, "dir", "", "the directory that holds the volumes")
+	flag.StringVar(&p.dir, "dir", "", "the directory that holds the volumes, in a directory for each node")
 	flag.Parse()
 	log.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
 

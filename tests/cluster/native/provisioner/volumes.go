@@ -72,10 +72,8 @@ func format(dir string) error {
 }
 
 func (p claims) volumeFor(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) *corev1.PersistentVolume {
-	name := "pvc-" + string(claim.UID)
-	onNode := corev1.NodeSelectorRequirement{
-		Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{claim.Annotations[selectedNode]},
-	}
+	name, node := "pvc-"+string(claim.UID), claim.Annotations[selectedNode]
+	onNode := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}
 	return &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{provisionedBy: p.name}},
 		Spec: corev1.PersistentVolumeSpec{
@@ -85,7 +83,7 @@ func (p claims) volumeFor(claim *corev1.PersistentVolumeClaim, class *storagev1.
 			StorageClassName:              class.Name,
 			PersistentVolumeReclaimPolicy: *class.ReclaimPolicy,
 			PersistentVolumeSource: corev1.PersistentVolumeSource{
-				Local: &corev1.LocalVolumeSource{Path: filepath.Join(p.dir, name)},
+				Local: &corev1.LocalVolumeSource{Path: filepath.Join(p.dir, node, name)},
 			},
 			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
 				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{onNode}}},
@@ -102,7 +100,7 @@ func (p volumes) Reconcile(ctx context.Context, volume *corev1.PersistentVolume)
 		volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
 		return reconcile.Result{}, nil
 	}
-	if err := os.RemoveAll(filepath.Join(p.dir, volume.Name)); err != nil {
+	if err := os.RemoveAll(volume.Spec.Local.Path); err != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{}, client.IgnoreNotFound(p.client.Delete(ctx, volume))
