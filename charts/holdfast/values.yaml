@@ -120,6 +120,10 @@ commonLabels: {}
 # @schema {minimum: 0}
 replicaCount: 2
 
+# -- How long they wait for a silent leader, during which no Database fails over. Raise it if a slow API server restarts the leader.
+# @schema {minimum: 5}
+leaseSeconds: 7
+
 # -- Resources of the operator's container. Its garbage collector works harder near the memory limit.
 resources:
   requests:
@@ -151,9 +155,13 @@ priorityClassName: ""
 # @schema {additionalProperties: {type: string}}
 nodeSelector: {}
 
-# -- Tolerations of the operator's pods.
+# -- Tolerations of the operator's pods. The default has a pod on a dead node replaced after 30 seconds rather than 5 minutes.
 # @schema {items: {type: object}}
-tolerations: []
+tolerations:
+  - key: node.kubernetes.io/unreachable
+    operator: Exists
+    effect: NoExecute
+    tolerationSeconds: 30
 
 # -- Affinity of the operator's pods.
 affinity: {}
@@ -164,6 +172,7 @@ topologySpreadConstraints:
   - maxSkew: 1
     topologyKey: kubernetes.io/hostname
     whenUnsatisfiable: ScheduleAnyway
+    matchLabelKeys: [pod-template-hash]
 
 podDisruptionBudget:
   # -- Limit how many of the operator's pods a drain evicts at once.

@@ -42,6 +42,9 @@ terminationMessagePolicy: FallbackToLogsOnError
 - --namespaces={{ join "," . }}
 {{- end }}
 - --lease-name={{ include "holdfast.lease" . }}
+{{- with .Values.leaseSeconds }}
+- --lease-duration={{ int . }}s
+{{- end }}
 - --metrics-address=:{{ int .Values.metrics.port }}
 - --postgres-repository={{ .Values.postgres.repository }}
 - --mysql-repository={{ .Values.mysql.repository }}

@@ -91,6 +91,9 @@ func newManager(cluster *rest.Config, opts options) (manager.Manager, error) {
 	settings.LeaderElectionID = opts.leaseName
 	settings.LeaderElectionNamespace = opts.leaseNamespace
 	settings.LeaderElectionReleaseOnCancel = true
+	// A leader that cannot renew its lease exits a second before that runs out.
+	settings.LeaseDuration, settings.RenewDeadline = &opts.leaseDuration, new(opts.leaseDuration-2*leaseRetry)
+	settings.RetryPeriod = new(leaseRetry)
 	mgr, err := manager.New(cluster, settings)
 	if err != nil {
 		return nil, fmt.Errorf("create manager: %w", err)

@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -22,8 +23,15 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/job"
 )
 
-// stockUser is the uid of the database's account in the stock images.
-const stockUser = 999
+const (
+	// stockUser is the uid of the database's account in the stock images.
+	stockUser = 999
+	// No Database fails over while a dead leader's lease runs out, so it is half as long as is usual.
+	defaultLease = 7 * time.Second
+	minLease     = 5 * time.Second
+	// leaseRetry is how often the lease is renewed, or tried for.
+	leaseRetry = time.Second
+)
 
 type options struct {
 	scope          controller.Scope
@@ -34,6 +42,7 @@ type options struct {
 	leaderElect    bool
 	leaseName      string
 	leaseNamespace string
+	leaseDuration  time.Duration
 	probeAddress   string
 	metricsAddress string
 	selfTest       string
@@ -58,6 +67,7 @@ func parseOptions(flags *flag.FlagSet, args []string) (options, error) {
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "act only while holding the lease")
 	flags.StringVar(&o.leaseName, "lease-name", "holdfast-operator", "name of the lease")
 	flags.StringVar(&o.leaseNamespace, "lease-namespace", "", "namespace of the lease (default the pod's)")
+	flags.DurationVar(&o.leaseDuration, "lease-duration", defaultLease, "how long the other replicas wait for a silent leader")
 	flags.StringVar(&o.probeAddress, "probe-address", ":8081", "address of /healthz and /readyz")
 	flags.StringVar(&o.metricsAddress, "metrics-address", ":8080", "address of /metrics; 0 turns it off")
 	flags.StringVar(&o.selfTest, "self-test", "", "only test the operator that has these flags and serves its metrics at this `URL`")
@@ -95,6 +105,8 @@ func (o options) validate() error {
 		return errors.New("--max-checks must be at least 1")
 	case len(validation.IsDNS1123Subdomain(o.leaseName)) > 0:
 		return errors.New("--lease-name must be the name of an object")
+	case o.leaseDuration < minLease:
+		return fmt.Errorf("--lease-duration must be at least %s", minLease)
 	}
 	return nil
 }

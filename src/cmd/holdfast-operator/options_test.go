@@ -28,7 +28,7 @@ func TestAMirrorMayHaveAPort(t *testing.T) {
 func TestABadFlagIsNamed(t *testing.T) {
 	for _, bad := range []string{
 		"--image=", "--image-pull-policy=Often", "--postgres-repository=postgres:16", "--pod-user=-1", "--scratch-limit=0",
-		"--max-checks=0",
+		"--max-checks=0", "--lease-duration=4s",
 		"--mysql-repository=", "--kinds=", "--kinds=Backup", "--namespaces=a,,b", "--lease-name=",
 		`--pod-defaults={"nodeSelecter":{}}`, `--pod-defaults={"image":"a"}`, `--pod-defaults={"env":[{"name":"HOLDFAST_JOB"}]}`,
 	} {

@@ -123,11 +123,18 @@ spec:
                   runAsNonRoot: true
                   seccompProfile:
                     type: RuntimeDefault
+                tolerations:
+                  - effect: NoExecute
+                    key: node.kubernetes.io/unreachable
+                    operator: Exists
+                    tolerationSeconds: 30
                 topologySpreadConstraints:
                   - labelSelector:
                       matchLabels:
                         app.kubernetes.io/instance: holdfast
                         app.kubernetes.io/name: holdfast
+                    matchLabelKeys:
+                      - pod-template-hash
                     maxSkew: 1
                     topologyKey: kubernetes.io/hostname
                     whenUnsatisfiable: ScheduleAnyway
@@ -153,6 +160,7 @@ spec:
                       - --image-pull-policy=IfNotPresent
                       - --kinds=AppInstance,Database,DatabaseBackup,DatabaseRestore
                       - --lease-name=holdfast-operator
+                      - --lease-duration=7s
                       - --metrics-address=:8080
                       - --postgres-repository=postgres
                       - --mysql-repository=mysql

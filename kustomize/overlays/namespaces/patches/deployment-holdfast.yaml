@@ -21,11 +21,18 @@
           runAsGroup: 65532
           seccompProfile:
             type: RuntimeDefault
+        tolerations:
+          - effect: NoExecute
+            key: node.kubernetes.io/unreachable
+            operator: Exists
+            tolerationSeconds: 30
         topologySpreadConstraints:
           - labelSelector:
               matchLabels:
                 app.kubernetes.io/instance: holdfast
                 app.kubernetes.io/name: holdfast
+            matchLabelKeys:
+              - pod-template-hash
             maxSkew: 1
             topologyKey: kubernetes.io/hostname
             whenUnsatisfiable: ScheduleAnyway
@@ -52,6 +59,7 @@
               - --kinds=AppInstance,Database,DatabaseBackup,DatabaseRestore
               - --namespaces=shop
               - --lease-name=holdfast-operator
+              - --lease-duration=7s
               - --metrics-address=:8080
               - --postgres-repository=postgres
               - --mysql-repository=mysql

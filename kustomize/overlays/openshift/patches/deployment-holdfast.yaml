@@ -19,11 +19,18 @@
           runAsNonRoot: true
           seccompProfile:
             type: RuntimeDefault
+        tolerations:
+          - effect: NoExecute
+            key: node.kubernetes.io/unreachable
+            operator: Exists
+            tolerationSeconds: 30
         topologySpreadConstraints:
           - labelSelector:
               matchLabels:
                 app.kubernetes.io/instance: holdfast
                 app.kubernetes.io/name: holdfast
+            matchLabelKeys:
+              - pod-template-hash
             maxSkew: 1
             topologyKey: kubernetes.io/hostname
             whenUnsatisfiable: ScheduleAnyway
@@ -49,6 +56,7 @@
               - --image-pull-policy=IfNotPresent
               - --kinds=AppInstance,Database,DatabaseBackup,DatabaseRestore
               - --lease-name=holdfast-operator
+              - --lease-duration=7s
               - --metrics-address=:8080
               - --postgres-repository=postgres
               - --mysql-repository=mysql
