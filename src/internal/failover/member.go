@@ -43,7 +43,7 @@ const (
 	Follow Action = "Follow"
 	// Lead stores PromotedIn and the record's history, and then promotes, with clients kept out.
 	Lead Action = "Lead"
-	// StepDown stops a primary once its replicas have all that it wrote. Halt stops it at once.
+	// StepDown ends a primary's writes, and sends its replicas all that it wrote. Halt stops it at once.
 	StepDown Action = "StepDown"
 	Halt     Action = "Halt"
 )

@@ -25,8 +25,12 @@ func (a *agent) perform(ctx context.Context, action failover.Action, r *failover
 	switch action {
 	case failover.Fence:
 		return a.fence(ctx)
-	case failover.StepDown, failover.Halt:
-		a.driver.Stop(action == failover.StepDown)
+	case failover.StepDown:
+		a.driver.StepDown()
+		a.setRole(failover.Recovering)
+		return nil
+	case failover.Halt:
+		a.driver.Stop(false)
 		a.setRole(failover.Recovering)
 		return nil
 	}

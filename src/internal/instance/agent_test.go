@@ -17,6 +17,7 @@ import (
 const (
 	halt     = "Stop graceful=false"
 	shutDown = "Stop graceful=true"
+	stepDown = "StepDown"
 )
 
 func TestTheFirstPrimaryConfirmsOnlyOnceAReplicaHoldsItsLog(t *testing.T) {
@@ -94,7 +95,7 @@ func TestAReplicaActsOnTheResultOfAnElection(t *testing.T) {
 func TestAPrimaryStopsBeforeItIsFenced(t *testing.T) {
 	for want, change := range map[string]func(*failover.Record){
 		halt:     beginElection,
-		shutDown: func(r *failover.Record) { r.Successor = "db-1" },
+		stepDown: func(r *failover.Record) { r.Successor = "db-1" },
 	} {
 		t.Run(want, func(t *testing.T) {
 			runAgentTest(t, "db-0", func(t *testing.T, f *fixture) {
@@ -282,7 +283,7 @@ func TestATerminatingPrimaryStaysToVoteForItsSuccessor(t *testing.T) {
 		f.startServing()
 		f.terminate()
 		assert.True(t, f.awaitVote(1).CannotLead)
-		assert.Equal(t, []string{shutDown, "Fence"}, f.takeCalls())
+		assert.Equal(t, []string{stepDown, "Fence"}, f.takeCalls())
 		f.publish(beginElection)
 		assert.True(t, f.awaitVote(2).Terminating)
 		assert.False(t, f.hasExited())

@@ -18,7 +18,7 @@ var ErrRefused = errors.New("the server refuses the parameters")
 
 // Driver runs one engine's server. The agent calls it from one goroutine.
 //
-// A server is writable only between Lead and the next Stop. However else it is started, it is a
+// A server is writable only between Lead and the next StepDown or Stop. However else it is started, it is a
 // replica that follows nobody.
 type Driver interface {
 	// Initialize makes an empty database in dir. Clone copies the record's primary there, and must fail
@@ -41,8 +41,10 @@ type Driver interface {
 	// Members, and whether clients are admitted. It returns what the server says of itself.
 	Maintain(ctx context.Context, r failover.Record) (Observation, error)
 
-	// Stop ends the server. When graceful, a primary first sends its replicas all that it has written. Either
-	// way, a commit that still waits for them is not acknowledged.
+	// StepDown has a primary end its clients' sessions and send its replicas all that it has written. It may stop
+	// the server. Stop always does, and when graceful, after stepping down. Neither lets a commit that still
+	// waits for replicas be acknowledged.
+	StepDown()
 	Stop(graceful bool)
 	Running() bool
 }

@@ -113,6 +113,10 @@ func (d *fakeDriver) Maintain(ctx context.Context, r failover.Record) (o Observa
 	return o, err
 }
 
+func (d *fakeDriver) StepDown() {
+	_ = d.call(context.Background(), "StepDown", func() { d.primary = false })
+}
+
 func (d *fakeDriver) Stop(graceful bool) {
 	_ = d.call(context.Background(), fmt.Sprint("Stop graceful=", graceful), func() { d.running, d.primary = false, false })
 }

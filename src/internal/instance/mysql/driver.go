@@ -5,7 +5,8 @@
 //
 // Semi-synchronous replication takes an acknowledgement from any replica that offers one, so the primary
 // decides by its accounts who may. They carry the epoch, are never replicated, and are dropped whenever a
-// server starts. A replica that has missed an election, or has lost its vote, cannot log in to acknowledge.
+// server starts or steps down. A replica that has missed an election, or has lost its vote, cannot log in to
+// acknowledge.
 package mysql
 
 import (

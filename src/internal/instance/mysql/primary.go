@@ -9,16 +9,10 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/failover"
 	"github.com/holdfast-db/holdfast/src/internal/instance"
-	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
-	"github.com/holdfast-db/holdfast/src/internal/instance/process"
 )
 
-const (
-	// catchUpTimeout is how long a primary that steps down waits for its replicas to receive all.
-	catchUpTimeout = 3 * time.Second
-	// blockedCloneTimeout is how long waiting commits may hold up a clone.
-	blockedCloneTimeout = 15 * time.Second
-)
+// blockedCloneTimeout is how long waiting commits may hold up a clone.
+const blockedCloneTimeout = 15 * time.Second
 
 // primary is the state of a server that leads.
 type primary struct {
@@ -153,26 +147,4 @@ func (d *Driver) kill(why string) error {
 	d.log.writeAgentLine("restarting the server: " + why)
 	d.Stop(false)
 	return errors.New(why)
-}
-
-// handOver ends the clients' sessions, and gives the replicas time to receive all that was written. It
-// returns false if a commit may still be waiting.
-func (d *Driver) handOver() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
-	defer cancel()
-	if d.exec(ctx, "SET GLOBAL offline_mode = ON") != nil {
-		return false
-	}
-	// Offline mode spares administrators, whose statements would hold up the next step.
-	if _, err := d.endSessions(ctx, func(user string) bool { return user == contract.RestoreUser }); err != nil {
-		return false
-	}
-	if d.exec(ctx, "SET GLOBAL super_read_only = ON") != nil {
-		return false
-	}
-	written, err := d.transactions(ctx)
-	ctx, cancel = context.WithTimeout(context.Background(), catchUpTimeout)
-	defer cancel()
-	_ = process.Await(ctx, func() (bool, error) { return !d.primary.anyBehind(written.position()), err }) // it stops either way
-	return true
 }

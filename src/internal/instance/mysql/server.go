@@ -95,14 +95,13 @@ func (d *Driver) checkStart(ctx context.Context) error {
 	return fmt.Errorf("the server kept the replication accounts of an earlier epoch: %s", d.log.firstFailure())
 }
 
-// Stop implements instance.Driver. A server that shuts down ends the wait of its commits, so a primary
-// that may have any is killed.
+// Stop implements instance.Driver.
 func (d *Driver) Stop(graceful bool) {
+	if graceful && d.primary != nil {
+		d.StepDown()
+	}
 	if d.server == nil {
 		return
-	}
-	if d.primary != nil {
-		graceful = graceful && d.handOver()
 	}
 	if !graceful || !d.shutDown() {
 		d.server.Kill()
@@ -113,15 +112,10 @@ func (d *Driver) Stop(graceful bool) {
 	d.server, d.runState = nil, runState{}
 }
 
-// shutDown first ends the agent's sessions and the replicas', which the server would give ten seconds to leave.
+// shutDown first ends the agent's sessions, which the server would give ten seconds to leave.
 func (d *Driver) shutDown() (ended bool) {
 	d.admin.SetMaxIdleConns(0)
 	defer d.admin.SetMaxIdleConns(idleSessions)
-	if d.primary != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
-		defer cancel()
-		_, _ = d.endSessions(ctx, replicationUserRegexp.MatchString) // if that fails, it only takes longer
-	}
 	return d.server.Signal(syscall.SIGTERM, gracefulStopTimeout)
 }
 

@@ -81,6 +81,9 @@ func (d *Driver) takesLogin(ctx context.Context) bool {
 	return readyLine.Match(status) && d.connect(ctx) == nil
 }
 
+// StepDown implements instance.Driver. Only a restart makes a primary a standby.
+func (d *Driver) StepDown() { d.Stop(true) }
+
 // Stop implements instance.Driver.
 func (d *Driver) Stop(graceful bool) {
 	if d.server == nil {
