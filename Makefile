@@ -22,7 +22,7 @@ FUZZTIME ?= 30s
 ENGINE ?= postgres mysql
 FAULTS ?= 30
 SEED ?= 1
-E2E = go test -tags e2e -count 1 -exec '"$(CURDIR)/$(CLUSTER)" exec' ./tests/e2e
+E2E = go test -count 1 -exec '"$(CURDIR)/$(CLUSTER)" exec' ./tests/e2e
 # These inject faults, which kind does not allow.
 NATIVE_TESTS := ^Test(Chaos|CutOff)
 ON_KIND = $(filter kind,$(shell $(CLUSTER) type))
@@ -74,12 +74,13 @@ e2e: up build ## Run the end-to-end tests on the local cluster, which stays up
 	$(if $(ON_KIND),@tests/cluster/kind/driver route)
 	@$(INSTALL) chart-testing prometheus
 	$(if $(ON_KIND),@echo 'e2e: leaving out $(NATIVE_TESTS): $(NATIVE_ONLY)')
-	$(E2E) -parallel 3 -timeout $(TIMEOUT) $(if $(ON_KIND),-skip '$(NATIVE_TESTS)') $(TESTFLAGS)
+	$(E2E) -tags e2e -parallel 3 -timeout $(TIMEOUT) $(if $(ON_KIND),-skip '$(NATIVE_TESTS)') $(TESTFLAGS)
 
-chaos: ## Break a Database of each ENGINE FAULTS times while clients commit, and count what is lost; native cluster only
+chaos: ## On three nodes, break a Database of each ENGINE FAULTS times, and run the long cluster tests; native cluster only
 	$(if $(ON_KIND),$(error $(NATIVE_ONLY)))
+	@$(CLUSTER) start && $(CLUSTER) workers 3
 	@$(MAKE) --no-print-directory up
-	$(E2E) -timeout 0 -v -run '^TestChaos' -engines '$(ENGINE)' -faults $(FAULTS) -seed $(SEED) $(TESTFLAGS)
+	$(E2E) -tags e2e,chaos -parallel 1 -timeout 0 -v -run '^TestChaos' -engines '$(ENGINE)' -faults $(FAULTS) -seed $(SEED) $(TESTFLAGS)
 
 bench: build ## Time Holdfast against the stock tools, and append the tables to bin/bench.md; wants a quiet machine
 	@$(INSTALL) postgres18 mysql8.4 mydumper age seaweedfs time kubernetes helm
@@ -96,7 +97,7 @@ lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: ## Run go vet and golangci-lint on all code, and actionlint on the workflows
 	@$(INSTALL) golangci-lint actionlint
 	PATH="$(TOOLS)/actionlint/bin:$$PATH" actionlint
-	go vet -tags e2e,bench ./...
+	go vet -tags e2e,chaos,bench ./...
 	"$(TOOLS)/golangci-lint/bin/golangci-lint" run ./...
 
 generate: ## Regenerate the deep-copy code, the chart's CRDs, RBAC, schema and README, docs/reference/fields.md, kustomize/ and deploy/

@@ -12,9 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"sigs.k8s.io/yaml"
-
-	"github.com/holdfast-db/holdfast/tests/e2e/harness"
 )
 
 type faultGroup int
@@ -22,6 +19,7 @@ type faultGroup int
 const (
 	compound faultGroup = iota
 	crash
+	doubleCrash
 	switchover
 )
 
@@ -47,15 +45,16 @@ var faults = []chaosFault{
 	{"a replica's volume is wiped", compound, func(c *dbUnderLoad) { c.WipeVolume(c.anyReplica()) }},
 	{"the API server is away", compound, (*dbUnderLoad).freezeAPIServer},
 	{"every pod is killed at once", compound, (*dbUnderLoad).killEveryPod},
+	{"the operator's leader and the primary are killed", doubleCrash, (*dbUnderLoad).killLeaderAndPrimary},
 	{"it is scaled to 5 and back during crashes", compound, (*dbUnderLoad).scaleDuringCrashes},
 }
 
 // planFaults has each kind once, as far as count allows. The rest are crashes and switchovers, whose medians are
 // reported, and from the 31st on, faults of any kind.
-func planFaults(count int, random *rand.Rand) []chaosFault {
-	plan := slices.Clone(faults[:min(count, len(faults))])
+func planFaults(kinds []chaosFault, count int, random *rand.Rand) []chaosFault {
+	plan := slices.Clone(kinds[:min(count, len(kinds))])
 	for len(plan) < count {
-		if f := faults[random.IntN(len(faults))]; f.group != compound || len(plan) >= 30 {
+		if f := kinds[random.IntN(len(kinds))]; f.group != compound || len(plan) >= 30 {
 			plan = append(plan, f)
 		}
 	}
@@ -165,12 +164,7 @@ func (c *dbUnderLoad) losePrimaryWhileAReplicaLags() {
 // killOperatorMidFailover cuts the leader off before deleting it, so that it can neither finish the
 // failover nor give up its lease while it stops.
 func (c *dbUnderLoad) killOperatorMidFailover() {
-	awaitReplicas(c.Namespace)
-	leader := &corev1.Pod{}
-	manifest := c.Kubectl("get", "pod", awaitLeader(c.Namespace), "--namespace", harness.OperatorNamespace, "--output=json")
-	require.NoError(c.t, yaml.Unmarshal([]byte(manifest), leader))
-
-	before := c.Record(c.t)
+	leader, before := leaderPod(c.t, c.Namespace), c.Record(c.t)
 	c.kill(before.Primary)
 	require.EventuallyWithT(c.t, func(t *assert.CollectT) {
 		assert.Greater(t, c.Record(t).Epoch, before.Epoch)
@@ -181,6 +175,17 @@ func (c *dbUnderLoad) killOperatorMidFailover() {
 	c.AwaitFailover(before)
 	heal()
 	awaitReplicas(c.Namespace)
+}
+
+// killLeaderAndPrimary leaves the operator's leader no time to give up its lease.
+func (c *dbUnderLoad) killLeaderAndPrimary() {
+	leader, before := leaderPod(c.t, c.Namespace), c.Record(c.t)
+	c.Note("killing the operator %s", leader.Name)
+	c.node.KillContainers(leader)
+	c.kill(before.Primary)
+	c.AwaitFailover(before)
+	// A new pod has no restart for the kubelet to back off from.
+	c.Kubectl("delete", "pod", leader.Name, "--namespace", leader.Namespace)
 }
 
 // apiOutage outlasts the operator's lease, and the time after which an isolated primary stops itself.

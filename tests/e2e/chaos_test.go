@@ -25,13 +25,16 @@ var (
 	faultSeed    = flag.Uint64("seed", 1, "picks the chaos test's faults and victims")
 )
 
-func TestChaosLosesNoAcknowledgedCommit(t *testing.T) {
+func TestChaosLosesNoAcknowledgedCommit(t *testing.T) { forEachEngine(t, runChaos) }
+
+// forEachEngine runs a subtest with a Database of three members for each of -engines.
+func forEachEngine(t *testing.T, test func(*testing.T, *v1alpha1.Database)) {
 	require.NotEmpty(t, strings.Fields(*chaosEngines), "name an engine")
 	for name := range strings.FieldsSeq(*chaosEngines) {
 		engine, version, _ := strings.Cut(name, ":")
 		d := harness.NewDatabase(engine, 3)
 		d.Spec.Version = cmp.Or(version, d.Spec.Version)
-		t.Run(name, func(t *testing.T) { runChaos(t, d) })
+		t.Run(name, func(t *testing.T) { test(t, d) })
 	}
 }
 
@@ -43,19 +46,28 @@ func runChaos(t *testing.T, d *v1alpha1.Database) {
 	stops := map[string][]time.Duration{}
 	defer func() { summary = c.summarize(stops) }()
 
-	for i, f := range planFaults(*faultCount, c.random) {
-		c.Note("FAULT %d: %s", i+1, f.name)
-		began := time.Now()
-		f.inject(c)
-		c.AwaitWhole()
-		c.awaitWrites()
-		stop := c.ledger.Commits().LongestStop(began, time.Now())
-		stops[f.name] = append(stops[f.name], stop)
-		c.checkNoCommitLost(c.ledger.Commits(), c.Primary())
-		t.Logf("fault %d of %d, %s: writes stopped for %.1f s, whole after %.1f s", i+1, *faultCount, f.name,
-			stop.Seconds(), time.Since(began).Seconds())
+	kinds := faults
+	if node.HasWorkers() {
+		kinds = slices.Concat(faults, nodeFaults)
+	}
+	for _, f := range planFaults(kinds, *faultCount, c.random) {
+		stops[f.name] = append(stops[f.name], c.survive(f))
 	}
 	c.checkEveryMember()
+}
+
+// survive injects a fault, waits until the Database is whole, and looks for every commit. It returns how long writes stopped.
+func (c *dbUnderLoad) survive(f chaosFault) time.Duration {
+	c.faults++
+	c.Note("FAULT %d: %s", c.faults, f.name)
+	began := time.Now()
+	f.inject(c)
+	c.AwaitWhole()
+	c.awaitWrites()
+	stop := c.ledger.Commits().LongestStop(began, time.Now())
+	c.checkNoCommitLost(c.ledger.Commits(), c.Primary())
+	c.t.Logf("fault %d, %s: writes stopped for %.1f s, whole after %.1f s", c.faults, f.name, stop.Seconds(), time.Since(began).Seconds())
+	return stop
 }
 
 func (c *dbUnderLoad) summarize(stops map[string][]time.Duration) string {
@@ -70,11 +82,12 @@ func (c *dbUnderLoad) summarize(stops map[string][]time.Duration) string {
 	}
 	fmt.Fprintln(table, "Writes stopped when\tTimes\tMedian\tLongest")
 	groups := map[faultGroup][]time.Duration{}
-	for _, f := range faults {
+	for _, f := range slices.Concat(faults, nodeFaults) {
 		row(f.name, stops[f.name])
 		groups[f.group] = append(groups[f.group], stops[f.name]...)
 	}
 	row("All crashes (aim: under 10 s)", groups[crash])
+	row("Crashes together with the operator's leader (aim: under 15 s)", groups[doubleCrash])
 	row("All switchovers (aim: under 3 s)", groups[switchover])
 	assert.NoError(c.t, table.Flush())
 	commits := c.ledger.Commits()

@@ -8,7 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/tests/e2e/harness"
@@ -60,6 +62,15 @@ func awaitLeader(ns *harness.Namespace) (leader string) {
 		leader, _, _ = strings.Cut(operatorField(ns, "leases", "{.items[*].spec.holderIdentity}"), "_")
 		assert.Contains(c, strings.Fields(operatorField(ns, "pods", "{.items[*].metadata.name}")), leader)
 	})
+	return leader
+}
+
+// leaderPod returns the leader's pod, once another replica stands by.
+func leaderPod(t *testing.T, ns *harness.Namespace) *corev1.Pod {
+	awaitReplicas(ns)
+	leader := &corev1.Pod{}
+	manifest := ns.Kubectl("get", "pod", awaitLeader(ns), "--namespace", harness.OperatorNamespace, "--output=json")
+	require.NoError(t, yaml.Unmarshal([]byte(manifest), leader))
 	return leader
 }
 

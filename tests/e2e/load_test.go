@@ -27,6 +27,8 @@ type dbUnderLoad struct {
 	ledger      *ledger.Ledger
 	login       ledger.Login
 	stopClients func()
+	// faults counts those that have been injected.
+	faults int
 	// lost is what the last check found missing.
 	lost ledger.Commits
 }

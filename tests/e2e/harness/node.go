@@ -8,9 +8,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -22,10 +20,15 @@ import (
 )
 
 const (
-	nativeNetwork = "/run/netns/holdfast"
-	apiServerPID  = "/var/lib/holdfast-cluster/pid/apiserver"
-	apiServerPort = "6443"
+	// networks has each node's network namespace, under the node's name.
+	networks = "/run/netns/"
+	// controlPlaneIP is the address of the API server, and of the tests.
+	controlPlaneIP = "10.244.0.1"
+	apiServerPort  = "6443"
 )
+
+// controlPlane names the node on which the API server and the tests run.
+func controlPlane() string { return os.Getenv("HOLDFAST_CLUSTER_NAME") }
 
 // Node injects faults on the native cluster. Each that lasts returns a function that undoes it, which is
 // also called when the test ends or is interrupted.
@@ -40,7 +43,7 @@ func NativeNode(t *testing.T) *Node {
 }
 
 func inNativeNetwork(pid string) bool {
-	cluster, err := os.Stat(nativeNetwork)
+	cluster, err := os.Stat(networks + controlPlane())
 	if err != nil {
 		return false
 	}
@@ -67,27 +70,30 @@ func (n *Node) lasting(undo func()) func() {
 	return once
 }
 
-// CutOff parts a pod from all other pods and from the API server. The node, and so the test, still reaches it.
+// CutOff parts a pod from all other pods and from the API server. Its kubelet and the test still reach it.
 func (n *Node) CutOff(pod *corev1.Pod) (heal func()) {
 	n.t.Helper()
 	ip := pod.Status.PodIP
-	return n.drop("FORWARD -s "+ip, "FORWARD -d "+ip, "INPUT -s "+ip+" -p tcp --dport "+apiServerPort)
+	toAPIServer := " -s " + ip + " -p tcp --dport " + apiServerPort
+	return n.drop(pod.Spec.NodeName, "FORWARD -s "+ip+" ! -d "+controlPlaneIP, "FORWARD -d "+ip+" ! -s "+controlPlaneIP,
+		"FORWARD"+toAPIServer, "INPUT"+toAPIServer)
 }
 
 // AdmitOnly lets no pod but one reach another's port.
 func (n *Node) AdmitOnly(from, to *corev1.Pod, port int) (heal func()) {
 	n.t.Helper()
-	return n.drop(fmt.Sprintf("FORWARD ! -s %s -d %s -p tcp --dport %d", from.Status.PodIP, to.Status.PodIP, port))
+	return n.drop(to.Spec.NodeName, fmt.Sprintf("FORWARD ! -s %s -d %s -p tcp --dport %d", from.Status.PodIP, to.Status.PodIP, port))
 }
 
-func (n *Node) drop(rules ...string) (heal func()) {
+// drop adds rules to a node's firewall.
+func (n *Node) drop(node string, rules ...string) (heal func()) {
 	n.t.Helper()
 	apply := func(verb string) error {
 		script := "*filter\n"
 		for _, rule := range rules {
 			script += verb + " " + rule + " -j DROP\n"
 		}
-		cmd := exec.Command("iptables-restore", "--wait", "--noflush")
+		cmd := exec.Command("nsenter", "--net="+networks+node, "iptables-restore", "--wait", "--noflush")
 		cmd.Stdin = strings.NewReader(script + "COMMIT\n")
 		if output, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("iptables-restore: %w: %s\n%s", err, output, script)
@@ -137,7 +143,7 @@ func (n *Node) Freeze(pod *corev1.Pod) (thaw func()) {
 // FreezeAPIServer stops the cluster's API server, so that requests get no answer.
 func (n *Node) FreezeAPIServer() (thaw func()) {
 	n.t.Helper()
-	content, err := os.ReadFile(apiServerPID)
+	content, err := os.ReadFile("/var/lib/" + controlPlane() + "-cluster/pid/apiserver")
 	require.NoError(n.t, err)
 	pid := strings.TrimSpace(string(content))
 	server := readProcess(pid)
@@ -161,46 +167,4 @@ func (n *Node) only(pod *corev1.Pod, wanted func(process) bool) process {
 	found := slices.DeleteFunc(slices.Clone(all), func(p process) bool { return !wanted(p) })
 	require.Len(n.t, found, 1, "among the processes of %s: %+v", pod.Name, all)
 	return found[0]
-}
-
-type process struct {
-	pid, parent int
-	program     string
-	// first says that it is process 1 of its container.
-	first bool
-}
-
-func processesOf(container string) (processes []process) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if !strings.Contains(procFile(entry.Name(), "cgroup"), "/"+container) {
-			continue
-		}
-		if p := readProcess(entry.Name()); p.pid > 1 {
-			processes = append(processes, p)
-		}
-	}
-	return processes
-}
-
-var (
-	parentLine = regexp.MustCompile(`(?m)^PPid:\t(\d+)$`)
-	firstLine  = regexp.MustCompile(`(?m)^NSpid:\t.*\t1$`)
-)
-
-func readProcess(pid string) (p process) {
-	status := procFile(pid, "status")
-	if parent := parentLine.FindStringSubmatch(status); parent != nil {
-		p.pid, _ = strconv.Atoi(pid)
-		p.parent, _ = strconv.Atoi(parent[1])
-		p.program, _, _ = strings.Cut(procFile(pid, "cmdline"), "\x00")
-		p.first = firstLine.MatchString(status)
-	}
-	return p
-}
-
-// procFile is empty for a process that has ended.
-func procFile(pid, name string) string {
-	content, _ := os.ReadFile(filepath.Join("/proc", pid, name))
-	return string(content)
 }
