@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/lru"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -140,4 +143,13 @@ func Delete(ctx context.Context, c client.Writer, obj client.Object, options ...
 		return fmt.Errorf("delete %s %s: %w", KindOf(obj), obj.GetName(), err)
 	}
 	return nil
+}
+
+// ForceDelete removes a pod without waiting for its kubelet. See IsLost.
+func ForceDelete(ctx context.Context, c client.Writer, pod *corev1.Pod) error {
+	if ptr.Equal(pod.DeletionGracePeriodSeconds, new(int64(0))) {
+		return nil // Only a finalizer holds it.
+	}
+	log.FromContext(ctx).Info("deleting a pod by force, as its node does not answer", "pod", pod.Name, "node", pod.Spec.NodeName)
+	return Delete(ctx, c, pod, client.GracePeriodSeconds(0))
 }

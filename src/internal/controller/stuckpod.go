@@ -20,6 +20,7 @@ const (
 	PodNotCreated    = "PodNotCreated"
 	PodNotStarted    = "PodNotStarted"
 	ConfigError      = "CreateContainerConfigError"
+	NodeLost         = "NodeLost"
 )
 
 const (
@@ -27,6 +28,8 @@ const (
 	ScheduleGracePeriod = time.Minute
 	// startGracePeriod covers attaching a volume and pulling an image.
 	startGracePeriod = 5 * time.Minute
+	// stopMargin is how long a kubelet may take to report a pod that it has killed at the end of its grace period.
+	stopMargin = 15 * time.Second
 )
 
 // PodCheck holds what differs between the callers of DiagnosePod.
@@ -82,6 +85,12 @@ func (check PodCheck) containerProblem(c corev1.ContainerStatus) *v1alpha1.Probl
 		}
 	}
 	return Problemf(waiting.Reason, "container %s cannot start: %s", c.Name, waiting.Message)
+}
+
+// IsLost reports whether a deleted pod has outlasted its grace period. Only its kubelet can confirm that it has stopped,
+// so on a node that is down or cut off it stays Terminating for ever.
+func IsLost(pod *corev1.Pod, now time.Time) bool {
+	return pod.DeletionTimestamp != nil && now.Sub(pod.DeletionTimestamp.Time) >= stopMargin
 }
 
 // OutOfMemory returns the problem of a container that was killed at its memory limit.

@@ -1,6 +1,7 @@
 package failover
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -58,6 +59,51 @@ func TestOneSurvivorServesOnceScaledToOne(t *testing.T) {
 	w.want.Members = membersOf(1)
 	w.run("db-0")
 	assert.True(t, w.record.Settled(w.want))
+}
+
+func TestAnySurvivorServesAloneAndCanBeScaledUpAgain(t *testing.T) {
+	accept := func(w *simulator) { w.want.AcceptLoss = "now" }
+	scale := func(w *simulator) { w.want.Members = membersOf(1) }
+	both := func(w *simulator) { accept(w); scale(w) }
+	for size := 2; size <= maxMembers; size++ {
+		for _, survivor := range membersOf(size) {
+			for order, requests := range [][]func(*simulator){{accept, scale}, {scale, accept}, {both}} {
+				w, name := running(t, size), fmt.Sprintf("%s of %d, order %d", survivor, size, order)
+				for _, request := range requests {
+					request(w)
+					w.run(survivor)
+				}
+				require.Equal(t, []string{survivor}, w.record.Members, name)
+				w.write(w.nodes[survivor])
+				require.Len(t, w.acked, 2, name)
+
+				for _, grown := range []int{2, size} {
+					w.want.Members = membersOf(grown)
+					require.True(t, w.heal(), name)
+					assert.Equal(t, survivor, w.record.Primary, name)
+				}
+				assert.Equal(t, membersOf(size), w.record.Members, name)
+				assert.NoError(t, w.violation, name)
+			}
+		}
+	}
+}
+
+func TestASurvivorThatMayLackCommitsWaitsForTheLossToBeAccepted(t *testing.T) {
+	w := running(t, 3)
+	w.want.Members = membersOf(1)
+	w.run("db-2")
+	assert.Equal(t, "db-0", w.record.Primary)
+	assert.Equal(t, membersOf(3), w.record.Members)
+}
+
+func TestScalingDownHandsOverWhileThePrimaryHasItsReplicas(t *testing.T) {
+	w := running(t, 3)
+	w.run("db-1", "db-2")
+	w.want.Members = membersOf(1)
+	w.run("db-1", "db-2")
+	require.True(t, w.heal())
+	assert.Equal(t, membersOf(1), w.record.Members)
 }
 
 func TestTwoMembersFailOverOnlyWhenTold(t *testing.T) {

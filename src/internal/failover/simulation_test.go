@@ -40,7 +40,7 @@ func (e event) side() []string {
 // happenings are listed as often as they should be drawn.
 var happenings = []string{
 	"run", "run", "run", "run", "run without one", "run without one", "run without the primary", "run without the primary",
-	"run without the API server", "write", "write", "write", "write", "trickle", "read", "act", "poll", "operate",
+	"run alone", "run without the API server", "write", "write", "write", "write", "trickle", "read", "act", "poll", "operate",
 	"restart", "restart all", "evict", "wipe", "strand", "isolate", "restart the operator", "scale", "promote", "pause", "retire",
 }
 
@@ -59,6 +59,8 @@ func (w *simulator) apply(e event) {
 		run(without(members, n.Name), true)
 	case "run without the primary":
 		run(without(members, w.record.Primary), true)
+	case "run alone":
+		run([]string{n.Name}, true)
 	case "run without the API server":
 		run(e.side(), false)
 	case "write":
@@ -127,7 +129,7 @@ func (w *simulator) heal() bool {
 	for range 100 {
 		w.round(membersOf(maxMembers), true, 5*time.Second)
 		leader, led := w.record.Leader(w.reports)
-		if led && w.record.Settled(w.want) && w.nodes[w.record.Primary].open && leader.CaughtUp(w.want.Members) == len(w.want.Members)-1 {
+		if led && w.record.Settled(w.want) && w.nodes[w.record.Primary].open && leader.CaughtUp(w.record.Members) == len(w.want.Members)-1 {
 			return true
 		}
 	}
@@ -185,7 +187,7 @@ func TestTheDatabaseRecoversOnceFaultsEnd(t *testing.T) {
 		require.True(t, w.heal(), "%s\n%+v", w.record.Encode(), w.reports)
 
 		// From there it outlives the loss of any minority, volumes and all.
-		members := w.want.Members
+		members := w.record.Members
 		w.write(w.nodes[w.record.Primary])
 		for _, name := range rapid.Permutation(members).Draw(t, "lost")[:(len(members)-1)/2] {
 			w.wipe(name)

@@ -21,7 +21,8 @@ const (
 
 // Intent is what the Database's spec and annotations ask for.
 type Intent struct {
-	// Members are the wanted members, in the order of their ordinals. There is at least one.
+	// Members are the wanted members, in the order of their ordinals. There is at least one. A record may have as
+	// many with other ordinals; see Record.Wanted.
 	Members []string
 	// Promote is a member's name, and perhaps "@" and anything that makes the request a new one.
 	Promote string
@@ -66,7 +67,7 @@ func (w *Observer) Observe(r Record, reports map[string]Report, now time.Time) O
 func Step(r Record, want Intent, o Observation) Record { return safeRules.step(r, want, o) }
 
 func (rules rules) step(r Record, want Intent, o Observation) Record {
-	if len(want.Members) > len(r.Members) {
+	if want.Members = r.Wanted(want); len(want.Members) > len(r.Members) {
 		r.Members = want.Members
 	}
 	r = r.applyRequests(want, o)
@@ -134,6 +135,6 @@ func (r Record) applyRequests(want Intent, o Observation) Record {
 
 // Settled says whether the record is as the intent wants it, with nothing under way.
 func (r Record) Settled(want Intent) bool {
-	return r.Serving() && slices.Equal(r.Members, want.Members) &&
-		r.Confirmed == r.Revision && r.Sync.Equal(quorumOf(wantedVoters(want.Members, r.Primary)...))
+	return r.Serving() && len(r.Members) == len(want.Members) &&
+		r.Confirmed == r.Revision && r.Sync.Equal(quorumOf(wantedVoters(r.Members, r.Primary)...))
 }

@@ -13,6 +13,7 @@ func (r Record) maintain(want Intent, leader Report) Record {
 	if r.Successor != "" || r.Paused {
 		return r
 	}
+	want.Members = r.keepingStrandedPrimary(want, leader)
 	if want.Switchover || !slices.Contains(want.Members, r.Primary) {
 		if i := slices.IndexFunc(want.Members, func(m string) bool { return leader.Followers[m].CaughtUp }); i >= 0 {
 			r.Successor = want.Members[i]

@@ -56,8 +56,12 @@ func (db *DB) AsApp(script string, overrides ...string) (string, error) {
 	if err := db.Client.Get(db.t.Context(), client.ObjectKey{Name: db.name + "-app"}, app); err != nil {
 		return "", err
 	}
+	record, err := db.readRecord(db.t.Context())
+	if err != nil {
+		return "", err
+	}
 	writeCA := []string{"sh", "-c", `echo "$0" >` + appCA + ` && exec "$@"`, string(app.Data["ca.crt"])}
-	return db.Exec(db.Member(0), script, slices.Concat(writeCA, db.engine.asApp(app.Data, overrides))...)
+	return db.Exec(record.Members[0], script, slices.Concat(writeCA, db.engine.asApp(app.Data, overrides))...)
 }
 
 // AppSQL is AsApp that waits for the Service to lead to a server, and must then succeed.

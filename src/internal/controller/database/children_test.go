@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -25,6 +26,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/failover"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
@@ -242,12 +244,38 @@ func TestPodsAreLabelledExplainedAndReplaced(t *testing.T) {
 	s.AwaitGone(pod)
 }
 
+func TestTheStatefulSetKeepsASurvivorOfAnyNumber(t *testing.T) {
+	s := newFixture(t)
+	s.start()
+	_, survivor := s.addMember("orders-2")
+	awaitOrdinals := func(want string) {
+		kubeenv.EventuallyWithT(t, func(c *assert.CollectT) {
+			spec := read(s, "orders", &appsv1.StatefulSet{}).Spec
+			assert.Equal(c, want, fmt.Sprint(*spec.Replicas, " from ", cmp.Or(spec.Ordinals, &appsv1.StatefulSetOrdinals{}).Start))
+		})
+	}
+	s.MergePatch(`{"spec": {"replicas": 1}}`)
+	s.Settle()
+	alone := fmt.Sprintf(`{"data": {%q: %q}}`, contract.RecordKey, failover.New([]string{"orders-2"}).Encode())
+	s.patch(read(s, "orders-record", &corev1.ConfigMap{}), alone)
+	awaitOrdinals("1 from 2")
+	s.MergePatch(`{"spec": {"replicas": 2}}`)
+	awaitOrdinals("2 from 1")
+	s.MergePatch(`{"spec": {"replicas": 3}}`)
+	awaitOrdinals("3 from 0")
+
+	s.MergePatch(`{"spec": {"replicas": 1}}`)
+	s.deleteAll(read(s, "orders-record", &corev1.ConfigMap{}))
+	awaitOrdinals("1 from 2")
+	assert.Nil(t, read(s, survivor.Name, survivor).DeletionTimestamp)
+}
+
 func TestWhatIsForeignIsNeverAdopted(t *testing.T) {
 	for name, foreign := range map[string]client.Object{
 		"orders-credentials": &corev1.Secret{},
 		"orders-record":      &corev1.ConfigMap{},
 		"orders-members":     &corev1.ServiceAccount{},
-		"data-orders-1":      &corev1.PersistentVolumeClaim{Spec: newState().builder(testConfig.Pods).StatefulSet(1).Spec.VolumeClaimTemplates[0].Spec},
+		"data-orders-1":      &corev1.PersistentVolumeClaim{Spec: newState().builder(testConfig.Pods).StatefulSet([]string{"orders-0"}).Spec.VolumeClaimTemplates[0].Spec},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newFixture(t)

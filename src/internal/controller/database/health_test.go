@@ -3,6 +3,7 @@ package database
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
@@ -33,7 +34,7 @@ func newHealthyCluster(size int32) *healthyCluster {
 	record := failover.New(w.Intent(w.objects.State).Members)
 	record.Initialized, record.HasHadPrimary, record.Established, record.Confirmed = true, true, true, record.Revision
 	w.Observation = supervisor.Observation{Record: &record, State: w.InitialState(), Answers: map[string]supervisor.Answer{}}
-	w.objects = cluster.Objects{Record: &record, Size: int(size), Pods: map[string]*corev1.Pod{},
+	w.objects = cluster.Objects{Record: &record, Members: record.Members, Pods: map[string]*corev1.Pod{},
 		Claims: map[string]*corev1.PersistentVolumeClaim{}}
 	followers := map[string]failover.Follower{}
 	for _, name := range record.Members {
@@ -75,7 +76,13 @@ func (w *healthyCluster) deleteClaims(members ...string) {
 	}
 }
 
+func (w *healthyCluster) loseNode(member string) {
+	w.kill(member)
+	w.objects.Pods[member].DeletionTimestamp = new(metav1.NewTime(w.now.Add(-time.Minute)))
+}
+
 func TestTheStatusSaysWhatIsWrong(t *testing.T) {
+	const wayOut = "to go on with one member, set replicas to 1 and give the annotation holdfast.dev/accept-data-loss"
 	// want is the phase, Ready's status, Degraded's reason, and whether it is Reconciling.
 	for name, c := range map[string]struct {
 		change     func(*healthyCluster)
@@ -85,19 +92,29 @@ func TestTheStatusSaysWhatIsWrong(t *testing.T) {
 		"replica down": {func(w *healthyCluster) { w.kill("orders-2") }, "Degraded True MemberDown false",
 			"orders-2 is not ready: its agent cannot be reached: connection refused"},
 		"commits wait": {func(w *healthyCluster) { w.kill("orders-1", "orders-2") },
-			"Degraded True NoQuorum false", "each needs 1 of orders-1, orders-2"},
+			"Degraded True NoQuorum false", "each needs 1 of orders-1, orders-2, and 0 follow the primary; bring them back, or " + wayOut},
 		"primary down": {func(w *healthyCluster) { w.kill("orders-0") },
 			"FailingOver False MemberDown true", "primary orders-0 has stopped"},
 		"no quorum": {func(w *healthyCluster) { w.kill("orders-0", "orders-1") }, "Unavailable False NoQuorum true",
-			"votes of 2 of orders-0, orders-1, orders-2, and 1 can vote; bring the others back, or give the annotation holdfast.dev/accept-data-loss"},
+			"votes of 2 of orders-0, orders-1, orders-2, and 1 can vote; bring the others back, or " + wayOut},
+		"elected, and alone": {func(w *healthyCluster) { w.Record.Established = false; w.kill("orders-1", "orders-2") },
+			"Unavailable False NoQuorum true", "until 1 of orders-1, orders-2 follow it; bring them back, or " + wayOut},
+		"elected, and about to be followed": {func(w *healthyCluster) {
+			w.Record.Established = false
+			clear(w.Answers["orders-0"].Status.Followers)
+		}, "FailingOver False Healthy true", "once enough replicas have caught up"},
+		"dead node": {func(w *healthyCluster) { w.loseNode("orders-2") }, "Degraded True NodeLost false",
+			"kubectl delete pvc data-orders-2"},
 		"switchover": {func(w *healthyCluster) { w.Record.Successor = "orders-1" },
 			"SwitchingOver False Healthy true", "handing over to orders-1"},
 		"primary about to open": {func(w *healthyCluster) { w.edit("orders-0", func(s *contract.Status) { s.Ready = false }) },
 			"Healthy True Healthy false", "2 of 3"},
 		"scaling down": {func(w *healthyCluster) { w.Spec.Replicas = 1 }, "Scaling True Healthy true", "towards 1"},
-		"scaling up": {func(w *healthyCluster) { w.Spec.Replicas, w.objects.Size = 4, 4 },
+		"scaling up": {func(w *healthyCluster) { w.Spec.Replicas, w.objects.Members = 4, w.MemberNames(4) },
 			"Scaling True Healthy true", "3 of 4"},
-		"new member never comes": {func(w *healthyCluster) { w.Spec.Replicas, w.objects.Size, w.UnchangedFor = 4, 4, supervisor.StuckAfter }, "Degraded True MemberDown true", "it has no pod"},
+		"new member never comes": {func(w *healthyCluster) {
+			w.Spec.Replicas, w.objects.Members, w.UnchangedFor = 4, w.MemberNames(4), supervisor.StuckAfter
+		}, "Degraded True MemberDown true", "it has no pod"},
 		"applied again": {func(w *healthyCluster) { w.Status, w.Answers = v1alpha1.DatabaseStatus{}, nil },
 			"Creating Unknown Healthy true", "starting"},
 		"nearly full": {func(w *healthyCluster) { w.edit("orders-1", func(s *contract.Status) { s.FreeBytes = 0 }) },
@@ -186,6 +203,28 @@ func TestAClaimGoesOnlyAfterItsMemberAndItsPod(t *testing.T) {
 	if surplus := w.surplusClaims(); assert.Len(t, surplus, 1) {
 		assert.Same(t, w.objects.Claims["orders-2"], surplus[0])
 	}
+	w.loseNode("orders-1")
+	assert.Len(t, w.surplusClaims(), 2, "a pod on a dead node never goes by itself")
 	w.Spec.Replicas = 3
 	assert.Empty(t, w.surplusClaims(), "it is wanted again")
+}
+
+func TestAPodOnADeadNodeIsForcedOutOnlyOnceItsVolumeIsGivenUp(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*healthyCluster)
+		want   int
+	}{
+		"its claim is deleted": {func(*healthyCluster) {}, 1},
+		"its claim is kept":    {func(w *healthyCluster) { w.objects.Claims["orders-2"].DeletionTimestamp = nil }, 0},
+		"it may yet stop":      {func(w *healthyCluster) { w.objects.Pods["orders-2"].DeletionTimestamp.Time = w.now }, 0},
+		"it still follows":     {func(w *healthyCluster) { w.Answers["orders-0"].Status.Followers["orders-2"] = failover.Follower{} }, 0},
+		"it still answers":     {func(w *healthyCluster) { w.Answers["orders-2"] = w.Answers["orders-1"] }, 0},
+		"there is no primary":  {func(w *healthyCluster) { w.kill("orders-0") }, 0},
+	} {
+		w := newHealthyCluster(3)
+		w.loseNode("orders-2")
+		w.deleteClaims("orders-2")
+		c.change(w)
+		assert.Len(t, w.lostPods(), c.want, name)
+	}
 }

@@ -43,16 +43,16 @@ func (r *reconciler) gatherObjects(ctx context.Context, s reconcileState) (objec
 	if objects.Pods, err = s.ListPods(ctx, r.client); err != nil {
 		return objects, err
 	}
-	objects.Size = s.SizeOf(objects.Claims)
+	objects.Members = s.MembersOf(objects.Claims)
 	if record, state, unreadable := cluster.DecodeRecord(stored); unreadable == nil {
-		objects.Record, objects.State, objects.Size = &record, state, len(record.Members)
+		objects.Record, objects.State, objects.Members = &record, state, record.Members
 	}
 	if err := r.findUnlabelledClaims(ctx, s, objects); err != nil {
 		return objects, err
 	}
 	if !recorded && len(objects.Claims) == 0 {
 		bootstrap.Begin(s.Cluster)
-		objects.Record = new(failover.New(s.MemberNames(objects.Size)))
+		objects.Record = new(failover.New(objects.Members))
 		err = r.client.Create(ctx, s.NewRecord(*objects.Record))
 	}
 	return objects, err
@@ -60,7 +60,7 @@ func (r *reconciler) gatherObjects(ctx context.Context, s reconcileState) (objec
 
 // findUnlabelledClaims looks for claims without the labels, as a StatefulSet mounts whichever has the right name.
 func (r *reconciler) findUnlabelledClaims(ctx context.Context, s reconcileState, objects cluster.Objects) error {
-	for _, member := range s.MemberNames(objects.Size) {
+	for _, member := range objects.Members {
 		if objects.Claims[member] != nil {
 			continue
 		}

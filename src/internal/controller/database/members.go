@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
 	"github.com/holdfast-db/holdfast/src/internal/seq"
@@ -23,20 +24,26 @@ func (r *reconciler) reconcileMembers(ctx context.Context, s reconcileState) err
 			return err
 		}
 	}
+	for _, pod := range s.lostPods() {
+		if err := controller.ForceDelete(ctx, r.client, pod); err != nil {
+			return err
+		}
+	}
 	if pod := s.podToRelease(); pod != nil {
 		return r.client.DeleteUnchanged(ctx, pod)
 	}
 	return r.replacePods(ctx, s)
 }
 
-// surplusClaims are those of members that have left the record, and whose pods are gone.
+// surplusClaims are those of members that have left the record, and whose pods are gone or going. A claim stays until
+// its pod has gone.
 func (s reconcileState) surplusClaims() (surplus []client.Object) {
 	if s.objects.Record == nil {
 		return nil
 	}
-	needed := slices.Concat(s.objects.Record.Members, s.Intent(s.objects.State).Members)
+	needed := slices.Concat(s.objects.Record.Members, s.objects.Record.Wanted(s.Intent(s.objects.State)))
 	for member, claim := range s.objects.Claims {
-		if !slices.Contains(needed, member) && s.objects.Pods[member] == nil {
+		if pod := s.objects.Pods[member]; !slices.Contains(needed, member) && (pod == nil || cluster.Deleting(pod)) {
 			surplus = append(surplus, claim)
 		}
 	}
@@ -46,7 +53,7 @@ func (s reconcileState) surplusClaims() (surplus []client.Object) {
 // stuckPods returns the pods that run no server and may never start: they have lost their claim, or the spec
 // has changed while there is no record to roll it out with.
 func (s reconcileState) stuckPods() (stuck []client.Object) {
-	for _, member := range s.MemberNames(s.objects.Size) {
+	for _, member := range s.objects.Members {
 		pod, claim := s.objects.Pods[member], s.objects.Claims[member]
 		if pod != nil && (claim == nil || pod.Status.Phase == corev1.PodPending &&
 			(cluster.Deleting(claim) || s.objects.Record == nil && s.outdated(pod))) {
@@ -54,6 +61,22 @@ func (s reconcileState) stuckPods() (stuck []client.Object) {
 		}
 	}
 	return stuck
+}
+
+// lostPods returns the pods on dead nodes whose volumes have been given up. Until such a pod is deleted by force, it
+// holds both its claim and its name, and the member cannot be made again. One that anybody still hears from may yet
+// acknowledge a commit, so it is left to its kubelet.
+func (s reconcileState) lostPods() []*corev1.Pod {
+	if s.observed == nil {
+		return nil
+	}
+	leader, led := s.observed.Leader()
+	return seq.Filter(slices.Collect(maps.Values(s.objects.Pods)), func(pod *corev1.Pod) bool {
+		claim := s.objects.Claims[pod.Name]
+		_, follows := leader.Followers[pod.Name]
+		answers := s.observed.Answers[pod.Name].Status.Role != ""
+		return led && controller.IsLost(pod, s.now) && (claim == nil || cluster.Deleting(claim)) && !follows && !answers
+	})
 }
 
 // podToRelease returns a pod that blocks the deletion of its claim, if the other members can do without it. Deleting

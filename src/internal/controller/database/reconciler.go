@@ -140,7 +140,7 @@ func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secret
 		secrets.ApplyDerived(ctx, r.config.ClusterDomain),
 		controller.Apply(ctx, children, owner, b.ServiceAccount(),
 			func(a *corev1.ServiceAccount) **bool { return &a.AutomountServiceAccountToken }),
-		controller.Apply(ctx, children, owner, b.DisruptionBudget(s.objects.Size),
+		controller.Apply(ctx, children, owner, b.DisruptionBudget(len(s.objects.Members)),
 			func(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudgetSpec { return &b.Spec }),
 		controller.Apply(ctx, children, owner, b.Role(), func(role *rbacv1.Role) *[]rbacv1.PolicyRule { return &role.Rules }),
 	}
@@ -155,5 +155,5 @@ func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secret
 	if err := controller.Apply(ctx, children, owner, b.RoleBinding(), subjects); err != nil {
 		return err
 	}
-	return r.applyStatefulSet(ctx, s, b.StatefulSet(s.objects.Size))
+	return r.applyStatefulSet(ctx, s, b.StatefulSet(s.objects.Members))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
+	"github.com/holdfast-db/holdfast/src/internal/failover"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
@@ -29,16 +30,16 @@ type Builder struct {
 
 const agentPort = "agent"
 
-func (b Builder) StatefulSet(size int) *appsv1.StatefulSet {
+func (b Builder) StatefulSet(members []string) *appsv1.StatefulSet {
 	claim := corev1.PersistentVolumeClaim{
 		ObjectMeta: b.Owner().RetainedMeta(cluster.DataVolume),
 		Spec:       controller.ClaimSpec(b.Spec.Storage, string(b.Spec.StorageClassName)),
 	}
 	claim.Namespace = ""
-	return &appsv1.StatefulSet{
+	set := &appsv1.StatefulSet{
 		ObjectMeta: b.Owner().ChildMeta(b.Name),
 		Spec: appsv1.StatefulSetSpec{
-			Replicas:             new(int32(size)), //nolint:gosec // A Database has a handful of members.
+			Replicas:             new(int32(len(members))), //nolint:gosec // A Database has a handful of members.
 			ServiceName:          b.Names().Members(),
 			Selector:             &metav1.LabelSelector{MatchLabels: b.Selector()},
 			PodManagementPolicy:  appsv1.ParallelPodManagement,
@@ -47,6 +48,10 @@ func (b Builder) StatefulSet(size int) *appsv1.StatefulSet {
 			VolumeClaimTemplates: []corev1.PersistentVolumeClaim{claim},
 		},
 	}
+	if first := failover.Ordinal(members[0]); first > 0 {
+		set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: int32(first)} //nolint:gosec // As above.
+	}
+	return set
 }
 
 // podDefaults keeps of what is set for Jobs only the way to the images. Their placement and sizes

@@ -66,7 +66,7 @@ func (c Cluster) ListClaims(ctx context.Context, reader client.Reader) (map[stri
 	claims := map[string]*corev1.PersistentVolumeClaim{}
 	for _, claim := range list.Items {
 		member, named := strings.CutPrefix(claim.Name, ClaimName(""))
-		if _, ok := c.ordinal(member); ok && named && c.Owner().Made(&claim) {
+		if named && c.isMember(member) && c.Owner().Made(&claim) {
 			claims[member] = &claim
 		}
 	}
@@ -80,7 +80,7 @@ func (c Cluster) ListPods(ctx context.Context, reader client.Reader) (map[string
 	}
 	pods := map[string]*corev1.Pod{}
 	for _, pod := range list.Items {
-		if _, ok := c.ordinal(pod.Name); ok {
+		if c.isMember(pod.Name) {
 			pods[pod.Name] = &pod
 		}
 	}

@@ -3,8 +3,8 @@
 package cluster
 
 import (
-	"strconv"
-	"strings"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
 	"github.com/holdfast-db/holdfast/src/internal/failover"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // DataVolume names the claim template of the StatefulSet.
@@ -36,8 +37,8 @@ type Objects struct {
 	State  rollout.State
 	Claims map[string]*corev1.PersistentVolumeClaim
 	Pods   map[string]*corev1.Pod
-	// Size is the number of members that must have a pod.
-	Size int
+	// Members are those that must have a pod, in the order of their ordinals.
+	Members []string
 }
 
 func (c Cluster) Owner() controller.Owner {
@@ -68,11 +69,7 @@ func (c Cluster) MemberNames(size int) []string {
 	return members
 }
 
-// ordinal returns that of a member, and false for any other name.
-func (c Cluster) ordinal(member string) (int, bool) {
-	i, err := strconv.Atoi(strings.TrimPrefix(member, c.Name+"-"))
-	return i, err == nil && i >= 0 && c.Names().Member(i) == member
-}
+func (c Cluster) isMember(name string) bool { return c.Names().Member(failover.Ordinal(name)) == name }
 
 func ClaimName(member string) string { return DataVolume + "-" + member }
 
@@ -86,14 +83,14 @@ func (c Cluster) Intent(state rollout.State) failover.Intent {
 	}
 }
 
-// SizeOf is the number of members while there is no record: any volume may hold the latest commits.
-func (c Cluster) SizeOf(claims map[string]*corev1.PersistentVolumeClaim) int {
-	size := int(c.Spec.Replicas)
-	for member := range claims {
-		ordinal, _ := c.ordinal(member)
-		size = max(size, ordinal+1)
+// MembersOf returns the members while there is no record: any volume may hold the latest commits.
+func (c Cluster) MembersOf(claims map[string]*corev1.PersistentVolumeClaim) []string {
+	replicas, ordinals := int(c.Spec.Replicas), seq.Map(slices.Collect(maps.Keys(claims)), failover.Ordinal)
+	if len(ordinals) == 0 {
+		return c.MemberNames(replicas)
 	}
-	return size
+	end := max(slices.Max(ordinals)+1, replicas)
+	return c.MemberNames(end)[min(slices.Min(ordinals), end-replicas):]
 }
 
 // PodProblem returns what keeps a member's agent from running, if Kubernetes knows.

@@ -33,6 +33,10 @@ const (
 // nearlyFullPercent is the share of a volume that must be free.
 const nearlyFullPercent = 10
 
+// goOnAlone ends the message of a Database that has too few members. It works whether or not one has been elected.
+const goOnAlone = ", or to go on with one member, set replicas to 1 and give the annotation " +
+	v1alpha1.AcceptDataLossAnnotation + " a new value; that deletes the other members' claims"
+
 // assessment is a Database, and what is known of its members.
 type assessment struct {
 	cluster.Cluster
@@ -49,7 +53,7 @@ func Assess(c cluster.Cluster, objects cluster.Objects, observed supervisor.Obse
 		return nil
 	}
 	a := assessment{Cluster: c, Observation: observed, now: now, objects: objects}
-	a.members = seq.Map(c.MemberNames(objects.Size), a.member)
+	a.members = seq.Map(objects.Members, a.member)
 	a.fillStatus()
 	switch {
 	case observed.Record == nil:
@@ -183,27 +187,42 @@ func (a assessment) electionStage() string {
 	return fmt.Sprintf("%s was elected, and admits clients once enough replicas have caught up", a.Record.Primary)
 }
 
-// missingQuorum says why no election can end, if that is so.
+// missingQuorum says why no election can end, or why its winner cannot admit clients, if that is so.
 func (a assessment) missingQuorum() *v1alpha1.Problem {
+	if _, led := a.Leader(); led {
+		return a.missingReplicas()
+	}
 	quorum := a.Record.Quorum
 	present := a.namesOf(func(m member) bool { return quorum.Has(m.Name) && len(a.Answers[m.Name].Status.History) > 0 })
-	if _, led := a.Leader(); led || a.Record.Forced || len(present) >= quorum.Needed() {
+	if a.Record.Forced || len(present) >= quorum.Needed() {
 		return nil
 	}
 	p := controller.Problemf(noQuorum, "an election needs the votes of %d of %s, and %d can vote; bring the others back",
 		quorum.Needed(), strings.Join(quorum.Voters, ", "), len(present))
 	if len(a.members) > 1 {
-		p.Message += fmt.Sprintf(", or give the annotation %s a new value to go on without commits that only they hold",
-			v1alpha1.AcceptDataLossAnnotation)
+		p.Message += goOnAlone + ", and commits that only they hold are lost"
 	}
 	return p
+}
+
+// missingReplicas gives the replicas that answer a while to follow a new primary.
+func (a assessment) missingReplicas() *v1alpha1.Problem {
+	leader, _ := a.Leader()
+	sync := a.Record.Sync
+	replicas := sync.Replicas(a.Record.Primary)
+	answering := a.namesOf(func(m member) bool { return slices.Contains(replicas, m.Name) && m.Role != v1alpha1.MemberUnreachable })
+	if leader.Holding(replicas, 0) >= sync.W || len(answering) >= sync.W && a.UnchangedFor < supervisor.StuckAfter {
+		return nil
+	}
+	return controller.Problemf(noQuorum, "%s was elected, but admits no client until %d of %s follow it; bring them back"+goOnAlone,
+		a.Record.Primary, sync.W, strings.Join(replicas, ", "))
 }
 
 func (a assessment) commitsWait() *v1alpha1.Problem {
 	leader, _ := a.Leader()
 	sync := a.Record.Sync
 	if following := leader.Holding(sync.Voters, 0); following < sync.W {
-		return controller.Problemf(noQuorum, "commits wait, as each needs %d of %s, and %d follow the primary; bring the replicas back",
+		return controller.Problemf(noQuorum, "commits wait, as each needs %d of %s, and %d follow the primary; bring them back"+goOnAlone,
 			sync.W, strings.Join(sync.Replicas(a.Record.Primary), ", "), following)
 	}
 	return nil

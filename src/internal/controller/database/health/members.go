@@ -60,7 +60,7 @@ func (m *member) diagnose(pod *corev1.Pod, observed supervisor.Observation, now 
 		m.Problem = "its agent cannot be reached: " + failure
 	}
 	if pod != nil && m.Role == v1alpha1.MemberUnreachable {
-		if obstacle := cluster.PodProblem(pod, now); obstacle != nil {
+		if obstacle := cmp.Or(lostNode(pod, now), cluster.PodProblem(pod, now)); obstacle != nil {
 			m.Problem = obstacle.Message
 			m.problem = controller.Problemf(obstacle.Reason, "%s: %s", m.Name, obstacle.Message)
 			return
@@ -71,6 +71,14 @@ func (m *member) diagnose(pod *corev1.Pod, observed supervisor.Observation, now 
 	if !expected || m.Problem != "" && observed.UnchangedFor >= supervisor.StuckAfter {
 		m.problem = controller.Problemf(memberDown, "%s is not ready: %s", m.Name, cmp.Or(m.Problem, activityOf(m.Role)))
 	}
+}
+
+func lostNode(pod *corev1.Pod, now time.Time) *v1alpha1.Problem {
+	if !controller.IsLost(pod, now) {
+		return nil
+	}
+	return controller.Problemf(controller.NodeLost, "its pod stays Terminating, as node %s does not answer; if that is gone for good, "+
+		"`kubectl delete pvc %s --wait=false` has the member cloned again on another", pod.Spec.NodeName, cluster.ClaimName(pod.Name))
 }
 
 func activityOf(role string) string {

@@ -195,7 +195,7 @@ func (s *supervisor) rebuild(ctx context.Context, reports map[string]failover.Re
 	if err != nil {
 		return false, err
 	}
-	members := s.MemberNames(s.SizeOf(claims))
+	members := s.MembersOf(claims)
 	last := s.published.Load()
 	if len(reports) < len(members) && (last == nil || last.Record != nil || last.UnchangedFor < StuckAfter) {
 		return false, nil
