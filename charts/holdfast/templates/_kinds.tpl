@@ -19,7 +19,14 @@ Database: databases
 - apiGroups:
   - ""
   resources:
+  - events
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
   - namespaces
+  - persistentvolumeclaims
   verbs:
   - get
 - apiGroups:
@@ -27,6 +34,7 @@ Database: databases
   resources:
   - pods
   verbs:
+  - delete
   - list
   - watch
 - apiGroups:

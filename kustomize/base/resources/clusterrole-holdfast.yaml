@@ -11,7 +11,14 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - events
+    verbs:
+      - list
+  - apiGroups:
+      - ""
+    resources:
       - namespaces
+      - persistentvolumeclaims
     verbs:
       - get
   - apiGroups:
@@ -19,6 +26,7 @@ rules:
     resources:
       - pods
     verbs:
+      - delete
       - list
       - watch
   - apiGroups:

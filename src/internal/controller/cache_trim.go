@@ -77,12 +77,12 @@ func trimJob(j *batchv1.Job) {
 	})}
 }
 
-// trimPod keeps whose a pod is, its report, why it failed or cannot start, and the login of a Database
+// trimPod keeps whose a pod is, its node, its report, why it failed or cannot start, and the login of a Database
 // that it holds, which a rotation waits for.
 func trimPod(pod *corev1.Pod) {
 	pod.Labels, pod.GenerateName = backupPodLabels, ""
 	pod.Annotations = map[string]string{OwnerAnnotation: pod.Annotations[OwnerAnnotation]}
-	pod.Spec = corev1.PodSpec{Volumes: seq.Filter(pod.Spec.Volumes,
+	pod.Spec = corev1.PodSpec{NodeName: shared(pod.Spec.NodeName), Volumes: seq.Filter(pod.Spec.Volumes,
 		func(v corev1.Volume) bool { return v.Secret != nil && len(v.Secret.Items) > 0 })}
 	pod.Status = corev1.PodStatus{
 		Phase:   pod.Status.Phase,

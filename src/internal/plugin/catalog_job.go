@@ -41,10 +41,6 @@ func (e catalogJob) build(owner *v1alpha1.DatabaseBackup, cronJob *batchv1.CronJ
 		return nil, fault.Errorf(fault.Unsupported,
 			"CronJob %s is not as this plugin knows it; use the plugin of the operator's version: %w", cronJob.Name, err)
 	}
-	if slices.ContainsFunc(template.Spec.Volumes, isClaim) {
-		preferNodeOf(&template.Spec,
-			labels.Set{contract.KindLabel: run.Labels[contract.KindLabel], contract.NameLabel: run.Labels[contract.NameLabel]})
-	}
 	role := labels.Set{v1alpha1.RoleLabel: e.command}
 	template.Labels = labels.Merge(template.Labels, role)
 	return &batchv1.Job{
@@ -116,18 +112,6 @@ func (e catalogJob) replaceSpec(main *corev1.Container) (job.Repository, error) 
 	return run.Repository, err
 }
 
-// preferNodeOf makes a pod prefer the node of a run that is under way, as most claims attach to one node at a time.
-func preferNodeOf(pod *corev1.PodSpec, runs labels.Set) {
-	pod.Affinity = cmp.Or(pod.Affinity, &corev1.Affinity{})
-	pod.Affinity.PodAffinity = cmp.Or(pod.Affinity.PodAffinity, &corev1.PodAffinity{})
-	terms := &pod.Affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution
-	*terms = append(*terms, corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{
-		LabelSelector: &metav1.LabelSelector{MatchLabels: runs}, TopologyKey: corev1.LabelHostname,
-	}})
-}
-
 func named(names ...string) func(corev1.Container) bool {
 	return func(c corev1.Container) bool { return slices.Contains(names, c.Name) }
 }
-
-func isClaim(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }

@@ -62,12 +62,6 @@ func TestACatalogJobHasThePodThatTheOperatorWouldBuildForIt(t *testing.T) {
 			assert.Empty(t, got.Annotations, "the operator knows its own Jobs by them")
 			assert.Nil(t, metav1.GetControllerOf(got))
 			pod := &got.Spec.Template
-			if c.claim != "" {
-				assert.Equal(t, map[string]string{
-					controller.KindLabel: v1alpha1.DatabaseBackupKind, controller.NameLabel: template.Labels[controller.NameLabel],
-				}, pod.Spec.Affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution[0].PodAffinityTerm.LabelSelector.MatchLabels)
-				pod.Spec.Affinity = nil
-			}
 			assert.Equal(t, takeSpec(t, &want.Spec.Template), takeSpec(t, pod))
 			assert.Equal(t, want.Spec.Template, *pod)
 		})

@@ -192,7 +192,14 @@ spec:
             - apiGroups:
                 - ""
               resources:
+                - events
+              verbs:
+                - list
+            - apiGroups:
+                - ""
+              resources:
                 - namespaces
+                - persistentvolumeclaims
               verbs:
                 - get
             - apiGroups:
@@ -200,6 +207,7 @@ spec:
               resources:
                 - pods
               verbs:
+                - delete
                 - list
                 - watch
             - apiGroups:

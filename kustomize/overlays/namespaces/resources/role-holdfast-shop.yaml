@@ -12,7 +12,14 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - events
+    verbs:
+      - list
+  - apiGroups:
+      - ""
+    resources:
       - namespaces
+      - persistentvolumeclaims
     verbs:
       - get
   - apiGroups:
@@ -20,6 +27,7 @@ rules:
     resources:
       - pods
     verbs:
+      - delete
       - list
       - watch
   - apiGroups:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,7 +16,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	crcontroller "sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -57,6 +57,7 @@ type Cluster struct {
 	// Cache is that of the running operator.
 	Cache client.Reader
 
+	clock    skewedClock
 	mu       sync.Mutex
 	requests []Request
 }
@@ -110,7 +111,7 @@ func (c *Cluster) StartOperator(t *testing.T, maxChecks int) {
 	options.Controller.SkipNameValidation = new(true)
 	mgr, err := manager.New(config, options)
 	require.NoError(t, err)
-	runner, err := jobs.NewRunner(context.WithoutCancel(t.Context()), mgr, clock.RealClock{}, maxChecks)
+	runner, err := jobs.NewRunner(context.WithoutCancel(t.Context()), mgr, &c.clock, maxChecks)
 	require.NoError(t, err)
 	require.NoError(t, c.setup(mgr, runner))
 	c.Cache = mgr.GetCache()
@@ -123,6 +124,17 @@ func (c *Cluster) StartOperator(t *testing.T, maxChecks int) {
 		return <-stopped
 	})
 }
+
+// SkipAhead makes Jobs and their pods look older until the test ends. The test must not be parallel.
+func (c *Cluster) SkipAhead(t *testing.T, by time.Duration) {
+	c.clock.ahead.Store(int64(by))
+	t.Cleanup(func() { c.clock.ahead.Store(0) })
+}
+
+type skewedClock struct{ ahead atomic.Int64 }
+
+func (c *skewedClock) Now() time.Time                  { return time.Now().Add(time.Duration(c.ahead.Load())) }
+func (c *skewedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
 
 // Request is one that the operator made.
 type Request struct {

@@ -186,6 +186,18 @@ func (s *Fixture[R]) SetMain(j *batchv1.Job, state corev1.ContainerState) {
 	require.NoError(s.T, s.Status().Update(s.T.Context(), pod))
 }
 
+// Schedule gives a Job a pod with the main container in that state, on a node that has no kubelet. Once deleted, it
+// stays Terminating beyond its grace period of a second.
+func (s *Fixture[R]) Schedule(j *batchv1.Job, state corev1.ContainerState) *corev1.Pod {
+	s.T.Helper()
+	j = j.DeepCopy()
+	j.Spec.Template.Spec.NodeName, j.Spec.Template.Spec.TerminationGracePeriodSeconds = "node-b", new(int64(1))
+	s.SetMain(j, state)
+	pod := &corev1.Pod{}
+	require.NoError(s.T, s.Get(s.T.Context(), client.ObjectKey{Namespace: j.Namespace, Name: string(j.UID)}, pod))
+	return pod
+}
+
 // Finish ends a Job with a report.
 func (s *Fixture[R]) Finish(j *batchv1.Job, r report.Report) {
 	s.T.Helper()

@@ -103,6 +103,9 @@ func (r *reconciler) ensureChildren(ctx context.Context, s reconcileState) (foun
 	}
 	cronJob, err := s.cronJob()
 	if err == nil {
+		err = r.jobs.FollowClaim(ctx, s.Namespace, &cronJob.Spec.JobTemplate.Spec.Template)
+	}
+	if err == nil {
 		err = controller.Apply(ctx, r.children, s.owner(), cronJob, func(c *batchv1.CronJob) *batchv1.CronJobSpec { return &c.Spec })
 	}
 	if err != nil {

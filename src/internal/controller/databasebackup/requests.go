@@ -168,9 +168,10 @@ func (s reconcileState) runBlocker() *v1alpha1.Problem {
 	return nil
 }
 
-// blockingObstacle lets a pod wait for a node until its Job's deadline, as an autoscaler may be adding one.
+// blockingObstacle lets a pod wait for a node until its Job's deadline, as an autoscaler may be adding one, and
+// likewise for a volume that is still attached to another.
 func blockingObstacle(j *v1alpha1.JobStatus) *v1alpha1.Problem {
-	if j == nil || jobs.FailedFor(j.Obstacle, controller.Unschedulable) {
+	if j == nil || jobs.FailedFor(j.Obstacle, controller.Unschedulable) || jobs.FailedFor(j.Obstacle, jobs.VolumeNotAttached) {
 		return nil
 	}
 	return j.Obstacle

@@ -114,7 +114,7 @@ func isTransient(outcome *v1alpha1.JobOutcome) bool {
 	switch fault.Reason(outcome.Failure.Reason) {
 	case fault.SecretMissing, fault.SecretInvalid, fault.Unreachable, fault.AuthenticationFailed, fault.StoreFailed,
 		fault.TargetInUse, fault.Locked, fault.Interrupted,
-		jobs.JobVanished, jobs.ReportMissing, jobs.Evicted,
+		jobs.JobVanished, jobs.ReportMissing, jobs.Evicted, controller.NodeLost, jobs.VolumeNotAttached,
 		controller.ImagePullBackOff, controller.Unschedulable, controller.PodNotCreated, controller.PodNotStarted, controller.ConfigError:
 		return true
 	case fault.TimedOut:

@@ -131,6 +131,7 @@ func (t Task) pod(pod *controller.Pod) (corev1.PodTemplateSpec, error) {
 		// The volume itself stays writable: a disk attached read-only would fail a scheduled run beside it.
 		mount := pod.Mount("repository", volumeDir, claim)
 		mount.ReadOnly = t.ReadOnly
+		pod.Template.Labels[ClaimLabel] = controller.ChildName(t.Claim, "", controller.MaxNameLength)
 		main.VolumeMounts = append(main.VolumeMounts, mount)
 	}
 	if t.Scratch != nil {

@@ -93,7 +93,7 @@ func (s StoredJobs) WakeAfter(
 		switch entry := Find(next, o.Job); {
 		case entry.Ended && !s.Counted(o.Job):
 			times = append(times, now.Add(time.Second)) // It can be deleted once this status is stored.
-		case !Finished(o.Job) && (entry.Ended || !o.Started):
+		case !Finished(o.Job) && (entry.Ended || !o.Started || o.terminating):
 			waiting = true
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
@@ -24,6 +25,9 @@ const (
 	JobVanished   = "JobVanished"
 )
 
+// attachGracePeriod covers the move of a volume from the node of the last Job.
+const attachGracePeriod = 30 * time.Second
+
 // Observation is the state of a Job.
 type Observation struct {
 	Job *batchv1.Job
@@ -33,6 +37,11 @@ type Observation struct {
 	Obstacle *v1alpha1.Problem
 	// Outcome is nil while the Job may still do its work.
 	Outcome *Outcome
+
+	// terminating is set while its pod is being deleted.
+	terminating bool
+	// awaitsVolumes is the pod, if that mounts a claim, has a node, and has been slow to start any container.
+	awaitsVolumes types.UID
 }
 
 // Outcome says how a Job ended.
@@ -53,16 +62,27 @@ func Observe(j *batchv1.Job, pods []corev1.Pod, now time.Time) Observation {
 		pod = new(slices.MaxFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
 		main := contract.MainState(pod)
 		o.Started = main.Running != nil || main.Terminated != nil
-		o.Outcome = podOutcome(pod, now)
+		o.Outcome, o.terminating = podOutcome(pod, now), pod.DeletionTimestamp != nil
 	}
 	if end := endOf(j); end != nil &&
 		(o.Outcome == nil || end.Reason == batchv1.JobReasonDeadlineExceeded && o.Outcome.Report == nil) {
 		o.Outcome = jobOutcome(j, end)
 	}
 	if o.Outcome == nil && !o.Started {
-		o.Obstacle = obstacleOf(j, pod, now)
+		o.Obstacle = withClaimCause(obstacleOf(j, pod, now), j)
+		if pod != nil && len(claimsOf(j)) > 0 && isBeingCreated(pod, now) {
+			o.awaitsVolumes = pod.UID
+		}
 	}
 	return o
+}
+
+// isBeingCreated reports whether the kubelet has been preparing a pod for some time, and has tried no container yet.
+func isBeingCreated(pod *corev1.Pod, now time.Time) bool {
+	tried := slices.ContainsFunc(controller.ContainerStatuses(pod), func(c corev1.ContainerStatus) bool {
+		return c.State.Waiting == nil || c.State.Waiting.Reason != "ContainerCreating" && c.State.Waiting.Reason != "PodInitializing"
+	})
+	return pod.Spec.NodeName != "" && !tried && now.Sub(pod.CreationTimestamp.Time) >= attachGracePeriod
 }
 
 // Finished reports whether Kubernetes is done with a Job.
@@ -88,7 +108,7 @@ func jobOutcome(j *batchv1.Job, end *batchv1.JobCondition) *Outcome {
 func podOutcome(pod *corev1.Pod, now time.Time) *Outcome {
 	main := contract.MainState(pod).Terminated
 	if main == nil && pod.Status.Phase != corev1.PodFailed {
-		return nil
+		return lostOutcome(pod, now)
 	}
 	out := &Outcome{Time: now}
 	if main != nil {
@@ -108,6 +128,15 @@ func podOutcome(pod *corev1.Pod, now time.Time) *Outcome {
 	// What was done to the pod explains a failure better than what its program made of it.
 	out.Failure = cmp.Or(memoryKill(pod), eviction(pod), out.Failure, crash(pod))
 	return out
+}
+
+// lostOutcome is nil unless the pod will never report, as its node does not.
+func lostOutcome(pod *corev1.Pod, now time.Time) *Outcome {
+	if !controller.IsLost(pod, now) {
+		return nil
+	}
+	return &Outcome{Time: pod.DeletionTimestamp.Time, Failure: controller.Problemf(controller.NodeLost,
+		"node %s stopped answering while it had pod %s; `kubectl describe node` shows its state", pod.Spec.NodeName, pod.Name)}
 }
 
 func memoryKill(pod *corev1.Pod) *v1alpha1.Problem {

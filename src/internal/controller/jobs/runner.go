@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/holdfast-db/holdfast/src/internal/controller"
-	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=list;watch;create;delete
@@ -59,10 +58,11 @@ func NewRunner(ctx context.Context, mgr manager.Manager, clock clock.PassiveCloc
 	); err != nil {
 		return nil, fmt.Errorf("index Jobs and pods: %w", err)
 	}
-	return &Runner{
+	r := &Runner{
 		client: mgr.GetClient(), live: mgr.GetAPIReader(), clock: clock, maxChecks: maxChecks,
 		checkQueue: checkQueue{byKey: map[client.ObjectKey]*waiter{}},
-	}, nil
+	}
+	return r, r.setupLostPods(mgr)
 }
 
 // ObserveOwned observes the Jobs of owner, by name. counted says which have had their outcome counted.
@@ -72,6 +72,11 @@ func (r *Runner) ObserveOwned(ctx context.Context, owner controller.Owner, count
 		return nil, err
 	}
 	for i, o := range seen {
+		unattached, err := r.attachFailure(ctx, o)
+		if err != nil {
+			return nil, err
+		}
+		seen[i].Obstacle = cmp.Or(unattached, o.Obstacle)
 		if o.Outcome == nil || o.Outcome.Report != nil || counted(o.Job) {
 			continue
 		}
@@ -108,6 +113,9 @@ func (r *Runner) Start(ctx context.Context, j *batchv1.Job) (waitingFor string, 
 	}
 	if waitingFor, err = r.waitingFor(ctx, j); waitingFor != "" || err != nil {
 		return waitingFor, err
+	}
+	if err := r.FollowClaim(ctx, j.Namespace, &j.Spec.Template); err != nil {
+		return "", err
 	}
 	if err := r.client.Create(ctx, j); err != nil {
 		return "", fmt.Errorf("create Job %s: %w", j.Name, err)
@@ -230,8 +238,3 @@ func ownerKey(namespace, uid string) string  { return "owner/" + namespace + "/"
 func claimKey(namespace, name string) string { return "claim/" + namespace + "/" + name }
 
 func sameJob(a, b *batchv1.Job) bool { return a.Namespace == b.Namespace && a.Name == b.Name }
-
-func claimsOf(j *batchv1.Job) []string {
-	volumes := seq.Filter(j.Spec.Template.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
-	return seq.Map(volumes, func(v corev1.Volume) string { return v.PersistentVolumeClaim.ClaimName })
-}

@@ -70,7 +70,7 @@ func Find(known []v1alpha1.JobStatus, j *batchv1.Job) v1alpha1.JobStatus {
 // logs: its pod lives on and blocks the CronJob, or it holds an ephemeral volume.
 func (o Observation) MustBeDeleted(now time.Time) bool {
 	if !Finished(o.Job) {
-		return o.Outcome == nil || now.Sub(o.Outcome.Time) >= lingerLimit
+		return o.Outcome == nil || FailedFor(o.Outcome.Failure, controller.NodeLost) || now.Sub(o.Outcome.Time) >= lingerLimit
 	}
 	return slices.ContainsFunc(o.Job.Spec.Template.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 }
