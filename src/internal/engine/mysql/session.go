@@ -45,7 +45,7 @@ func (d dialect) sql() string {
 // sessionSettings undo what a server's defaults could do to a long read. Results come as they are stored.
 const sessionSettings = `, character_set_results = binary, autocommit = 1, sql_quote_show_create = 1, sql_safe_updates = 0,
 	sql_big_selects = 1, sql_select_limit = 18446744073709551615, lock_wait_timeout = 60,
-	wait_timeout = 604800, net_write_timeout = 3600, net_read_timeout = 3600`
+	net_write_timeout = 3600, net_read_timeout = 3600`
 
 // optionalSettings exist on some servers only, and some take a privilege. Each is made where it can be.
 var optionalSettings = map[string]string{
@@ -69,11 +69,14 @@ type connection interface {
 
 // session is one connection. It is closed for good when the context of a statement ends.
 type session struct {
-	conn connection
-	id   string
+	conn      connection
+	heartbeat *heartbeat
+	id        string
 	// instance differs between any two running servers.
 	instance string
 	dialect  dialect
+	// reader says that it has readerIdleTimeout.
+	reader bool
 }
 
 func (l login) open(ctx context.Context) (*session, error) {
@@ -81,7 +84,7 @@ func (l login) open(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &session{conn: conn, dialect: plain}
+	c := &session{conn: conn, heartbeat: startHeartbeat(conn), dialect: plain}
 	if err := c.setUp(ctx); err != nil {
 		c.close()
 		return nil, explain(err)
@@ -90,7 +93,7 @@ func (l login) open(ctx context.Context) (*session, error) {
 }
 
 func (c *session) setUp(ctx context.Context) error {
-	if err := c.run(ctx, plain.sql()+sessionSettings); err != nil {
+	if err := c.run(ctx, plain.sql()+sessionSettings+", "+waitTimeout(idleTimeout)); err != nil {
 		return err
 	}
 	names := slices.Sorted(maps.Keys(optionalSettings))
@@ -112,7 +115,12 @@ func (c *session) setUp(ctx context.Context) error {
 	return err
 }
 
-func (c *session) close() { _ = c.conn.Close() }
+func waitTimeout(d time.Duration) string { return fmt.Sprintf("wait_timeout = %.0f", d.Seconds()) }
+
+func (c *session) close() {
+	c.heartbeat.stop()
+	_ = c.conn.Close()
+}
 
 func closeAll(sessions []*session) {
 	for _, c := range sessions {
@@ -134,8 +142,14 @@ func (c *session) runIn(ctx context.Context, d dialect, sql string) error {
 	if err := c.setDialect(ctx, d); err != nil {
 		return err
 	}
-	_, err := c.conn.ExecContext(ctx, sql, nil)
-	return redact(sql, err)
+	return c.exec(ctx, sql)
+}
+
+func (c *session) exec(ctx context.Context, sql string) error {
+	return redact(sql, c.heartbeat.use(ctx, func() error {
+		_, err := c.conn.ExecContext(ctx, sql, nil)
+		return err
+	}))
 }
 
 func (c *session) setDialect(ctx context.Context, d dialect) error {
@@ -143,37 +157,49 @@ func (c *session) setDialect(ctx context.Context, d dialect) error {
 		return nil
 	}
 	c.dialect = dialect{}
-	_, err := c.conn.ExecContext(ctx, d.sql(), nil)
+	err := c.exec(ctx, d.sql())
 	if err == nil {
 		c.dialect = d
 	}
-	return redact(d.sql(), err)
+	return err
 }
 
 // scan passes each row to visit. The values last only until visit returns.
 func (c *session) scan(ctx context.Context, sql string, visit func([]driver.Value)) error {
-	rows, err := c.conn.QueryContext(ctx, sql, nil)
-	if err != nil {
-		return redact(sql, err)
-	}
-	return redact(sql, visitRows(ctx, rows, visit))
+	return redact(sql, c.heartbeat.use(ctx, func() error {
+		rows, err := c.conn.QueryContext(ctx, sql, nil)
+		if err != nil {
+			return err
+		}
+		return visitRows(ctx, rows, visit)
+	}))
 }
 
 // scanMany is scan for a large result. It prepares the statement, so that numbers and dates come in
 // binary, and the server need not print them.
 func (c *session) scanMany(ctx context.Context, sql string, visit func([]driver.Value)) error {
-	statement, err := c.conn.PrepareContext(ctx, sql)
+	if !c.reader {
+		if err := c.exec(ctx, "SET "+waitTimeout(readerIdleTimeout)); err != nil {
+			return err
+		}
+		c.reader = true
+	}
+	err := c.heartbeat.use(ctx, func() error {
+		statement, err := c.conn.PrepareContext(ctx, sql)
+		if err != nil {
+			return err
+		}
+		defer statement.Close()
+		rows, err := statement.(driver.StmtQueryContext).QueryContext(ctx, nil)
+		if err != nil {
+			return err
+		}
+		return visitRows(ctx, rows, visit)
+	})
 	if isCode(err, tooManyPrepared) {
 		return c.scan(ctx, sql, visit)
-	} else if err != nil {
-		return redact(sql, err)
 	}
-	defer statement.Close()
-	rows, err := statement.(driver.StmtQueryContext).QueryContext(ctx, nil)
-	if err != nil {
-		return redact(sql, err)
-	}
-	return redact(sql, visitRows(ctx, rows, visit))
+	return redact(sql, err)
 }
 
 func visitRows(ctx context.Context, rows driver.Rows, visit func([]driver.Value)) error {
