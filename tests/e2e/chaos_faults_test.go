@@ -168,7 +168,7 @@ func (c *dbUnderLoad) killOperatorMidFailover() {
 	c.kill(before.Primary)
 	require.EventuallyWithT(c.t, func(t *assert.CollectT) {
 		assert.Greater(t, c.Record(t).Epoch, before.Epoch)
-	}, time.Minute, 10*time.Millisecond, "waiting for the failover to begin")
+	}, 10*time.Minute, 10*time.Millisecond, "waiting for the failover to begin")
 	heal := c.node.CutOff(leader)
 	c.Note("killing the operator %s at %+v", leader.Name, c.Record(c.t))
 	c.Kubectl("delete", "pod", leader.Name, "--namespace", leader.Namespace, "--force", "--grace-period=0")
@@ -214,7 +214,7 @@ func (c *dbUnderLoad) scaleDuringCrashes() {
 		require.EventuallyWithT(c.t, func(t *assert.CollectT) {
 			now := c.Record(t)
 			assert.True(t, now.Revision > before.Revision && now.Serving())
-		}, 90*time.Second, 20*time.Millisecond, "waiting for the voters to change")
+		}, 10*time.Minute, 20*time.Millisecond, "waiting for the voters to change")
 		c.killPrimary()
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/holdfast-db/holdfast/tests/e2e/harness"
 )
 
-// Each step leaves the Database whole, with a member on each worker, so any can run alone.
 func TestChaosOfNodesLosesNoAcknowledgedCommit(t *testing.T) {
 	forEachEngine(t, func(t *testing.T, d *v1alpha1.Database) {
 		node := harness.NativeNode(t)
