@@ -19,6 +19,9 @@ func (o Observation) roleLabel(member, has string) string {
 	switch {
 	case member == o.Record.Primary && o.Record.Serving():
 		return v1alpha1.RolePrimary
+	case member == o.Record.Primary && o.Record.Established && ready && report.Role == failover.Primary:
+		// It takes a moment to learn that it must hand over, and takes new clients until then.
+		return has
 	case !slices.Contains(o.Record.Members, member):
 		return ""
 	case ready && report.Role == failover.Replica:

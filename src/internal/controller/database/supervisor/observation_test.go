@@ -47,8 +47,11 @@ func TestLabelsFollowTheRecord(t *testing.T) {
 		change func(*Observation)
 		want   [3]string
 	}{
-		"healthy":      {func(*Observation) {}, [3]string{"primary", "replica", "replica"}},
-		"handing over": {func(o *Observation) { o.Record.Successor = "orders-1" }, [3]string{"", "replica", "replica"}},
+		"healthy":            {func(*Observation) {}, [3]string{"primary", "replica", "replica"}},
+		"asked to hand over": {func(o *Observation) { o.Record.Successor = "orders-1" }, [3]string{"primary", "replica", "replica"}},
+		"stepped down": {func(o *Observation) {
+			o.Record.Successor, o.Answers["orders-0"] = "orders-1", answerOf(failover.Fenced, false)
+		}, [3]string{"", "replica", "replica"}},
 		"out of reach": {func(o *Observation) { o.Answers["orders-0"], o.Answers["orders-1"] = refused, refused },
 			[3]string{"primary", "replica", "replica"}},
 		"not ready": {func(o *Observation) { o.Answers["orders-1"] = answerOf(failover.Replica, false) },
