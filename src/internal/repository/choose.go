@@ -21,7 +21,7 @@ func (c Catalog) Choose(before time.Time) (Backup, error) {
 	case newest.Refused != nil:
 		return Backup{}, fmt.Errorf("%w; name an older backup to use that instead", newest.Refusal())
 	}
-	if held, ok := c.Newest(func(b Backup) bool { return b.Hold != nil && b.ID != newest.ID && !b.Time.After(newest.Time) }); ok {
+	if held, ok := c.Newest(func(b Backup) bool { return b.heldForLoss(newest) && b.ID != newest.ID && !b.Time.After(newest.Time) }); ok {
 		return Backup{}, fault.Errorf(fault.Ambiguous, "%s, so name the backup that you want: %s from before, or %s, the newest",
 			held.Hold, held.ID, newest.ID)
 	}

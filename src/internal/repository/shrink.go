@@ -50,6 +50,12 @@ func (b Backup) lossSince(before Backup) *Hold {
 	return nil
 }
 
+// heldForLoss says whether the backup's hold stands for rows that may be missed. Release 0.1.0 also held a backup when a
+// database that a restore had set aside was dropped, and then looked no further.
+func (b Backup) heldForLoss(newest Backup) bool {
+	return b.Hold != nil && (!engine.IsDatedName(b.Hold.Database) || newest.lossSince(b) != nil)
+}
+
 func (h Hold) String() string {
 	return fmt.Sprintf("database %q shrank from %d to %d rows in backup %s", h.Database, h.Before, h.After, h.Shrunk)
 }
