@@ -12,6 +12,10 @@ const RetryAnnotation = "holdfast.dev/retry"
 // objects out. Its value is the ID of the backup that was restored, so that it hides nothing of a later restore.
 const AcceptIncompleteAnnotation = "holdfast.dev/accept-incomplete"
 
+// ConfirmReplaceAnnotation lets a DatabaseRestore go ahead that has stalled with the reason MayHaveRun.
+// Its value is the ID of the backup that the target was bootstrapped from.
+const ConfirmReplaceAnnotation = "holdfast.dev/confirm-replace"
+
 // DatabaseRestore is one restore of one backup.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status

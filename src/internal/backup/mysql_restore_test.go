@@ -247,7 +247,7 @@ func TestMySQLATableThatNoLongerFitsItsNeighboursIsRefused(t *testing.T) {
 	}
 }
 
-func TestMySQLTheMarkOfARestoreIsNotBackedUp(t *testing.T) {
+func TestMySQLACopyUnderAnotherNameHasNoTableOfMarks(t *testing.T) {
 	t.Parallel()
 	f := newMySQLFixture(t, mysqlShop)
 	want := f.contents(f.db)

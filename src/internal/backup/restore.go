@@ -38,6 +38,9 @@ type Restored struct {
 	// Already says that an earlier restore with the same key had done it all.
 	Already   bool              `json:"already,omitempty"`
 	Databases []engine.Restored `json:"databases"`
+	// MarksLost is the ID of the backup that a database which is to be replaced was filled from, if that backup has no
+	// record of finished restores. This restore may then have been done before.
+	MarksLost string `json:"-"`
 	// Omissions are what a restore that kept going left out.
 	Omissions []engine.Omission `json:"omissions,omitempty"`
 	Warnings  []fault.Problem   `json:"warnings,omitempty"`
@@ -52,6 +55,8 @@ type restoreState struct {
 	databases []engine.Database
 	// databaseMoves are the databases that are still to do.
 	databaseMoves []databaseMove
+	// marked are the databases that this restore has put in place, in any try.
+	marked []string
 }
 
 // Restore checks every database, then loads and compares each, and only then puts them in place.
@@ -93,15 +98,18 @@ func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r resto
 	}
 	r.Server = new(r.server.Info())
 	// Marks come before the store: the backup that a finished restore used may be long gone.
-	marks, err := marksOf(ctx, r.server, opts.Key)
-	if err != nil {
-		return r, err
+	var marks []engine.Mark
+	if opts.Key != "" {
+		if marks, err = r.server.Marks(ctx); err != nil {
+			return r, err
+		}
 	}
-	for _, m := range marks {
+	for _, m := range collect.Filter(marks, func(m engine.Mark) bool { return m.Key == opts.Key }) {
 		if opts.ID = m.BackupID; m.Last {
 			r.BackupID, r.Already = m.BackupID, true
 			return r, nil
 		}
+		r.marked = append(r.marked, m.Database)
 	}
 
 	if r.reader, r.databases, err = s.open(ctx, opts.Choice); err != nil {
@@ -112,10 +120,17 @@ func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r resto
 		return r, fault.Errorf(fault.InvalidInput, "backup %s is of %s, and the target is %s", r.BackupID, r.reader.Engine, opts.Target.Engine)
 	}
 	r.databaseMoves, err = opts.databaseMoves(r.databases)
-	r.databaseMoves = slices.DeleteFunc(r.databaseMoves, func(m databaseMove) bool {
-		return slices.ContainsFunc(marks, func(done engine.Mark) bool { return done.Database == m.target })
-	})
+	r.databaseMoves = slices.DeleteFunc(r.databaseMoves, func(m databaseMove) bool { return slices.Contains(r.marked, m.target) })
+	for _, m := range marks {
+		if m.Key == engine.MarksLost && opts.Replace && r.restoresInto(m.Database) {
+			r.MarksLost = max(r.MarksLost, m.BackupID)
+		}
+	}
 	return r, err
+}
+
+func (r *restoreState) restoresInto(database string) bool {
+	return slices.ContainsFunc(r.databaseMoves, func(m databaseMove) bool { return m.target == database })
 }
 
 // explainNoBackup tells a repository that holds nothing from one that has nothing which fits, as a new
@@ -131,14 +146,6 @@ func (s Service) explainNoBackup(ctx context.Context, opts RestoreOptions, cause
 		return fault.With(fault.RepositoryEmpty, cause)
 	}
 	return fmt.Errorf("%w, but has the folder of one that is unfinished", cause)
-}
-
-func marksOf(ctx context.Context, server engine.Server, key string) ([]engine.Mark, error) {
-	if key == "" {
-		return nil, nil
-	}
-	marks, err := server.Marks(ctx)
-	return slices.DeleteFunc(marks, func(m engine.Mark) bool { return m.Key != key }), err
 }
 
 // databaseMove is one database and where it goes.

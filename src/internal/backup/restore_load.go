@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
@@ -61,9 +62,23 @@ func (s Service) restoreAll(ctx context.Context, r *restoreState, opts RestoreOp
 		r.Databases = append(r.Databases, restored)
 		r.Omissions = append(r.Omissions, damage.explain(next.db, next.Omissions())...)
 		next.Close()
-		st.restores = st.restores[1:]
+		r.marked, st.restores = append(r.marked, next.target), st.restores[1:]
+	}
+	if opts.Key != "" {
+		s.markAllComplete(ctx, r, opts.Key)
 	}
 	return nil
+}
+
+// markAllComplete lets each database tell that the restore is done, since the last one may be dropped, or be in no backup.
+func (s Service) markAllComplete(ctx context.Context, r *restoreState, key string) {
+	// The mark of a swap that was half done is on no database.
+	databases := collect.Distinct(slices.DeleteFunc(r.marked, func(name string) bool { return name == "" }))
+	for _, database := range databases[:max(len(databases)-1, 0)] {
+		if err := r.server.AddMark(ctx, engine.Mark{Key: key, BackupID: r.BackupID, Last: true, Database: database}); err != nil {
+			s.Work.Warn(fault.CleanupFailed, "database %q does not record that the whole restore is done: %v", database, err)
+		}
+	}
 }
 
 // loadAroundDamage starts over, under AcceptLoss, whenever a load has met a damaged object: it may have

@@ -40,6 +40,8 @@ type Server interface {
 	Dump(ctx context.Context, database string, to Sink, opts DumpOptions) (Database, error)
 	// Marks returns what earlier restores have left on any database of the server.
 	Marks(ctx context.Context) ([]Mark, error)
+	// AddMark adds a mark to the database that it names, which a restore has marked before.
+	AddMark(ctx context.Context, mark Mark) error
 	// PlanRestore says what a restore would need. It needs none of the vendor's tools itself.
 	PlanRestore(ctx context.Context, db Database, opts RestoreOptions) (Plan, error)
 	// PrepareRestore checks privileges and the target, and changes nothing.
@@ -138,7 +140,8 @@ type Restore interface {
 	Load(ctx context.Context) error
 	// Omissions returns what Load and Commit have left out so far.
 	Omissions() []Omission
-	// Commit puts what was loaded in place, together with the mark if there is one, in one step.
+	// Commit puts what was loaded in place, together with the mark if there is one, in one step. A whole
+	// database also gets the marks that it had when it was backed up.
 	Commit(ctx context.Context, mark *Mark) (Restored, error)
 	// Close removes all that was loaded and not committed.
 	Close()
@@ -164,6 +167,10 @@ type Mark struct {
 	// Database is where Marks found it.
 	Database string `json:"-"`
 }
+
+// MarksLost is the Key of the mark on a new server's database that was filled from a backup which has no record of marks.
+// Any restore may have been done before that backup.
+const MarksLost = "marks-lost"
 
 // ScratchOptions place a scratch server.
 type ScratchOptions struct {

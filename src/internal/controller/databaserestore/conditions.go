@@ -22,6 +22,7 @@ const (
 	reasonIdle            = "Idle"
 	reasonBackupMissing   = "DatabaseBackupMissing"
 	reasonClaimMissing    = "ClaimMissing"
+	reasonMayHaveRun      = "MayHaveRun"
 )
 
 // findings are what a reconcile learned that the status does not hold.

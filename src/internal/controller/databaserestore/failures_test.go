@@ -2,6 +2,7 @@ package databaserestore
 
 import (
 	"testing"
+	"time"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/runtime/conditions"
@@ -113,4 +114,34 @@ func TestAJobThatVanishesOrTellsOfNoRestoreIsNoSuccessAndRunsAgain(t *testing.T)
 	silent.Restore = nil
 	s.Finish(again, silent)
 	assert.Nil(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, jobs.ReportMissing).Status.CompletionTime)
+}
+
+func TestAReplaceThatMayHaveRunBeforeTheBootstrapWaitsForAPerson(t *testing.T) {
+	t.Parallel()
+	plan := func(backupID string, taken time.Time) report.Report {
+		r := planned()
+		r.BackupID, r.Restore.BackupTime, r.Restore.MarksLost = backupID, taken, "b2"
+		return r
+	}
+	s := newFixture(t).apply(fromBucket + ", ifExists: Replace")
+	s.Finish(s.NextJob(jobs.RolePlan), plan("b1", backupTime))
+	r := s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, reasonMayHaveRun)
+	assert.Contains(t, r.Status.Summary, v1alpha1.ConfirmReplaceAnnotation+"=b2")
+
+	s.Annotate(v1alpha1.RetryAnnotation)
+	s.Finish(s.NextJob(jobs.RolePlan), plan("b1", backupTime))
+	kubeenv.Eventually(t, func() bool { return s.Resource().Status.LastJob.Failures == 2 })
+	assert.Empty(t, s.Jobs(jobs.RoleRestore), "a retry is no consent")
+
+	s.MergePatch(`{"metadata":{"annotations":{"` + v1alpha1.ConfirmReplaceAnnotation + `":"b2"}}}`)
+	s.Finish(s.NextJob(jobs.RolePlan), plan("b1", backupTime))
+	s.NextJob(jobs.RoleRestore)
+
+	waited := fixture{s.Sibling("waited")}.apply(fromBucket + ", ifExists: Replace")
+	waited.Finish(waited.NextJob(jobs.RolePlan), plan("b3", time.Now().Add(time.Minute)))
+	waited.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, reasonMayHaveRun)
+
+	later := fixture{s.Sibling("later")}.apply(fromBucket + ", ifExists: Replace")
+	later.Finish(later.NextJob(jobs.RolePlan), plan("b3", time.Now().Add(-time.Hour)))
+	later.NextJob(jobs.RoleRestore)
 }

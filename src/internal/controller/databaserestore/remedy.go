@@ -15,6 +15,8 @@ const retry = "set the annotation " + v1alpha1.RetryAnnotation
 // change, it asks for another DatabaseRestore.
 func (s reconcileState) remedy(p *v1alpha1.Problem, stalled bool) string {
 	switch fault.Reason(p.Reason) {
+	case reasonMayHaveRun:
+		return ""
 	case fault.TargetInUse:
 		return "; the restore waits for those sessions to end, or for spec.disconnect"
 	case fault.TargetExists:

@@ -34,13 +34,16 @@ func (s reconcileState) owner() controller.Owner {
 
 func (s reconcileState) done() bool { return s.Status.CompletionTime != nil }
 
-// inputsDigest is a digest of what can change in the spec. The referenced DatabaseBackup is left out:
+// inputsDigest is a digest of what a person can change. The referenced DatabaseBackup is left out:
 // editing it must not set off a restore that stalled long ago.
 func (s reconcileState) inputsDigest() string {
 	changeable := v1alpha1.DatabaseRestoreSpec{Pod: s.Spec.Pod, Disconnect: s.Spec.Disconnect}
 	// Spelling out the default changes nothing, and so starts no try.
 	if s.Spec.OnError == v1alpha1.OnErrorContinue {
 		changeable.OnError = s.Spec.OnError
+	}
+	if confirmed := s.Annotations[v1alpha1.ConfirmReplaceAnnotation]; confirmed != "" {
+		return controller.Digest([]string{controller.Digest(changeable), confirmed})
 	}
 	return controller.Digest(changeable)
 }

@@ -117,6 +117,9 @@ func (s reconcileState) recordReport(r *report.Report) {
 
 // recordPlan returns what keeps the restore from starting, if anything.
 func (s reconcileState) recordPlan(r *report.Report) *v1alpha1.Problem {
+	if p := s.mayHaveRun(r); p != nil {
+		return p
+	}
 	if blocked := r.Restore.Blocked; blocked != "" && !s.Spec.Disconnect {
 		return &v1alpha1.Problem{Reason: string(fault.TargetInUse), Message: blocked}
 	}
@@ -129,6 +132,19 @@ func (s reconcileState) recordPlan(r *report.Report) *v1alpha1.Problem {
 			Message: "no stock image matches the backup and the target; set spec.pod.image"}
 	}
 	return nil
+}
+
+// mayHaveRun stops a Replace that the target cannot tell from one which was done before its bootstrap. A backup that is
+// newer than the bootstrap's rules that out, unless it was taken while this resource waited.
+func (s reconcileState) mayHaveRun(r *report.Report) *v1alpha1.Problem {
+	bootstrap := r.Restore.MarksLost
+	chosenAfresh := r.BackupID > bootstrap && r.Restore.BackupTime.Before(s.CreationTimestamp.Time)
+	if bootstrap == "" || chosenAfresh || s.Annotations[v1alpha1.ConfirmReplaceAnnotation] == bootstrap {
+		return nil
+	}
+	return controller.Problemf(reasonMayHaveRun, "the target was bootstrapped from backup %s, which Holdfast 0.1.0 took, so it "+
+		"cannot tell whether this restore was done before; if it was, delete this DatabaseRestore, also from Git; "+
+		"to replace the data with backup %s, set the annotation %s=%[1]s", bootstrap, r.BackupID, v1alpha1.ConfirmReplaceAnnotation)
 }
 
 // abandonOutdated gives up a Job that cannot start, once a new one might. One that has started is

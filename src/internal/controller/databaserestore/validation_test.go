@@ -1,11 +1,17 @@
 package databaserestore
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
 func TestTheAPIServerNamesTheCauseOfABadSpec(t *testing.T) {
@@ -76,4 +82,21 @@ func TestAManifestHasTheSameKeyInEveryRelease(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, key, spec)
 	}
+}
+
+func TestAManifestKeepsTheKeyThatAReleaseComputed(t *testing.T) {
+	t.Parallel()
+	testenv.EachRelease(t, func(t *testing.T, release string) {
+		lines, err := os.ReadFile(filepath.Join(release, "restore-keys.txt"))
+		require.NoError(t, err)
+		s := newFixture(t)
+		for i, line := range strings.Split(strings.TrimSpace(string(lines)), "\n") {
+			want, spec, _ := strings.Cut(line, " ")
+			r := fixture{s.Sibling(fmt.Sprint("manifest-", i))}.apply(spec).Resource()
+			r.Namespace, r.Name = "shop", "orders"
+			key, err := idempotencyKey(r)
+			require.NoError(t, err)
+			assert.Equal(t, want, key, spec)
+		}
+	})
 }

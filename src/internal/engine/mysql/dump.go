@@ -117,6 +117,11 @@ func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable
 	if detail.Collation, err = readCollation(ctx, c, d.database); err != nil {
 		return "", nil, err
 	}
+	marks, err := readEntries[engine.Mark](ctx, c, d.database, markEntry)
+	if err != nil {
+		return "", nil, fmt.Errorf("read the record of finished restores: %w", err)
+	}
+	detail.Marks = append([]engine.Mark{}, marks...)
 	programs, err := listPrograms(ctx, c, d.database)
 	if err != nil {
 		return "", nil, err

@@ -22,6 +22,8 @@ type databaseDetail struct {
 	Collation string `json:"collation"`
 	// Triggers names the script that follows the rows.
 	Triggers string `json:"triggers"`
+	// Marks are those in the database's state table. They are nil only in a backup of release 0.1.0, which did not read them.
+	Marks []engine.Mark `json:"marks"`
 }
 
 // tableDetail is the engine's part of engine.Table, and of the stored format.

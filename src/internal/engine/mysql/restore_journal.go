@@ -20,6 +20,8 @@ type journal struct {
 	// ID is the id of the storedDatabase that is restored.
 	ID    string        `json:"id"`
 	Marks []engine.Mark `json:"marks,omitempty"`
+	// BackedUpMarks are those that come back with the data.
+	BackedUpMarks []engine.Mark `json:"backedUpMarks,omitempty"`
 	// Staging is the database to drop, and Dated the one that keeps what is displaced, if any.
 	Staging string `json:"staging,omitempty"`
 	Dated   string `json:"dated,omitempty"`

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
@@ -130,7 +131,8 @@ func dropJournal(database string) string {
 // markJournalDone cuts the journal down to what holds no SQL, since its digest is dropped with the staging database.
 func markJournalDone(ctx context.Context, c *session, database string, j *journal) error {
 	rest, err := json.Marshal(journal{
-		ID: j.ID, Marks: j.Marks, Dated: j.Dated, Omissions: j.Omissions, LostRows: j.LostRows, Done: true,
+		ID: j.ID, Marks: j.Marks, BackedUpMarks: j.BackedUpMarks, Dated: j.Dated,
+		Omissions: j.Omissions, LostRows: j.LostRows, Done: true,
 	})
 	if err != nil {
 		return err
@@ -144,12 +146,47 @@ func closeJournal(ctx context.Context, c *session, database string, j *journal) 
 	if err := c.run(ctx, "START TRANSACTION"); err != nil {
 		return err
 	}
-	for _, m := range j.Marks {
-		if err := insertJSONEntry(ctx, c, database, markEntry, m); err != nil {
-			return err
-		}
+	if err := addMarks(ctx, c, database, slices.Concat(j.BackedUpMarks, j.Marks)...); err != nil {
+		return err
 	}
 	return c.run(ctx, dropJournal(database), "COMMIT")
+}
+
+// addMarks adds those that the database lacks.
+func addMarks(ctx context.Context, c *session, database string, marks ...engine.Mark) error {
+	present, err := readEntries[engine.Mark](ctx, c, database, markEntry)
+	if err != nil {
+		return err
+	}
+	for _, m := range marks {
+		if m.Database = ""; !slices.Contains(present, m) {
+			if err := insertJSONEntry(ctx, c, database, markEntry, m); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *server) AddMark(ctx context.Context, mark engine.Mark) error {
+	c, err := s.open(ctx, "")
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	return explain(addMarks(ctx, c, mark.Database, mark))
+}
+
+// backedUpMarks returns the marks that come back with the data. own is the restore's own, and may be nil.
+func (r *restore) backedUpMarks(own *engine.Mark) []engine.Mark {
+	switch {
+	case r.db.partial, own == nil && r.opts.Target != r.db.name: // a copy that is made by hand gets no table of ours
+		return nil
+	case r.db.Marks == nil && own != nil && r.opts.NewOwner != "":
+		return []engine.Mark{{Key: engine.MarksLost, BackupID: own.BackupID}}
+	}
+	// Its own would say that this restore is done before its last database is.
+	return collect.Filter(r.db.Marks, func(m engine.Mark) bool { return m.Key != r.opts.Key })
 }
 
 func dropEmptyStateTable(ctx context.Context, c *session, database string) error {
@@ -191,17 +228,18 @@ func readMarks(ctx context.Context, c *session) ([]engine.Mark, error) {
 		} else if err != nil {
 			return nil, explain(err)
 		}
-		for _, m := range done {
-			m.Database = database
-			marks = append(marks, m)
-		}
 		unfinished, err := readJournal(ctx, c, database)
 		if err != nil {
 			return nil, explain(err)
 		} else if unfinished != nil {
+			done = append(done, unfinished.BackedUpMarks...)
 			for _, m := range unfinished.Marks {
 				marks = append(marks, engine.Mark{Key: m.Key, BackupID: m.BackupID})
 			}
+		}
+		for _, m := range done {
+			m.Database = database
+			marks = append(marks, m)
 		}
 	}
 	return marks, nil

@@ -35,6 +35,7 @@ func (r *restore) swap(ctx context.Context, m *engine.Mark) error {
 		return err
 	}
 	j.addMark(m)
+	j.BackedUpMarks = r.backedUpMarks(m)
 	j.Omissions, j.LostRows = r.Omissions(), r.lostRows
 	if err := r.beginSwap(ctx, j); err != nil {
 		return err

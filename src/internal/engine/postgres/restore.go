@@ -27,6 +27,8 @@ type restore struct {
 	pgRestore tool
 	placement placement
 
+	// ownsTarget says that the target exists, and that the user may change its comment.
+	ownsTarget bool
 	// missingRoles are those that the restore is to make, and madeRoles those that it has made. Another
 	// database of the same restore may have made the others. absentRoles are needed, but cannot be made.
 	missingRoles, madeRoles []role
@@ -91,6 +93,7 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 	if r.db, err = decode(db, opts.Tables); err != nil {
 		return nil, err
 	}
+	r.db.Properties.Comment = withoutMarksOf(opts.Key, r.db.Properties.Comment)
 	r.opts.KeepGoing = opts.KeepGoing || opts.Scratch
 	r.opts.OwnAll = opts.OwnAll || opts.NewOwner != "" && text(opts.NewOwner) != r.db.Properties.Owner
 	if r.pgRestore, err = s.engine.find(ctx, "pg_restore", r.db.DumpMajor); err != nil {
@@ -132,6 +135,7 @@ func (r *restore) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.ownsTarget = t.owned
 	if r.placement, err = r.place(ctx, t); err != nil {
 		return err
 	}

@@ -142,13 +142,16 @@ func (p *inPlace) readDefaultGrants(ctx context.Context) (d defaultGrants, err e
 }
 
 func (p *inPlace) commit(ctx context.Context, mark *engine.Mark) ([]string, error) {
-	sql := "COMMIT"
-	if mark != nil {
-		existing, err := readProperties(ctx, p.session, p.opts.Target)
-		if err != nil {
-			return nil, err
-		}
-		sql = commentOn(p.opts.Target, existing.Comment, mark) + sql
+	existing, err := readProperties(ctx, p.session, p.opts.Target)
+	if err != nil {
+		return nil, err
+	}
+	comment, sql := existing.Comment, "COMMIT"
+	if !p.db.partial {
+		comment = mergeComments(comment, p.db.Properties.Comment)
+	}
+	if p.ownsTarget && (mark != nil || comment != existing.Comment) {
+		sql = commentOn(p.opts.Target, comment, mark) + sql
 	}
 	return p.displaced, p.session.run(ctx, sql)
 }

@@ -12,7 +12,8 @@ import (
 
 // A mark is a line in a database's comment. The comment needs no superuser, adds nothing to the
 // schema, can be read without connecting to the database, and commits together with the restore.
-// Marks pass to the database that replaces this one, or an older restore would run again.
+// Marks pass to the database that replaces this one, and come back with a backup of it,
+// or an older restore would run again.
 var markLine = regexp.MustCompile(`(?m)^Holdfast restore (\S+) from backup (\S+): (complete|in part)$`)
 
 func formatMark(m engine.Mark) text {
@@ -41,6 +42,28 @@ func (s *server) Marks(ctx context.Context) ([]engine.Mark, error) {
 		}
 	}
 	return marks, nil
+}
+
+func (s *server) AddMark(ctx context.Context, mark engine.Mark) error {
+	c, err := s.login.open(ctx, s.home)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	existing, err := readProperties(ctx, c, mark.Database)
+	if err == nil {
+		err = c.run(ctx, commentOn(mark.Database, existing.Comment, &mark))
+	}
+	return explain(err)
+}
+
+// withoutMarksOf takes a restore's own marks from a backup's comment, where they would say that it is done before it is.
+func withoutMarksOf(key string, comment text) text {
+	lines := slices.DeleteFunc(strings.Split(string(comment), "\n"), func(line string) bool {
+		m := markLine.FindStringSubmatch(line)
+		return m != nil && m[1] == key
+	})
+	return text(strings.Join(lines, "\n"))
 }
 
 // mergeComments returns kept with the marks of other added, or other if kept is empty.

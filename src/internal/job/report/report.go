@@ -64,6 +64,8 @@ type Restore struct {
 	Rows      int64      `json:"rows,omitempty"`
 	// Blocked is set by a plan if sessions would now keep a Replace waiting, and names them.
 	Blocked string `json:"blocked,omitempty"`
+	// MarksLost is the ID of the backup that the target was bootstrapped from, if that has no record of finished restores.
+	MarksLost string `json:"marksLost,omitempty"`
 }
 
 // Restored is one database of a restore.

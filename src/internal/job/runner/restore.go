@@ -85,7 +85,7 @@ func recordRestore(r *report.Report, restored backup.Restored) {
 	if len(restored.Omissions) > 0 {
 		r.Warnings = append([]fault.Problem{{Reason: fault.Incomplete, Message: output.DescribeOmissions(restored)}}, r.Warnings...)
 	}
-	r.Restore = &report.Restore{Already: restored.Already, BackupTime: restored.BackupTime}
+	r.Restore = &report.Restore{Already: restored.Already, BackupTime: restored.BackupTime, MarksLost: restored.MarksLost}
 	for _, d := range restored.Databases {
 		r.Restore.Databases = append(r.Restore.Databases, report.Restored{Name: d.Database, Rows: d.Rows, Displaced: d.Displaced})
 		r.Restore.Rows += d.Rows
