@@ -39,6 +39,7 @@ func TestJobsOnADeadNodeFailAndHoldUpNoOther(t *testing.T) {
 	for _, blocker := range []client.Object{pods[0], pods[1], run} {
 		running.AwaitGone(blocker)
 	}
+	running.Finish(running.NextJob(jobs.RoleCheck), passed("16"))
 	running.Finish(running.fire(), backedUp("next"))
 	running.Await(v1alpha1.DegradedCondition, metav1.ConditionFalse, controller.HealthyReason)
 }
