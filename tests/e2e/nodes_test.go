@@ -78,15 +78,19 @@ func (c *dbUnderLoad) isolateReplica() {
 	require.Equal(c.t, before.Epoch, c.Record(c.t).Epoch, "the loss of a replica must cause no failover")
 }
 
-// partitionPrimaryAndLeader is the one that stops writes until it heals: the leader keeps its lease, and reaches no voter.
+// partitionPrimaryAndLeader is the one that needs a person: the leader keeps its lease, and reaches no voter.
 func (c *dbUnderLoad) partitionPrimaryAndLeader() {
 	c.movePrimaryBesideLeader()
-	session := c.openSession(c.Primary())
-	heal := c.node.Partition(c.nodeOf(c.Primary()), harness.BothWays)
+	before := c.Record(c.t)
+	session := c.openSession(before.Primary)
+	heal := c.node.Partition(c.nodeOf(before.Primary), harness.BothWays)
 	require.Error(c.t, c.commitOn(session), "the primary acknowledged a commit that no replica can have")
 	c.Await(c.Resource, "the status to say that commits wait", func(t *assert.CollectT) {
 		assert.Contains(t, c.Resource.Status.Summary, "commits wait")
 	})
+	c.Kubectl("delete", "pod", awaitLeader(c.Namespace), "--namespace", harness.OperatorNamespace)
+	c.AwaitFailover(before)
+	c.awaitWrites()
 	heal()
 }
 
