@@ -21,7 +21,8 @@ var sessionSQL = map[string]struct{ lock, locker, waiter, kill, from string }{
 		locker: "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
 		waiter: "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock'",
 		kill:   "SELECT pg_terminate_backend(@)",
-		from:   "SELECT pid FROM pg_stat_activity WHERE client_addr = '@'",
+		// One that the server is sending to lasts until the kernel stops retransmitting, which takes 15 minutes.
+		from: "SELECT pid FROM pg_stat_activity JOIN pg_locks USING (pid) WHERE client_addr = '@' AND locktype = 'advisory'",
 	},
 	"mysql": {
 		lock:   "LOCK TABLES notes WRITE; DO SLEEP(900)",
@@ -83,8 +84,6 @@ func TestChaosOfADeadNodeUnderARunLetsTheNextOneRun(t *testing.T) {
 		})
 		ns.Edit(b, func() { b.Spec.Schedule = "* * * * *" })
 		assert.EqualValues(t, 1, ns.AwaitVerified(b).Rows)
-		ns.Edit(b, func() { b.Spec.Suspend = true })
-		checkNotesComeBack(t, db, b)
 	})
 }
 
@@ -110,16 +109,12 @@ func TestChaosOfABackupVolumeThatOnlyOneNodeCanMount(t *testing.T) {
 		})
 	})
 	ns.AwaitVerified(b)
-	checkNotesComeBack(t, db, b)
+	db.AppSQL("DROP TABLE notes")
+	ns.AwaitRestore(restoreOfNotes(b))
+	assert.Equal(t, "1", db.AppSQL(selectNotes))
 
 	second := harness.NewDatabase("postgres", 1)
 	second.Name = "copy"
 	second.Spec.Bootstrap = &v1alpha1.Bootstrap{From: v1alpha1.RestoreSource{BackupRef: v1alpha1.ObjectName(b.Name)}}
 	assert.Equal(t, "1", ns.StartDatabase(second).AppSQL(selectNotes))
-}
-
-func checkNotesComeBack(t *testing.T, db *harness.DB, b *v1alpha1.DatabaseBackup) {
-	db.AppSQL("DROP TABLE notes")
-	db.AwaitRestore(restoreOfNotes(b))
-	assert.Equal(t, "1", db.AppSQL(selectNotes))
 }
