@@ -110,9 +110,14 @@ func (s reconcileState) outdated(pod *corev1.Pod) bool {
 	return pod.Annotations[cluster.SettingsAnnotation] != s.plan.Template.PodDigest()
 }
 
-// currentPlan returns the supervisor's plan if that is for the stored state, and otherwise one that changes no pod.
+// hasPlan says that the supervisor has made a plan for the stored state. Just after a start, it has not.
+func (s reconcileState) hasPlan() bool {
+	return s.observed != nil && s.observed.Record != nil && s.observed.State.Encode() == s.objects.State.Encode()
+}
+
+// currentPlan returns the supervisor's plan if there is one, and otherwise one that changes no pod.
 func (s reconcileState) currentPlan() rollout.Plan {
-	if s.observed != nil && s.observed.Record != nil && s.observed.State.Encode() == s.objects.State.Encode() {
+	if s.hasPlan() {
 		return s.observed.Plan
 	}
 	return rollout.Plan{Template: s.objects.State.StableSettings()}
