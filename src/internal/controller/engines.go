@@ -26,7 +26,8 @@ type Engine struct {
 var engines = map[string]Engine{
 	endpoint.Postgres: {Port: contract.PostgresPort, BindingType: "postgresql", URIQuery: "sslmode=require",
 		Memory: "256Mi", FormatDigits: 1},
-	endpoint.MySQL: {Port: contract.MySQLPort, BindingType: "mysql", Memory: "512Mi", FormatDigits: 2, longSeries: []string{"8.4"}},
+	endpoint.MySQL: {Port: contract.MySQLPort, BindingType: "mysql", Memory: "512Mi",
+		FormatDigits: contract.MySQLFormatDigits, longSeries: []string{"8.4"}},
 }
 
 // EngineOf returns the Engine of a Database's spec.engine.

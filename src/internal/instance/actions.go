@@ -81,7 +81,7 @@ func (a *agent) fence(ctx context.Context) error {
 	if !a.member.Terminating {
 		ctx = a.terminating
 	}
-	position, err := a.driver.Fence(ctx)
+	position, err := a.fenceServer(ctx)
 	if errors.Is(err, ErrCannotStart) {
 		a.startFailures++
 		a.member.Broken = a.startFailures >= maxStartFailures && !a.cloned
@@ -106,16 +106,20 @@ func (a *agent) fence(ctx context.Context) error {
 	return nil
 }
 
-// clone keeps the old data, and with it the member's vote, until the new is whole. If there is no room
-// for both, it gives the old up once W voters are known to hold all that it could add, but never
-// because the server does not start: the cause of that may be a setting.
+// mayDiscard says that W voters are known to hold all that this member's data could add. A server that does not start
+// is no reason to give that up, as the cause may be a setting, unless a later version has opened the data.
+func (a *agent) mayDiscard(r failover.Record) bool {
+	return r.Established && (a.startFailures == 0 || a.holdsLaterData())
+}
+
+// clone keeps the old data, and with it the member's vote, until the new is whole, if there is room for both.
 func (a *agent) clone(ctx context.Context, r failover.Record) error {
 	a.cloning, a.caughtUpAt = true, time.Time{}
 	defer func() { a.cloning = false }()
 	if a.member.Role != failover.Empty {
 		a.setRole(failover.Recovering)
 		a.driver.Stop(false)
-		if r.Established && a.startFailures == 0 && !a.volume.hasRoomForCopy() {
+		if a.mayDiscard(r) && !a.volume.hasRoomForCopy() {
 			if err := a.volume.discard(); err != nil {
 				return err
 			}

@@ -132,6 +132,8 @@ type fixture struct {
 	name   string
 	driver *fakeDriver
 	agent  *agent
+	// version is that of the next pod.
+	version string
 	// terminate does what SIGTERM does, and exited is closed once the agent's loop has returned.
 	terminate context.CancelFunc
 	exited    chan struct{}
@@ -157,7 +159,7 @@ func runAgentTest(t *testing.T, name string, test func(*testing.T, *fixture)) {
 // start starts an agent on the volume as it is.
 func (f *fixture) start() {
 	terminating, terminate := context.WithCancel(context.Background())
-	config := contract.Config{Engine: "postgres", Series: "17"}
+	config := contract.Config{Engine: "postgres", Series: "17", Version: f.version}
 	a, exited := newAgent(terminating, f.name, config, f.driver, f.read, slog.New(slog.DiscardHandler)), make(chan struct{})
 	a.volume = f.driver.volume
 	f.agent, f.terminate, f.exited = a, terminate, exited

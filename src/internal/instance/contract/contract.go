@@ -78,7 +78,8 @@ const GracePeriodSeconds = 60
 // Config is read once, when the agent starts.
 type Config struct {
 	Engine string `json:"engine"`
-	// Series is the major version that the image must have.
+	// Version is the one that the pod was made for, and Series the major version that the image must have.
+	Version   string `json:"version,omitempty"`
 	Series    string `json:"series"`
 	Namespace string `json:"namespace"`
 	// Record names the ConfigMap.

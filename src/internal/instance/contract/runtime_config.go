@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 )
 
 // RuntimeConfigKey is the key of the encoded RuntimeConfig, beside the record and written together with it.
@@ -17,12 +18,20 @@ type RuntimeConfig struct {
 	Parameters   map[string]string `json:"parameters,omitempty"`
 	Canary       *Canary           `json:"trial,omitempty"`
 	Copy         *Copy             `json:"copy,omitempty"`
+	// Version is the one that may open a member's data. It is set from the first major upgrade on.
+	Version string `json:"version,omitempty"`
 }
 
-// Canary gives one member other parameters than the rest.
+// Canary gives one member other settings than the rest, and also those that are Upgraded before it.
 type Canary struct {
 	Member     string            `json:"member"`
+	Upgraded   []string          `json:"upgraded,omitempty"`
+	Version    string            `json:"version,omitempty"`
 	Parameters map[string]string `json:"parameters,omitempty"`
+}
+
+func (c *Canary) includes(member string) bool {
+	return c != nil && (c.Member == member || slices.Contains(c.Upgraded, member))
 }
 
 // Copy has a member fill new data from another, which holds every commit and is fenced in Epoch.
@@ -35,10 +44,18 @@ type Copy struct {
 // For returns a member's Config with these settings applied.
 func (o RuntimeConfig) For(member string, c Config) Config {
 	c.StorageBytes, c.Parameters = o.StorageBytes, o.Parameters
-	if o.Canary != nil && o.Canary.Member == member {
+	if o.Canary.includes(member) {
 		c.Parameters = o.Canary.Parameters
 	}
 	return c
+}
+
+// VersionFor returns the version that may open a member's data, or "" if any may.
+func (o RuntimeConfig) VersionFor(member string) string {
+	if o.Canary.includes(member) {
+		return o.Canary.Version
+	}
+	return o.Version
 }
 
 // Encode returns the settings as they are stored.

@@ -111,6 +111,7 @@ func (b Builder) agentContainer(pod *controller.Pod) corev1.Container {
 func (b Builder) agentConfig(resources corev1.ResourceRequirements) contract.Config {
 	return contract.Config{
 		Engine:       b.Spec.Engine,
+		Version:      b.Settings.Version,
 		Series:       b.Settings.Series(),
 		Namespace:    b.Namespace,
 		Record:       b.Names().Record(),

@@ -1,11 +1,8 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -93,16 +90,5 @@ func compareFormats(from, to Settings, running string) int {
 	if strings.HasPrefix(running+".", from.Version+".") {
 		from.Version = running
 	}
-	return cmp.Compare(slices.Compare(numbers(to.Version, digits), numbers(from.Version, digits)), 0)
-}
-
-// numbers returns the first few of a version. One that is left out stands for the newest.
-func numbers(version string, digits int) []int {
-	all := slices.Repeat([]int{math.MaxInt}, digits)
-	for i, part := range strings.Split(version, ".") {
-		if i < digits {
-			all[i], _ = strconv.Atoi(part) // the API allows nothing else
-		}
-	}
-	return all
+	return contract.CompareVersions(to.Version, from.Version, digits)
 }

@@ -28,10 +28,11 @@ func PlanOf(s State, r failover.Record, o Observation) Plan {
 	p := Plan{Template: s.StableSettings(), Outdated: o.names(func(m Member) bool { return m.needsRestart(o.Want) })}
 	outdated := o.names(func(m Member) bool { return m.needsRestart(s.settingsOf(m.Name)) })
 	p.Replace, p.Switchover = s.nextRestarts(outdated, r, o)
-	if canary := s.Canary; canary != nil && canary.Member != "" && !s.at(Switching) {
-		if m, _ := o.member(canary.Member); m.PodDigest == "" || m.Terminating || slices.Contains(p.Replace, canary.Member) {
-			p.Template, p.Replace = canary.Settings, slices.DeleteFunc(p.Replace, func(name string) bool { return name != canary.Member })
-		}
+	replaced := func(m Member) bool {
+		return s.Canary.includes(m.Name) && (m.PodDigest == "" || m.Terminating || slices.Contains(p.Replace, m.Name))
+	}
+	if !s.at(Switching) && slices.ContainsFunc(o.Members, replaced) {
+		p.Template, p.Replace = s.Canary.Settings, slices.DeleteFunc(p.Replace, func(name string) bool { return !s.Canary.includes(name) })
 	}
 	p.Activity = s.activity(outdated, o)
 	return p
@@ -46,12 +47,15 @@ func (s State) nextRestarts(outdated []string, r failover.Record, o Observation)
 		return replace, false
 	}
 	if canary := s.Canary; canary != nil && canary.Stage != AwaitingMembers {
-		outdated = slices.DeleteFunc(slices.Clone(outdated), func(name string) bool { return name != canary.Member })
+		outdated = slices.DeleteFunc(slices.Clone(outdated), func(name string) bool { return !canary.includes(name) })
 	}
 	for _, name := range slices.Backward(outdated) {
 		if name != r.Primary || len(o.Members) == 1 {
 			return []string{name}, false
 		}
+	}
+	if s.inPlace() && s.at(Trying) {
+		return nil, len(outdated) == 0 && s.replicasUpgraded(r, o)
 	}
 	// The successor must be known to need no restart itself.
 	settled := !slices.ContainsFunc(o.Members, func(m Member) bool { return !m.knowsParameters(s.Settings) })

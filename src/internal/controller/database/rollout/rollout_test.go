@@ -1,9 +1,11 @@
 package rollout
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/src/internal/controller/freshbackup"
 	"github.com/holdfast-db/holdfast/src/internal/failover"
@@ -152,6 +154,72 @@ func TestAnUpgradeThatFailsOrIsCalledOffGoesBack(t *testing.T) {
 			assert.Equal(t, "16", p.Version, "%s: %s", name, member)
 		}
 	}
+}
+
+func TestMySQLUpgradesEveryReplicaBeforeItsPrimary(t *testing.T) {
+	w := newSimulator(t, "mysql", "8.4", 3)
+	w.want.Version, w.want.Parameters = "9", map[string]string{"static": "1"}
+	assert.Equal(t, []string{"db-2 starts on 9", "db-1 starts on 9", "db-1 serves", "db-0 starts on 9"}, w.settle())
+	assert.Equal(t, "9", w.state().RuntimeConfig(0).VersionFor("db-0"))
+}
+
+// upgradingSecondReplica stops where db-2 has passed, and db-1 has just got its new pod.
+func upgradingSecondReplica(t *testing.T) *simulator {
+	w := newSimulator(t, "mysql", "8.4", 3)
+	w.want.Version = "9"
+	for i := 0; !slices.Contains(w.story, "db-1 starts on 9"); i++ {
+		require.Less(t, i, 60, w.story)
+		w.round()
+	}
+	w.story = nil
+	return w
+}
+
+func TestAnUpgradeOfMySQLGoesBackUntilTheNewVersionServes(t *testing.T) {
+	for cause, c := range map[string]struct {
+		member string
+		fault  func(*Member)
+	}{
+		"db-1: no space left":        {"db-1", func(m *Member) { m.Role, m.Settings = failover.Recovering, failed(m, "no space left") }},
+		"db-2: .*cloned.*error 1524": {"db-2", func(m *Member) { m.Role, m.Problem = failover.Cloning, "error 1524" }},
+		"db-2: its node is gone":     {"db-2", func(m *Member) { m.Status, m.PodProblem = contract.Status{}, "its node is gone" }},
+	} {
+		w := upgradingSecondReplica(t)
+		w.fault = func(m *Member) {
+			if m.Name == c.member && m.Version == "9" {
+				c.fault(m)
+				m.Ready, m.PodReady = false, false
+			}
+		}
+		assert.ElementsMatch(t, []string{"db-1 starts on 8.4", "db-2 starts on 8.4"}, w.settle(), cause)
+		assert.Regexp(t, "^UpgradeFailed: "+cause+"; version 8.4 stays", w.failure())
+		assert.Equal(t, "8.4", w.state().RuntimeConfig(0).VersionFor("db-2"))
+	}
+
+	w := upgradingSecondReplica(t)
+	w.want.Version = "8.4"
+	assert.ElementsMatch(t, []string{"db-1 starts on 8.4", "db-2 starts on 8.4"}, w.settle())
+	assert.Empty(t, w.failure())
+}
+
+func failed(m *Member, cause string) contract.Settings {
+	return contract.Settings{Parameters: m.Settings.Parameters, Failure: cause}
+}
+
+func TestOnlyTheReplicasThatWereChosenMayUpgradeTheirData(t *testing.T) {
+	runtimeConfig := upgradingSecondReplica(t).state().RuntimeConfig(0)
+	for member, version := range map[string]string{"db-0": "8.4", "db-1": "9", "db-2": "9"} {
+		assert.Equal(t, version, runtimeConfig.VersionFor(member), member)
+	}
+}
+
+func TestAnUpgradedReplicaThatWinsAnElectionEndsTheWayBack(t *testing.T) {
+	w := upgradingSecondReplica(t)
+	w.record.Electing, w.record.Established, w.want.Version = true, false, "8.4"
+	w.round()
+	w.record.Primary = "db-2"
+	assert.Equal(t, []string{"db-2 serves", "db-0 starts on 9"}, w.settle())
+	assert.Contains(t, w.failure(), "UpgradeRefused")
 }
 
 func TestThereIsNoWayBackOnceTheNewVersionHasServed(t *testing.T) {

@@ -7,12 +7,16 @@
 // A new major version of PostgreSQL cannot follow an old primary. The canary copies the rows
 // while the record is paused, and then leads a new record, which falls back to the old until it is
 // established.
+//
+// A new major version of MySQL upgrades each member's data in place. One replica after another is the canary, and the
+// settings pass only once one of them serves as the primary. Until then all can be cloned again from the old primary.
 package rollout
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
@@ -85,8 +89,15 @@ type Canary struct {
 	Stage    Stage    `json:"stage"`
 	// Member is the one that tries them, once it is chosen.
 	Member string `json:"member,omitempty"`
+	// Upgraded lists the replicas that an upgrade in place has worked on before Member.
+	Upgraded []string `json:"upgraded,omitempty"`
 	// Copy is set once the old primary is fenced.
 	Copy *contract.Copy `json:"copy,omitempty"`
+}
+
+// includes says whether a member is to have the canary's settings. canary may be nil.
+func (canary *Canary) includes(member string) bool {
+	return canary != nil && member != "" && (canary.Member == member || slices.Contains(canary.Upgraded, member))
 }
 
 // Failure is why some settings were refused or given up.
@@ -138,15 +149,20 @@ func (s State) Size(replicas int) int {
 // RuntimeConfig returns what the agents are told.
 func (s State) RuntimeConfig(storageBytes int64) contract.RuntimeConfig {
 	o := contract.RuntimeConfig{Data: s.Data(), StorageBytes: storageBytes, Parameters: s.StableSettings().Parameters}
-	if canary := s.Canary; canary != nil && canary.Member != "" {
-		o.Canary, o.Copy = &contract.Canary{Member: canary.Member, Parameters: canary.Settings.Parameters}, canary.Copy
+	if canary := s.Canary; canary != nil && (canary.Member != "" || len(canary.Upgraded) > 0) {
+		o.Copy, o.Canary = canary.Copy, &contract.Canary{
+			Member: canary.Member, Upgraded: canary.Upgraded, Version: canary.Settings.Version, Parameters: canary.Settings.Parameters,
+		}
+	}
+	if s.Upgrades > 0 {
+		o.Version = s.StableSettings().Version
 	}
 	return o
 }
 
 // settingsOf returns those that a member should have now.
 func (s State) settingsOf(member string) Settings {
-	if s.at(Switching) || s.Canary != nil && member != "" && s.Canary.Member == member {
+	if s.at(Switching) || s.Canary.includes(member) {
 		return s.Canary.Settings
 	}
 	return s.Settings

@@ -56,6 +56,8 @@ func (s State) stepCanary(r failover.Record, o Observation) (State, failover.Rec
 	case s.passed(r, o):
 		s.Settings, s.Canary = canary.Settings, nil
 		return s, r
+	case s.awaitsElection(r, o):
+		return s, r
 	case canary.Settings.digest() != o.Want.digest():
 		return s.rollBack(r, o, "")
 	}
@@ -70,7 +72,11 @@ func (s State) stepCanary(r failover.Record, o Observation) (State, failover.Rec
 			canary.Stage = Trying
 		}
 	case Trying:
-		cause = s.tryOnCanary(r, o)
+		if s.inPlace() {
+			cause = s.upgradeReplicas(r, o)
+		} else {
+			cause = s.tryOnCanary(r, o)
+		}
 	case Copying:
 		r, cause = s.stepCopy(r, o)
 	case Switching:
@@ -90,9 +96,12 @@ func (s State) passed(r failover.Record, o Observation) bool {
 	if s.needsCopy() {
 		return s.at(Switching) && r.Fallback == nil
 	}
+	if s.inPlace() {
+		return r.Established && s.upgraded(r.Primary, o)
+	}
 	m, chosen := o.member(s.Canary.Member)
 	waits := m.Role == failover.Fenced && r.Electing || m.Role == failover.Primary
-	return chosen && m.has(s.Canary.Settings) && (m.Ready || waits && !s.Canary.Major)
+	return chosen && m.has(s.Canary.Settings) && (m.Ready || waits)
 }
 
 func (s State) tryOnCanary(r failover.Record, o Observation) (cause string) {
@@ -123,7 +132,7 @@ func (s State) chooseCanary(r failover.Record, o Observation) string {
 		}
 	}
 	for _, m := range slices.Backward(o.Members) {
-		if m.Ready && (m.Name != r.Primary || len(o.Members) == 1 && !canary.Major) {
+		if m.Ready && !slices.Contains(canary.Upgraded, m.Name) && (m.Name != r.Primary || len(o.Members) == 1 && !canary.Major) {
 			return m.Name
 		}
 	}
