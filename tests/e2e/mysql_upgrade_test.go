@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/tests/e2e/harness"
@@ -44,8 +45,19 @@ func TestAFailedUpgradeOfMySQLLeavesItServing(t *testing.T) {
 			c.awaitRolledOut()
 			c.checkEveryMember()
 		})
-		require.True(t, passed)
+		if !passed {
+			return
+		}
 	}
+}
+
+// awaitFailedUpgrade waits in two parts, as both an upgrade and a clone take minutes on a slow machine.
+func (c *dbUnderLoad) awaitFailedUpgrade(cause string) {
+	c.t.Helper()
+	c.Await(c.Resource, "the upgrade to fail", func(t *assert.CollectT) {
+		assert.True(t, meta.IsStatusConditionTrue(c.Resource.Status.Conditions, v1alpha1.StalledCondition), c.Resource.Status.Summary)
+	})
+	c.awaitRolledBack("UpgradeFailed", cause)
 }
 
 // failToStart disturbs neither the primary nor its clients.
@@ -53,7 +65,7 @@ func failToStart(c *dbUnderLoad) {
 	before := c.Record(c.t)
 	primary := c.Pod(before.Primary).UID
 	c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Version = "9" })
-	c.awaitRolledBack("UpgradeFailed", "mysql_native_password")
+	c.awaitFailedUpgrade("mysql_native_password")
 	assert.Equal(c.t, before.Epoch, c.Record(c.t).Epoch)
 	assert.Equal(c.t, primary, c.Pod(before.Primary).UID)
 }
@@ -75,19 +87,22 @@ func failWhileThePrimaryLosesItsPod(c *dbUnderLoad) {
 			assert.Contains(t, memberStatus(c.DB, primary.Name).Problem, "this pod has version 9")
 		})
 	}()
-	c.awaitRolledBack("UpgradeFailed", "mysql_native_password")
+	c.awaitFailedUpgrade("mysql_native_password")
 }
 
 // failToFollow runs a statement that MySQL 9 rejects, once the first replica has passed and the second has the new image.
 func failToFollow(c *dbUnderLoad) {
 	primary, second := c.Primary(), c.Pod(c.Replicas()[0])
 	c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Version, spec.Parameters = "9", nil })
+	c.Await(c.Resource, "the first replica to pass", func(t *assert.CollectT) {
+		assert.Contains(t, c.Resource.Status.Summary, "on "+second.Name)
+	})
 	c.Soon("the second replica's new pod", func(t *assert.CollectT) {
 		pod := &corev1.Pod{}
 		c.Get(t, second.Name, pod)
 		assert.Regexp(t, `\bmysql:9$`, pod.Spec.Containers[0].Image)
 	})
 	c.SQLOn(primary, "CREATE USER legacy IDENTIFIED WITH mysql_native_password BY 'legacy-password'")
-	c.awaitRolledBack("UpgradeFailed", "cloned")
+	c.awaitFailedUpgrade("cloned")
 	c.AwaitOnAll("SELECT plugin FROM mysql.user WHERE user = 'legacy'", "mysql_native_password")
 }

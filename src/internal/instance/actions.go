@@ -84,7 +84,7 @@ func (a *agent) fence(ctx context.Context) error {
 	position, err := a.fenceServer(ctx)
 	if errors.Is(err, ErrCannotStart) {
 		a.startFailures++
-		a.member.Broken = a.startFailures >= maxStartFailures && !a.cloned
+		a.member.Broken = (a.startFailures >= maxStartFailures || a.holdsLaterData()) && !a.cloned
 	}
 	if err != nil {
 		if ctx.Err() == nil {
