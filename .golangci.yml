@@ -40,7 +40,6 @@ linters:
             - "**/src/internal/repository/**"
             - "**/src/internal/store/**"
             - "**/src/internal/account/**"
-            - "**/src/internal/collect/**"
             - "**/src/internal/endpoint/**"
             - "**/src/internal/fault/**"
             - "**/src/internal/progress/**"
@@ -61,7 +60,6 @@ linters:
             - "**/src/internal/repository/**"
             - "**/src/internal/store/**"
             - "**/src/internal/account/**"
-            - "**/src/internal/collect/**"
             - "**/src/internal/endpoint/**"
             - "**/src/internal/fault/**"
             - "**/src/internal/progress/**"
@@ -80,7 +78,6 @@ linters:
           files:
             - "**/src/internal/store/**"
             - "**/src/internal/account/**"
-            - "**/src/internal/collect/**"
             - "**/src/internal/endpoint/**"
             - "**/src/internal/fault/**"
             - "**/src/internal/progress/**"
@@ -96,7 +93,6 @@ linters:
         below-stores:
           files:
             - "**/src/internal/account/**"
-            - "**/src/internal/collect/**"
             - "**/src/internal/endpoint/**"
             - "**/src/internal/fault/**"
             - "**/src/internal/progress/**"

@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 func newList(out *console) *cobra.Command {
@@ -45,7 +45,7 @@ func newList(out *console) *cobra.Command {
 						out.log.Warn("this folder has no backup; " + hint)
 					}
 				}
-				backups := collect.Map(catalog, output.Describe)
+				backups := output.DescribeAll(catalog)
 				for i, b := range catalog {
 					backups[i].Omissions = readOmissions(ctx, s, b, choice.Identities)
 				}
@@ -79,7 +79,7 @@ func printCatalog(out *console, backups []output.Backup, format format) error {
 	table := tabwriter.NewWriter(out.results(), 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "ID\tTIME\tSTATE\tROWS\tSIZE\tDATABASES\tNOTES")
 	for _, b := range backups {
-		names := collect.Map(b.Databases, func(d repository.Total) string { return d.Name })
+		names := seq.Map(b.Databases, func(d repository.Total) string { return d.Name })
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", b.ID, b.Time.UTC().Format(time.RFC3339), b.State,
 			humanize.Comma(b.Rows), size(b.Bytes), engine.Some(names), strings.Join(notesOn(b), ", "))
 	}

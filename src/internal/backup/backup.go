@@ -10,11 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/program"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Engines are the engines at hand, by the name that endpoints and manifests use.
@@ -102,5 +102,5 @@ func pick(databases []engine.Database, name string) (engine.Database, error) {
 }
 
 func namesOf(databases []engine.Database) string {
-	return strings.Join(collect.Map(databases, func(d engine.Database) string { return strconv.Quote(d.Name) }), ", ")
+	return strings.Join(seq.Map(databases, func(d engine.Database) string { return strconv.Quote(d.Name) }), ", ")
 }

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Choice picks a backup: by ID, else the newest good one, from no later than Before if that is set.
@@ -104,7 +104,7 @@ func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r resto
 			return r, err
 		}
 	}
-	for _, m := range collect.Filter(marks, func(m engine.Mark) bool { return m.Key == opts.Key }) {
+	for _, m := range seq.Filter(marks, func(m engine.Mark) bool { return m.Key == opts.Key }) {
 		if opts.ID = m.BackupID; m.Last {
 			r.BackupID, r.Already = m.BackupID, true
 			return r, nil
@@ -157,7 +157,7 @@ type databaseMove struct {
 func (o RestoreOptions) databaseMoves(databases []engine.Database) ([]databaseMove, error) {
 	wanted := o.Databases
 	if len(wanted) == 0 {
-		wanted = collect.Map(databases, func(d engine.Database) restorespec.Rename { return restorespec.Rename{Name: d.Name} })
+		wanted = seq.Map(databases, func(d engine.Database) restorespec.Rename { return restorespec.Rename{Name: d.Name} })
 	}
 	if len(o.Tables) > 0 && len(wanted) > 1 {
 		return nil, fault.Errorf(fault.InvalidInput, "to restore single tables, name the one database that they are in: the backup has %s", namesOf(databases))

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // damageLog is an engine.Source that remembers which objects have proved to be damaged.
@@ -98,7 +98,7 @@ func (d *damageLog) explain(db engine.Database, omissions []engine.Omission) []e
 }
 
 func (d *damageLog) warn(work engine.Work) {
-	all := collect.Map(d.objects(), func(name string) repository.DamageError { return d.found[name] })
+	all := seq.Map(d.objects(), func(name string) repository.DamageError { return d.found[name] })
 	if len(all) > 0 {
 		work.Warn(fault.Damaged, "the restore does without what is damaged: %s", engine.Some(all))
 	}

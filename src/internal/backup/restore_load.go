@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // staging is the databases of a restore that are being loaded, and have not been put in place.
@@ -73,7 +73,7 @@ func (s Service) restoreAll(ctx context.Context, r *restoreState, opts RestoreOp
 // markAllComplete lets each database tell that the restore is done, since the last one may be dropped, or be in no backup.
 func (s Service) markAllComplete(ctx context.Context, r *restoreState, key string) {
 	// The mark of a swap that was half done is on no database.
-	databases := collect.Distinct(slices.DeleteFunc(r.marked, func(name string) bool { return name == "" }))
+	databases := seq.Distinct(slices.DeleteFunc(r.marked, func(name string) bool { return name == "" }))
 	for _, database := range databases[:max(len(databases)-1, 0)] {
 		if err := r.server.AddMark(ctx, engine.Mark{Key: key, BackupID: r.BackupID, Last: true, Database: database}); err != nil {
 			s.Work.Warn(fault.CleanupFailed, "database %q does not record that the whole restore is done: %v", database, err)

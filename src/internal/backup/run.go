@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -174,7 +174,7 @@ func (r *run) wantedDatabases() []string {
 	if len(r.Options.Databases) == 0 && r.Source.Database != "" {
 		return []string{r.Source.Database}
 	}
-	return collect.Distinct(r.Options.Databases)
+	return seq.Distinct(r.Options.Databases)
 }
 
 func (r *run) dumpOptions() engine.DumpOptions {

@@ -8,10 +8,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // scratchOmissions are what a scratch server left out, by what it means for the backup.
@@ -57,7 +57,7 @@ func (s Service) findingFor(ctx context.Context, reader *repository.Reader, how 
 		Message: o.describe(reader.Rows, how, func(list []engine.Omission) string { return ": " + NameOmissions(list, several) }),
 	}}
 	f.Summary = o.describe(reader.Rows, how, func([]engine.Omission) string { return " (`holdfast list --identity` has the names)" })
-	tables := collect.Sum(reader.Databases, func(d repository.Total) int { return d.Tables })
+	tables := seq.Sum(reader.Databases, func(d repository.Total) int { return d.Tables })
 	switch {
 	case len(o.rejected) > 0:
 		f.Reason = fault.Incomplete

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // No error in this file quotes a part of the URL: one unescaped character in a password is enough
@@ -177,7 +177,7 @@ func (e *Endpoint) setHosts(list string) error {
 }
 
 func distinctPorts(hosts []Host) []int {
-	return collect.Distinct(collect.Map(hosts, func(h Host) int { return h.Port }))
+	return seq.Distinct(seq.Map(hosts, func(h Host) int { return h.Port }))
 }
 
 // setPorts takes one port for all hosts, or one for each.

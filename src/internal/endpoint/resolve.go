@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Resolve reads a connection's mounted Secrets. A literal beats a key, and a key beats the uri.
@@ -80,7 +80,7 @@ func readSecret(c Connection) (secret, error) {
 
 // first returns the first of keys that has a value.
 func (s secret) first(keys []string) string {
-	return cmp.Or(collect.Filter(keys, func(key string) bool { return s.trimmed(key) != "" })...)
+	return cmp.Or(seq.Filter(keys, func(key string) bool { return s.trimmed(key) != "" })...)
 }
 
 func (s secret) trimmed(key string) string { return strings.TrimSpace(PlainText(s.values[key])) }

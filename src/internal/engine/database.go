@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 	"github.com/holdfast-db/holdfast/src/internal/sqlquote"
 )
 
@@ -62,7 +62,7 @@ func (t Table) String() string {
 
 // Rows returns the number of rows in all tables.
 func (d Database) Rows() int64 {
-	return collect.Sum(d.Tables, func(t Table) int64 { return t.Rows })
+	return seq.Sum(d.Tables, func(t Table) int64 { return t.Rows })
 }
 
 // HasTable says whether a pattern for MatchTable fits any table. Without schemas, the database stands for one.
@@ -74,7 +74,7 @@ func (d Database) HasTable(pattern string) bool {
 
 // DisplacedRows returns the number of rows in the schemas that keep what restores have set aside.
 func (d Database) DisplacedRows() int64 {
-	return Database{Tables: collect.Filter(d.Tables, func(t Table) bool { return IsDatedName(t.Schema) })}.Rows()
+	return Database{Tables: seq.Filter(d.Tables, func(t Table) bool { return IsDatedName(t.Schema) })}.Rows()
 }
 
 // Select returns the named tables, or all for no names. A name is schema.table, plain or in SQL's
@@ -101,14 +101,14 @@ func (d Database) Select(names []string) ([]Table, error) {
 }
 
 func (d Database) find(name string) (Table, error) {
-	found := collect.Filter(d.Tables, func(t Table) bool {
+	found := seq.Filter(d.Tables, func(t Table) bool {
 		return slices.ContainsFunc(spellings(t.Schema), func(schema string) bool {
 			table, qualified := strings.CutPrefix(name, schema+".")
 			return qualified && slices.Contains(spellings(t.Name), table)
 		})
 	})
 	if len(found) == 0 {
-		found = collect.Filter(d.Tables, func(t Table) bool { return slices.Contains(spellings(t.Name), name) })
+		found = seq.Filter(d.Tables, func(t Table) bool { return slices.Contains(spellings(t.Name), name) })
 	}
 	switch len(found) {
 	case 1:

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Few is how many items Some lists.
@@ -18,7 +18,7 @@ func UpTo[T any](most int, items []T) string {
 	if len(items) == 0 {
 		return "none"
 	}
-	list := strings.Join(collect.Map(items[:min(len(items), most)], func(item T) string { return fmt.Sprint(item) }), ", ")
+	list := strings.Join(seq.Map(items[:min(len(items), most)], func(item T) string { return fmt.Sprint(item) }), ", ")
 	if len(items) > most {
 		list += fmt.Sprintf(" and %d more", len(items)-most)
 	}

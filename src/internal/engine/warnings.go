@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Warnings collects the warnings of one run or restore. It is safe for concurrent use.
@@ -59,7 +59,7 @@ func (n *Notes) Add(reason fault.Reason, message, name string) {
 		n.names = map[fault.Problem][]string{}
 	}
 	p := fault.Problem{Reason: reason, Message: message}
-	n.order, n.names[p] = collect.Distinct(append(n.order, p)), append(n.names[p], strings.ToValidUTF8(name, "?"))
+	n.order, n.names[p] = seq.Distinct(append(n.order, p)), append(n.names[p], strings.ToValidUTF8(name, "?"))
 }
 
 // Flush gives the warnings, each after the prefix and with at most that many names.

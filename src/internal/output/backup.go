@@ -9,6 +9,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Backup is a backup in JSON output. Its fields are a promise to scripts.
@@ -45,6 +46,11 @@ func Describe(b repository.Backup) Backup {
 		l.Error = b.Refused.Error()
 	}
 	return l
+}
+
+// DescribeAll lists a catalog. An empty one is [] in JSON.
+func DescribeAll(catalog repository.Catalog) []Backup {
+	return append([]Backup{}, seq.Map(catalog, Describe)...)
 }
 
 // StateOf says how far a backup can be trusted.

@@ -10,9 +10,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // PrintRestored says what was restored, what was left out, and the warnings.
@@ -35,7 +35,7 @@ func lostRows(o engine.Omission) bool {
 
 // DescribeOmissions says in one sentence what a restore that kept going left out, and first which rows.
 func DescribeOmissions(r backup.Restored) string {
-	rows := collect.Filter(r.Omissions, lostRows)
+	rows := seq.Filter(r.Omissions, lostRows)
 	objects := slices.DeleteFunc(slices.Clone(r.Omissions), lostRows)
 	several := len(r.Databases) > 1
 	if len(rows) == 0 {

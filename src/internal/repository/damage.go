@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/progress"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // DamageError is the error for an object that is not as it was stored. Its text names no table.
@@ -49,7 +49,7 @@ func (r *Reader) CheckObjects(ctx context.Context, jobs int, meter progress.Mete
 
 // FindDamage decodes the objects that are wanted, and returns all that are damaged.
 func (r *Reader) FindDamage(ctx context.Context, wanted func(string) bool, jobs int, meter progress.Meter) ([]DamageError, error) {
-	objects := collect.Filter(r.Objects, func(o Object) bool { return wanted(o.Name) })
+	objects := seq.Filter(r.Objects, func(o Object) bool { return wanted(o.Name) })
 	found := make([]DamageError, len(objects))
 	err := r.eachObject(ctx, objects, jobs, meter, func(ctx context.Context, i int) error {
 		err := r.Read(ctx, objects[i].Name, readNothing)
@@ -64,7 +64,7 @@ func (r *Reader) FindDamage(ctx context.Context, wanted func(string) bool, jobs 
 func (r *Reader) eachObject(ctx context.Context, objects []Object, jobs int, meter progress.Meter,
 	read func(ctx context.Context, i int) error,
 ) error {
-	meter.Stage("read back "+r.ID, collect.Sum(objects, func(o Object) int64 { return o.Size }))
+	meter.Stage("read back "+r.ID, seq.Sum(objects, func(o Object) int64 { return o.Size }))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(jobs, 1))
 	for i, o := range objects {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // IdentityOf returns the identity under which a server writes to this repository. One that has an Instance
@@ -62,6 +62,6 @@ func (c Catalog) has(server string) bool {
 
 // Servers returns the identities of the servers that have backups here, the last to write first.
 func (c Catalog) Servers() []string {
-	identities := collect.Distinct(collect.Map(c, func(b Backup) string { return b.Source.Identity }))
+	identities := seq.Distinct(seq.Map(c, func(b Backup) string { return b.Source.Identity }))
 	return slices.DeleteFunc(identities, func(server string) bool { return server == "" })
 }

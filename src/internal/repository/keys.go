@@ -8,8 +8,8 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Recipients are the age public keys that a backup is encrypted to. The zero value encrypts nothing.
@@ -115,7 +115,7 @@ func keyLines(text string) []string {
 
 // errNoKey names the keys that would open a backup, and those that were tried, by their public halves.
 func errNoKey(m Manifest, tried Identities) error {
-	wanted := collect.Map(m.Recipients, brief)
+	wanted := seq.Map(m.Recipients, brief)
 	var given []string
 	for _, identity := range tried {
 		switch key := identity.(type) {

@@ -12,9 +12,9 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 	"github.com/holdfast-db/holdfast/src/internal/store"
 )
 
@@ -37,7 +37,7 @@ func (r *Repository) Open(ctx context.Context, id string, identities Identities)
 	case b.Refused != nil:
 		return nil, b.Refusal()
 	}
-	return &Reader{b.Manifest, r, identities, collect.ToMap(b.Objects, func(o Object) (string, Object) { return o.Name, o })}, nil
+	return &Reader{b.Manifest, r, identities, seq.ToMap(b.Objects, func(o Object) (string, Object) { return o.Name, o })}, nil
 }
 
 // Describe returns the backup's databases. This is where a missing key shows.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // minRetirement is the least time without a backup after which a server counts as retired.
@@ -69,7 +69,7 @@ func (c Catalog) tookTurnsWith(server string) []string {
 			return b.Source.Identity == writer && slices.Contains(slices.Concat(b.OtherWriters, b.TookTurnsWith), other)
 		})
 	}
-	return collect.Filter(c.Servers(), func(other string) bool {
+	return seq.Filter(c.Servers(), func(other string) bool {
 		// Where no record is left, the order of the backups may still tell.
 		alternated := other != server && c.wroteAfter(server, other) && c.wroteAfter(other, server)
 		return alternated || names(server, other) || names(other, server)
@@ -111,12 +111,12 @@ func (c Catalog) OtherWriters() OtherWriters {
 			}
 		}
 	}
-	return collect.Filter(OtherWriters(c), func(b Backup) bool {
+	return seq.Filter(OtherWriters(c), func(b Backup) bool {
 		return contending[b.Source.Identity] && writers[b.Source.Identity].ID == b.ID
 	})
 }
 
 func (r OtherWriters) String() string {
-	servers := collect.Map(r, func(b Backup) string { return fmt.Sprintf("%s (last in %s)", b.Source.Identity, b.ID) })
+	servers := seq.Map(r, func(b Backup) string { return fmt.Sprintf("%s (last in %s)", b.Source.Identity, b.ID) })
 	return "more than one server is writing to this repository: " + strings.Join(servers, " and ")
 }

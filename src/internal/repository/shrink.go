@@ -3,8 +3,8 @@ package repository
 import (
 	"fmt"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // minShrinkRows is the size below which a database halves in ordinary use, as when a queue drains.
@@ -35,7 +35,7 @@ func (c Catalog) previous(b Backup, usable func(Backup) bool) Backup {
 // lossSince finds a database that has under half its rows. One that b lacks has none. The copies that
 // restores have set aside do not count, as they are meant to be dropped.
 func (b Backup) lossSince(before Backup) *Hold {
-	now := collect.ToMap(b.Databases, func(d Total) (string, Total) { return d.Name, d })
+	now := seq.ToMap(b.Databases, func(d Total) (string, Total) { return d.Name, d })
 	for _, d := range before.Databases {
 		had, has := d.Rows, now[d.Name].Rows
 		if was, is := d.DisplacedRows, now[d.Name].DisplacedRows; was != nil && is != nil {

@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Reasons of conditions, besides those that Jobs give.
@@ -102,7 +102,7 @@ func (s reconcileState) restored() metav1.Condition {
 		return controller.True(v1alpha1.ReadyCondition, reasonAlreadyRestored,
 			fmt.Sprintf("the target shows that this restore was already done, from backup %s; nothing more was changed", status.BackupID))
 	}
-	displaced := slices.Concat(collect.Map(status.Databases, func(d v1alpha1.RestoredDatabase) []string { return d.Displaced })...)
+	displaced := slices.Concat(seq.Map(status.Databases, func(d v1alpha1.RestoredDatabase) []string { return d.Displaced })...)
 	message := fmt.Sprintf("backup %s was restored, and its %d rows matched", status.BackupID, status.Rows)
 	if controller.Omissions(status.Warnings) != nil {
 		message = fmt.Sprintf("backup %s was restored with %d rows, but some objects were left out", status.BackupID, status.Rows)

@@ -3,7 +3,7 @@ package mysql
 import (
 	"fmt"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // blocker is a session that stands in the way of a dump or a replacement.
@@ -23,5 +23,5 @@ func (b blocker) String() string {
 const listSessions = "SELECT id, user, host, command FROM information_schema.PROCESSLIST"
 
 func asBlockers(rows [][]string) []blocker {
-	return collect.Map(rows, func(row []string) blocker { return blocker{row[0], row[1], row[2], row[3] == "Sleep"} })
+	return seq.Map(rows, func(row []string) blocker { return blocker{row[0], row[1], row[2], row[3] == "Sleep"} })
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // The kinds of definition, named as in SQL. A sequence is a table.
@@ -102,7 +102,7 @@ func (d definition) definer() account {
 }
 
 func ofKind(all []definition, kinds ...string) []definition {
-	return collect.Filter(all, func(d definition) bool { return slices.Contains(kinds, d.Kind) })
+	return seq.Filter(all, func(d definition) bool { return slices.Contains(kinds, d.Kind) })
 }
 
 // createdBeforeRows says whether a definition is made before the rows are loaded, by the mysql client.

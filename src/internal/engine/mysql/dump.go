@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // dump is one try at dumping one database.
@@ -141,10 +141,10 @@ func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable
 			return writeScript(w, definitions)
 		})
 	}
-	if archive, err = put("schema.sql", slices.Concat(creates, defaults, collect.Filter(programs, createdBeforeRows))); err != nil {
+	if archive, err = put("schema.sql", slices.Concat(creates, defaults, seq.Filter(programs, createdBeforeRows))); err != nil {
 		return "", nil, err
 	}
-	if detail.Triggers, err = put("triggers.sql", collect.Filter(programs, createdAfterRows)); err != nil {
+	if detail.Triggers, err = put("triggers.sql", seq.Filter(programs, createdAfterRows)); err != nil {
 		return "", nil, err
 	}
 	encoded, err := json.Marshal(detail)
@@ -153,9 +153,9 @@ func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable
 
 // readPrograms leaves out what has been dropped since it was listed, and the triggers of tables that came later.
 func (d *dump) readPrograms(ctx context.Context, c *session, listed []definition, tables []*sourceTable) ([]definition, error) {
-	dumped := collect.ToMap(tables, func(t *sourceTable) (string, bool) { return t.name, true })
+	dumped := seq.ToMap(tables, func(t *sourceTable) (string, bool) { return t.name, true })
 	var programs, dropped []definition
-	for _, p := range collect.Filter(listed, func(p definition) bool { return !p.belongsToTable() || dumped[p.Table] }) {
+	for _, p := range seq.Filter(listed, func(p definition) bool { return !p.belongsToTable() || dumped[p.Table] }) {
 		switch err := p.read(ctx, c, d.database); {
 		case isCode(err, unknownTable, unknownRoutine, unknownEvent, unknownTrigger):
 			dropped = append(dropped, p)
@@ -180,8 +180,8 @@ func (d *dump) readerOf(t *sourceTable) *session {
 }
 
 func (d *dump) plan(ctx context.Context, tables []*sourceTable) ([]*tableRange, error) {
-	tables = collect.Filter(tables, func(t *sourceTable) bool { return d.reads(t.relation) })
-	total := collect.Sum(tables, func(t *sourceTable) int64 { return t.bytes })
+	tables = seq.Filter(tables, func(t *sourceTable) bool { return d.reads(t.relation) })
+	total := seq.Sum(tables, func(t *sourceTable) int64 { return t.bytes })
 	// Chunks are half the usual size: one of narrow rows takes long to load, and the other sessions would wait for it.
 	chunkBytes := cmp.Or(d.opts.ChunkBytes, engine.ChunkSize(total/2, d.opts.Jobs))
 	d.opts.Meter.Stage("back up "+d.database, total)

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // checkReadable fails unless the user sees all of a database. The server hides triggers, events and
@@ -40,7 +40,7 @@ func (s *server) CheckDump(ctx context.Context, database string, _ engine.DumpOp
 	}
 	programs, err := listPrograms(ctx, c, database)
 	// Only a routine can be listed and yet be unreadable. One that has been dropped since is no obstacle.
-	for _, routine := range collect.Filter(programs, definition.isRoutine) {
+	for _, routine := range seq.Filter(programs, definition.isRoutine) {
 		if err := routine.read(ctx, c, database); err != nil && !isCode(err, unknownRoutine) {
 			return explain(fmt.Errorf("read the definition of %s: %w", routine, err))
 		}

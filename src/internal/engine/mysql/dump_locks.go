@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -34,7 +34,7 @@ func lockForReading(tables []relation) string {
 }
 
 func namesOf(tables []relation) map[string]bool {
-	return collect.ToMap(tables, func(r relation) (string, bool) { return r.name, true })
+	return seq.ToMap(tables, func(r relation) (string, bool) { return r.name, true })
 }
 
 func (d *dump) needsTableLock(r relation) bool {
@@ -44,7 +44,7 @@ func (d *dump) needsTableLock(r relation) bool {
 // lockNonTransactional has lockSession lock the tables of engines without snapshots, until they are read.
 func (d *dump) lockNonTransactional(ctx context.Context, tables []relation) error {
 	for try := 1; ; try++ {
-		tables = collect.Filter(tables, d.needsTableLock)
+		tables = seq.Filter(tables, d.needsTableLock)
 		if len(tables) == 0 {
 			return nil
 		}
@@ -92,16 +92,16 @@ func (d *dump) measureTables(ctx context.Context) (map[string]int64, error) {
 	}
 	rows, err := d.sessions[0].query(ctx, "SELECT table_name, table_rows, data_length FROM information_schema.TABLES "+
 		"WHERE engine = 'InnoDB' AND table_schema = "+literal(d.database))
-	return collect.ToMap(rows, func(row []string) (string, int64) {
+	return seq.ToMap(rows, func(row []string) (string, int64) {
 		return row[0], max(number(row[2]), number(row[1])*leastRowBytes, 1)
 	}), err
 }
 
 // tablesForWorkers returns the largest tables, until the rest is a small part of the leader's work.
 func (d *dump) tablesForWorkers(tables []relation, sizes map[string]int64) []relation {
-	tables = collect.Filter(tables, func(r relation) bool { return sizes[r.name] > 0 && r.transactional() && d.reads(r) })
+	tables = seq.Filter(tables, func(r relation) bool { return sizes[r.name] > 0 && r.transactional() && d.reads(r) })
 	slices.SortStableFunc(tables, func(a, b relation) int { return cmp.Compare(sizes[b.name], sizes[a.name]) })
-	total := collect.Sum(tables, func(r relation) int64 { return sizes[r.name] })
+	total := seq.Sum(tables, func(r relation) int64 { return sizes[r.name] })
 	count := 0
 	for rest := total; count < min(len(tables), maxSharedTables) && rest > total/int64(4*d.opts.Jobs); count++ {
 		rest -= sizes[tables[count].name]

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -180,7 +180,7 @@ func (d *dump) readFirstRow(ctx context.Context, r relation) error {
 // as missed those that the snapshot cannot read. MariaDB's listing can overlook a table that is being renamed,
 // so there it takes several.
 func (d *dump) addNewTables(ctx context.Context, tables []relation) (_, missed []relation, _ error) {
-	known := collect.ToMap(tables, func(r relation) (string, relation) { return r.name, r })
+	known := seq.ToMap(tables, func(r relation) (string, relation) { return r.name, r })
 	listings := 1
 	if d.server.info.Flavor == mariaDB {
 		listings = 3

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // leastRowBytes corrects a table's size where the server's figure lags behind its count of rows.
@@ -141,7 +141,7 @@ func (d *dump) readDefinition(ctx context.Context, c *session, t *sourceTable) e
 	if err != nil {
 		return err
 	}
-	t.key = collect.Map(l.PrimaryKey, func(name string) keyColumn { return keyColumn{name: name} })
+	t.key = seq.Map(l.PrimaryKey, func(name string) keyColumn { return keyColumn{name: name} })
 	t.uncertainColumns, err = t.recoverEnumValues(ctx, d.readerOf(t))
 	return err
 }

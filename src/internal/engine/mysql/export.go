@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Export implements engine.Engine. MySQL commits each CREATE, so a script that was cut short loads a part.
@@ -15,11 +15,11 @@ func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Sour
 	if err != nil {
 		return err
 	}
-	first := collect.Map(b.tables, func(t *storedTable) definition { return t.definition })
+	first := seq.Map(b.tables, func(t *storedTable) definition { return t.definition })
 	if _, err := io.WriteString(to, scriptPreamble(b.Flavor)); err != nil {
 		return err
 	}
-	if err := writeScript(to, append(first, collect.Filter(b.programs, createdBeforeRows)...)); err != nil {
+	if err := writeScript(to, append(first, seq.Filter(b.programs, createdBeforeRows)...)); err != nil {
 		return err
 	}
 	// The rows commit together, so that none of a damaged chunk counts. With GTIDs, other engines may not take part.
@@ -29,7 +29,7 @@ func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Sour
 	if err := b.exportRows(ctx, from, to, false, "COMMIT;\n"); err != nil {
 		return err
 	}
-	return writeScript(to, collect.Filter(b.programs, createdAfterRows))
+	return writeScript(to, seq.Filter(b.programs, createdAfterRows))
 }
 
 func (b storedDatabase) exportRows(ctx context.Context, from engine.Source, to io.Writer, innoDB bool, preamble string) error {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // databaseDetail is the engine's part of engine.Database, and of the stored format.
@@ -98,7 +98,7 @@ func readStoredDatabase(ctx context.Context, db engine.Database, from engine.Sou
 		}
 		definitions = append(definitions, inScript...)
 	}
-	creates := collect.ToMap(ofKind(definitions, tableKind), func(d definition) (string, definition) { return d.Name, d })
+	creates := seq.ToMap(ofKind(definitions, tableKind), func(d definition) (string, definition) { return d.Name, d })
 	wanted := map[string]bool{}
 	for _, table := range selected {
 		t := &storedTable{Table: table, definition: creates[table.Name]}
@@ -112,7 +112,7 @@ func readStoredDatabase(ctx context.Context, db engine.Database, from engine.Sou
 		}
 		b.tables, wanted[table.Name] = append(b.tables, t), true
 	}
-	b.programs = collect.Filter(definitions, func(d definition) bool { return d.Kind != tableKind && (!b.partial || wanted[d.Table]) })
+	b.programs = seq.Filter(definitions, func(d definition) bool { return d.Kind != tableKind && (!b.partial || wanted[d.Table]) })
 	b.id = fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintln(db.Name, db.Time.UnixNano(), b.partial,
 		slices.Sorted(maps.Keys(wanted)))))
 	return b, nil

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // grants are the session's privileges, with those of its active roles.
@@ -48,7 +48,7 @@ func parseGrants(lines []string) grants {
 		if on < 1 || on+3 >= len(tokens) || !ddl.HasPrefix(tokens[on+2:], ".", "*") {
 			continue
 		}
-		one := grant{privileges: collect.Map(strings.Split(line[tokens[0].End:tokens[on].Start], ","), strings.TrimSpace)}
+		one := grant{privileges: seq.Map(strings.Split(line[tokens[0].End:tokens[on].Start], ","), strings.TrimSpace)}
 		if !tokens[on+1].Is("*") {
 			one.databases = likePattern(tokens[on+1].Name())
 		}

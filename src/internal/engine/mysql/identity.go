@@ -9,8 +9,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // identify fills in the server's identity. It takes no privilege.
@@ -119,5 +119,5 @@ func (l lastTransactions) lastInEachDomain() lastTransactions {
 			origins[domain] = origin
 		}
 	}
-	return collect.ToMap(slices.Collect(maps.Values(origins)), func(origin string) (string, int64) { return origin, l[origin] })
+	return seq.ToMap(slices.Collect(maps.Values(origins)), func(origin string) (string, int64) { return origin, l[origin] })
 }

@@ -10,9 +10,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // maxName is the longest name of a database, in characters.
@@ -102,7 +102,7 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 	if r.db, err = readStoredDatabase(ctx, db, from, opts.Tables, opts.DamagedObjects); err != nil {
 		return nil, err
 	}
-	r.sourceRows = collect.Sum(r.db.tables, func(t *storedTable) int64 { return t.Rows })
+	r.sourceRows = seq.Sum(r.db.tables, func(t *storedTable) int64 { return t.Rows })
 	if r.db.Flavor != s.info.Flavor {
 		return nil, fault.Errorf(fault.Unsupported,
 			"the backup is of %s, and the target is %s; export it, and adapt the SQL", r.db.Flavor, s.info.Flavor)
@@ -214,7 +214,7 @@ func (r *restore) Load(ctx context.Context) error {
 	}
 	defer r.flushWarnings()
 	err := r.load(ctx)
-	r.lostRows = r.sourceRows - collect.Sum(r.db.tables, func(t *storedTable) int64 { return t.loadedRows })
+	r.lostRows = r.sourceRows - seq.Sum(r.db.tables, func(t *storedTable) int64 { return t.loadedRows })
 	return classify(err)
 }
 

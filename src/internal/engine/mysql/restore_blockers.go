@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -54,8 +54,8 @@ func (r *restore) lockForSwap(ctx context.Context, tables []tableName) error {
 		return err
 	}
 	defer watcher.close()
-	locks := collect.Map(tables, func(t tableName) string { return t.String() + " WRITE" })
-	names := collect.Map(tables, func(t tableName) string { return t.Table })
+	locks := seq.Map(tables, func(t tableName) string { return t.String() + " WRITE" })
+	names := seq.Map(tables, func(t tableName) string { return t.Table })
 	slices.Sort(locks)
 	statement := "LOCK TABLES " + strings.Join(slices.Compact(locks), ", ")
 	lock := func() error {

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // journal is all that a swap does. It is stored in the target before the first change, and finish can
@@ -119,7 +119,7 @@ func (r *restore) objectsToReplace(ctx context.Context) (tables []relation, prog
 			return nil, nil, fault.Errorf(fault.TargetExists, "%s is now on table %s; drop or rename it first", d, d.Table)
 		}
 	}
-	return tables, collect.Filter(programs, func(d definition) bool { return r.restores(d.Table) }), nil
+	return tables, seq.Filter(programs, func(d definition) bool { return r.restores(d.Table) }), nil
 }
 
 func (r *restore) restores(table string) bool { return r.staged[table] != tableName{} }

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // smallTableRows is the number of rows from which it is faster to use transactions, and to build the
@@ -300,7 +300,7 @@ func (r *restore) compareAndReport(tables []*loadingTable) error {
 func (r *restore) excludeTable(t *storedTable) {
 	r.db.tables = slices.DeleteFunc(r.db.tables, func(other *storedTable) bool { return other == t })
 	delete(r.staged, t.Name)
-	r.db.programs = collect.Filter(r.db.programs, func(d definition) bool {
+	r.db.programs = seq.Filter(r.db.programs, func(d definition) bool {
 		if d.Table == t.Name {
 			o := d.omission(errors.New("its table could not be made"))
 			o.Class = r.classOf(nil, t.Name)

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // create makes a definition in the session's database. A user who may not name its definer becomes it.
@@ -57,7 +57,7 @@ func (r *restore) tryProgramsInStaging(ctx context.Context, c *session) error {
 }
 
 func (r *restore) omitProgram(d definition, cause error) {
-	uses := collect.Map(ddl.Tokenize(string(d.SQL)), ddl.Token.Name)
+	uses := seq.Map(ddl.Tokenize(string(d.SQL)), ddl.Token.Name)
 	o := d.omission(cause)
 	o.Class = r.classOf(cause, uses...)
 	// A function that a sound view calls, and that the backup does not have, is loadable or the vendor's own.

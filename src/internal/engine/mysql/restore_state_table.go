@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // The state table is kept in a restore's target, since MySQL has no comment on a database. It holds the
@@ -186,7 +186,7 @@ func (r *restore) backedUpMarks(own *engine.Mark) []engine.Mark {
 		return []engine.Mark{{Key: engine.MarksLost, BackupID: own.BackupID}}
 	}
 	// Its own would say that this restore is done before its last database is.
-	return collect.Filter(r.db.Marks, func(m engine.Mark) bool { return m.Key != r.opts.Key })
+	return seq.Filter(r.db.Marks, func(m engine.Mark) bool { return m.Key != r.opts.Key })
 }
 
 func dropEmptyStateTable(ctx context.Context, c *session, database string) error {

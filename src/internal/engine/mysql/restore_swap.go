@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/mysql/ddl"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // swap locks the tables, stores the journal, and carries it out. Up to the journal, a failure changes nothing.
@@ -90,7 +90,7 @@ func (j *journal) tablesToLock() []tableName {
 	if j.onlyAdds() {
 		return nil
 	}
-	return slices.Concat(j.Children, collect.Map(j.Moves, func(m move) tableName { return m.From }))
+	return slices.Concat(j.Children, seq.Map(j.Moves, func(m move) tableName { return m.From }))
 }
 
 // onlyAdds says that the RENAME needs no lock: it takes no table from anyone, and no trigger must follow it.
@@ -160,9 +160,9 @@ func (r *restore) exchangeTables(ctx context.Context, j *journal, locked bool) e
 			return err
 		}
 	}
-	ofTables := collect.Filter(j.New, definition.belongsToTable)
+	ofTables := seq.Filter(j.New, definition.belongsToTable)
 	if len(ofTables) > 0 && (!pending || r.unlockable || r.server.info.Flavor == mariaDB) {
-		tables := collect.Map(ofTables, func(d definition) tableName { return tableName{r.opts.Target, d.Table} })
+		tables := seq.Map(ofTables, func(d definition) tableName { return tableName{r.opts.Target, d.Table} })
 		if err := r.lockForSwap(ctx, tables); err != nil {
 			return err
 		}
@@ -180,7 +180,7 @@ func (r *restore) renameIsPending(ctx context.Context, j *journal) (bool, error)
 	if err != nil || len(j.Moves) == 0 {
 		return false, err
 	}
-	exists := collect.ToMap(rows, func(row []string) (tableName, bool) { return tableName{row[0], row[1]}, true })
+	exists := seq.ToMap(rows, func(row []string) (tableName, bool) { return tableName{row[0], row[1]}, true })
 	if last := j.Moves[len(j.Moves)-1]; exists[last.From] {
 		return true, nil
 	}
@@ -238,16 +238,16 @@ func (r *restore) exchangeKeysAndPrograms(ctx context.Context, j *journal) error
 		}
 	}
 	// An old view whose name a table has taken is gone already.
-	old := collect.Filter(slices.Concat(j.Old, j.New), func(d definition) bool {
+	old := seq.Filter(slices.Concat(j.Old, j.New), func(d definition) bool {
 		return !d.belongsToTable() && (d.Kind != viewKind || !slices.ContainsFunc(j.Moves, func(m move) bool {
 			return m.To == tableName{r.opts.Target, d.Name}
 		}))
 	})
 	if err := r.dropAndCreate(ctx, old,
-		collect.Filter(j.New, func(d definition) bool { return d.Kind != triggerKind && !d.Fragile })); err != nil {
+		seq.Filter(j.New, func(d definition) bool { return d.Kind != triggerKind && !d.Fragile })); err != nil {
 		return err
 	}
-	if err := r.createFragileViews(ctx, collect.Filter(j.New, func(d definition) bool { return d.Fragile })); err != nil {
+	if err := r.createFragileViews(ctx, seq.Filter(j.New, func(d definition) bool { return d.Fragile })); err != nil {
 		return err
 	}
 	for _, sql := range j.Grants {

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // undoInPlace takes back a swap that met a refusal. A user who may make no staging database cannot try
@@ -17,10 +17,10 @@ func (r *restore) undoInPlace(ctx context.Context, j *journal) error {
 	if err := r.admin.run(ctx, "UNLOCK TABLES", "USE "+quote(target)); err != nil {
 		return err
 	}
-	if err := r.dropAndCreate(ctx, collect.Filter(j.New, func(d definition) bool { return !d.belongsToTable() }), nil); err != nil {
+	if err := r.dropAndCreate(ctx, seq.Filter(j.New, func(d definition) bool { return !d.belongsToTable() }), nil); err != nil {
 		return err
 	}
-	tables := collect.Map(j.Moves, func(m move) tableName { return m.To })
+	tables := seq.Map(j.Moves, func(m move) tableName { return m.To })
 	if err := r.lockForSwap(ctx, tables); err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (r *restore) undoInPlace(ctx context.Context, j *journal) error {
 		}
 	}
 	// MySQL fails to drop a locked parent and its child in one statement.
-	statements := collect.Map(tables, func(table tableName) string { return "DROP TABLE " + table.String() })
+	statements := seq.Map(tables, func(table tableName) string { return "DROP TABLE " + table.String() })
 	statements = append(statements, "UNLOCK TABLES", dropJournal(target))
 	if j.Collation != "" {
 		statements = append(statements, fmt.Sprintf("ALTER DATABASE %s COLLATE %s", quote(target), literal(j.OldCollation)))

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // waitingView is a fragile view that could not be made.
@@ -19,7 +19,7 @@ type waitingView struct {
 
 // createFragileViews tries this restore's fragile views, and again those of the databases restored before it.
 func (r *restore) createFragileViews(ctx context.Context, views []definition) error {
-	queue := collect.Map(views, func(view definition) waitingView {
+	queue := seq.Map(views, func(view definition) waitingView {
 		return waitingView{database: r.opts.Target, source: r.db.name, view: view}
 	})
 	queue = append(queue, r.server.waiting...)

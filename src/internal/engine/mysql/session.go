@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // cleanupTimeout bounds the work that follows a failure.
@@ -257,7 +257,7 @@ func (c *session) rowIn(ctx context.Context, d dialect, sql string) ([]string, e
 
 func (c *session) column(ctx context.Context, sql string) ([]string, error) {
 	rows, err := c.query(ctx, sql)
-	return collect.Map(rows, func(row []string) string { return row[0] }), err
+	return seq.Map(rows, func(row []string) string { return row[0] }), err
 }
 
 // setLockTimeout sets how long the session's statements wait for a table that another session holds.

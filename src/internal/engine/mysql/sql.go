@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 	"github.com/holdfast-db/holdfast/src/internal/sqlquote"
 )
 
@@ -19,7 +19,7 @@ func literal(text string) string { return string(appendString(nil, []byte(text))
 var escapeLike = strings.NewReplacer(`\`, `\\`, "_", `\_`, "%", `\%`).Replace
 
 func list[T any](items []T, format func(T) string) string {
-	return strings.Join(collect.Map(items, format), ", ")
+	return strings.Join(seq.Map(items, format), ", ")
 }
 
 // escapes are the bytes that would end a string, or a line, or that the mysql client drops.

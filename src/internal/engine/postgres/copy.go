@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/copyformat"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // selectFrom returns the COPY that reads a range of one of the table's relations.
@@ -42,7 +42,7 @@ func (t *tableDetail) readUncast() {
 func (t tableDetail) copyInto(binary bool, options ...string) string {
 	var list string
 	if len(t.Columns) > 0 {
-		list = " (" + strings.Join(collect.Map(t.Columns, func(c tableColumn) string { return quote(c.Name) }), ", ") + ")"
+		list = " (" + strings.Join(seq.Map(t.Columns, func(c tableColumn) string { return quote(c.Name) }), ", ") + ")"
 	}
 	return "COPY " + t.sql() + list + " FROM stdin" + copyOptions(binary, options...)
 }

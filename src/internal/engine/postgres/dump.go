@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/program"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // dump is one try at dumping one database. The leader is the session that holds the snapshot and the locks.
@@ -119,7 +119,7 @@ func (d *dump) plan(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("measure tables: %w", err)
 	}
-	total := collect.Sum(read, func(r relation) int64 { return sizes[r.OID].Bytes })
+	total := seq.Sum(read, func(r relation) int64 { return sizes[r.OID].Bytes })
 	chunkBytes := cmp.Or(d.opts.ChunkBytes, engine.ChunkSize(total, d.opts.Jobs))
 	unplannable, err := findUnplannable(ctx, d.leader, read)
 	if err != nil {
@@ -195,8 +195,8 @@ func (d *dump) describe(db engine.Database) (engine.Database, error) {
 			return db, err
 		}
 	}
-	partitions := collect.Filter(d.relations, func(r relation) bool { return r.Parent != 0 })
-	for _, name := range slices.Concat(d.configuration.excludable, collect.Map(partitions, relation.name)) {
+	partitions := seq.Filter(d.relations, func(r relation) bool { return r.Parent != 0 })
+	for _, name := range slices.Concat(d.configuration.excludable, seq.Map(partitions, relation.name)) {
 		db.Unlisted = append(db.Unlisted, engine.Table{Schema: name.Schema.String(), Name: name.Name.String()})
 	}
 	db.Time, db.Tables = d.snapshot.taken, d.results

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/copyformat"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // userSchema holds for a row n of pg_namespace that pg_dump would dump.
@@ -70,7 +70,7 @@ func listAttributes(ctx context.Context, c *session, oids []uint32) (map[uint32]
 		FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN xmlish x ON x.oid = t.oid
 		WHERE a.attrelid = ANY ($1) AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = ''
 		ORDER BY a.attrelid, a.attnum`, oids)
-	return collect.Group(attributes, func(a attribute) (uint32, attribute) { return a.Relation, a }), err
+	return seq.Group(attributes, func(a attribute) (uint32, attribute) { return a.Relation, a }), err
 }
 
 // describeColumns picks the binary form only if every column has one that means the same in any
@@ -100,7 +100,7 @@ func listParts(ctx context.Context, c *session, oids []uint32) (map[uint32][]str
 			WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY ($1) AND deptype IN ('a', 'i')
 				AND classid NOT IN ('pg_type'::regclass, 'pg_publication_rel'::regclass)
 		ORDER BY 1, 2`, oids)
-	return collect.Group(parts, func(p part) (uint32, string) { return p.Relation, p.ID }), err
+	return seq.Group(parts, func(p part) (uint32, string) { return p.Relation, p.ID }), err
 }
 
 // extent is the size of a relation.
@@ -121,9 +121,9 @@ func measure(ctx context.Context, c *session, oids []uint32) (map[uint32]extent,
 		Pages, Bytes int64
 	}
 	sizes, err := records[measured](ctx, c, `SELECT c.oid, `+extentOf+` FROM pg_class c WHERE c.oid = ANY ($1)`, oids)
-	return collect.ToMap(sizes, func(s measured) (uint32, extent) { return s.OID, extent{s.Pages, s.Bytes} }), err
+	return seq.ToMap(sizes, func(s measured) (uint32, extent) { return s.OID, extent{s.Pages, s.Bytes} }), err
 }
 
 func oidsOf(relations []relation) []uint32 {
-	return collect.Map(relations, func(r relation) uint32 { return r.OID })
+	return seq.Map(relations, func(r relation) uint32 { return r.OID })
 }

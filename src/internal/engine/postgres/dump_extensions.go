@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // configurationTables are the tables and sequences in which extensions keep their users' data, such as
@@ -59,7 +59,7 @@ func listConfigurationTables(ctx context.Context, c *session, exclude []string, 
 
 // exclusions returns pg_dump's patterns for those that it must not read.
 func (t configurationTables) exclusions() []string {
-	return collect.Map(slices.Concat(t.excluded, t.denied, t.unlogged), relationName.sql)
+	return seq.Map(slices.Concat(t.excluded, t.denied, t.unlogged), relationName.sql)
 }
 
 func (t configurationTables) warn(work engine.Work, database, user string) {

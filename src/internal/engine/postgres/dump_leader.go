@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -32,7 +32,7 @@ func (d *dump) lead(ctx context.Context, workersDone <-chan struct{}) error {
 			return err
 		}
 		interval := max(contentionPoll, min(pollCostRatio*time.Since(began), time.Second))
-		contended := collect.Map(oids, func(oid uint32) string { return names[oid] })
+		contended := seq.Map(oids, func(oid uint32) string { return names[oid] })
 		if unread := d.queue.setContended(contended); len(contended) > 0 && !unread && d.handOver(ctx) {
 			continue
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -68,7 +68,7 @@ func (l *tableLocker) lock(ctx context.Context, names []string) error {
 // lockGroup gives each table a statement of its own, since the server's error does not say which one was busy.
 func (l *tableLocker) lockGroup(ctx context.Context, names []string) error {
 	for len(names) > 0 {
-		statements := collect.Map(names, func(name string) string { return lockStatement([]string{name}) })
+		statements := seq.Map(names, func(name string) string { return lockStatement([]string{name}) })
 		var failed int
 		err := l.session.try(ctx, func() error {
 			done, err := l.session.PgConn().Exec(ctx, strings.Join(statements, ";")).ReadAll()

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const unloggedOnStandby = "a standby cannot read an unlogged table"
@@ -27,7 +27,7 @@ type sourceTable struct {
 // groupTables puts each partition under its root, and decides which relations are read.
 func groupTables(relations []relation, exclude []string, standby bool) []*sourceTable {
 	excluded := engine.MatchTable(exclude)
-	byOID := collect.ToMap(relations, func(r relation) (uint32, relation) { return r.OID, r })
+	byOID := seq.ToMap(relations, func(r relation) (uint32, relation) { return r.OID, r })
 	var tables []*sourceTable
 	roots := map[uint32]*sourceTable{}
 	for _, r := range relations {
@@ -55,7 +55,7 @@ func groupTables(relations []relation, exclude []string, standby bool) []*source
 
 func (t *sourceTable) omit(r relation, why string) {
 	t.omitted = append(t.omitted, r)
-	t.omissions = collect.Distinct(append(t.omissions, why))
+	t.omissions = seq.Distinct(append(t.omissions, why))
 }
 
 func (t *sourceTable) omission() string { return strings.Join(t.omissions, "; ") }
@@ -71,7 +71,7 @@ func describeTables(ctx context.Context, c *session, tables []*sourceTable, rela
 	if err != nil {
 		return fmt.Errorf("list indexes and constraints: %w", err)
 	}
-	children := collect.Group(relations, func(r relation) (uint32, uint32) { return r.Parent, r.OID })
+	children := seq.Group(relations, func(r relation) (uint32, uint32) { return r.Parent, r.OID })
 	for _, t := range tables {
 		t.Columns, t.Binary = describeColumns(attributes[t.oid])
 		t.Preamble = int64(len(t.preamble(encoding)))

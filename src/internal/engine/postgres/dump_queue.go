@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // readTask is one round trip's work: to copy a batch, or to count the rows of a relation.
@@ -25,7 +25,7 @@ type readTask struct {
 func planTasks(batches []batch) []*readTask {
 	var small, large []*readTask
 	for i, b := range batches {
-		task := &readTask{batch: b, chunk: i + 1, relations: collect.Map(b, func(p piece) string { return p.relation })}
+		task := &readTask{batch: b, chunk: i + 1, relations: seq.Map(b, func(p piece) string { return p.relation })}
 		switch pages := b[0].pages; {
 		case pages == pageRange{} && b.bytes() <= packBytes:
 			small = append(small, task)

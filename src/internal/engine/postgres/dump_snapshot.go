@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -96,12 +96,12 @@ func trySnapshot(ctx context.Context, leader *session, locker *tableLocker) (*sn
 	if err := locker.finish(ctx, unlockedNames(tables)); err != nil {
 		return nil, err
 	}
-	s.tables = collect.ToMap(tables, func(t tableFile) (string, tableFile) { return t.sql(), t })
+	s.tables = seq.ToMap(tables, func(t tableFile) (string, tableFile) { return t.sql(), t })
 	return s, s.checkAllUnchanged(ctx, leader)
 }
 
 func unlockedNames(tables []tableFile) []string {
-	return collect.Map(collect.Filter(tables, func(t tableFile) bool { return !t.Locked }), tableFile.sql)
+	return seq.Map(seq.Filter(tables, func(t tableFile) bool { return !t.Locked }), tableFile.sql)
 }
 
 // export makes the session the one through which others join. Once it returns, the one before may end.

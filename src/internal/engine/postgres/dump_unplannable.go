@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // findUnplannable returns the relations on which the server cannot plan a query. The planner inlines the SQL
@@ -22,7 +22,7 @@ func findUnplannable(ctx context.Context, c *session, relations []relation) (map
 		return nil, fmt.Errorf("list the indexes on expressions: %w", err)
 	}
 	unplannable := map[uint32]bool{}
-	for _, r := range collect.Filter(relations, func(r relation) bool { return slices.Contains(suspects, r.OID) }) {
+	for _, r := range seq.Filter(relations, func(r relation) bool { return slices.Contains(suspects, r.OID) }) {
 		err := c.temporarily(ctx, func() error { return c.run(ctx, readSettings+"EXPLAIN SELECT FROM ONLY "+r.name().sql()) })
 		if unlessRefusal(err) != nil {
 			return nil, fmt.Errorf("table %s: %w", r.name(), err)

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/copyformat"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Export implements engine.Engine.
@@ -87,7 +87,7 @@ func exportRows(ctx context.Context, from engine.Source, t storedTable, out scri
 	if t.InArchive || t.Packed || t.want.Rows == 0 && len(t.chunks) == 0 {
 		return nil
 	}
-	types := collect.Map(t.Columns, func(c tableColumn) string { return c.Type })
+	types := seq.Map(t.Columns, func(c tableColumn) string { return c.Type })
 	return out.copyBlock(t.copyInto(false), func() error {
 		var sum engine.RowSum
 		for _, name := range t.chunks {

@@ -16,11 +16,11 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/copyformat"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const maintenanceDatabase = "postgres"
@@ -62,7 +62,7 @@ func newLogin(at endpoint.Endpoint) (login, error) {
 
 func conninfo(params map[string]string) string {
 	escape := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
-	pairs := collect.Map(slices.Sorted(maps.Keys(params)), func(key string) string { return key + "='" + escape.Replace(params[key]) + "'" })
+	pairs := seq.Map(slices.Sorted(maps.Keys(params)), func(key string) string { return key + "='" + escape.Replace(params[key]) + "'" })
 	return strings.Join(pairs, " ")
 }
 

@@ -5,9 +5,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // A small table costs far less to read than a round trip and an object do. So small relations are read
@@ -24,7 +24,7 @@ const (
 // batch is the pieces that one round trip reads.
 type batch []piece
 
-func (b batch) bytes() int64 { return collect.Sum(b, func(p piece) int64 { return p.bytes }) }
+func (b batch) bytes() int64 { return seq.Sum(b, func(p piece) int64 { return p.bytes }) }
 
 func (p piece) isSmall() bool { return p.bytes <= smallBytes && p.pages == pageRange{} }
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // tablesPerAnalyze spares round trips, and leaves every session something to do.
@@ -44,7 +44,7 @@ func (l *loader) analyze(ctx context.Context) error {
 	var mu sync.Mutex
 	var failed []storedTable
 	err = engine.Each(ctx, l.sessions, groups, func(ctx context.Context, c *session, group []storedTable) error {
-		names := collect.Map(group, storedTable.sql)
+		names := seq.Map(group, storedTable.sql)
 		if err := c.attempt(ctx, "ANALYZE "+strings.Join(names, ", ")); l.isRejection(err) {
 			mu.Lock()
 			defer mu.Unlock()

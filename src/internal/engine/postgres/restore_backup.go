@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // storedDatabase is a database in a backup, or the wanted part of it, with its details decoded.
@@ -48,12 +48,12 @@ func decode(db engine.Database, names []string) (storedDatabase, error) {
 }
 
 func rowsOf(tables []storedTable) int64 {
-	return collect.Sum(tables, func(t storedTable) int64 { return t.want.Rows })
+	return seq.Sum(tables, func(t storedTable) int64 { return t.want.Rows })
 }
 
 // partsOf returns the tables' objects, as the archive's table of contents lists them.
 func partsOf(tables ...storedTable) []string {
-	return slices.Concat(collect.Map(tables, func(t storedTable) []string { return t.Parts })...)
+	return slices.Concat(seq.Map(tables, func(t storedTable) []string { return t.Parts })...)
 }
 
 // role returns a role of the source, or one without any powers if the backup does not list it.

@@ -7,8 +7,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // difference is a table that does not have the source's rows.
@@ -102,11 +102,11 @@ func piecesToCompare(ctx context.Context, c *session, tables []storedTable, jobs
 			UNION ALL SELECT position, inhrelid::regclass::text, inhrelid FROM tree JOIN pg_inherits ON inhparent = tree.oid
 				JOIN pg_class child ON child.oid = inhrelid AND relispartition)
 		SELECT position - 1, name, c.relam IN (SELECT oid FROM pg_am WHERE amname = 'heap'), `+extentOf+`
-		FROM tree JOIN pg_class c USING (oid) WHERE c.relkind = 'r'`, collect.Map(tables, storedTable.sql))
+		FROM tree JOIN pg_class c USING (oid) WHERE c.relkind = 'r'`, seq.Map(tables, storedTable.sql))
 	if err != nil {
 		return nil, err
 	}
-	total := collect.Sum(leaves, func(r leaf) int64 { return r.Bytes })
+	total := seq.Sum(leaves, func(r leaf) int64 { return r.Bytes })
 	var pieces []piece
 	for _, r := range leaves {
 		pieces = append(pieces, split(r.Table, &tables[r.Table].tableDetail, r.Name, extent{r.Pages, r.Bytes}, r.Heap, engine.ChunkSize(total, jobs))...)

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // tableLockWait is how long one try to lock the live tables may hold up their other users.
@@ -36,7 +36,7 @@ func (p *inPlace) findLive(ctx context.Context, c *session) ([]liveTable, error)
 		FROM unnest($1::text[]) name, to_regclass(name) root,
 			LATERAL (SELECT root UNION SELECT relid FROM pg_partition_tree(root)) tree (oid)
 			JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = c.relnamespace
-		ORDER BY 2, 3`, collect.Map(p.db.tables, storedTable.sql))
+		ORDER BY 2, 3`, seq.Map(p.db.tables, storedTable.sql))
 	if err != nil || len(live) == 0 {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (p *inPlace) findLive(ctx context.Context, c *session) ([]liveTable, error)
 }
 
 func liveOIDs(live []liveTable) []uint32 {
-	return collect.Map(live, func(t liveTable) uint32 { return t.OID })
+	return seq.Map(live, func(t liveTable) uint32 { return t.OID })
 }
 
 // dependant is an object outside the live tables that refers to one of them, and would follow it to
@@ -177,7 +177,7 @@ func (p *inPlace) moves(ctx context.Context, live []liveTable) ([]string, error)
 
 // lockLive takes the live tables from their users, until the restore ends.
 func (p *inPlace) lockLive(ctx context.Context, live []liveTable) error {
-	names := collect.Map(live, func(t liveTable) string { return "ONLY " + t.name().sql() })
+	names := seq.Map(live, func(t liveTable) string { return "ONLY " + t.name().sql() })
 	lock := func() error {
 		return p.session.try(ctx, func() error {
 			return p.session.run(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d; LOCK TABLE %s; SET LOCAL lock_timeout = 0",

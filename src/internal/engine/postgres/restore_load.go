@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 type (
@@ -204,7 +204,7 @@ func (l *loader) createPrerequisites(ctx context.Context) error {
 		return err
 	}
 	for _, group := range l.archive.toc.Prerequisites(l.entries) {
-		if err := l.sessions[0].attempt(ctx, strings.Join(collect.Map(group, entry.SQL), "\n")); err != nil && !isRefusal(err) {
+		if err := l.sessions[0].attempt(ctx, strings.Join(seq.Map(group, entry.SQL), "\n")); err != nil && !isRefusal(err) {
 			return err
 		}
 	}

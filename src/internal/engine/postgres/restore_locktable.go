@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // lockTable is the server's room for locks, which all its sessions share. It can usually borrow some more.
@@ -48,9 +48,9 @@ func (l *loader) locksInOneTransaction() (need int, what string) {
 		others := l.entries.Where(dumparchive.OfKind("INDEX", "CONSTRAINT", "SEQUENCE"))
 		return perTable*len(tables) + len(others), "restoring these tables in one transaction"
 	}
-	isTable := collect.ToMap(tables, func(e entry) (string, bool) { return e.Object, true })
+	isTable := seq.ToMap(tables, func(e entry) (string, bool) { return e.Object, true })
 	for _, t := range l.db.tables {
-		if count := len(collect.Filter(t.Parts, func(part string) bool { return isTable[part] })); count > need {
+		if count := len(seq.Filter(t.Parts, func(part string) bool { return isTable[part] })); count > need {
 			need, what = count, "the partitioned table "+t.String()
 		}
 	}

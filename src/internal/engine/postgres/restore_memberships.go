@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // A restore gives memberships and settings only to roles that it makes, and only in groups that it makes.
@@ -21,7 +21,7 @@ const membershipOptionsMajor = 16
 func (r *restore) planMemberships(needed []role, existing map[text]serverRole) {
 	isMissing := func(name text) bool { _, exists := existing[name]; return !exists }
 	if !r.opts.OwnAll && !r.db.partial {
-		r.missingRoles = withRelatives(r.missingRoles, collect.Filter(r.db.Roles, func(other role) bool { return isMissing(other.Name) }))
+		r.missingRoles = withRelatives(r.missingRoles, seq.Filter(r.db.Roles, func(other role) bool { return isMissing(other.Name) }))
 	}
 	for _, source := range r.db.Roles {
 		if isMissing(source.Name) && !r.isNewRole(source.Name) {
@@ -40,7 +40,7 @@ func (r *restore) planMemberships(needed []role, existing map[text]serverRole) {
 }
 
 func namesOf(roles []role) map[text]bool {
-	return collect.ToMap(roles, func(r role) (text, bool) { return r.Name, true })
+	return seq.ToMap(roles, func(r role) (text, bool) { return r.Name, true })
 }
 
 // withRelatives adds to the roles those candidates that are their groups or their members, directly or not.
@@ -108,7 +108,7 @@ func (r role) grantOf(group text, major int) (sql string, possible bool) {
 }
 
 func (r role) settings() []setting {
-	return collect.Map(r.Settings, func(s text) setting {
+	return seq.Map(r.Settings, func(s text) setting {
 		name, value, _ := strings.Cut(string(s), "=")
 		return setting{Role: r.Name, Name: text(name), Value: text(value)}
 	})

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // createPostData builds indexes, constraints, triggers and policies. Grants follow, as one may take from an
@@ -56,8 +56,8 @@ func (p *firstPass) indexTasks(entries toc) []task {
 			rows[part] = t.want.Rows
 		}
 	}
-	byTable := collect.Group(entries, func(e entry) (string, entry) { return relationIn(e.SQL()), e })
-	order := collect.Distinct(collect.Map(entries, func(e entry) string { return relationIn(e.SQL()) }))
+	byTable := seq.Group(entries, func(e entry) (string, entry) { return relationIn(e.SQL()), e })
+	order := seq.Distinct(seq.Map(entries, func(e entry) string { return relationIn(e.SQL()) }))
 	tasks := make([]task, len(order))
 	for i, table := range order {
 		rank := rows[byTable[table][0].Object]

@@ -9,9 +9,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // refusedTable is a table whose rows the server would not take. They were all in the source, so the cause is
@@ -163,7 +163,7 @@ func (r *refusedTable) alterColumns(ctx context.Context, cause error, action, ou
 	if err != nil || len(columns) == 0 || !r.opts.KeepGoing {
 		return false, err
 	}
-	statements := collect.Map(columns, func(name string) string { return "ALTER TABLE " + r.table.sql() + " ALTER " + name + " " + action })
+	statements := seq.Map(columns, func(name string) string { return "ALTER TABLE " + r.table.sql() + " ALTER " + name + " " + action })
 	if err := c.attempt(ctx, strings.Join(statements, ";")); err != nil {
 		return false, unlessRefusal(err)
 	}
@@ -239,7 +239,7 @@ func (r *refusedTable) lift(ctx context.Context, with string, args ...any) (bool
 	if err != nil || len(checks) == 0 {
 		return false, err
 	}
-	drops := collect.Map(checks, func(k check) string { return k.Drop })
+	drops := seq.Map(checks, func(k check) string { return k.Drop })
 	if err := c.attempt(ctx, strings.Join(drops, "")); err != nil {
 		return false, unlessRefusal(err)
 	}

@@ -3,9 +3,9 @@ package postgres
 import (
 	"context"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const copyRowsRemedy = "restore into another database, and copy the rows that you need from there"
@@ -53,7 +53,7 @@ func (r *restore) publicationsOfNewTables(ctx context.Context) ([]text, error) {
 	if r.server.major < schemaPublicationMajor {
 		return column[text](ctx, c, query)
 	}
-	schemas := collect.Map(r.db.tables, func(t storedTable) text { return t.Schema })
+	schemas := seq.Map(r.db.tables, func(t storedTable) text { return t.Schema })
 	return column[text](ctx, c, query+` OR oid IN (SELECT pnpubid FROM pg_publication_namespace
 		JOIN pg_namespace n ON n.oid = pnnspid WHERE nspname = ANY ($1::text[]))`, schemas)
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const ownAllRemedy = "or give everything to the restoring user with ownership Target"
@@ -35,7 +35,7 @@ func (r *restore) checkRoles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	existing := collect.ToMap(roles, func(e serverRole) (text, serverRole) { return e.Name, e })
+	existing := seq.ToMap(roles, func(e serverRole) (text, serverRole) { return e.Name, e })
 	needed := neededRoles(r.db.Roles, r.opts.OwnAll, r.opts.Scratch)
 	var missing []role
 	var foreign []text

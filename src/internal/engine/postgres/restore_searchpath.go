@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // A restore runs with an empty search path, as pg_restore does, so that nobody can plant a function that it
@@ -88,7 +88,7 @@ func (l *loader) planSearchPath(ctx context.Context, e entry, sql string) (plan 
 		return plan, err
 	}
 	dependencies := l.index.Dependencies(toc{e}, func(entry) bool { return true })
-	mentioned := sql + strings.Join(collect.Map(dependencies, entry.SQL), "")
+	mentioned := sql + strings.Join(seq.Map(dependencies, entry.SQL), "")
 	switch {
 	case e.Is("TABLE"):
 		err = l.setOnFunctions(ctx, &plan, "pg_catalog", `strpos($1, proname) > 0`, mentioned)
@@ -186,7 +186,7 @@ func (l *loader) chooseRunner(ctx context.Context, plan *searchPathPlan, e entry
 // hasUntrustedFunctions says whether anyone has code in the database but superusers and the entry's owner.
 // It asks the archive too, as a restore that keeps no owners has made all functions the restoring user's.
 func (l *loader) hasUntrustedFunctions(ctx context.Context, e entry) (bool, error) {
-	superusers := collect.Map(collect.Filter(l.db.Roles, func(r role) bool { return r.Superuser }), func(r role) text { return r.Name })
+	superusers := seq.Map(seq.Filter(l.db.Roles, func(r role) bool { return r.Superuser }), func(r role) text { return r.Name })
 	if slices.ContainsFunc(l.archive.toc, func(other entry) bool {
 		return other.Is("FUNCTION", "PROCEDURE", "AGGREGATE", "OPERATOR", "VIEW", "DOMAIN") &&
 			other.Owner != e.Owner && !slices.Contains(superusers, text(other.Owner))

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // errUndo rolls back a statement that was run only to see whether the server takes it.
@@ -112,7 +112,7 @@ func (l *loader) createMissingTables(ctx context.Context) error {
 	if len(l.omissions) == 0 {
 		return nil
 	}
-	c, names := l.sessions[0], collect.Map(l.db.tables, storedTable.sql)
+	c, names := l.sessions[0], seq.Map(l.db.tables, storedTable.sql)
 	missing, err := column[int](ctx, c, `SELECT position - 1 FROM unnest($1::text[]) WITH ORDINALITY t (name, position)
 		WHERE to_regclass(name) IS NULL`, names)
 	for _, i := range missing {

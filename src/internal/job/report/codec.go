@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // MaxBytes is where the kubelet cuts a container's termination message. It also shares 12 KiB
@@ -36,9 +36,9 @@ func Encode(r Report, limit int) ([]byte, error) {
 // merged returns one warning for each reason, with the first few of its messages.
 func merged(warnings []fault.Problem) []fault.Problem {
 	const most = 3
-	messages := collect.Group(warnings, func(w fault.Problem) (fault.Reason, string) { return w.Reason, w.Message })
-	reasons := collect.Map(warnings, func(w fault.Problem) fault.Reason { return w.Reason })
-	return collect.Map(collect.Distinct(reasons), func(reason fault.Reason) fault.Problem {
+	messages := seq.Group(warnings, func(w fault.Problem) (fault.Reason, string) { return w.Reason, w.Message })
+	reasons := seq.Map(warnings, func(w fault.Problem) fault.Reason { return w.Reason })
+	return seq.Map(seq.Distinct(reasons), func(reason fault.Reason) fault.Problem {
 		all := messages[reason]
 		message := strings.Join(all[:min(len(all), most)], "; ")
 		if len(all) > most {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
@@ -52,7 +51,7 @@ func (c *Runner) list(ctx context.Context, spec job.Spec, r *report.Report) erro
 		if err != nil {
 			return err
 		}
-		line, err := json.Marshal(collect.Map(catalog, output.Describe))
+		line, err := json.Marshal(output.DescribeAll(catalog))
 		if err == nil {
 			fmt.Fprintf(c.Out, "%s%s\n", job.ListPrefix, line)
 		}

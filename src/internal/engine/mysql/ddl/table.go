@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Table is a CREATE TABLE statement, taken apart so that indexes and foreign keys can follow the rows.
@@ -159,7 +159,7 @@ func (table Table) DeferredParts(indexed bool) (batches [][]Part) {
 
 // AddParts returns the statement that adds the parts to a table.
 func AddParts(table string, parts []Part) string {
-	clauses := collect.Map(parts, func(p Part) string { return "ADD " + p.SQL })
+	clauses := seq.Map(parts, func(p Part) string { return "ADD " + p.SQL })
 	return "ALTER TABLE " + table + " " + strings.Join(clauses, ", ")
 }
 
@@ -201,7 +201,7 @@ func (table Table) ForeignKeys() []ForeignKey {
 
 func namesIn(tokens []Token, open int) []string {
 	items, _ := SplitList(tokens, open)
-	return collect.Map(items, func(item []Token) string { return item[0].Name() })
+	return seq.Map(items, func(item []Token) string { return item[0].Name() })
 }
 
 // AddClause is the ALTER TABLE clause for the key. place gives the SQL for a table of the child's database.
@@ -235,6 +235,6 @@ func CutSequenceDefaults(sql, database, table string) (rest string, restore []st
 
 // KeyNamedIn returns table.key for an ALTER TABLE of a qualified table that adds or drops a foreign key.
 func KeyNamedIn(sql string) string {
-	names := collect.Map(collect.Filter(Tokenize(sql), func(t Token) bool { return t.Text[0] == '`' }), Token.Name)
+	names := seq.Map(seq.Filter(Tokenize(sql), func(t Token) bool { return t.Text[0] == '`' }), Token.Name)
 	return strings.Join(names[min(1, len(names)):min(3, len(names))], ".")
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // CreateTable is a CREATE TABLE statement in its parts. Every part is SQL.
@@ -31,7 +31,7 @@ func (c Column) Generated() bool { return strings.HasPrefix(c.Default, "GENERATE
 func (c Column) String() string { return join(" ", c.Name, c.Type, c.Default, c.NotNull, c.Collate) }
 
 func (t CreateTable) String() string {
-	items := collect.Map(t.Columns, Column.String)
+	items := seq.Map(t.Columns, Column.String)
 	return join("\n", t.Head+" (", join(",\n", append(items, t.Constraints...)...), ")", t.Hierarchy, t.Options) + ";"
 }
 

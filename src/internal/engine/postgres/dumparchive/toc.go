@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-db/holdfast/src/internal/collect"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Entry is one object of an archive, or something that is said about one.
@@ -106,7 +106,7 @@ func (t TOC) SplitWithDependants(test func(Entry) bool) (passed, others TOC) {
 }
 
 // Where returns the entries that pass the test.
-func (t TOC) Where(test func(Entry) bool) TOC { return collect.Filter(t, test) }
+func (t TOC) Where(test func(Entry) bool) TOC { return seq.Filter(t, test) }
 
 // Without returns the entries that fail the test.
 func (t TOC) Without(test func(Entry) bool) TOC {
@@ -123,7 +123,7 @@ func OfKind(kinds ...string) func(Entry) bool { return func(e Entry) bool { retu
 
 // IDs returns the set of the entries' IDs.
 func (t TOC) IDs() map[int]bool {
-	return collect.ToMap(t, func(e Entry) (int, bool) { return e.ID, true })
+	return seq.ToMap(t, func(e Entry) (int, bool) { return e.ID, true })
 }
 
 // Index finds entries by their IDs.
@@ -131,7 +131,7 @@ type Index map[int]Entry
 
 // Index returns an index of the entries.
 func (t TOC) Index() Index {
-	return collect.ToMap(t, func(e Entry) (int, Entry) { return e.ID, e })
+	return seq.ToMap(t, func(e Entry) (int, Entry) { return e.ID, e })
 }
 
 // Dependencies returns what the entries are built on, directly or not. It follows only entries that pass the test.
@@ -150,7 +150,7 @@ func (x Index) Dependencies(entries TOC, follow func(Entry) bool) TOC {
 
 // OfObjects returns the entries of those objects, each given as "catalog OID", and what is said about them.
 func (t TOC) OfObjects(objects []string) TOC {
-	wanted := collect.ToMap(objects, func(object string) (string, bool) { return object, true })
+	wanted := seq.ToMap(objects, func(object string) (string, bool) { return object, true })
 	ids := t.Where(func(e Entry) bool { return wanted[e.Object] }).IDs()
 	return t.Where(func(e Entry) bool {
 		return ids[e.ID] || strings.HasPrefix(e.Object, "0 ") && e.NeedsAny(ids) && !e.Is("MATERIALIZED VIEW DATA")
@@ -163,7 +163,7 @@ func (t TOC) Prerequisites(selected TOC) []TOC {
 	needed := t.Index().Dependencies(selected, func(e Entry) bool {
 		return !e.IsPublicSchema() && e.Is("SCHEMA", "EXTENSION", "SHELL TYPE", "TYPE", "DOMAIN", "FUNCTION", "SEQUENCE", "COLLATION")
 	}).IDs()
-	return collect.Map(t.Where(func(e Entry) bool { return needed[e.ID] }), func(e Entry) TOC {
+	return seq.Map(t.Where(func(e Entry) bool { return needed[e.ID] }), func(e Entry) TOC {
 		// An extension is made only IF NOT EXISTS, so what follows it would alter one that does.
 		attributes := t.Where(func(other Entry) bool {
 			return !e.Is("EXTENSION") && other.IsAttribute() && slices.Contains(other.Needs, e.ID)
