@@ -112,5 +112,8 @@ func (c *Runner) withRepository(ctx context.Context, repo job.Repository, work f
 		}
 		config.CA = []byte(endpoint.PlainText(values[mount.Key]))
 	}
-	return c.WithService(ctx, config, work)
+	return c.WithService(ctx, config, func(s backup.Service) error {
+		s.Engines = withNetworkGrace(s.Engines, c.Log)
+		return work(s)
+	})
 }
