@@ -1,6 +1,7 @@
 package databaserestore
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/fluxcd/pkg/runtime/conditions"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
@@ -101,4 +103,18 @@ func TestARemedyAsksForNoEditThatIsRefused(t *testing.T) {
 	assert.Contains(t, s.remedy(missing, true), "make a new DatabaseRestore")
 	s.Spec.From.IdentitySecretName = "keys"
 	assert.Contains(t, s.remedy(missing, true), "add that key to Secret keys")
+}
+
+func TestAFailureWhoseCureIsAnImmutableFieldAsksForANewRestore(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t)
+	for _, reason := range []fault.Reason{
+		fault.KeyMissing, fault.SecretInvalid, fault.Unreachable, fault.StoreFailed, fault.InvalidInput, fault.NoBackup,
+		fault.RepositoryEmpty, fault.PermissionDenied, fault.TargetExists, fault.Ambiguous, fault.Damaged,
+	} {
+		r := fixture{s.Sibling(strings.ToLower(string(reason)))}.apply(fromBucket)
+		r.Finish(r.NextJob(jobs.RolePlan), controllertest.Failed(reason, "the cause"))
+		assert.Regexp(t, "the cause.* make a (new )?DatabaseRestore",
+			r.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, string(reason)).Status.Summary)
+	}
 }

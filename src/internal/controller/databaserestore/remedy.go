@@ -6,10 +6,15 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-const retry = "set the annotation " + v1alpha1.RetryAnnotation
+const (
+	retry = "set the annotation " + v1alpha1.RetryAnnotation
+	// immutable follows advice that may concern any field, such as to correct connection.keys or to name another table.
+	immutable = "; to change a field other than pod, disconnect or onError, make a new DatabaseRestore"
+)
 
 // remedy names the fields that a Job, whose words also serve the CLI, does not know of. For a field that cannot
 // change, it asks for another DatabaseRestore.
@@ -32,12 +37,13 @@ func (s reconcileState) remedy(p *v1alpha1.Problem, stalled bool) string {
 		return "; correct spec.pod.image"
 	case fault.Damaged, fault.Mismatch:
 		return "; to restore another backup, make a DatabaseRestore with its from.backupID"
-	default:
-		if stalled {
-			return "; to try again, " + retry
-		}
-		return ""
+	case fault.SecretInvalid, fault.Unreachable, fault.StoreFailed, jobs.DatabaseKindOff:
+		return immutable
 	}
+	if stalled {
+		return "; to try again, " + retry + immutable
+	}
+	return ""
 }
 
 // bootstrapRemedy speaks of the Database's fields, as that is where the message is read.
@@ -56,7 +62,7 @@ func (s reconcileState) bootstrapRemedy(p *v1alpha1.Problem, stalled bool) strin
 	case fault.ToolMissing, fault.ToolTooOld, controller.OOMKilled:
 		return "; correct bootstrap.pod"
 	default:
-		return s.remedy(p, stalled)
+		return strings.TrimSuffix(s.remedy(p, stalled), immutable)
 	}
 }
 
