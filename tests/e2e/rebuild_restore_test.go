@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -69,4 +70,30 @@ func openSession(db *harness.DB) {
 	primary := db.Primary()
 	go func() { _, _ = db.TrySQL(primary, sleep) }()
 	db.AwaitOnAll(sleeping, "1")
+}
+
+func TestABootstrapGoesOnOnceItsSidecarCanDoWithoutTheAppSecret(t *testing.T) {
+	ns := harness.New(t)
+	backup := harness.NewBackup()
+	backup.Spec.Connection, backup.Spec.ClusterRef = nil, harness.Orders
+	ns.Create(backup)
+	d := harness.NewDatabase("postgres", 1)
+	d.Spec.Bootstrap = &v1alpha1.Bootstrap{
+		From: v1alpha1.RestoreSource{BackupRef: v1alpha1.ObjectName(backup.Name)}, IfNoBackup: v1alpha1.IfNoBackupEmpty,
+	}
+	password := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: d.Name + "-app"}, Key: "password"}
+	d.Spec.Pod.Sidecars = []v1alpha1.Sidecar{{
+		Name: "exporter", Image: "postgres:17", Args: []string{"sh", "-c", "trap exit TERM; sleep 3600 & wait"},
+		Env: []corev1.EnvVar{{Name: "PASSWORD", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: password}}},
+	}}
+	db := ns.CreateDatabase(d)
+	ns.Await(d, "the cause", func(c *assert.CollectT) {
+		assert.Contains(c, d.Status.Summary, "sidecar exporter in spec.pod reads Secret")
+	})
+	ns.Eventually("the pod to be stuck", func(c *assert.CollectT) {
+		assert.Contains(c, ns.Kubectl("get", "pods"), "CreateContainerConfigError")
+	})
+
+	ns.Edit(d, func() { d.Spec.Pod.Sidecars[0].Env[0].ValueFrom.SecretKeyRef.Optional = new(true) })
+	db.AwaitWhole()
 }

@@ -192,3 +192,20 @@ func TestAnIncompleteBootstrapDegradesUntilItsBackupIsAccepted(t *testing.T) {
 		assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))
 	}
 }
+
+func TestASidecarThatNeedsTheAppSecretIsNamedAsWhatStopsTheBootstrap(t *testing.T) {
+	s := newFixture(t)
+	db := s.bootstrapped("")
+	password := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "orders-app"}, Key: "password"}
+	db.Spec.Pod.Sidecars = []v1alpha1.Sidecar{{Name: "exporter", Image: "exporter:1",
+		Env: []corev1.EnvVar{{Name: "PASSWORD", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: password}}}}}
+	require.NoError(t, s.Create(t.Context(), db))
+	assert.Regexp(t, "sidecar exporter in spec.pod reads Secret orders-app.*optional: true",
+		s.Await(v1alpha1.StalledCondition, metav1.ConditionTrue, controller.AppSecretWithheld).Status.Summary)
+
+	s.MergePatch(`{"spec":{"pod":{"sidecars":null}}}`)
+	kubeenv.Eventually(t, func() bool {
+		return !meta.IsStatusConditionTrue(s.Resource().Status.Conditions, v1alpha1.StalledCondition)
+	})
+	assert.Len(t, read(s, "orders", &appsv1.StatefulSet{}).Spec.Template.Spec.InitContainers, 1, "only the one that installs the agent")
+}

@@ -158,6 +158,12 @@ func (r *reconciler) missing(ctx context.Context, s reconcileState) (*v1alpha1.P
 			"DatabaseBackup %s is not in this namespace; "+
 				"apply it, or make a DatabaseRestore with from.destination", s.Spec.From.BackupRef), nil
 	}
+	if s.isBootstrap() {
+		p := controller.WaitsForAppSecret(s.source.clusterRef, s.source.pod, "bootstrap.pod, or in the pod of the DatabaseBackup,")
+		if p != nil {
+			return p, nil
+		}
+	}
 	claim := s.source.claim()
 	if claim == "" {
 		return nil, nil

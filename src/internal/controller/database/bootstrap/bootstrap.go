@@ -198,12 +198,24 @@ func (r Reconciler) bootstrapEvent(restore *v1alpha1.DatabaseRestore) controller
 
 // AddConditions keeps a Database that serves from being Ready before it is filled. restore may be nil.
 func AddConditions(c cluster.Cluster, list []metav1.Condition, restore *v1alpha1.DatabaseRestore) []metav1.Condition {
-	if !c.Bootstrapping() || !meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition) {
+	if !c.Bootstrapping() {
+		return list
+	}
+	if p := controller.WaitsForAppSecret(v1alpha1.ObjectName(c.Name), c.Spec.Pod, "spec.pod"); p != nil {
+		return withStep(c, list, controller.False(v1alpha1.ReadyCondition, p.Reason, p.Message), true)
+	}
+	if !meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition) {
 		return list
 	}
 	conditions := cmp.Or(restore, &v1alpha1.DatabaseRestore{}).Status.Conditions
-	step := cmp.Or(meta.FindStatusCondition(conditions, v1alpha1.ReadyCondition), &metav1.Condition{Message: "preparing"})
-	message := fmt.Sprintf("bootstrap, by DatabaseRestore %s: %s", c.Names().Bootstrap(), step.Message)
+	step := *cmp.Or(meta.FindStatusCondition(conditions, v1alpha1.ReadyCondition), &metav1.Condition{Message: "preparing"})
+	step.Message = fmt.Sprintf("bootstrap, by DatabaseRestore %s: %s", c.Names().Bootstrap(), step.Message)
+	return withStep(c, list, step, meta.IsStatusConditionTrue(conditions, v1alpha1.StalledCondition))
+}
+
+// withStep shows in the conditions where the bootstrap is. A step whose status is False has failed.
+func withStep(c cluster.Cluster, list []metav1.Condition, step metav1.Condition, stalled bool) []metav1.Condition {
+	message := step.Message
 
 	c.Status.Phase = v1alpha1.DatabaseBootstrapping
 	own := append(health.InProgress(c.Status.Phase, message),
@@ -212,7 +224,6 @@ func AddConditions(c cluster.Cluster, list []metav1.Condition, restore *v1alpha1
 		own = append(own, controller.False(v1alpha1.ReadyCondition, step.Reason, message),
 			controller.True(v1alpha1.DegradedCondition, step.Reason, message))
 	}
-	stalled := meta.IsStatusConditionTrue(conditions, v1alpha1.StalledCondition)
 	if stalled {
 		c.Status.Phase = v1alpha1.DatabaseStalled
 		own = append(own, controller.True(v1alpha1.StalledCondition, step.Reason, message),
