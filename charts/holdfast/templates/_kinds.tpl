@@ -126,6 +126,12 @@ Database: databases
   - patch
   - watch
 - apiGroups:
+  - ""
+  resources:
+  - pods/log
+  verbs:
+  - get
+- apiGroups:
   - batch
   resources:
   - cronjobs

@@ -205,7 +205,24 @@ func TestMySQLARunThatWaitsNamesTheBlockingSession(t *testing.T) {
 		require.NoError(t, wait())
 		assert.Contains(t, warned(outcome.Warnings, fault.Waited), blocker)
 		assert.Contains(t, warned(outcome.Warnings, fault.Waited), connection)
+		assert.Regexp(t, `(?s)lockWait=ongoing.*lockWait=over`, f.log.String())
 	})
+}
+
+func TestMySQLARunThatWaitsToMeasureATableNamesTheSession(t *testing.T) {
+	t.Parallel()
+	f := newMySQLFixture(t, `CREATE TABLE a (n int); CREATE TABLE b (n int)`)
+	reader, migration := f.my.Connect(t, f.db), f.my.Connect(t, f.db)
+	require.NoError(t, reader.Exec(`BEGIN; SELECT * FROM b`))
+	connection := "(connection " + migration.Query(t, `SELECT connection_id()`)[0][0] + ")"
+	// The RENAME holds the first table while it waits for the second.
+	renamed := background(func() error { return migration.Exec(`RENAME TABLE a TO c, b TO d`) })
+	f.await(onMySQL.holdfastWaits)
+	done := background(func() error { _, err := f.run(); return err })
+	f.awaitLog(connection)
+	require.NoError(t, reader.Exec(`COMMIT`))
+	require.NoError(t, renamed())
+	require.NoError(t, done())
 }
 
 func TestMySQLARangeThatMissesRowsCannotVerifyItself(t *testing.T) {

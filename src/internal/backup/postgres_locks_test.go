@@ -166,6 +166,7 @@ func TestARunThatWaitsSaysForWhom(t *testing.T) {
 			require.NoError(t, migration.Exec(t.Context(), `COMMIT`).Close())
 			require.NoError(t, done())
 			assert.Contains(t, warningsOf(outcome, fault.Waited), wait)
+			assert.Regexp(t, `(?s)lockWait=ongoing.*lockWait=over`, f.log.String())
 			assert.NotContains(t, f.log.String(), "a-value")
 		})
 	}

@@ -43,6 +43,14 @@ const (
 	CleanupFailed Reason = "CleanupFailed"
 )
 
+// A log record with the key LockWaitKey says that a run waits for another session, which its message names, or that it
+// has ceased to. The operator reads these records, as a Job can report only when it ends.
+const (
+	LockWaitKey     = "lockWait"
+	LockWaitOngoing = "ongoing"
+	LockWaitOver    = "over"
+)
+
 // informational are the reasons of warnings that need nobody.
 var informational = []Reason{
 	UnusedPattern, UnverifiedBackup,

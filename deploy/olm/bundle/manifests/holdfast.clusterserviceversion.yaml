@@ -296,6 +296,12 @@ spec:
                 - patch
                 - watch
             - apiGroups:
+                - ""
+              resources:
+                - pods/log
+              verbs:
+                - get
+            - apiGroups:
                 - batch
               resources:
                 - cronjobs

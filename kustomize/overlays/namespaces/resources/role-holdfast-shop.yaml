@@ -116,6 +116,12 @@ rules:
       - patch
       - watch
   - apiGroups:
+      - ""
+    resources:
+      - pods/log
+    verbs:
+      - get
+  - apiGroups:
       - batch
     resources:
       - cronjobs

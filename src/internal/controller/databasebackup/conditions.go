@@ -39,6 +39,8 @@ type findings struct {
 	starting bool
 	// waitingFor is what holds that Job back.
 	waitingFor string
+	// lockWait names the session that the run under way is waiting for.
+	lockWait string
 }
 
 // computeConditions returns the conditions that follow from the status.
@@ -167,7 +169,7 @@ func (s reconcileState) incomplete() *v1alpha1.Problem {
 func (s reconcileState) progressing(f findings) metav1.Condition {
 	const progressing = v1alpha1.ProgressingCondition
 	if run := s.activeJob(jobs.RoleRun); run != nil {
-		return controller.True(progressing, reasonRunning, fmt.Sprintf("Job %s is taking a backup", run.Name))
+		return controller.True(progressing, reasonRunning, fmt.Sprintf("Job %s is %s", run.Name, cmp.Or(f.lockWait, "taking a backup")))
 	}
 	if s.Status.PendingRun != nil && s.databaseUnusable != nil {
 		return controller.True(progressing, reasonPending, contract.RunPendingMessage+"; "+s.databaseUnusable.Message)

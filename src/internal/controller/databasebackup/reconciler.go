@@ -14,12 +14,14 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // +kubebuilder:rbac:groups=holdfast.dev,resources=databasebackups,verbs=get;list;watch
 // +kubebuilder:rbac:groups=holdfast.dev,resources=databasebackups/status,verbs=patch
 // +kubebuilder:rbac:groups=holdfast.dev,resources=databasebackups/finalizers,verbs=update
 // +kubebuilder:rbac:groups=batch,resources=cronjobs,verbs=get;list;watch;create;update
+// +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
 
 // Config is what the operator's flags say about DatabaseBackups.
 type Config struct {
@@ -88,10 +90,16 @@ func (r *reconciler) converge(ctx context.Context, b *v1alpha1.DatabaseBackup) (
 		found, err = r.ensureChildren(ctx, s)
 	}
 	s.refuseRequests(err)
+	wake := s.wakeTimes()
+	if run := s.activeJob(jobs.RoleRun); run != nil {
+		if o := seq.Find(seen, func(o jobs.Observation) bool { return o.Job.UID == run.UID }); o.Started {
+			found.lockWait, wake = r.jobs.LockWait(ctx, o), append(wake, s.now.Add(jobs.LockWaitPoll))
+		}
+	}
 	return controller.Result{
 		Conditions:   s.computeConditions(found),
 		Events:       events,
-		RequeueAfter: stored.WakeAfter(b.Status.Jobs, seen, found.starting, s.now, s.wakeTimes()...),
+		RequeueAfter: stored.WakeAfter(b.Status.Jobs, seen, found.starting, s.now, wake...),
 	}, err
 }
 

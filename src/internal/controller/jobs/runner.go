@@ -12,6 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -35,6 +36,7 @@ const (
 type Runner struct {
 	client    client.Client
 	live      client.Reader
+	pods      coreclient.PodsGetter
 	clock     clock.PassiveClock
 	maxChecks int
 
@@ -58,8 +60,12 @@ func NewRunner(ctx context.Context, mgr manager.Manager, clock clock.PassiveCloc
 	); err != nil {
 		return nil, fmt.Errorf("index Jobs and pods: %w", err)
 	}
+	pods, err := coreclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
 	r := &Runner{
-		client: mgr.GetClient(), live: mgr.GetAPIReader(), clock: clock, maxChecks: maxChecks,
+		client: mgr.GetClient(), live: mgr.GetAPIReader(), pods: pods, clock: clock, maxChecks: maxChecks,
 		checkQueue: checkQueue{byKey: map[client.ObjectKey]*waiter{}},
 	}
 	return r, r.setupLostPods(mgr)

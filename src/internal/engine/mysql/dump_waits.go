@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,35 +9,41 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
-const (
-	// waitPoll is how often a running statement is checked for a lock wait.
-	waitPoll = 300 * time.Millisecond
-	// waitReminder is how often the log repeats which sessions block the dump.
-	waitReminder = 10 * time.Second
-)
+// waitPoll is how often a running statement is checked for a lock wait.
+const waitPoll = 300 * time.Millisecond
 
-// reportingWaits runs work, whose statements on the session may wait for a table. If one does, the log names
-// the sessions in its way meanwhile, and afterwards a warning and any error do.
+// waitObserver finds the sessions that keep a backup from the tables of a database.
+type waitObserver struct {
+	server   *server
+	database string
+	work     engine.Work
+	// ours are the run's own sessions, which are never named.
+	ours []*session
+}
+
 func (d *dump) reportingWaits(ctx context.Context, waiter *session, work func() error) error {
-	ours := []string{waiter.id}
-	for _, c := range append(slices.Clone(d.sessions), d.lockSession) {
-		if c != nil {
-			ours = append(ours, c.id)
-		}
-	}
+	ours := append(slices.Clone(d.sessions), cmp.Or(d.lockSession, waiter))
+	return waitObserver{d.server, d.database, d.opts.Work, ours}.observe(ctx, waiter, work)
+}
+
+// observe runs work, whose statements on the session may wait for a table. If one does, the log names
+// the sessions in its way meanwhile, and afterwards a warning and any error do.
+func (o waitObserver) observe(ctx context.Context, waiter *session, work func() error) error {
+	ours := append(seq.Map(o.ours, func(c *session) string { return c.id }), waiter.id)
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
 	found := make(chan string, 1)
-	go func() { found <- d.watch(watching, waiter.id, ours) }()
+	go func() { found <- o.watch(watching, waiter.id, ours) }()
 	err := work()
 	stop()
 	blockedBy := <-found
 	if blockedBy == "" {
 		return err
 	}
-	d.opts.Warn(fault.Waited, "database %q: the backup waited for %s", d.database, blockedBy)
+	o.work.Warn(fault.Waited, "database %q: the backup waited for %s", o.database, blockedBy)
 	if err != nil {
 		return fmt.Errorf("while waiting for %s: %w", blockedBy, err)
 	}
@@ -44,32 +51,33 @@ func (d *dump) reportingWaits(ctx context.Context, waiter *session, work func() 
 }
 
 // watch returns, once the context ends, the sessions that the waiter last waited for. It ignores its own errors.
-func (d *dump) watch(ctx context.Context, waiter string, ours []string) (blockedBy string) {
+func (o waitObserver) watch(ctx context.Context, waiter string, ours []string) (blockedBy string) {
 	var c *session
-	var lastLogged time.Time
+	log := engine.WaitLog{Log: o.work.Log, Database: o.database}
+	defer log.Set("")
 	for engine.Pause(ctx, waitPoll) {
 		if c == nil {
 			var err error
-			if c, err = d.server.open(ctx, ""); err != nil {
+			if c, err = o.server.open(ctx, ""); err != nil {
 				return blockedBy
 			}
 			defer c.close()
 		}
-		now, err := d.waitsFor(ctx, c, waiter, append(ours, c.id))
-		if err != nil || now == "" {
-			continue
+		now, err := o.waitsFor(ctx, c, waiter, append(ours, c.id))
+		switch {
+		case err != nil:
+		case now == "":
+			log.Set("")
+		default:
+			log.Set("a table lock, behind " + now)
+			blockedBy = now
 		}
-		if now != blockedBy || time.Since(lastLogged) > waitReminder {
-			d.opts.Log.Info("waiting for a table", "database", d.database, "for", now)
-			lastLogged = time.Now()
-		}
-		blockedBy = now
 	}
 	return blockedBy
 }
 
 // waitsFor names the sessions that hold what the waiter waits for, or returns "" if it does not wait.
-func (d *dump) waitsFor(ctx context.Context, c *session, waiter string, ours []string) (string, error) {
+func (o waitObserver) waitsFor(ctx context.Context, c *session, waiter string, ours []string) (string, error) {
 	waiting, err := c.query(ctx, listSessions+" WHERE id = "+waiter+" AND state LIKE 'Waiting for%'")
 	if err != nil || len(waiting) == 0 {
 		return "", err
@@ -87,9 +95,9 @@ func (d *dump) waitsFor(ctx context.Context, c *session, waiter string, ours []s
 			ORDER BY 1`},
 		// Without performance_schema: who has written or uses the database, and is not merely queueing to write.
 		{"probably ", listSessions + " LEFT JOIN information_schema.INNODB_TRX ON trx_mysql_thread_id = id WHERE id" + others +
-			" AND (trx_rows_modified > 0 OR db = " + literal(d.database) + ")" +
+			" AND (trx_rows_modified > 0 OR db = " + literal(o.database) + ")" +
 			" ORDER BY trx_id IS NULL, state LIKE 'Waiting for%', id"},
-		{"probably ", listSessions + " WHERE id" + others + " AND db = " + literal(d.database) + " ORDER BY id"},
+		{"probably ", listSessions + " WHERE id" + others + " AND db = " + literal(o.database) + " ORDER BY id"},
 		{"one of ", listSessions + " WHERE id" + others + " AND command IN ('Query', 'Execute', 'Sleep') AND " +
 			"user <> SUBSTRING_INDEX(USER(), '@', 1) ORDER BY id"},
 	} {

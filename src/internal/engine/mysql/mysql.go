@@ -168,7 +168,7 @@ var systemDatabases = []string{
 
 var stagingName = regexp.MustCompile(engine.StagingPattern)
 
-func (s *server) Databases(ctx context.Context, names []string, _ engine.Work) ([]engine.Size, error) {
+func (s *server) Databases(ctx context.Context, names []string, work engine.Work) ([]engine.Size, error) {
 	c, err := s.open(ctx, "")
 	if err != nil {
 		return nil, err
@@ -187,8 +187,12 @@ func (s *server) Databases(ctx context.Context, names []string, _ engine.Work) (
 		if err := c.run(ctx, "USE "+quote(name)); err != nil {
 			return nil, explain(err)
 		}
-		row, err := c.row(ctx, "SELECT SUM(data_length + index_length) FROM information_schema.TABLES WHERE "+
-			"table_schema = "+literal(name))
+		var row []string
+		// The server opens each table to measure it.
+		err := waitObserver{server: s, database: name, work: work}.observe(ctx, c, func() (err error) {
+			row, err = c.row(ctx, "SELECT SUM(data_length + index_length) FROM information_schema.TABLES WHERE table_schema = "+literal(name))
+			return err
+		})
 		if err != nil {
 			return nil, explain(err)
 		}

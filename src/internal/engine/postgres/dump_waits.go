@@ -3,18 +3,17 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
 	waitPoll = 250 * time.Millisecond
-	// A wait is reported once it has been seen in this many polls, and logged again after each pollsPerLogLine.
-	pollsToReport   = 3
-	pollsPerLogLine = 120
+	// A wait is reported once it has been seen in this many polls.
+	pollsToReport = 3
 )
 
 // lockHolder is a session that a run waits for. Its query is never read, as that holds values.
@@ -69,6 +68,7 @@ func findLockWait(ctx context.Context, c *session, pid int32) (w lockWait, err e
 // waitObserver records for whom the leader waits.
 type waitObserver struct {
 	dump *dump
+	log  engine.WaitLog
 	// polls counts how often each wait was seen. reported are those that lasted.
 	polls    map[string]int
 	reported []string
@@ -84,7 +84,7 @@ func (d *dump) observeWaits(ctx context.Context, work func() error) error {
 	if err != nil {
 		return err
 	}
-	o := &waitObserver{dump: d, polls: map[string]int{}}
+	o := &waitObserver{dump: d, log: engine.WaitLog{Log: d.opts.Log, Database: d.database}, polls: map[string]int{}}
 	observing, stop := context.WithCancel(ctx)
 	stopped := make(chan struct{})
 	go func() {
@@ -94,6 +94,7 @@ func (d *dump) observeWaits(ctx context.Context, work func() error) error {
 	err = work()
 	stop()
 	<-stopped
+	o.log.Set("")
 
 	if len(o.reported) > 0 {
 		d.opts.Warn(fault.Waited, "the backup of %q had to wait for %s", d.database, engine.Some(o.reported))
@@ -124,15 +125,12 @@ func (o *waitObserver) observe(ctx context.Context, pid int32) {
 
 func (o *waitObserver) record(w lockWait) {
 	if o.current = ""; len(w.holders) == 0 {
+		o.log.Set("")
 		return
 	}
 	o.current = w.String()
-	o.polls[o.current]++
-	if o.polls[o.current]%pollsPerLogLine != pollsToReport {
-		return
-	}
-	o.dump.opts.Log.Warn("waiting for "+o.current, "database", o.dump.database)
-	if !slices.Contains(o.reported, o.current) {
-		o.reported = append(o.reported, o.current)
+	if o.polls[o.current]++; o.polls[o.current] >= pollsToReport {
+		o.log.Set(o.current)
+		o.reported = seq.Distinct(append(o.reported, o.current))
 	}
 }
