@@ -172,4 +172,7 @@ type PendingRun struct {
 	// NotBefore delays a run that found the server locked by another.
 	// +optional
 	NotBefore *metav1.Time `json:"notBefore,omitempty"`
+	// HeldUp says what the run waits for, if that is a Database or another Job.
+	// +optional
+	HeldUp string `json:"heldUp,omitempty"`
 }

@@ -32,6 +32,9 @@ type CommonStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Problems lists what makes Degraded True, the most pressing first.
+	// +optional
+	Problems []Problem `json:"problems,omitempty"`
 	// Summary is the most important condition, in one line.
 	// +optional
 	Summary string `json:"summary,omitempty"`

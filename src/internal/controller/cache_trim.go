@@ -27,7 +27,7 @@ func trim(item any) (any, error) {
 	}
 	if b, ok := item.(*v1alpha1.DatabaseBackup); ok {
 		// Only the metrics read them here, as a reconcile reads its resource from the API server.
-		b.Status.Backups = metrics.NewestGood(b.Status.Backups)
+		b.Status.Backups, b.Status.Problems = metrics.NewestGood(b.Status.Backups), nil
 		for i := range b.Status.Conditions {
 			c := &b.Status.Conditions[i]
 			c.Type, c.Status, c.Reason, c.Message = shared(c.Type), shared(c.Status), shared(c.Reason), shared(c.Message)

@@ -56,7 +56,7 @@ func Problemf(reason, format string, args ...any) *v1alpha1.Problem {
 }
 
 // setConditions leaves the status alone if the reconcile gave no conditions.
-func setConditions(obj Object, list []metav1.Condition) {
+func setConditions(obj Object, list []metav1.Condition, problems []v1alpha1.Problem) {
 	if len(list) == 0 {
 		return
 	}
@@ -70,7 +70,10 @@ func setConditions(obj Object, list []metav1.Condition) {
 	}
 	status := obj.GetCommonStatus()
 	status.ObservedGeneration = obj.GetGeneration()
-	status.Summary = summarise(status.Conditions)
+	status.Summary, status.Problems = summarise(status.Conditions), problems
+	if c := conditions.Get(obj, v1alpha1.DegradedCondition); problems == nil && c != nil && c.Status == metav1.ConditionTrue {
+		status.Problems = []v1alpha1.Problem{{Reason: c.Reason, Message: c.Message}}
+	}
 }
 
 // summarise returns the most pressing condition as one line.

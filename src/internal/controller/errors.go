@@ -75,6 +75,6 @@ func resolveError(result Result, err error) (Result, error) {
 	} else {
 		list = append(list, True(v1alpha1.ReconcilingCondition, RetryingReason, message))
 	}
-	result.Conditions = list
+	result.Conditions, result.Problems = list, nil
 	return result, err
 }

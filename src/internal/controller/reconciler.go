@@ -41,6 +41,8 @@ type Result struct {
 	// Conditions replace those of the same type. Reconciling and Stalled go unless they are listed.
 	// A message must not hold an age or the like, or every reconcile would write.
 	Conditions []metav1.Condition
+	// Problems are those behind Degraded, where there are several. Otherwise the condition's own is listed.
+	Problems []v1alpha1.Problem
 	// Events are sent once the status is written. A change of Ready is announced without being listed.
 	Events []Event
 	// RequeueAfter is when time alone changes something. Zero means never.
@@ -130,7 +132,7 @@ func (r *Reconciler[T]) runAndWriteStatus(
 
 	result, failure := work(ctx, obj)
 	result, retry := resolveError(result, failure)
-	setConditions(obj, result.Conditions)
+	setConditions(obj, result.Conditions, result.Problems)
 	readiness := readyEvents(conditions.Get(before, v1alpha1.ReadyCondition), conditions.Get(obj, v1alpha1.ReadyCondition))
 
 	if err := r.writeStatus(ctx, before, obj); client.IgnoreNotFound(err) != nil {

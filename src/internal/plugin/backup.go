@@ -163,9 +163,8 @@ func waitingToBegin(status *v1alpha1.DatabaseBackupStatus) waitState {
 	if again := status.PendingRun.NotBefore; again != nil {
 		return blocked("another run holds the lock on the server; the next try is at %s", again.UTC().Format(time.RFC3339))
 	}
-	c := meta.FindStatusCondition(status.Conditions, v1alpha1.ProgressingCondition)
-	if c != nil && c.Reason == contract.RunPendingReason && c.Message != contract.RunPendingMessage {
-		return blocked("%s", c.Message)
+	if cause := status.PendingRun.HeldUp; cause != "" {
+		return blocked("%s", cause)
 	}
 	return waitState{message: "the operator has taken up the request"}
 }

@@ -16,6 +16,7 @@ func TestAnOverviewTellsEachProblemOnce(t *testing.T) {
 	ready := controller.True(v1alpha1.ReadyCondition, "Scheduled", "fine")
 	for name, c := range map[string]struct {
 		conditions []metav1.Condition
+		problems   []v1alpha1.Problem
 		late       time.Duration
 		reasons    []string
 		notes      []string
@@ -32,13 +33,19 @@ func TestAnOverviewTellsEachProblemOnce(t *testing.T) {
 				controller.True(v1alpha1.DegradedCondition, "Unreachable", "db: no route\nMismatch: rows differ\nShrunk: half is gone"),
 				controller.False(v1alpha1.VerifiedCondition, "Mismatch", "rows differ"),
 			},
+			problems: []v1alpha1.Problem{{Reason: "Unreachable", Message: "db: no route"}, {Reason: "Mismatch", Message: "rows differ"},
+				{Reason: "Shrunk", Message: "half is gone"}},
 			reasons: []string{"Unreachable", "Mismatch", "Shrunk"}},
+		"a server's words on several lines, from an older operator": {
+			conditions: []metav1.Condition{ready, controller.True(v1alpha1.DegradedCondition, "Failed", "ERROR: no\nDETAIL: none")},
+			reasons:    []string{"Failed"}},
 		"never seen":               {reasons: []string{OperatorSilent}},
 		"ready, but long outdated": {conditions: []metav1.Condition{ready}, late: time.Hour, reasons: []string{OperatorSilent}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var b v1alpha1.DatabaseBackup
 			b.Status.Conditions, b.Status.NextBackupTime = c.conditions, new(metav1.NewTime(now.Add(-c.late)))
+			b.Status.Problems = c.problems
 
 			o := overview(nil, []v1alpha1.DatabaseBackup{b}, nil, nil, now)
 

@@ -10,7 +10,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
@@ -145,10 +144,12 @@ func stateOf(object metav1.ObjectMeta, status v1alpha1.CommonStatus, now time.Ti
 	if c := conditionIf(status.Conditions, v1alpha1.ReadyCondition, metav1.ConditionFalse); c != nil {
 		s.problem(c.Reason, c.Message)
 	}
-	if c := conditionIf(status.Conditions, v1alpha1.DegradedCondition, metav1.ConditionTrue); c != nil {
-		for _, p := range contract.DecodeProblems(c.Reason, c.Message) {
-			s.problem(p.Reason, p.Message)
-		}
+	for _, p := range status.Problems {
+		s.problem(p.Reason, p.Message)
+	}
+	// An operator of release 0.1.0 lists no problems.
+	if c := conditionIf(status.Conditions, v1alpha1.DegradedCondition, metav1.ConditionTrue); c != nil && status.Problems == nil {
+		s.problem(c.Reason, c.Message)
 	}
 	if c := conditionIf(status.Conditions, v1alpha1.ReadyCondition, metav1.ConditionUnknown); c != nil {
 		s.note(c.Message)

@@ -4,11 +4,9 @@ package contract
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
@@ -22,13 +20,6 @@ const (
 	MainContainer    = "holdfast"
 	InstallContainer = "install"
 	ScratchContainer = "scratch"
-)
-
-// The reason and message of a DatabaseBackup's Progressing condition while a requested run has not begun. If the run
-// waits for something, the message goes on to name it.
-const (
-	RunPendingReason  = "Pending"
-	RunPendingMessage = "a run has been called for"
 )
 
 // MainState returns the state of a pod's main container, which is zero until the kubelet has told of it.
@@ -45,27 +36,4 @@ func CannotPull(reason string) bool {
 func CannotStart(reason string) bool {
 	return slices.Contains([]string{"CreateContainerConfigError", "CreateContainerError", "RunContainerError",
 		"CrashLoopBackOff"}, reason)
-}
-
-// EncodeProblems packs one or more problems into a condition. The first gives the reason. Each later one with
-// another reason adds the line "<reason>: <message>".
-func EncodeProblems(problems []*v1alpha1.Problem) (reason, message string) {
-	reason, message = problems[0].Reason, problems[0].Message
-	for _, p := range problems[1:] {
-		if p.Reason != reason {
-			message += "\n" + p.Reason + ": " + p.Message
-		}
-	}
-	return reason, message
-}
-
-// DecodeProblems reverses EncodeProblems.
-func DecodeProblems(reason, message string) (problems []v1alpha1.Problem) {
-	for i, line := range strings.Split(message, "\n") {
-		if word, rest, ok := strings.Cut(line, ": "); i > 0 && ok && !strings.Contains(word, " ") {
-			reason, line = word, rest
-		}
-		problems = append(problems, v1alpha1.Problem{Reason: reason, Message: line})
-	}
-	return problems
 }

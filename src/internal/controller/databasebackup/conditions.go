@@ -3,7 +3,6 @@ package databasebackup
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
-	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
@@ -24,7 +22,7 @@ const (
 	reasonSuspended           = "Suspended"
 	reasonOverdue             = "Overdue"
 	reasonRunning             = "Running"
-	reasonPending             = contract.RunPendingReason
+	reasonPending             = "Pending"
 	reasonIdle                = "Idle"
 	reasonNoBackup            = "NoBackup"
 	reasonUnverified          = "Unverified"
@@ -122,21 +120,34 @@ func (s reconcileState) overdue() *v1alpha1.Problem {
 	return &v1alpha1.Problem{Reason: reasonOverdue, Message: message}
 }
 
-// degraded has the reason of the most pressing problem, and the messages of all. Warnings and an incomplete backup
-// come last: most have alerts of their own, and HoldfastDegraded is silent while such a one gives the reason.
+// degraded has the reason of the most pressing problem, and a line for each.
 func (s reconcileState) degraded(f findings) metav1.Condition {
+	problems := s.problems(f)
+	if len(problems) == 0 {
+		return controller.Healthy()
+	}
+	message := problems[0].Message
+	for _, p := range problems[1:] {
+		message += "\n" + p.Reason + ": " + p.Message
+	}
+	return controller.True(v1alpha1.DegradedCondition, problems[0].Reason, message)
+}
+
+// problems returns what needs a person, the most pressing first and its reason only once. Warnings and an incomplete
+// backup come last: most have alerts of their own, and HoldfastDegraded is silent while such a one gives the reason.
+func (s reconcileState) problems(f findings) (list []v1alpha1.Problem) {
 	var problems []*v1alpha1.Problem
 	if s.checksEnabled() {
 		problems = append(problems, s.checkProblem())
 	}
 	problems = append(problems, cmp.Or(s.overdue(), s.runProblem()), s.verdictProblem(), f.claim)
 	problems = append(problems, s.warningProblems()...)
-	problems = slices.DeleteFunc(append(problems, s.incomplete()), func(p *v1alpha1.Problem) bool { return p == nil })
-	if len(problems) == 0 {
-		return controller.Healthy()
+	for _, p := range append(problems, s.incomplete()) {
+		if p != nil && (len(list) == 0 || p.Reason != list[0].Reason) {
+			list = append(list, *p)
+		}
 	}
-	reason, message := contract.EncodeProblems(problems)
-	return controller.True(v1alpha1.DegradedCondition, reason, message)
+	return list
 }
 
 func (s reconcileState) verdictProblem() *v1alpha1.Problem {
@@ -171,13 +182,21 @@ func (s reconcileState) progressing(f findings) metav1.Condition {
 	if run := s.activeJob(jobs.RoleRun); run != nil {
 		return controller.True(progressing, reasonRunning, fmt.Sprintf("Job %s is %s", run.Name, cmp.Or(f.lockWait, "taking a backup")))
 	}
-	if s.Status.PendingRun != nil && s.databaseUnusable != nil {
-		return controller.True(progressing, reasonPending, contract.RunPendingMessage+"; "+s.databaseUnusable.Message)
-	}
 	if s.Status.PendingRun != nil {
-		return controller.True(progressing, reasonPending, jobs.WithWait(contract.RunPendingMessage, f.waitingFor))
+		return controller.True(progressing, reasonPending, strings.TrimSuffix("a run has been called for; "+s.heldUp(f), "; "))
 	}
 	return controller.False(progressing, reasonIdle, "no run is under way")
+}
+
+// heldUp says what a pending run waits for, or is "".
+func (s reconcileState) heldUp(f findings) string {
+	switch {
+	case s.databaseUnusable != nil:
+		return s.databaseUnusable.Message
+	case f.waitingFor != "":
+		return "waiting for " + f.waitingFor
+	}
+	return ""
 }
 
 func (s reconcileState) verified() metav1.Condition {

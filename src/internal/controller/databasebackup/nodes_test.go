@@ -31,6 +31,7 @@ func TestJobsOnADeadNodeFailAndHoldUpNoOther(t *testing.T) {
 	}
 	b := running.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, controller.NodeLost)
 	assert.Contains(t, b.Status.LastRun.Failure.Message, "node node-b stopped answering")
+	assert.Equal(t, controller.NodeLost, b.Status.Problems[0].Reason)
 	running.AwaitEvent(corev1.EventTypeWarning, "RunFailed")
 	checking.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, controller.NodeLost)
 	checking.Annotate(fluxmeta.ReconcileRequestAnnotation)
@@ -41,7 +42,7 @@ func TestJobsOnADeadNodeFailAndHoldUpNoOther(t *testing.T) {
 	}
 	running.Finish(running.NextJob(jobs.RoleCheck), passed("16"))
 	running.Finish(running.fire(), backedUp("next"))
-	running.Await(v1alpha1.DegradedCondition, metav1.ConditionFalse, controller.HealthyReason)
+	assert.Empty(t, running.Await(v1alpha1.DegradedCondition, metav1.ConditionFalse, controller.HealthyReason).Status.Problems)
 }
 
 func TestPodsShareTheNodeOfAClaimThatOnlyOneCanMount(t *testing.T) {

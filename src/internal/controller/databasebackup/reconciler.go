@@ -96,8 +96,12 @@ func (r *reconciler) converge(ctx context.Context, b *v1alpha1.DatabaseBackup) (
 			found.lockWait, wake = r.jobs.LockWait(ctx, o), append(wake, s.now.Add(jobs.LockWaitPoll))
 		}
 	}
+	if pending := b.Status.PendingRun; pending != nil {
+		pending.HeldUp = s.heldUp(found)
+	}
 	return controller.Result{
 		Conditions:   s.computeConditions(found),
+		Problems:     s.problems(found),
 		Events:       events,
 		RequeueAfter: stored.WakeAfter(b.Status.Jobs, seen, found.starting, s.now, wake...),
 	}, err
