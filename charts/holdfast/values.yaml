@@ -54,6 +54,8 @@ crds:
 rbac:
   # -- Add Holdfast's kinds to the cluster's `view`, `edit` and `admin` roles, through two ClusterRoles.
   aggregate: true
+  # -- Let every authenticated user read the operator's Lease, by which `kubectl holdfast status` tells whether it runs.
+  publicLease: true
 
 # -- Leave the uids of all pods to the platform, as OpenShift demands. `auto` looks for OpenShift's API.
 # @schema {type: [string, boolean], enum: [auto, true, false]}

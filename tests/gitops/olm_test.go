@@ -54,6 +54,9 @@ func TestTheBundleRunsTheChartsOperatorWithTheChartsRights(t *testing.T) {
 		case "Role", "ClusterRole":
 			rules[kind+obj.GetName()] = As[rbacv1.ClusterRole](t, obj).Rules
 		case "RoleBinding", "ClusterRoleBinding":
+			if As[rbacv1.RoleBinding](t, obj).Subjects[0].Kind != rbacv1.ServiceAccountKind {
+				continue
+			}
 			role := As[rbacv1.RoleBinding](t, obj).RoleRef
 			bound[kind] = append(bound[kind], role.Kind+role.Name)
 		}

@@ -38,6 +38,10 @@ type CommonStatus struct {
 	// Summary is the most important condition, in one line.
 	// +optional
 	Summary string `json:"summary,omitempty"`
+	// OperatorLease is the namespace and name of the Lease that the operator renews while it runs. If it is not being
+	// renewed, this status may be out of date.
+	// +optional
+	OperatorLease string `json:"operatorLease,omitempty"`
 	// LastHandledReconcileAt is the last value of reconcile.fluxcd.io/requestedAt that was acted on.
 	// +optional
 	LastHandledReconcileAt string `json:"lastHandledReconcileAt,omitempty"`

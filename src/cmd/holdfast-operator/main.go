@@ -63,6 +63,12 @@ func run(ctx context.Context, opts options) error {
 	if opts.selfTest != "" {
 		return startup.SelfTest(ctx, cluster, opts.leaseNamespace, opts.leaseName, opts.selfTest)
 	}
+	if opts.leaderElect {
+		if opts.leaseNamespace, err = startup.LeaseNamespace(opts.leaseNamespace); err != nil {
+			return err
+		}
+		opts.scope.Lease = opts.leaseNamespace + "/" + opts.leaseName
+	}
 	mgr, err := newManager(cluster, opts)
 	if err != nil {
 		return err

@@ -36,6 +36,8 @@ type Scope struct {
 	Kinds []client.Object
 	// Namespaces is empty for all.
 	Namespaces []string
+	// Lease is the leader's, as namespace/name. It is "" without leader election.
+	Lease string
 }
 
 // Everything returns the scope of all kinds in all namespaces.

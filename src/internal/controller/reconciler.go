@@ -69,6 +69,8 @@ func (e Event) Send(recorder events.EventRecorder, regarding, related runtime.Ob
 type Reconciler[T Object] struct {
 	Client   client.Client
 	Recorder events.EventRecorder
+	// Lease is that of the Scope.
+	Lease string
 	// Converge brings the children in line with the spec. It may change the status in memory, but not
 	// its conditions, and never the spec. Its Result counts even with an error; see resolveError.
 	Converge func(context.Context, T) (Result, error)
@@ -78,9 +80,10 @@ type Reconciler[T Object] struct {
 
 // NewReconciler returns a Reconciler that uses the manager's client. finalizer may be nil.
 func NewReconciler[T Object](
-	mgr manager.Manager, converge func(context.Context, T) (Result, error), finalizer *Finalizer[T],
+	mgr manager.Manager, scope Scope, converge func(context.Context, T) (Result, error), finalizer *Finalizer[T],
 ) *Reconciler[T] {
-	return &Reconciler[T]{Client: mgr.GetClient(), Recorder: mgr.GetEventRecorder(Name), Converge: converge, Finalizer: finalizer}
+	return &Reconciler[T]{Client: mgr.GetClient(), Recorder: mgr.GetEventRecorder(Name), Lease: scope.Lease,
+		Converge: converge, Finalizer: finalizer}
 }
 
 // Reconcile reconciles one resource.
@@ -133,6 +136,7 @@ func (r *Reconciler[T]) runAndWriteStatus(
 	result, failure := work(ctx, obj)
 	result, retry := resolveError(result, failure)
 	setConditions(obj, result.Conditions, result.Problems)
+	obj.GetCommonStatus().OperatorLease = r.Lease
 	readiness := readyEvents(conditions.Get(before, v1alpha1.ReadyCondition), conditions.Get(obj, v1alpha1.ReadyCondition))
 
 	if err := r.writeStatus(ctx, before, obj); client.IgnoreNotFound(err) != nil {

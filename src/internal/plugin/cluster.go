@@ -13,6 +13,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -58,8 +59,8 @@ type Cluster struct {
 	// Namespace may be set to "" for Overview to cover them all.
 	Namespace string
 
-	holdfast, batch, core *rest.RESTClient
-	log                   *slog.Logger
+	holdfast, batch, core, coordination *rest.RESTClient
+	log                                 *slog.Logger
 }
 
 // Connect reads the kubeconfig. It sends no request.
@@ -98,7 +99,8 @@ func (c Config) loader() clientcmd.ClientConfig {
 
 func (c *Cluster) makeClients(config *rest.Config) error {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
+	if err := groups.AddToScheme(scheme); err != nil {
 		return err
 	}
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
@@ -116,6 +118,7 @@ func (c *Cluster) makeClients(config *rest.Config) error {
 	}
 	c.holdfast = client("/apis", v1alpha1.GroupVersion)
 	c.batch = client("/apis", batchv1.SchemeGroupVersion)
+	c.coordination = client("/apis", coordinationv1.SchemeGroupVersion)
 	c.core = client("/api", corev1.SchemeGroupVersion)
 	return err
 }

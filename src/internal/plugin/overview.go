@@ -58,7 +58,9 @@ func (c *Cluster) Overview(ctx context.Context, name string) (Overview, error) {
 	}
 	restores.Items = slices.DeleteFunc(restores.Items,
 		func(r v1alpha1.DatabaseRestore) bool { return name != "" && sourceOf(r) != name })
-	return overview(databases.Items, backups, restores.Items, apps.Items, time.Now()), nil
+	o := overview(databases.Items, backups, restores.Items, apps.Items, time.Now())
+	c.noteStoppedOperators(ctx, &o)
+	return o, nil
 }
 
 // listIfAvailable leaves the list empty for a kind that is switched off, or that the user may not see.
@@ -85,18 +87,27 @@ func (c *Cluster) backupsNamed(ctx context.Context, name string) ([]v1alpha1.Dat
 
 // Err names the resources that have problems, if any has.
 func (o Overview) Err() error {
-	names := slices.Concat(troubled(v1alpha1.DatabaseKind, o.Databases), troubled(v1alpha1.DatabaseBackupKind, o.Backups),
-		troubled(v1alpha1.DatabaseRestoreKind, o.Restores), troubled(v1alpha1.AppInstanceKind, o.Apps))
+	troubled := seq.Filter(o.states(), func(s *State) bool { return len(s.Problems) > 0 })
+	names := seq.Map(troubled, func(s *State) string { return s.kind + " " + s.Namespace + "/" + s.Name })
 	if len(names) == 0 {
 		return nil
 	}
 	return fault.Errorf(Unhealthy, "something is wrong with %s", strings.Join(names, ", "))
 }
 
-// troubled names the resources of a kind that have problems.
-func troubled[S interface{ state() State }](kind string, list []S) []string {
-	with := seq.Filter(seq.Map(list, S.state), func(s State) bool { return len(s.Problems) > 0 })
-	return seq.Map(with, func(s State) string { return kind + " " + s.Namespace + "/" + s.Name })
+// states returns those of all kinds, to be changed in place.
+func (o Overview) states() []*State {
+	return slices.Concat(statesOf(o.Databases), statesOf(o.Backups), statesOf(o.Restores), statesOf(o.Apps))
+}
+
+func statesOf[S any, P interface {
+	*S
+	state() *State
+}](list []S) (states []*State) {
+	for i := range list {
+		states = append(states, P(&list[i]).state())
+	}
+	return states
 }
 
 func overview(

@@ -31,6 +31,8 @@ type State struct {
 	Notes []string `json:"notes"`
 	// Warnings say what the last run or the restore skipped or changed, unless Problems have it.
 	Warnings []v1alpha1.Problem `json:"warnings,omitempty"`
+
+	kind, lease string
 }
 
 // DatabaseState is the state of a Database.
@@ -89,7 +91,8 @@ func sourceOf(r v1alpha1.DatabaseRestore) string {
 func databaseState(db v1alpha1.Database, now time.Time) DatabaseState {
 	status := db.Status
 	s := DatabaseState{
-		State: stateOf(db.ObjectMeta, status.CommonStatus, now), Phase: status.Phase, Version: status.Version, Primary: status.Primary,
+		State: stateOf(v1alpha1.DatabaseKind, db.ObjectMeta, status.CommonStatus, now),
+		Phase: status.Phase, Version: status.Version, Primary: status.Primary,
 		Replicas: db.Spec.Replicas, ReadyReplicas: status.ReadyReplicas, Members: append([]v1alpha1.MemberStatus{}, status.Members...),
 	}
 	if p := status.Promote; p != nil && p.Failure != "" {
@@ -104,7 +107,7 @@ func databaseState(db v1alpha1.Database, now time.Time) DatabaseState {
 func backupState(b v1alpha1.DatabaseBackup, now time.Time) BackupState {
 	status := b.Status
 	s := BackupState{
-		State:     stateOf(b.ObjectMeta, status.CommonStatus, now),
+		State:     stateOf(v1alpha1.DatabaseBackupKind, b.ObjectMeta, status.CommonStatus, now),
 		Databases: append([]string{}, status.Databases...), DatabaseCount: status.DatabaseCount, Repository: status.Repository,
 		LastGood: status.LastBackupTime, LastVerified: status.LastVerifiedTime, NextRun: status.NextBackupTime, Suspended: b.Spec.Suspend,
 		Incomplete: status.Verdict != nil && status.Verdict.Reason == string(fault.Incomplete),
@@ -122,7 +125,8 @@ func backupState(b v1alpha1.DatabaseBackup, now time.Time) BackupState {
 
 func restoreState(r v1alpha1.DatabaseRestore, now time.Time) RestoreState {
 	s := RestoreState{
-		State: stateOf(r.ObjectMeta, r.Status.CommonStatus, now), From: sourceOf(r), BackupID: r.Status.BackupID,
+		State: stateOf(v1alpha1.DatabaseRestoreKind, r.ObjectMeta, r.Status.CommonStatus, now),
+		From:  sourceOf(r), BackupID: r.Status.BackupID,
 		Created:    r.CreationTimestamp,
 		Failed:     conditionIf(r.Status.Conditions, v1alpha1.StalledCondition, metav1.ConditionTrue) != nil,
 		Incomplete: r.Status.CompletionTime != nil && HasOmissions(r.Status.Warnings),
@@ -133,14 +137,15 @@ func restoreState(r v1alpha1.DatabaseRestore, now time.Time) RestoreState {
 
 func appState(app v1alpha1.AppInstance, now time.Time) AppState {
 	return AppState{
-		State: stateOf(app.ObjectMeta, app.Status.CommonStatus, now), Image: app.Status.Image,
+		State: stateOf(v1alpha1.AppInstanceKind, app.ObjectMeta, app.Status.CommonStatus, now), Image: app.Status.Image,
 		Replicas: ptr.Deref(app.Spec.Replicas, 1), ReadyReplicas: app.Status.ReadyReplicas, Migration: app.Status.Migration,
 	}
 }
 
 // stateOf reads the conditions that every kind has.
-func stateOf(object metav1.ObjectMeta, status v1alpha1.CommonStatus, now time.Time) State {
-	s := State{Namespace: object.Namespace, Name: object.Name, Problems: []v1alpha1.Problem{}, Notes: []string{}}
+func stateOf(kind string, object metav1.ObjectMeta, status v1alpha1.CommonStatus, now time.Time) State {
+	s := State{Namespace: object.Namespace, Name: object.Name, Problems: []v1alpha1.Problem{}, Notes: []string{},
+		kind: kind, lease: status.OperatorLease}
 	if c := conditionIf(status.Conditions, v1alpha1.ReadyCondition, metav1.ConditionFalse); c != nil {
 		s.problem(c.Reason, c.Message)
 	}
@@ -168,7 +173,7 @@ func stateOf(object metav1.ObjectMeta, status v1alpha1.CommonStatus, now time.Ti
 	return s
 }
 
-func (s State) state() State { return s }
+func (s *State) state() *State { return s }
 
 func (s *State) problem(reason, message string) {
 	if !s.mentions(message) {

@@ -62,7 +62,7 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, s
 		Watches(&corev1.ConfigMap{}, owner).
 		Watches(&batchv1.Job{}, owner).
 		Watches(&corev1.Pod{}, owner).
-		Complete(controller.NewReconciler(mgr, r.converge, nil))
+		Complete(controller.NewReconciler(mgr, scope, r.converge, nil))
 }
 
 func (r *reconciler) converge(ctx context.Context, app *v1alpha1.AppInstance) (controller.Result, error) {

@@ -86,7 +86,7 @@ func Setup(mgr manager.Manager, clock clock.PassiveClock, config Config) error {
 		Watches(&corev1.Pod{}, owner).
 		Watches(&corev1.PersistentVolumeClaim{}, owner).
 		WatchesRawSource(source.Channel(r.supervisors.Changes, &handler.EnqueueRequestForObject{})).
-		Complete(controller.NewReconciler(mgr, r.converge, r.finalizer()))
+		Complete(controller.NewReconciler(mgr, config.Scope, r.converge, r.finalizer()))
 }
 
 func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (controller.Result, error) {

@@ -61,7 +61,7 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, c
 		Watches(&corev1.Pod{}, owner).
 		Watches(&corev1.PersistentVolumeClaim{}, owner, controller.IgnoreCreate()).
 		WatchesRawSource(runner.CheckQueueSource()).
-		Complete(runner.WithCheckQueue(controller.NewReconciler(mgr, r.converge, r.finalizer())))
+		Complete(runner.WithCheckQueue(controller.NewReconciler(mgr, scope, r.converge, r.finalizer())))
 }
 
 func (r *reconciler) converge(ctx context.Context, b *v1alpha1.DatabaseBackup) (controller.Result, error) {

@@ -55,7 +55,7 @@ func Setup(
 			return string(restore.Spec.From.BackupRef) == backup
 		}))
 	b.Watches(&batchv1.Job{}, owner).Watches(&corev1.Pod{}, owner)
-	return b.Complete(controller.NewReconciler(mgr, r.converge, nil))
+	return b.Complete(controller.NewReconciler(mgr, scope, r.converge, nil))
 }
 
 func (r *reconciler) converge(ctx context.Context, restore *v1alpha1.DatabaseRestore) (controller.Result, error) {

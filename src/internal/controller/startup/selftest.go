@@ -44,14 +44,23 @@ func SelfTest(ctx context.Context, cluster *rest.Config, leaseNamespace, leaseNa
 	return nil
 }
 
+// LeaseNamespace returns the given namespace, or else the pod's own.
+func LeaseNamespace(given string) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	own, err := os.ReadFile(podNamespaceFile)
+	if err != nil {
+		return "", fmt.Errorf("outside a pod, --lease-namespace is required: %w", err)
+	}
+	return string(own), nil
+}
+
 // leaderCheck returns a check that compares the lease with its first sight of it, and so with no clock.
 func leaderCheck(cluster *rest.Config, namespace, name string) (func(context.Context) error, error) {
-	if namespace == "" {
-		own, err := os.ReadFile(podNamespaceFile)
-		if err != nil {
-			return nil, fmt.Errorf("outside a pod, --lease-namespace is required: %w", err)
-		}
-		namespace = string(own)
+	namespace, err := LeaseNamespace(namespace)
+	if err != nil {
+		return nil, err
 	}
 	leases, err := coordination.NewForConfig(cluster)
 	if err != nil {
