@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
@@ -41,7 +42,7 @@ func (s reconcileState) claim() *corev1.PersistentVolumeClaim {
 func (r *reconciler) ensureClaim(ctx context.Context, s reconcileState) (*v1alpha1.Problem, error) {
 	want, have := s.claim(), &corev1.PersistentVolumeClaim{}
 	if want == nil {
-		return nil, nil
+		return nil, r.checkUsersClaim(ctx, s)
 	}
 	created, err := r.children.Ensure(ctx, want, have)
 	switch {
@@ -56,8 +57,7 @@ func (r *reconciler) ensureClaim(ctx context.Context, s reconcileState) (*v1alph
 			"claim %s exists and was not made for this DatabaseBackup; "+
 				"to use it or another, set spec.destination.volume.claimName", have.Name)
 	case !have.DeletionTimestamp.IsZero():
-		return nil, fault.Errorf(claimDeleted,
-			"claim %s is being deleted with its backups; it goes once the Jobs that used it are deleted, and a new one is made", have.Name)
+		return nil, beingDeleted(have)
 	}
 	if class := want.Spec.StorageClassName; class != nil && !ptr.Equal(class, have.Spec.StorageClassName) {
 		return controller.Problemf(claimMismatch,
@@ -72,4 +72,30 @@ func (r *reconciler) ensureClaim(ctx context.Context, s reconcileState) (*v1alph
 		return controller.Problemf(claimMismatch, "claim %s cannot grow to %s: %s", have.Name, volume.Size, refusal), nil
 	}
 	return nil, nil
+}
+
+// checkUsersClaim fails if the user has brought a claim, and that is being deleted.
+func (r *reconciler) checkUsersClaim(ctx context.Context, s reconcileState) error {
+	if s.claimName() == "" {
+		return nil
+	}
+	claim := &corev1.PersistentVolumeClaim{}
+	_, err := controller.Get(ctx, r.live, client.ObjectKey{Namespace: s.Namespace, Name: s.claimName()}, claim)
+	if claim.DeletionTimestamp != nil {
+		return beingDeleted(claim)
+	}
+	return err
+}
+
+// beingDeleted begins with the command that saves the backups, as a summary keeps only a message's two ends.
+func beingDeleted(claim *corev1.PersistentVolumeClaim) error {
+	if claim.Spec.VolumeName == "" {
+		return fault.Errorf(claimDeleted, "claim %s is being deleted; it never had a volume, and goes once the Jobs that use it are deleted",
+			claim.Name)
+	}
+	return fault.Errorf(claimDeleted, "to keep the backups, first run "+
+		"`kubectl patch pv %s -p '{\"spec\":{\"persistentVolumeReclaimPolicy\":\"Retain\"}}'`; claim %s is being deleted, "+
+		"which cannot be undone, and only the pods that mounted it hold it back; to use the volume again, delete their Jobs, "+
+		"remove its spec.claimRef, make a claim with it as volumeName, and set spec.destination.volume.claimName; "+
+		"unless the volume is set to Retain first, deleting those Jobs destroys the backups", claim.Spec.VolumeName, claim.Name)
 }
