@@ -72,4 +72,7 @@ type Sidecar struct {
 	// Resources are the container's requests and limits. By default it has none.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
+	// StartupProbe holds the main container back until the sidecar is ready, as a proxy must be before the first connection.
+	// +optional
+	StartupProbe *corev1.Probe `json:"startupProbe,omitempty"`
 }

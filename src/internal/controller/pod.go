@@ -103,6 +103,7 @@ func (d PodDefaults) NewPod(own metav1.ObjectMeta, settings *v1alpha1.Pod) *Pod 
 			Args:            sidecar.Args,
 			Env:             sidecar.Env,
 			Resources:       sidecar.Resources,
+			StartupProbe:    sidecar.StartupProbe,
 			SecurityContext: restricted(),
 		})
 	}

@@ -99,7 +99,11 @@ func (s reconcileState) checkProblem() *v1alpha1.Problem {
 
 func (s reconcileState) runProblem() *v1alpha1.Problem {
 	if run := s.activeJob(jobs.RoleRun); run != nil && run.Obstacle != nil {
-		return &v1alpha1.Problem{Reason: run.Obstacle.Reason, Message: "the run cannot start: " + run.Obstacle.Message}
+		message := "the run cannot start: " + run.Obstacle.Message
+		if strings.Contains(message, "Insufficient ephemeral-storage") {
+			message += "; no node has room for the scratch volume, so lower spec.verify.scratchSize or set spec.verify.storageClassName"
+		}
+		return &v1alpha1.Problem{Reason: run.Obstacle.Reason, Message: message}
 	}
 	if last := s.Status.LastRun; last != nil && last.Failure != nil {
 		return &v1alpha1.Problem{Reason: last.Failure.Reason, Message: "the last run failed: " + last.Failure.Message}

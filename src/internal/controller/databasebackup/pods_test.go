@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
@@ -19,6 +20,10 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 )
+
+var proxyStarted = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{
+	HTTPGet: &corev1.HTTPGetAction{Path: "/startup", Port: intstr.FromInt32(9090)},
+}}
 
 func withEverySetting(b *v1alpha1.DatabaseBackup) {
 	b.Spec = v1alpha1.DatabaseBackupSpec{
@@ -43,7 +48,7 @@ func withEverySetting(b *v1alpha1.DatabaseBackup) {
 			SecurityContext:    &corev1.PodSecurityContext{RunAsUser: new(int64(1000680000))},
 			ServiceAccountName: "backups",
 			Labels:             map[string]string{"team": "shop", controller.ManagedByLabel: "someone"},
-			Sidecars:           []v1alpha1.Sidecar{{Name: "proxy", Image: "proxy:1", Args: []string{"--port=6432"}}},
+			Sidecars:           []v1alpha1.Sidecar{{Name: "proxy", Image: "proxy:1", Args: []string{"--port=6432"}, StartupProbe: proxyStarted}},
 		},
 	}
 }
@@ -157,5 +162,28 @@ func TestEveryPodIsRestrictedReadOnlyAndWithoutAToken(t *testing.T) {
 				assert.True(t, *c.SecurityContext.ReadOnlyRootFilesystem, c.Name)
 			}
 		}
+	}
+}
+
+func TestARunWaitsForItsProxyAndReservesItsScratchVolume(t *testing.T) {
+	t.Parallel()
+	disk := corev1.ResourceList{corev1.ResourceEphemeralStorage: resource.MustParse("1Gi")}
+	for name, c := range map[string]struct {
+		class     v1alpha1.ObjectName
+		resources *corev1.ResourceRequirements
+		want      string
+	}{
+		"on the node's disk": {want: "5Gi"},
+		"on a volume":        {class: "fast", want: "0"},
+		"the user's request": {resources: &corev1.ResourceRequirements{Requests: disk}, want: "1Gi"},
+		"the user's limit":   {resources: &corev1.ResourceRequirements{Limits: disk}, want: "1Gi"},
+	} {
+		s := newFixture(t).apply(withEverySetting, func(b *v1alpha1.DatabaseBackup) {
+			b.Spec.Verify.StorageClassName, b.Spec.Pod.Resources, b.Spec.Pod.ServiceAccountName = c.class, c.resources, ""
+		})
+		containers := s.Schedule(s.fire(), controllertest.Running).Spec.InitContainers
+		proxy, scratch := containers[len(containers)-2], containers[len(containers)-1]
+		assert.Equal(t, "/startup", proxy.StartupProbe.HTTPGet.Path, name)
+		assert.Equal(t, c.want, scratch.Resources.Requests.StorageEphemeral().String(), name)
 	}
 }

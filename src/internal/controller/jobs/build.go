@@ -2,6 +2,7 @@
 package jobs
 
 import (
+	"maps"
 	"path"
 	"strconv"
 	"strings"
@@ -139,6 +140,7 @@ func (t Task) pod(pod *controller.Pod) (corev1.PodTemplateSpec, error) {
 		socket := pod.Mount("scratch-socket", job.ScratchSocketDir, controller.EmptyDir())
 		scratch := pod.Container(controller.ScratchContainer, t.Image, "job", job.CommandScratch)
 		scratch.VolumeMounts = append(scratch.VolumeMounts, socket, pod.Mount("scratch", job.ScratchDataDir, t.Scratch.volume()))
+		t.Scratch.reserve(&scratch.Resources)
 		pod.AddSidecar(scratch)
 		main.VolumeMounts = append(main.VolumeMounts, socket)
 	}
@@ -187,4 +189,17 @@ func (s Scratch) volume() corev1.VolumeSource {
 	return corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{
 		VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: controller.ClaimSpec(s.Size, s.StorageClassName)},
 	}}
+}
+
+// reserve asks for the room that the volume may take on the node's disk, of which the scheduler knows nothing otherwise.
+// What the user's resources say of that disk stands.
+func (s Scratch) reserve(resources *corev1.ResourceRequirements) {
+	_, requested := resources.Requests[corev1.ResourceEphemeralStorage]
+	_, limited := resources.Limits[corev1.ResourceEphemeralStorage]
+	if s.StorageClassName != "" || requested || limited {
+		return
+	}
+	requests := corev1.ResourceList{corev1.ResourceEphemeralStorage: s.Size}
+	maps.Copy(requests, resources.Requests)
+	resources.Requests = requests
 }
