@@ -15,9 +15,8 @@ spec:
   template:
     metadata:
       labels: {{- merge (dict) $selector .Values.podLabels (include "holdfast.labels" . | fromYaml) | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
-      annotations: {{- toYaml . | nindent 8 }}
-      {{- end }}
+      {{- /* Istio must leave the operator's own TLS to the agents of Databases alone. */}}
+      annotations: {{- merge (dict) (.Values.podAnnotations | default dict) (dict "traffic.sidecar.istio.io/excludeOutboundPorts" "8443") | toYaml | nindent 8 }}
     spec:
       {{- include "holdfast.podSpec" . | nindent 6 }}
       {{- with .Values.affinity }}

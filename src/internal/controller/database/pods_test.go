@@ -83,6 +83,15 @@ func TestAPodTakesTheUsersSettingsButNotThoseOfJobs(t *testing.T) {
 	assert.Empty(t, pod.Spec.InitContainers[1].VolumeMounts, "a sidecar gets neither the token nor the passwords")
 }
 
+func TestIstioLeavesTheAgentsPortAlone(t *testing.T) {
+	const annotation = "traffic.sidecar.istio.io/excludeInboundPorts"
+	s := newState()
+	assert.Equal(t, "8443", s.builder(testConfig.Pods).PodTemplate().Annotations[annotation])
+	s.Spec.Pod.Annotations = map[string]string{annotation: "9187"}
+	assert.Equal(t, "9187,8443", s.builder(testConfig.Pods).PodTemplate().Annotations[annotation])
+	assert.Equal(t, "9187", s.Spec.Pod.Annotations[annotation])
+}
+
 func TestANewOperatorOrScalingOutdatesNoPod(t *testing.T) {
 	s := newState()
 	pod := &corev1.Pod{ObjectMeta: s.builder(testConfig.Pods).PodTemplate().ObjectMeta}

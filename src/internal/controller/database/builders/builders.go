@@ -3,6 +3,8 @@ package builders
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -28,7 +30,10 @@ type Builder struct {
 	Settings rollout.Settings
 }
 
-const agentPort = "agent"
+const (
+	agentPort             = "agent"
+	istioBypassAnnotation = "traffic.sidecar.istio.io/excludeInboundPorts"
+)
 
 func (b Builder) StatefulSet(members []string) *appsv1.StatefulSet {
 	claim := corev1.PersistentVolumeClaim{
@@ -75,6 +80,9 @@ func (b Builder) PodTemplate() corev1.PodTemplateSpec {
 	pod := b.podDefaults().NewPod(own, &b.Settings.Pod)
 	pod.AddMain(b.agentContainer(pod))
 	delete(pod.Template.Labels, v1alpha1.RoleLabel)
+	// The operator dials the agent's address with TLS of its own, which a sidecar that demands Istio's would refuse.
+	annotations := pod.Template.Annotations
+	annotations[istioBypassAnnotation] = strings.TrimPrefix(fmt.Sprint(annotations[istioBypassAnnotation], ",", contract.Port), ",")
 
 	spec := &pod.Template.Spec
 	spec.ServiceAccountName = b.Names().Members()
