@@ -17,17 +17,17 @@ image:
 postgres:
   # -- Where Databases and Jobs get PostgreSQL's image, or a mirror of it. Its tags are versions, such as `17`.
   # @schema {pattern: "^(\\S+/)?[^\\s/:@]+$"}
-  repository: postgres
+  repository: docker.io/library/postgres
 
 mysql:
   # -- Where Databases and Jobs get MySQL's image, or a mirror of it. Its tags are versions, such as `8.4` and `9`.
   # @schema {pattern: "^(\\S+/)?[^\\s/:@]+$"}
-  repository: mysql
+  repository: docker.io/library/mysql
 
 mariadb:
   # -- Where Jobs get MariaDB's image, or a mirror of it. Its tags are versions, such as `10.11`.
   # @schema {pattern: "^(\\S+/)?[^\\s/:@]+$"}
-  repository: mariadb
+  repository: docker.io/library/mariadb
 
 # -- The DNS domain of the cluster. A Database's certificate is valid for the names of its Services in it.
 # @schema {pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"}

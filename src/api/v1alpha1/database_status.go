@@ -48,6 +48,10 @@ type DatabaseStatus struct {
 	// Version is the version that the primary's server last reported.
 	// +optional
 	Version string `json:"version,omitempty"`
+	// ImageTag is the release that new pods get while spec.version is a tag that moves, as MySQL's 9 does. It is
+	// spec.version itself if that release could not be pulled.
+	// +optional
+	ImageTag string `json:"imageTag,omitempty"`
 	// Storage is the size that every member's volume has.
 	// +optional
 	Storage *resource.Quantity `json:"storage,omitempty"`

@@ -115,7 +115,8 @@ func (o options) validate() error {
 func repositoryFlags(flags *flag.FlagSet) func() (map[string]string, error) {
 	values := map[string]*string{}
 	for _, flavor := range []string{"postgres", "mysql", "mariadb"} {
-		values[flavor] = flags.String(flavor+"-repository", flavor, "repository of the stock "+flavor+" images, whose tags are versions")
+		values[flavor] = flags.String(flavor+"-repository", "docker.io/library/"+flavor,
+			"repository of the stock "+flavor+" images, whose tags are versions")
 	}
 	return func() (map[string]string, error) {
 		repositories := map[string]string{}

@@ -43,3 +43,13 @@ func (e Engine) Series(version string) string {
 	major, _, _ := strings.Cut(version, ".")
 	return major
 }
+
+// Release returns the numbers of a version that tell the format of its data: 9.6 of 9.6.1. It is "" for a version that
+// has too few, and so stands for whichever release is the newest.
+func (e Engine) Release(version string) string {
+	numbers := strings.Split(version, ".")
+	if len(numbers) < e.FormatDigits {
+		return ""
+	}
+	return strings.Join(numbers[:e.FormatDigits], ".")
+}

@@ -66,6 +66,10 @@ func (check PodCheck) containerProblem(c corev1.ContainerStatus) *v1alpha1.Probl
 	if waiting == nil {
 		return nil
 	}
+	if waiting.Reason == "ImageInspectError" {
+		return Problemf(ImagePullBackOff, "image %s cannot be used: %s; if its name is short, begin it with its registry, "+
+			"such as docker.io/library/, in %s or the chart's repository", c.Image, waiting.Message, check.ImageFields)
+	}
 	// The kubelet alternates between several reasons for one failed pull, so they are reported as one.
 	if contract.CannotPull(waiting.Reason) || waiting.Reason == "RegistryUnavailable" {
 		return Problemf(ImagePullBackOff, "image %s cannot be pulled: %s; check %s and spec.pod.imagePullSecrets",

@@ -29,7 +29,8 @@ func MainState(pod *corev1.Pod) corev1.ContainerState {
 
 // CannotPull reports whether the reason of a waiting container says that its image is wrong or out of reach.
 func CannotPull(reason string) bool {
-	return slices.Contains([]string{"ImagePullBackOff", "ErrImagePull", "ErrImageNeverPull", "InvalidImageName"}, reason)
+	return slices.Contains([]string{"ImagePullBackOff", "ErrImagePull", "ErrImageNeverPull", "InvalidImageName",
+		"ImageInspectError"}, reason)
 }
 
 // CannotStart reports whether the reason of a waiting container says that it has its image and fails to start.

@@ -50,13 +50,13 @@ func (s reconcileState) surplusClaims() (surplus []client.Object) {
 	return surplus
 }
 
-// stuckPods returns the pods that run no server and may never start: they have lost their claim, or the spec
-// has changed while there is no record to roll it out with.
+// stuckPods returns the pods that run no server and may never start: they have lost their claim, their image has a name
+// that no longer applies, or the spec has changed while there is no record to roll it out with.
 func (s reconcileState) stuckPods() (stuck []client.Object) {
 	for _, member := range s.objects.Members {
 		pod, claim := s.objects.Pods[member], s.objects.Claims[member]
 		if pod != nil && (claim == nil || pod.Status.Phase == corev1.PodPending &&
-			(cluster.Deleting(claim) || s.objects.Record == nil && s.outdated(pod))) {
+			(cluster.Deleting(claim) || s.needsAnotherImageName(pod) || s.objects.Record == nil && s.outdated(pod))) {
 			stuck = append(stuck, pod)
 		}
 	}

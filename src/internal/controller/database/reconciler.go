@@ -62,6 +62,8 @@ type reconcileState struct {
 	// observed is nil until the supervisor has finished its first round.
 	observed *supervisor.Observation
 	plan     rollout.Plan
+	// stockRepository is where the engine's stock images come from.
+	stockRepository string
 }
 
 // Setup adds the controller to a manager that has controller.ManagerOptions.
@@ -90,7 +92,8 @@ func Setup(mgr manager.Manager, clock clock.PassiveClock, config Config) error {
 }
 
 func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (controller.Result, error) {
-	s := reconcileState{Cluster: cluster.Cluster{Database: db}, now: r.clock.Now()}
+	s := reconcileState{Cluster: cluster.Cluster{Database: db}, now: r.clock.Now(),
+		stockRepository: r.config.Pods.Repositories[db.Spec.Engine]}
 	controller.TakeReconcileRequest(db)
 	result := controller.Result{RequeueAfter: resyncInterval}
 	objects, gatherErr := r.gatherObjects(ctx, s)
@@ -109,6 +112,7 @@ func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (contr
 	s.objects, s.observed = objects, observed
 	s.plan, db.Status.BackupRequest = s.currentPlan(), supervisor.BackupRequest(s.Cluster, objects.State)
 	s.updateStorageStatus(objects.Claims)
+	result.Events = append(result.Events, s.updateImageTag()...)
 	bootstrapper := bootstrap.Reconciler{Cluster: s.Cluster, Client: r.client, Scope: r.config.Scope, Now: s.now}
 	restore, bootstrapErr := bootstrapper.Reconcile(ctx, &result)
 	var growth growth
@@ -135,7 +139,7 @@ func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (contr
 // applyChildren applies the StatefulSet last, so that no pod uses a Secret or ServiceAccount that belongs to someone else.
 func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secrets *credentials.Secrets) error {
 	children, owner := r.client.Children, s.Owner()
-	b := builders.Builder{Cluster: s.Cluster, Defaults: r.config.Pods, Settings: s.plan.Template}
+	b := builders.Builder{Cluster: s.Cluster, Defaults: r.config.Pods, Settings: s.plan.Template, PinnedTag: s.pinnedTag()}
 	errs := []error{
 		secrets.ApplyDerived(ctx, r.config.ClusterDomain),
 		controller.Apply(ctx, children, owner, b.ServiceAccount(),

@@ -28,6 +28,8 @@ type Builder struct {
 	Defaults controller.PodDefaults
 	// Settings are those that new pods get. They differ from the spec until a rollout has accepted it.
 	Settings rollout.Settings
+	// PinnedTag, if set, takes the place of their version in the stock image.
+	PinnedTag string
 }
 
 const (
@@ -77,6 +79,9 @@ func (b Builder) podDefaults() controller.PodDefaults {
 func (b Builder) PodTemplate() corev1.PodTemplateSpec {
 	own := b.Owner().RetainedMeta("")
 	own.Annotations[cluster.SettingsAnnotation], own.Annotations[cluster.DataAnnotation] = b.Settings.PodDigest(), b.Settings.Data()
+	if b.PinnedTag != "" {
+		own.Annotations[cluster.PinnedAnnotation] = b.PinnedTag
+	}
 	pod := b.podDefaults().NewPod(own, &b.Settings.Pod)
 	pod.AddMain(b.agentContainer(pod))
 	delete(pod.Template.Labels, v1alpha1.RoleLabel)
@@ -92,7 +97,7 @@ func (b Builder) PodTemplate() corev1.PodTemplateSpec {
 }
 
 func (b Builder) agentContainer(pod *controller.Pod) corev1.Container {
-	image := b.Defaults.StockImage(&v1alpha1.Server{Flavor: b.Spec.Engine, Major: b.Settings.Version})
+	image := b.Defaults.StockImage(&v1alpha1.Server{Flavor: b.Spec.Engine, Major: cmp.Or(b.PinnedTag, b.Settings.Version)})
 	c := pod.Container(controller.MainContainer, cmp.Or(b.Settings.Pod.Image, image), contract.Command)
 	c.Env = append(c.Env,
 		corev1.EnvVar{Name: contract.ConfigVariable, Value: b.agentConfig(c.Resources).Encode()},

@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
 	"github.com/holdfast-db/holdfast/src/internal/failover"
 	"github.com/holdfast-db/holdfast/src/internal/seq"
@@ -25,6 +26,9 @@ const (
 	SettingsAnnotation = "holdfast.dev/settings"
 	DataAnnotation     = "holdfast.dev/data"
 )
+
+// PinnedAnnotation is on a pod whose image has the tag of status.imageTag in place of its version.
+const PinnedAnnotation = "holdfast.dev/pinned-tag"
 
 // Cluster is a Database, with the names and values that follow from its spec.
 type Cluster struct{ *v1alpha1.Database }
@@ -98,4 +102,15 @@ func PodProblem(pod *corev1.Pod, now time.Time) *v1alpha1.Problem {
 	return controller.DiagnosePod(pod, controller.PodCheck{
 		ImageFields: "spec.version, spec.pod.image", Age: now.Sub(pod.CreationTimestamp.Time), ExplainRestarts: true,
 	})
+}
+
+// CannotPull reports whether the image of a member's server is wrong or out of reach.
+func CannotPull(pod *corev1.Pod) bool {
+	waiting := contract.MainState(pod).Waiting
+	return waiting != nil && contract.CannotPull(waiting.Reason)
+}
+
+// LacksPinnedImage reports whether a pod is to be made again with the tag that the spec names.
+func LacksPinnedImage(pod *corev1.Pod) bool {
+	return pod.Annotations[PinnedAnnotation] != "" && CannotPull(pod)
 }

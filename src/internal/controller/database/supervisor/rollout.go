@@ -30,7 +30,7 @@ func (s *supervisor) observeRollout(observed Observation, pods map[string]*corev
 			})
 			m.Status = observed.Answers[name].Status
 			m.Terminating = m.Terminating || cluster.Deleting(pod)
-			if obstacle := cluster.PodProblem(pod, now); obstacle != nil && !m.Terminating && m.Role == "" {
+			if obstacle := cluster.PodProblem(pod, now); obstacle != nil && !m.Terminating && m.Role == "" && !cluster.LacksPinnedImage(pod) {
 				m.PodProblem = obstacle.Message
 			}
 		}
