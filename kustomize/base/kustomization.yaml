@@ -15,6 +15,8 @@ resources:
   - resources/namespace.yaml
   - resources/poddisruptionbudget-holdfast.yaml
   - resources/role-holdfast-leader-election.yaml
+  - resources/role-holdfast-lease-reader.yaml
   - resources/rolebinding-holdfast-leader-election.yaml
+  - resources/rolebinding-holdfast-lease-reader.yaml
   - resources/service-holdfast-metrics.yaml
   - resources/serviceaccount-holdfast.yaml

@@ -13,6 +13,8 @@
           app.kubernetes.io/instance: holdfast
           app.kubernetes.io/name: holdfast
           app.kubernetes.io/version: 0.1.0
+        annotations:
+          traffic.sidecar.istio.io/excludeOutboundPorts: "8443"
       spec:
         serviceAccountName: holdfast
         securityContext:
@@ -58,9 +60,9 @@
               - --lease-name=holdfast-operator
               - --lease-duration=7s
               - --metrics-address=:8080
-              - --postgres-repository=postgres
-              - --mysql-repository=mysql
-              - --mariadb-repository=mariadb
+              - --postgres-repository=docker.io/library/postgres
+              - --mysql-repository=docker.io/library/mysql
+              - --mariadb-repository=docker.io/library/mariadb
               - --cluster-domain=cluster.local
               - --scratch-limit=16Gi
               - --max-checks=10
