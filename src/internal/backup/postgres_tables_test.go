@@ -87,7 +87,7 @@ func TestATableThatCannotBeReplacedCleanlyIsRefused(t *testing.T) {
 		`CREATE MATERIALIZED VIEW totals AS SELECT count(*) FROM orders`:                                                          "materialized view public.totals",
 		`CREATE FUNCTION last() RETURNS orders LANGUAGE sql AS 'SELECT * FROM public.orders'`:                                     "function public.last()",
 		`CREATE TABLE refunds (id int DEFAULT nextval('orders_id_seq'))`:                                                          "table public.refunds",
-		`CREATE TABLE heir () INHERITS (orders)`:                                                                                  "table public.heir",
+		`CREATE TABLE child () INHERITS (orders)`:                                                                                 "table public.child",
 		`CREATE PUBLICATION feed FOR TABLE orders`:                                                                                "publication feed",
 		`ALTER TABLE orders RENAME TO base; CREATE VIEW orders AS TABLE base`:                                                     "no longer a table of its own",
 		`ALTER TABLE orders ADD paid boolean; CREATE VIEW paid AS SELECT paid FROM orders`:                                        "view public.paid does not fit",

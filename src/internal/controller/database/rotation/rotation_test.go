@@ -14,8 +14,8 @@ import (
 )
 
 var (
-	born     = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	later    = born.Add(time.Hour)
+	created  = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	later    = created.Add(time.Hour)
 	postgres = Intent{Config: contract.Config{Engine: "postgres", Owner: "app"}}
 )
 
@@ -43,7 +43,7 @@ func rotated(k Keyring, want Intent, now time.Time) Keyring {
 func TestEverySecretIsReplacedAndThePreviousKept(t *testing.T) {
 	for engine, users := range map[string][]string{"postgres": {"holdfast_owner_alt", "app"}, "mysql": {"app", "app"}} {
 		want := Intent{Config: contract.Config{Engine: engine, Owner: "app"}}
-		k := Load(nil, want, born)
+		k := Load(nil, want, created)
 		for i, request := range []string{"a", "b"} {
 			before := k
 			k = rotated(k, want.asking(request), later)
@@ -61,21 +61,21 @@ func TestEverySecretIsReplacedAndThePreviousKept(t *testing.T) {
 func TestOnlyANewRequestOrTheScheduleRotates(t *testing.T) {
 	hourly := postgres.asking("old")
 	hourly.Every = time.Hour
-	k := Load(nil, hourly, born)
+	k := Load(nil, hourly, created)
 	assert.Equal(t, later, k.NextDue(hourly))
 	assert.False(t, rotated(k, hourly, later.Add(-time.Second)).Rotated)
 	assert.False(t, rotated(k, postgres, later).Rotated, "the annotation was removed")
 	assert.Equal(t, later.Add(time.Hour), rotated(k, hourly, later).NextDue(hourly))
 
-	k, _ = Step(k, postgres.asking("a"), upToDate(k), born)
-	k, _ = Step(k, postgres.asking("b"), upToDate(k), born)
+	k, _ = Step(k, postgres.asking("a"), upToDate(k), created)
+	k, _ = Step(k, postgres.asking("b"), upToDate(k), created)
 	assert.Equal(t, "a", k.Request, "passwords made before a request do not answer it")
 	assert.Equal(t, "b", rotated(k, postgres.asking("b"), later).Request)
 }
 
 func TestNewPasswordsWaitForThoseWhoNeedThem(t *testing.T) {
-	first := Load(nil, postgres, born)
-	staged, _ := Step(first, postgres.asking("a"), upToDate(first), born)
+	first := Load(nil, postgres, created)
+	staged, _ := Step(first, postgres.asking("a"), upToDate(first), created)
 	for want, harm := range map[string]func(*Observation){
 		"waiting for a primary":                               func(o *Observation) { o.Serving = false },
 		"waiting for db-2 to read the Secret":                 func(o *Observation) { o.Members[2].Seen, o.Members[2].Ready = first.Digest, false },
@@ -93,9 +93,9 @@ func TestNewPasswordsWaitForThoseWhoNeedThem(t *testing.T) {
 }
 
 func TestThePreviousPasswordOutlastsAJobThatMayHaveIt(t *testing.T) {
-	k := rotated(Load(nil, postgres, born), postgres.asking("a"), later)
+	k := rotated(Load(nil, postgres, created), postgres.asking("a"), later)
 	o := upToDate(k)
-	o.Jobs = []Job{{"new", later.Add(time.Minute)}, {"old", born}}
+	o.Jobs = []Job{{"new", later.Add(time.Minute)}, {"old", created}}
 	next, activity := Step(k, postgres.asking("b"), o, later.Add(time.Hour))
 	assert.Equal(t, k, next)
 	assert.Contains(t, activity, "pod old")
@@ -105,7 +105,7 @@ func TestThePreviousPasswordOutlastsAJobThatMayHaveIt(t *testing.T) {
 }
 
 func TestAnEditOrAnOldCopyOfTheSecretIsFollowed(t *testing.T) {
-	old := Load(nil, postgres, born)
+	old := Load(nil, postgres, created)
 	k := rotated(old, postgres.asking("a"), later)
 	data := k.Data()
 	data["owner-password"], data["backup-username"] = []byte("chosen"), []byte("postgres")
@@ -124,7 +124,7 @@ func TestAnEditOrAnOldCopyOfTheSecretIsFollowed(t *testing.T) {
 func TestNoLoginEverFails(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want, primary := postgres, 0
-		k := Load(nil, want, born)
+		k := Load(nil, want, created)
 		secret := k.Data()
 		mounts, servers := slices.Repeat([]contract.Credentials{k.Credentials},
 			3), slices.Repeat([]contract.Credentials{k.Credentials}, 3)
