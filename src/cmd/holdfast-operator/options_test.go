@@ -21,7 +21,7 @@ func TestAMirrorMayHaveAPort(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "mirror:5000/postgres:16", o.pods.StockImage(&v1alpha1.Server{Flavor: "postgres", Major: "16"}))
 	assert.Equal(t, "mirror:5000/maria:10.11", o.pods.StockImage(&v1alpha1.Server{Flavor: "mariadb", Major: "10.11"}))
-	assert.Equal(t, "mysql:8.4", o.pods.StockImage(&v1alpha1.Server{Flavor: "mysql", Major: "8.4"}))
+	assert.Equal(t, "docker.io/library/mysql:8.4", o.pods.StockImage(&v1alpha1.Server{Flavor: "mysql", Major: "8.4"}))
 	assert.EqualValues(t, 1<<30, o.scratchLimit)
 }
 
