@@ -89,6 +89,20 @@ func TestAnySurvivorServesAloneAndCanBeScaledUpAgain(t *testing.T) {
 	}
 }
 
+func TestASurvivorGoesOnWhenTheOtherVolumesAreGone(t *testing.T) {
+	for _, replicas := range []int{1, 3} {
+		w := running(t, 3)
+		w.wipe("db-0")
+		w.wipe("db-1")
+		w.run(membersOf(3)...)
+		require.False(t, w.record.Serving())
+		w.want.AcceptLoss, w.want.Members = "now", membersOf(replicas)
+		require.True(t, w.heal())
+		assert.Equal(t, "db-2", w.record.Primary)
+		assert.NoError(t, w.violation)
+	}
+}
+
 func TestASurvivorThatMayLackCommitsWaitsForTheLossToBeAccepted(t *testing.T) {
 	w := running(t, 3)
 	w.want.Members = membersOf(1)

@@ -150,7 +150,8 @@ func exitOf(pods []corev1.Pod) *corev1.ContainerStateTerminated {
 // causeOf quotes nothing that the command wrote, as that may hold credentials.
 func causeOf(failure *v1alpha1.Problem, end *corev1.ContainerStateTerminated) string {
 	switch {
-	case jobs.FailedFor(failure, controller.OOMKilled), jobs.FailedFor(failure, jobs.Evicted), jobs.FailedFor(failure, controller.NodeLost):
+	case jobs.FailedFor(failure, controller.OOMKilled), jobs.FailedFor(failure, jobs.Evicted),
+		jobs.FailedFor(failure, controller.NodeLost):
 		return failure.Message
 	case jobs.FailedFor(failure, fault.TimedOut):
 		return "it took longer than spec.migrate.timeout"

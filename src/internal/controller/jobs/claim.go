@@ -94,8 +94,9 @@ func (r *Runner) attachFailure(ctx context.Context, o Observation) (*v1alpha1.Pr
 		return nil, nil
 	}
 	last := slices.MaxFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-	return controller.Problemf(VolumeNotAttached, "claim %s cannot be attached to the pod's node: %s; stop any other pod that mounts it; "+
-		"from a dead node Kubernetes detaches it after six minutes, or at once if the node has the taint %s",
+	return controller.Problemf(VolumeNotAttached, "claim %s cannot be attached to the pod's node: %s; "+
+		"stop any other pod that mounts it; from a dead node Kubernetes detaches it after six minutes, "+
+		"or at once if the node has the taint %s",
 		claimsOf(o.Job)[0], last.Message, corev1.TaintNodeOutOfService), nil
 }
 
