@@ -55,10 +55,13 @@ func TakeOverOperator(t *testing.T) OperatorCommand {
 	require.NoError(t, json.Unmarshal([]byte(run("get", "deployment/holdfast", "--output=json")), &deployed))
 	pod := deployed.Spec.Template.Spec
 	command := OperatorCommand{
-		program: filepath.Join(testenv.Root(t), "bin/holdfast-operator"), args: pod.Containers[0].Args,
+		program: filepath.Join(t.TempDir(), "holdfast-operator"), args: pod.Containers[0].Args,
 		user: "system:serviceaccount:" + OperatorNamespace + ":" + pod.ServiceAccountName,
 	}
-	require.FileExists(t, command.program, `run "make build"`)
+	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", command.program, "./src/cmd/holdfast-operator")
+	build.Dir = testenv.Root(t)
+	said, err := build.CombinedOutput()
+	require.NoError(t, err, "%s", said)
 
 	t.Cleanup(func() {
 		run("scale", "deployment/holdfast", "--replicas="+strconv.Itoa(int(*deployed.Spec.Replicas)))
