@@ -18,7 +18,8 @@ pack_image() (
   crane registry serve --address 127.0.0.1:0 &>dist/work/registry.log &
   server=$!
   trap 'kill $server' EXIT
-  until port=$(grep -soP 'serving on port \K\d+' dist/work/registry.log); do kill -0 $server && sleep 0.1 || exit; done
+  until grep -qs 'serving on port' dist/work/registry.log; do kill -0 $server && sleep 0.1 || exit; done
+  port=$(sed -n 's/.*serving on port \([0-9]*\).*/\1/p' dist/work/registry.log)
 
   repository=127.0.0.1:$port/holdfast manifests=()
   for arch in $(architectures); do
