@@ -3,4 +3,5 @@ kind: Kustomization
 namespace: blog
 resources:
   - namespace.yaml
+  - secret.yaml
   - database.yaml

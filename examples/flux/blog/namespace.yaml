@@ -5,5 +5,5 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
   annotations:
-    # Deleting the namespace would delete the database and the volume of its backups.
+    # Deleting the namespace would delete the database's volumes.
     kustomize.toolkit.fluxcd.io/prune: disabled

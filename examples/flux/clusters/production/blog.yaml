@@ -15,3 +15,8 @@ spec:
   timeout: 10m
   prune: true
   wait: true
+  postBuild:
+    substituteFrom:
+      # Has the keys BUCKET_KEY_ID and BUCKET_KEY, and is not in Git.
+      - kind: Secret
+        name: blog-bucket

@@ -38,6 +38,13 @@ spec:
   timeout: 10m
   prune: true
   wait: true
+  # Flux applies no newer commit while it waits. With this it stops waiting as soon as the backup's check has
+  # failed, so the commit that corrects a password is not held up for the whole timeout.
+  healthCheckExprs:
+    - apiVersion: holdfast.dev/v1alpha1
+      kind: DatabaseBackup
+      failed: status.conditions.exists(c, c.type == 'Ready' && c.status == 'False')
+      current: status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
 ---
 # The application waits until its database is known to be fit for backups.
 apiVersion: kustomize.toolkit.fluxcd.io/v1
