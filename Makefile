@@ -78,6 +78,7 @@ e2e: up build ## Run the end-to-end tests on the local cluster, which stays up
 
 chaos: ## On three nodes, break a Database of each ENGINE FAULTS times, and run the long cluster tests; native cluster only
 	$(if $(ON_KIND),$(error $(NATIVE_ONLY)))
+	@$(INSTALL) flux
 	@$(CLUSTER) start && $(CLUSTER) workers 3
 	@$(MAKE) --no-print-directory up
 	$(E2E) -tags e2e,chaos -parallel 1 -timeout 0 -v -run '^TestChaos' -engines '$(ENGINE)' -faults $(FAULTS) -seed $(SEED) $(TESTFLAGS)
