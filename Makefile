@@ -23,6 +23,8 @@ ENGINE ?= postgres mysql
 FAULTS ?= 30
 SEED ?= 1
 E2E = go test -count 1 -exec '"$(CURDIR)/$(CLUSTER)" exec' ./tests/e2e
+# These have the build tag chaos, and so are no part of `make e2e`.
+LONG_TESTS = $(shell grep -l 'go:build e2e && chaos' tests/e2e/*.go | xargs grep -ho '^func Test[A-Za-z0-9]*' | cut -c6- | paste -sd'|' -)
 # These inject faults, which kind does not allow.
 NATIVE_TESTS := ^Test(Chaos|CutOff)
 ON_KIND = $(filter kind,$(shell $(CLUSTER) type))
@@ -81,7 +83,7 @@ chaos: ## On three nodes, break a Database of each ENGINE FAULTS times, and run 
 	@$(INSTALL) flux
 	@$(CLUSTER) start && $(CLUSTER) workers 3
 	@$(MAKE) --no-print-directory up
-	$(E2E) -tags e2e,chaos -parallel 1 -timeout 0 -v -run '^TestChaos' -engines '$(ENGINE)' -faults $(FAULTS) -seed $(SEED) $(TESTFLAGS)
+	$(E2E) -tags e2e,chaos -parallel 1 -timeout 0 -v -run '^(TestChaos|$(LONG_TESTS))' -engines '$(ENGINE)' -faults $(FAULTS) -seed $(SEED) $(TESTFLAGS)
 
 bench: build ## Time Holdfast against the stock tools, and append the tables to bin/bench.md; wants a quiet machine
 	@$(INSTALL) postgres18 mysql8.4 mydumper age seaweedfs time kubernetes helm

@@ -53,8 +53,9 @@ var faults = []chaosFault{
 // reported, and from the 31st on, faults of any kind.
 func planFaults(kinds []chaosFault, count int, random *rand.Rand) []chaosFault {
 	plan := slices.Clone(kinds[:min(count, len(kinds))])
+	allCompound := !slices.ContainsFunc(kinds, func(f chaosFault) bool { return f.group != compound })
 	for len(plan) < count {
-		if f := kinds[random.IntN(len(kinds))]; f.group != compound || len(plan) >= 30 {
+		if f := kinds[random.IntN(len(kinds))]; f.group != compound || len(plan) >= 30 || allCompound {
 			plan = append(plan, f)
 		}
 	}

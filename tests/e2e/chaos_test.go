@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -22,6 +23,7 @@ import (
 var (
 	chaosEngines = flag.String("engines", "postgres", "the engines that the chaos test runs for, each as NAME or NAME:VERSION")
 	faultCount   = flag.Int("faults", 5, "how many faults the chaos test injects")
+	faultNames   = flag.String("only", "", "a regular expression for the names of the faults that the chaos test injects")
 	faultSeed    = flag.Uint64("seed", 1, "picks the chaos test's faults and victims")
 )
 
@@ -46,10 +48,12 @@ func runChaos(t *testing.T, d *v1alpha1.Database) {
 	stops := map[string][]time.Duration{}
 	defer func() { summary = c.summarize(stops) }()
 
-	kinds := faults
+	kinds, wanted := slices.Clone(faults), regexp.MustCompile(*faultNames)
 	if node.HasWorkers() {
-		kinds = slices.Concat(faults, nodeFaults)
+		kinds = append(kinds, nodeFaults...)
 	}
+	kinds = slices.DeleteFunc(kinds, func(f chaosFault) bool { return !wanted.MatchString(f.name) })
+	require.NotEmpty(t, kinds, "-only matches no fault")
 	for _, f := range planFaults(kinds, *faultCount, c.random) {
 		stops[f.name] = append(stops[f.name], c.survive(f))
 	}

@@ -154,7 +154,7 @@ func (e fluxExample) awaitListed(backup v1alpha1.Backup) {
 	})
 }
 
-func TestChaosFluxDeliversTheShopThroughAWrongPasswordAPruneAndARestore(t *testing.T) {
+func TestFluxDeliversTheShopThroughAWrongPasswordAPruneAndARestore(t *testing.T) {
 	const contents = "SELECT count(*), md5(string_agg(i::text, ',' ORDER BY id)) FROM invoices i"
 	e := newFluxExample(t, "shop", "orders")
 	sql := func(script string) string {
@@ -207,7 +207,7 @@ func checkAWrongPasswordHoldsBackTheApplication(e fluxExample) {
 	assert.Equal(e.t, "second", release())
 }
 
-func TestChaosFluxRebuildsTheBlogWithAFinishedRestoreStillInGit(t *testing.T) {
+func TestFluxRebuildsTheBlogWithAFinishedRestoreStillInGit(t *testing.T) {
 	const file, selectPosts = "blog/database.yaml", "SELECT group_concat(id ORDER BY id) FROM posts"
 	store := harness.Alone(t)
 	store.StartS3()

@@ -43,7 +43,7 @@ func startBackedUpDatabase(ns *harness.Namespace, d *v1alpha1.Database) (*harnes
 	return db, b
 }
 
-func TestChaosOfADeadNodeUnderARunLetsTheNextOneRun(t *testing.T) {
+func TestADeadNodeUnderARunLetsTheNextOneRun(t *testing.T) {
 	forEachEngine(t, func(t *testing.T, d *v1alpha1.Database) {
 		node, ns, sql := harness.NativeNode(t), harness.Alone(t), sessionSQL[d.Spec.Engine]
 		workers := node.Workers()
@@ -87,7 +87,7 @@ func TestChaosOfADeadNodeUnderARunLetsTheNextOneRun(t *testing.T) {
 	})
 }
 
-func TestChaosOfABackupVolumeThatOnlyOneNodeCanMount(t *testing.T) {
+func TestABackupVolumeThatOnlyOneNodeCanMount(t *testing.T) {
 	node, ns := harness.NativeNode(t), harness.Alone(t)
 	workers := node.Workers()
 	var db *harness.DB

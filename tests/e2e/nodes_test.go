@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-db/holdfast/tests/e2e/harness"
 )
 
-func TestChaosOfNodesLosesNoAcknowledgedCommit(t *testing.T) {
+func TestNodeFaultsLoseNoAcknowledgedCommit(t *testing.T) {
 	forEachEngine(t, func(t *testing.T, d *v1alpha1.Database) {
 		node := harness.NativeNode(t)
 		node.Workers()
