@@ -49,7 +49,7 @@ func (m Member) upgradeFailure(s Settings, unchangedFor time.Duration) string {
 	case cause != "" || m.PodDigest != s.PodDigest():
 		return cause
 	case m.Role == failover.Cloning:
-		return "the new version cannot be cloned from the old, which it needs: " + cmp.Or(m.Problem, "its data is gone or differs")
+		return "it must be cloned, which MySQL cannot do from another version: " + cmp.Or(m.Problem, "its data is gone or differs")
 	case m.Role == failover.Replica && !m.Streaming && unchangedFor >= progressTimeout:
 		return "it has not reached the primary for five minutes"
 	}
