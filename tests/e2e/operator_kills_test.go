@@ -152,7 +152,9 @@ func (k killedOperatorTest) upgrade() {
 		c.Get(c.t, k.backup.Name, k.backup)
 		backups := len(k.backup.Status.Backups)
 		k.killDuring(func() {
+			before := c.Record(c.t)
 			c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Version = c.day2().next })
+			c.AwaitFailover(before)
 			c.awaitRolledOut()
 		}, "POST jobs", "PATCH databasebackups", "PUT configmaps", "PUT statefulsets", "DELETE pods")
 		for _, member := range c.Members() {
