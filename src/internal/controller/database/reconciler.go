@@ -159,8 +159,8 @@ func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secret
 	if err := controller.Apply(ctx, children, owner, b.RoleBinding(), subjects); err != nil {
 		return err
 	}
-	// Only a plan tells whether the canary's pod is being replaced, and so which settings the next pod needs.
-	if s.objects.State.Canary != nil && !s.hasPlan() {
+	// What the next pod needs follows from the members: whether the canary's pod is being replaced, and the release they run.
+	if record := s.objects.Record; record != nil && record.Initialized && !s.hasPlan() {
 		return nil // the supervisor wakes the reconciler when it has one
 	}
 	return r.applyStatefulSet(ctx, s, b.StatefulSet(s.objects.Members))
