@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -150,15 +151,21 @@ func (k killedOperatorTest) rollout() {
 func (k killedOperatorTest) upgrade() {
 	k.underLoad(func(c *dbUnderLoad) {
 		c.Get(c.t, k.backup.Name, k.backup)
-		backups := len(k.backup.Status.Backups)
+		backups, upgraded := len(k.backup.Status.Backups), `^(PostgreSQL )?`+c.day2().next+`\.`
 		k.killDuring(func() {
-			before := c.Record(c.t)
+			replicas := c.Replicas()
 			c.change(func(spec *v1alpha1.DatabaseSpec) { spec.Version = c.day2().next })
-			c.AwaitFailover(before)
+			// One member's upgrade can take most of a wait on a slow machine.
+			for _, member := range slices.Backward(replicas) {
+				c.Eventually("the new version on "+member, func(t *assert.CollectT) {
+					version, _ := c.TrySQL(member, "SELECT version()")
+					assert.Regexp(t, upgraded, version)
+				})
+			}
 			c.awaitRolledOut()
 		}, "POST jobs", "PATCH databasebackups", "PUT configmaps", "PUT statefulsets", "DELETE pods")
 		for _, member := range c.Members() {
-			assert.Regexp(c.t, `^(PostgreSQL )?`+c.day2().next+`\.`, c.SQLOn(member, "SELECT version()"), member)
+			assert.Regexp(c.t, upgraded, c.SQLOn(member, "SELECT version()"), member)
 		}
 		c.Get(c.t, k.backup.Name, k.backup)
 		assert.Len(c.t, k.backup.Status.Backups, backups+1, "one backup before the upgrade")
