@@ -8,12 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/holdfast-db/holdfast/src/internal/archive"
 	"github.com/holdfast-db/holdfast/src/internal/backup"
-	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
+
+const logicalMethod, physicalMethod = "logical", "physical"
 
 type backupCommand struct {
 	out    *console
@@ -23,10 +25,11 @@ type backupCommand struct {
 	format format
 	opts   backup.Options
 
-	recipients, recipientFiles []string
-	ignoreObjects              []string
-	verify                     string
-	timeout                    time.Duration
+	recipients     recipientFlags
+	keys           choiceFlags
+	ignoreObjects  []string
+	verify, method string
+	timeout        time.Duration
 }
 
 func newBackup(out *console) *cobra.Command {
@@ -46,12 +49,16 @@ func newBackup(out *console) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.opts.Databases, "database", nil, "a database to back up; may be repeated (default: the URL's, else all but the system's)")
 	flags.StringArrayVar(&c.opts.ExcludeTableData, "exclude-table-data", nil, "leave out the rows of tables that fit this `pattern`, such as 'audit.*'; may be repeated")
-	flags.StringArrayVarP(&c.recipients, "recipient", "r", nil, "encrypt to this age public `key`; may be repeated")
-	flags.StringArrayVarP(&c.recipientFiles, "recipients-file", "R", nil, "encrypt to the age public keys in this `file`; may be repeated")
+	c.recipients.add(cmd)
 	flags.StringVar(&c.verify, "verify", string(backup.Auto), "restore, checksum, or auto: restore if there is a server program and room")
 	addIgnoreObject(cmd, &c.ignoreObjects)
 	flags.BoolVar(&c.opts.OnDemand, "on-demand", false, "count this backup apart from the scheduled ones")
 	flags.Var((*span)(&c.timeout), "timeout", "give up after this long")
+	flags.Var((*span)(&c.opts.PointInTime.Window), "point-in-time",
+		"keep this much of the log that the command stream archives, take a base when one is due, and prove the archive by a replay")
+	flags.StringVar(&c.method, "method", logicalMethod, "logical: take a dump; physical: with --point-in-time, take only row sums and bases")
+	c.keys.addIdentity(cmd)
+	complete(cmd, "method", logicalMethod, physicalMethod)
 	complete(cmd, "verify", string(backup.Auto), string(backup.ByRestore), string(backup.ByChecksum))
 	return cmd
 }
@@ -63,23 +70,16 @@ func (c *backupCommand) run(ctx context.Context, _ []string) error {
 	return c.to.with(ctx, c.out, func(s backup.Service) error {
 		return fault.Within(ctx, c.timeout, func(ctx context.Context) error {
 			outcome, err := s.Run(ctx, c.opts)
-			if err != nil {
+			if err != nil && (fault.Of(err) != fault.ReplayMismatch || !outcome.Good()) {
 				return err
 			}
-			return cmp.Or(c.print(outcome), errIfIncomplete(outcome.Verdict, outcome.Omissions, c.opts.Verification))
+			return cmp.Or(c.print(outcome), err, errIfIncomplete(outcome.Verdict, outcome.Omissions, c.opts.Verification))
 		})
 	})
 }
 
 func (c *backupCommand) readOptions() (err error) {
-	for _, path := range c.recipientFiles {
-		text, err := readFile("--recipients-file", path, endpoint.MaxFileBytes)
-		if err != nil {
-			return err
-		}
-		c.recipients = append(c.recipients, text)
-	}
-	if c.opts.Recipients, err = repository.ParseRecipients(c.recipients...); err != nil {
+	if c.opts.Recipients, err = c.recipients.recipients(); err != nil {
 		return err
 	}
 	if c.opts.Source, err = c.source.endpoint(); err != nil {
@@ -92,7 +92,23 @@ func (c *backupCommand) readOptions() (err error) {
 		return err
 	}
 	c.opts.LockName = backup.LockName(c.to.config.URL)
-	c.opts.Verification, err = localVerification(c.verify, c.ignoreObjects)
+	if c.opts.Verification, err = localVerification(c.verify, c.ignoreObjects); err != nil {
+		return err
+	}
+	return c.readPointInTime()
+}
+
+func (c *backupCommand) readPointInTime() error {
+	keys, err := c.keys.choice()
+	p := &c.opts.PointInTime
+	p.Physical, p.Slot, p.Identities = strings.EqualFold(c.method, physicalMethod), archive.SlotFor(c.opts.LockName), keys.Identities
+	p.KeyRemedy = "to have it proven, add a second recipient to the streamer and the backups, and give its key with --identity"
+	switch {
+	case !p.Physical && !strings.EqualFold(c.method, logicalMethod):
+		return fault.Errorf(fault.InvalidInput, "--method %q is neither logical nor physical", c.method)
+	case p.Window == 0 && (p.Physical || len(c.keys.identityFiles) > 0):
+		return fault.Errorf(fault.InvalidInput, "--method physical and --identity are for the archive, so give --point-in-time too")
+	}
 	return err
 }
 
@@ -100,11 +116,17 @@ func (c *backupCommand) print(o backup.Outcome) error {
 	if c.format.json {
 		result := output.Describe(repository.Backup{Manifest: *o.Manifest, Verdict: o.Verdict})
 		result.Omissions, result.Warnings = o.Omissions, o.Warnings
+		if o.Archive != nil {
+			result.RecoveryWindow = &o.Archive.Window
+		}
 		return printJSON(c.out, result)
 	}
 	printBackup(c.out, o.Manifest.ID, o.Manifest.Rows, o.Manifest.Bytes)
 	printVerdict(c.out, o.Verdict.Reason, o.Verdict.Message)
 	output.PrintOmissions(c.out.results(), o.Omissions)
+	if o.Archive != nil {
+		printWindow(c.out, o.Archive.Window)
+	}
 	output.PrintWarnings(c.out.results(), o.Warnings)
 	if len(o.Pruned) > 0 {
 		c.out.printf("Pruned %s.\n", strings.Join(o.Pruned, ", "))

@@ -20,11 +20,11 @@ var exitCodes = []struct {
 	{3, "the server cannot be reached, or refuses", []fault.Reason{
 		fault.Unreachable, fault.AuthenticationFailed, fault.PermissionDenied, fault.DatabaseMissing,
 	}},
-	{4, "the store failed", []fault.Reason{fault.StoreFailed}},
+	{4, "the store failed", []fault.Reason{fault.StoreFailed, fault.StoreFull}},
 	{5, "the backup is damaged, does not restore, or has other rows than its source", []fault.Reason{
 		fault.Damaged, fault.Mismatch, fault.RestoreFailed,
 	}},
-	{6, "there is no such backup", []fault.Reason{fault.NoBackup}},
+	{6, "there is no such backup, or the time is outside the recovery window", []fault.Reason{fault.NoBackup, fault.OutsideWindow}},
 	{7, "a backup must be named", []fault.Reason{fault.Ambiguous}},
 	{8, "no key opens the backup", []fault.Reason{fault.KeyMissing}},
 	{9, "the target exists, or is in use", []fault.Reason{fault.TargetExists, fault.TargetInUse}},
@@ -38,6 +38,7 @@ var exitCodes = []struct {
 	{15, "kubectl holdfast: status found something wrong", []fault.Reason{plugin.Unhealthy}},
 	{16, "kubectl holdfast: the member was not promoted", []fault.Reason{plugin.NotPromoted}},
 	{17, "done, but some objects were left out", []fault.Reason{fault.Incomplete}},
+	{18, "the archive is damaged, does not replay, or gives other rows than its source", []fault.Reason{fault.ReplayMismatch}},
 	{130, "interrupted", []fault.Reason{fault.Interrupted}},
 }
 

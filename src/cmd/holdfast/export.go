@@ -32,7 +32,7 @@ func newExport(out *console) *cobra.Command {
 	}
 	from.add(cmd, "from")
 	which.add(cmd, "the newest good one")
-	which.addBefore(cmd)
+	which.addTimes(cmd)
 	cmd.Flags().StringVar(&database, "database", "", "the database to print, if the backup has several")
 	cmd.Flags().StringArrayVar(&tables, "table", nil, "print only this `table`; may be repeated")
 	return cmd

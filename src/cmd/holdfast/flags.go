@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -72,10 +74,14 @@ type serverFlags struct {
 }
 
 func (f *serverFlags) add(cmd *cobra.Command, name string) {
+	f.addOptional(cmd, name)
+	mustHave(cmd, name)
+}
+
+func (f *serverFlags) addOptional(cmd *cobra.Command, name string) {
 	f.name = name
 	cmd.Flags().StringVar(&f.url, name, "", "the server's `URL`: postgres://user@host/database or mysql://user@host/database")
 	cmd.Flags().StringVar(&f.passwordFile, "password-file", "", "a `file` that holds the password, in place of the URL, PGPASSWORD or MYSQL_PWD")
-	mustHave(cmd, name)
 }
 
 func (f *serverFlags) endpoint() (endpoint.Endpoint, error) {
@@ -95,8 +101,8 @@ func (f *serverFlags) endpoint() (endpoint.Endpoint, error) {
 
 // choiceFlags pick a backup and open it.
 type choiceFlags struct {
-	id, before    string
-	identityFiles []string
+	id, before, at string
+	identityFiles  []string
 }
 
 func (f *choiceFlags) add(cmd *cobra.Command, byDefault string) {
@@ -108,17 +114,22 @@ func (f *choiceFlags) addIdentity(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.identityFiles, "identity", "i", nil, "a `file` of age private keys; may be repeated")
 }
 
-func (f *choiceFlags) addBefore(cmd *cobra.Command) {
+func (f *choiceFlags) addTimes(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.before, "before", "", "take the newest good backup from no later than this `time`, such as 2026-01-02T15:04:05Z")
-	cmd.MarkFlagsMutuallyExclusive("backup", "before")
+	cmd.Flags().StringVar(&f.at, "at", "", "replay the archive to this `time`, such as 2026-01-02T15:04:05.5Z, or to the latest")
+	cmd.MarkFlagsMutuallyExclusive("backup", "before", "at")
+	complete(cmd, "at", latest)
 }
 
 func (f *choiceFlags) choice() (backup.Choice, error) {
 	choice := backup.Choice{ID: strings.TrimSpace(f.id)}
-	if f.before != "" {
-		var err error
-		if choice.Before, err = time.Parse(time.RFC3339, strings.Replace(strings.TrimSpace(f.before), " ", "T", 1)); err != nil {
-			return choice, fault.Errorf(fault.InvalidInput, "--before %q is not a date and time with its zone, such as 2026-01-02T15:04:05Z", f.before)
+	var err error
+	if choice.Before, err = parseTime("--before", f.before); err != nil {
+		return choice, err
+	}
+	if choice.Latest = strings.EqualFold(strings.TrimSpace(f.at), latest); !choice.Latest {
+		if choice.At, err = parseTime("--at", f.at); err != nil {
+			return choice, fmt.Errorf("%w, or %s", err, latest)
 		}
 	}
 	for _, path := range f.identityFiles {
@@ -133,6 +144,49 @@ func (f *choiceFlags) choice() (backup.Choice, error) {
 		choice.Identities = append(choice.Identities, identities...)
 	}
 	return choice, nil
+}
+
+const latest = "latest"
+
+// zoneInHours matches the end of a time as psql prints it.
+var zoneInHours = regexp.MustCompile(`:\d\d(\.\d+)?[-+]\d\d$`)
+
+// parseTime returns the zero time for no text.
+func parseTime(flag, text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	exact := strings.Replace(strings.TrimSpace(text), " ", "T", 1)
+	if zoneInHours.MatchString(exact) {
+		exact += ":00"
+	}
+	t, err := time.Parse(time.RFC3339, exact)
+	if err != nil || t.IsZero() {
+		return t, fault.Errorf(fault.InvalidInput, "%s %q is not a date and time with its zone, such as 2026-01-02T15:04:05Z", flag, text)
+	}
+	return t, nil
+}
+
+// recipientFlags name the keys to encrypt to.
+type recipientFlags struct {
+	keys, files []string
+}
+
+func (f *recipientFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&f.keys, "recipient", "r", nil, "encrypt to this age public `key`; may be repeated")
+	cmd.Flags().StringArrayVarP(&f.files, "recipients-file", "R", nil, "encrypt to the age public keys in this `file`; may be repeated")
+}
+
+func (f *recipientFlags) recipients() (repository.Recipients, error) {
+	texts := slices.Clone(f.keys)
+	for _, path := range f.files {
+		text, err := readFile("--recipients-file", path, endpoint.MaxFileBytes)
+		if err != nil {
+			return repository.Recipients{}, err
+		}
+		texts = append(texts, text)
+	}
+	return repository.ParseRecipients(texts...)
 }
 
 // policyFlags are a retention policy.

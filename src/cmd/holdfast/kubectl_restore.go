@@ -44,7 +44,7 @@ func (k *kubectl) newRestore() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&c.which.id, "backup", "", "the backup's `ID` (default: the newest good one)")
-	c.which.addBefore(cmd)
+	c.which.addTimes(cmd)
 	c.what.add(cmd)
 	flags.StringVar(&c.identitySecret, "identity-secret", "", "the `name` of a Secret with age private keys")
 	flags.StringVar(&c.targetSecret, "target-secret", "",

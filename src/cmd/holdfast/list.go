@@ -102,6 +102,7 @@ func notesOn(b output.Backup) []string {
 		}
 	}
 	note(len(b.Recipients) > 0, "encrypted")
+	note(b.Physical, "physical")
 	note(b.OnDemand, "on demand")
 	note(b.Pinned, "pinned")
 	note(b.Hold != nil, "held")

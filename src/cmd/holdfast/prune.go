@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
+	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/holdfast-db/holdfast/src/internal/archive"
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
@@ -20,8 +23,10 @@ func newPrune(out *console) *cobra.Command {
 		format format
 		dryRun bool
 		adopt  []string
+		window span
+		cmd    *cobra.Command
 	)
-	cmd := &cobra.Command{
+	cmd = &cobra.Command{
 		Use:     "prune --from REPO --retention N",
 		Short:   "Remove the backups that no rule keeps, and say why each stays or goes",
 		Example: "  holdfast prune --from s3://backups/orders --retention 7 --keep-monthly 12 --dry-run",
@@ -36,6 +41,11 @@ func newPrune(out *console) *cobra.Command {
 				if decisions == nil {
 					return err
 				}
+				if err == nil && cmd.Flags().Changed("point-in-time") {
+					var removals []archive.Removal
+					removals, err = s.PruneArchive(ctx, time.Duration(window), "", dryRun)
+					decisions = append(decisions, describeRemovals(removals)...)
+				}
 				return errors.Join(printDecisions(out, decisions, format, dryRun), err)
 			})
 		}),
@@ -43,10 +53,26 @@ func newPrune(out *console) *cobra.Command {
 	from.add(cmd, "from")
 	rules.add(cmd)
 	format.add(cmd)
+	cmd.Flags().Var(&window, "point-in-time", "also cut the archive down to this window; 0 removes it")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only say what would happen")
 	cmd.Flags().StringArrayVar(&adopt, "adopt", nil,
 		"treat the server with this `identity` as retired, and prune its backups from now on; may be repeated")
 	return cmd
+}
+
+// describeRemovals lists each part of the archive that goes by its folder.
+func describeRemovals(removals []archive.Removal) (decisions []repository.Decision) {
+	for _, r := range removals {
+		folder := "archive/" + r.History.ID
+		for _, b := range r.Bases {
+			decisions = append(decisions, repository.Decision{ID: folder + "/base/" + b.ID, Time: b.Time, Why: []string{"before the window"}})
+		}
+		if count := len(r.Pieces); count > 0 {
+			why := english.Plural(count, "piece", "") + " from before the window"
+			decisions = append(decisions, repository.Decision{ID: folder + "/log", Time: r.Pieces[count-1].Time, Why: []string{why}})
+		}
+	}
+	return decisions
 }
 
 func printDecisions(out *console, decisions []repository.Decision, format format, dryRun bool) error {

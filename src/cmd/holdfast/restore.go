@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -24,6 +25,7 @@ type restoreCommand struct {
 	what    restoreFlags
 	format  format
 	opts    backup.RestoreOptions
+	dataDir string
 	timeout time.Duration
 }
 
@@ -72,20 +74,27 @@ func newRestore(out *console) *cobra.Command {
 		Use:   "restore --from REPO --target URL",
 		Short: "Load a backup aside, compare its rows, and put it in place",
 		Example: `  holdfast restore --from s3://backups/orders --target postgres://admin@db/orders_copy
-  holdfast restore --from s3://backups/orders --target postgres://admin@db/orders --table public.invoices`,
+  holdfast restore --from s3://backups/orders --target postgres://admin@db/orders --table public.invoices
+  holdfast restore --from s3://backups/orders --target postgres://admin@db/orders_then --at 2026-01-02T15:04:05Z
+  holdfast restore --from s3://backups/orders --data-dir /var/lib/postgresql/recovered --at latest`,
 		Args: noArgs,
 		RunE: work(c.run),
 	}
 	c.from.add(cmd, "from")
 	c.from.addJobs(cmd)
-	c.target.add(cmd, "target")
+	c.target.addOptional(cmd, "target")
 	c.which.add(cmd, "the newest good one")
-	c.which.addBefore(cmd)
+	c.which.addTimes(cmd)
 	c.format.add(cmd)
 	c.what.add(cmd)
 	c.what.SessionWait = defaultSessionWait
 	cmd.Flags().Var((*span)(&c.what.SessionWait), "wait", "how long to wait for the sessions in the way of --replace to end")
 	cmd.Flags().Var((*span)(&c.timeout), "timeout", "give up after this long")
+	cmd.Flags().StringVar(&c.dataDir, "data-dir", "", "in place of --target: replay the archive into this new `directory`, to start a server on")
+	cmd.MarkFlagsOneRequired("target", "data-dir")
+	for _, forServer := range []string{"target", "password-file", "database", "table", "replace", "disconnect", "ownership", "wait"} {
+		cmd.MarkFlagsMutuallyExclusive("data-dir", forServer)
+	}
 	return cmd
 }
 
@@ -95,7 +104,7 @@ func (c *restoreCommand) run(ctx context.Context, _ []string) error {
 	}
 	return c.from.with(ctx, c.out, func(s backup.Service) error {
 		return fault.Within(ctx, c.timeout, func(ctx context.Context) error {
-			restored, err := s.Restore(ctx, c.opts)
+			restored, err := c.restore(ctx, s)
 			if !c.format.json {
 				output.PrintRestored(c.out.results(), restored)
 			} else if err == nil {
@@ -110,6 +119,18 @@ func (c *restoreCommand) run(ctx context.Context, _ []string) error {
 	})
 }
 
+func (c *restoreCommand) restore(ctx context.Context, s backup.Service) (backup.Restored, error) {
+	if c.dataDir == "" {
+		return s.Restore(ctx, c.opts)
+	}
+	restored, err := s.RestoreFiles(ctx, backup.FilesOptions{RestoreOptions: c.opts, Directory: c.dataDir})
+	if err == nil && !c.format.json {
+		c.out.printf("Recovered the server as it was at %s. Start PostgreSQL %s on %s.\n",
+			restored.BackupTime.Format(time.RFC3339Nano), restored.Replay.Major, c.dataDir)
+	}
+	return restored, err
+}
+
 func (c *restoreCommand) readOptions() (err error) {
 	if c.opts.Options, err = c.what.options(); err != nil {
 		return err
@@ -118,6 +139,11 @@ func (c *restoreCommand) readOptions() (err error) {
 		return err
 	}
 	c.opts.AcceptLoss = c.opts.KeepGoing && c.opts.ID != ""
+	if c.dataDir != "" {
+		c.opts.Latest = c.opts.ID == "" && c.opts.Before.IsZero() && c.opts.At.IsZero()
+		c.dataDir, err = filepath.Abs(c.dataDir)
+		return err
+	}
 	c.opts.Target, err = c.target.endpoint()
 	return err
 }

@@ -27,7 +27,14 @@ func withService(ctx context.Context, config store.Config, w engine.Work, work f
 	working, done := context.WithCancel(ctx)
 	defer done()
 	go collectRegularly(working)
-	return work(backup.Service{Repository: repository.New(s), Engines: engines, Work: w})
+	service := backup.Service{Repository: repository.New(s), Engines: engines, Work: w, Scratch: scratch.Local{Engines: engines}}
+	if _, isVolume := backends.SpaceOf(config.URL); isVolume {
+		service.FreeBytes = func() int64 {
+			space, _ := backends.SpaceOf(config.URL)
+			return space.Free
+		}
+	}
+	return work(service)
 }
 
 // localVerification verifies with a scratch server that is a child of this process.

@@ -28,11 +28,23 @@ func (e Engines) Get(name string) (engine.Engine, error) {
 	return nil, fault.Errorf(fault.Unsupported, "this version of Holdfast does not know the engine %q", name)
 }
 
+// Recoverer returns an engine that has point-in-time recovery.
+func (e Engines) Recoverer(name string) (engine.Recoverer, error) {
+	if recoverer, ok := e[name].(engine.Recoverer); ok {
+		return recoverer, nil
+	}
+	return nil, errNoPointInTime(name)
+}
+
 // Service works on one repository.
 type Service struct {
 	Repository *repository.Repository
 	Engines    Engines
 	Work       engine.Work
+	// Scratch starts the server in which a restore or an export replays the archive.
+	Scratch ScratchStarter
+	// FreeBytes returns the room in a store that is a file system. It is nil for any other.
+	FreeBytes func() int64
 }
 
 // begin returns the service for one piece of work, with warnings of its own. It also removes the plain
@@ -47,13 +59,9 @@ func (s Service) begin() Service {
 	return s
 }
 
-// open opens the chosen backup and reads its contents.
-func (s Service) open(ctx context.Context, choice Choice) (*repository.Reader, []engine.Database, error) {
-	b, err := s.choose(ctx, choice)
-	if err != nil {
-		return nil, nil, err
-	}
-	reader, err := s.Repository.Open(ctx, b.ID, choice.Identities)
+// open opens a backup and reads its contents.
+func (s Service) open(ctx context.Context, id string, identities repository.Identities) (*repository.Reader, []engine.Database, error) {
+	reader, err := s.Repository.Open(ctx, id, identities)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -62,23 +70,6 @@ func (s Service) open(ctx context.Context, choice Choice) (*repository.Reader, [
 		err = fmt.Errorf("%w; Holdfast needs that object, so use another backup, or restore by hand as docs/format.md describes", err)
 	}
 	return reader, databases, err
-}
-
-// choose lets a backup that is not good be used by name: it may be all there is, and a restore
-// compares the rows anyway.
-func (s Service) choose(ctx context.Context, choice Choice) (repository.Backup, error) {
-	if choice.ID == "" {
-		catalog, err := s.Repository.Catalog(ctx)
-		if err != nil {
-			return repository.Backup{}, err
-		}
-		return catalog.Choose(choice.Before)
-	}
-	b, err := s.Repository.Find(ctx, choice.ID)
-	if err == nil && !b.Good() {
-		s.Work.Warn(fault.UnverifiedBackup, "backup %s has not passed verification", b.ID)
-	}
-	return b, err
 }
 
 // damageOr looks for damage behind a load that the server rejected. An object is known to be damaged only

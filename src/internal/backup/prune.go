@@ -1,13 +1,17 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/archive"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Prune applies a policy as the newest good backup's run would have, and sweeps runs that have expired.
@@ -87,4 +91,43 @@ func (r *run) adoptAfterRun(ctx context.Context, c repository.Catalog) (reposito
 		return c, nil
 	}
 	return c.Adopting(adoptions), r.Repository.Adopt(ctx, adoptions)
+}
+
+// PruneArchive removes the bases and the log that a window does not need. With no server, it acts for the one that has
+// archived last. With dryRun it only decides.
+func (s Service) PruneArchive(ctx context.Context, window time.Duration, server string, dryRun bool) ([]archive.Removal, error) {
+	catalog, err := s.Repository.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	index, err := archive.Of(s.Repository).Index(ctx)
+	if err != nil || len(index) == 0 {
+		return nil, err
+	}
+	removals := index.Retain(window, catalog, cmp.Or(server, index[0].Source.Identity))
+	if dryRun {
+		return removals, nil
+	}
+	return removals, removeAll(ctx, removals)
+}
+
+func removeAll(ctx context.Context, removals []archive.Removal) error {
+	return errors.Join(seq.Map(removals, func(r archive.Removal) error { return r.Remove(ctx) })...)
+}
+
+// Purge is repository.Purge, and then removes the archive of each server that has no backup left.
+func (s Service) Purge(ctx context.Context, server string) (left repository.Catalog, err error) {
+	before, err := s.Repository.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if left, err = s.Repository.Purge(ctx, server); err != nil {
+		return nil, err
+	}
+	index, err := archive.Of(s.Repository).Index(ctx)
+	purged := seq.Filter(index, func(h *archive.History) bool {
+		identity := h.Source.Identity
+		return (identity == server || slices.Contains(before.Servers(), identity)) && !slices.Contains(left.Servers(), identity)
+	})
+	return left, cmp.Or(err, removeAll(ctx, purged.Retain(0, left, server)))
 }

@@ -15,13 +15,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
-// Choice picks a backup: by ID, else the newest good one, from no later than Before if that is set.
-type Choice struct {
-	ID         string
-	Before     time.Time
-	Identities repository.Identities
-}
-
 // RestoreOptions describe a restore.
 type RestoreOptions struct {
 	Choice
@@ -35,6 +28,8 @@ type Restored struct {
 	Server     *engine.Info `json:"server,omitempty"`
 	BackupID   string       `json:"backupID"`
 	BackupTime time.Time    `json:"backupTime,omitzero"`
+	// Replay is set if the rows come from a replay of the archive.
+	Replay *Replay `json:"replay,omitempty"`
 	// Already says that an earlier restore with the same key had done it all.
 	Already   bool              `json:"already,omitempty"`
 	Databases []engine.Restored `json:"databases"`
@@ -50,6 +45,7 @@ type Restored struct {
 type restoreState struct {
 	Restored
 	server engine.Server
+	chosen chosen
 	reader *repository.Reader
 	// databases are all that the backup has.
 	databases []engine.Database
@@ -65,7 +61,14 @@ func (s Service) Restore(ctx context.Context, opts RestoreOptions) (Restored, er
 	r, err := s.beginRestore(ctx, opts)
 	if err == nil && !r.Already {
 		s.Work.Log.Info("restoring", "backup", r.BackupID, "taken", r.BackupTime.Format(time.RFC3339))
-		err = s.restoreAll(ctx, &r, opts)
+		if r.chosen.plan == nil {
+			err = s.restoreAll(ctx, &r, opts)
+		} else {
+			err = s.restoreReplayed(ctx, &r, opts)
+		}
+	}
+	if err == nil {
+		r.Omissions = append(r.Omissions, r.chosen.omissions...)
 	}
 	r.Warnings = s.Work.Warnings.List()
 	return r.Restored, err
@@ -84,6 +87,9 @@ func (s Service) PlanRestore(ctx context.Context, opts RestoreOptions) (Restored
 			return r.Restored, all, err
 		}
 		all = engine.Plan{ToolsMajor: plan.ToolsMajor, Blocked: cmp.Or(all.Blocked, plan.Blocked)}
+	}
+	if r.Replay != nil {
+		all.ToolsMajor = newerMajor(r.Replay.Major, r.Server.Major)
 	}
 	return r.Restored, all, nil
 }
@@ -112,21 +118,30 @@ func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r resto
 		r.marked = append(r.marked, m.Database)
 	}
 
-	if r.reader, r.databases, err = s.open(ctx, opts.Choice); err != nil {
+	if r.chosen, err = s.choose(ctx, opts.Choice, opts.KeepGoing); err != nil {
 		return r, s.explainNoBackup(ctx, opts, err)
 	}
-	r.BackupID, r.BackupTime = r.reader.ID, r.reader.Time
-	if r.reader.Engine != opts.Target.Engine {
-		return r, fault.Errorf(fault.InvalidInput, "backup %s is of %s, and the target is %s", r.BackupID, r.reader.Engine, opts.Target.Engine)
+	if r.chosen.engine != opts.Target.Engine {
+		return r, fault.Errorf(fault.InvalidInput, "backup %s is of %s, and the target is %s", r.chosen.id, r.chosen.engine, opts.Target.Engine)
 	}
-	r.databaseMoves, err = opts.databaseMoves(r.databases)
-	r.databaseMoves = slices.DeleteFunc(r.databaseMoves, func(m databaseMove) bool { return slices.Contains(r.marked, m.target) })
+	if r.chosen.plan != nil {
+		err = s.foreseeReplayed(ctx, &r, opts)
+	} else if r.reader, r.databases, err = s.open(ctx, r.chosen.id, opts.Identities); err == nil {
+		r.BackupID, r.BackupTime = r.chosen.id, r.chosen.time
+		err = r.planMoves(opts)
+	}
 	for _, m := range marks {
 		if m.Key == engine.MarksLost && opts.Replace && r.restoresInto(m.Database) {
 			r.MarksLost = max(r.MarksLost, m.BackupID)
 		}
 	}
 	return r, err
+}
+
+func (r *restoreState) planMoves(opts RestoreOptions) (err error) {
+	r.databaseMoves, err = opts.databaseMoves(r.databases)
+	r.databaseMoves = slices.DeleteFunc(r.databaseMoves, func(m databaseMove) bool { return slices.Contains(r.marked, m.target) })
+	return err
 }
 
 func (r *restoreState) restoresInto(database string) bool {
@@ -136,7 +151,7 @@ func (r *restoreState) restoresInto(database string) bool {
 // explainNoBackup tells a repository that holds nothing from one that has nothing which fits, as a new
 // server may start without data only after the first.
 func (s Service) explainNoBackup(ctx context.Context, opts RestoreOptions, cause error) error {
-	if fault.Of(cause) != fault.NoBackup || opts.NewOwner == "" || opts.ID != "" || !opts.Before.IsZero() {
+	if fault.Of(cause) != fault.NoBackup || opts.NewOwner == "" || opts.ID != "" || !opts.Before.IsZero() || !opts.At.IsZero() {
 		return cause
 	}
 	switch empty, err := s.Repository.Empty(ctx); {
@@ -145,7 +160,7 @@ func (s Service) explainNoBackup(ctx context.Context, opts RestoreOptions, cause
 	case empty:
 		return fault.With(fault.RepositoryEmpty, cause)
 	}
-	return fmt.Errorf("%w, but has the folder of one that is unfinished", cause)
+	return fmt.Errorf("%w, but has an archive without a base, or the folder of one that is unfinished", cause)
 }
 
 // databaseMove is one database and where it goes.

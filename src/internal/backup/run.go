@@ -41,6 +41,8 @@ type Options struct {
 	Policy       repository.Policy
 	// Adopt lists the identities of retired servers whose backups this one may prune.
 	Adopt []string
+	// PointInTime is the zero value for a run that leaves the archive alone.
+	PointInTime PointInTime
 }
 
 // Outcome is what a run or a check learned, also if it failed.
@@ -54,9 +56,14 @@ type Outcome struct {
 	Omissions []engine.Omission
 	Pruned    []string
 	// Catalog is nil if it was not read; else it is the catalog as the work left it.
-	Catalog  *repository.Catalog
+	Catalog *repository.Catalog
+	// Archive is set by work with PointInTime that has read the archive.
+	Archive  *ArchiveSummary
 	Warnings []fault.Problem
 }
+
+// Good says whether the run has left a good backup.
+func (o Outcome) Good() bool { return o.Verdict != nil && o.Verdict.Result == repository.Passed }
 
 // run is the state of one run or check.
 type run struct {
@@ -64,14 +71,18 @@ type run struct {
 	Options
 	Outcome
 	server engine.Server
+	// archiving is nil unless the run has a history to add to.
+	archiving *archiving
 }
 
-// Run takes a backup, verifies it, and prunes. A failure at any stage but the last is the run's.
+// Run takes a backup, verifies it, proves the archive, and prunes. A failure at any stage but the last is the run's.
+// With fault.ReplayMismatch, a dump is good all the same.
 func (s Service) Run(ctx context.Context, opts Options) (Outcome, error) {
 	r := &run{Service: s.begin(), Options: opts}
 	err := r.backUp(ctx)
 	if r.Catalog != nil {
 		r.refreshCatalog(ctx)
+		r.summariseArchive(ctx)
 	}
 	r.Warnings = r.Work.Warnings.List()
 	return r.Outcome, err
@@ -84,8 +95,13 @@ func (s Service) Check(ctx context.Context, opts Options, tools bool) (Outcome, 
 	storeErr := r.checkStore(ctx)
 	if r.Catalog != nil {
 		r.warnOfCatalog()
+		r.summariseArchive(ctx)
 	}
-	err := cmp.Or(r.inspect(ctx, tools), storeErr)
+	err := r.inspect(ctx, tools)
+	if err == nil && r.PointInTime.Window > 0 {
+		_, err = r.checkLog(ctx)
+	}
+	err = cmp.Or(err, storeErr)
 	r.identify()
 	r.Warnings = r.Work.Warnings.List()
 	return r.Outcome, err
@@ -118,20 +134,46 @@ func (r *run) backUp(ctx context.Context) error {
 	if err := r.Repository.Sweep(ctx, lock.Scope, time.Now()); err != nil {
 		r.warnNotRemoved(err)
 	}
+	stopStreaming, err := r.beginArchiving(ctx, lock)
+	defer stopStreaming()
+	if err != nil {
+		return err
+	}
 	runKey, err := r.write(ctx, lock)
 	if err != nil {
 		return err
 	}
-	verified, err := r.verify(ctx, r.Manifest.ID, runKey, r.Verification)
-	if r.Verdict, r.Omissions = verified.Verdict, verified.Omissions; err != nil {
+	archiveErr, err := r.verifyAndProve(ctx, runKey)
+	if err != nil {
 		return err
 	}
 	if r.Policy.Count > 0 {
-		if err := r.pruneAfterRun(ctx); err != nil {
-			r.warnNotRemoved(err)
-		}
+		err = r.pruneAfterRun(ctx)
 	}
-	return nil
+	if err == nil && archiveErr == nil && r.archiving != nil {
+		_, err = r.PruneArchive(ctx, r.PointInTime.Window, r.Server.Identity, false)
+	}
+	if err != nil {
+		r.warnNotRemoved(err)
+	}
+	return archiveErr
+}
+
+// verifyAndProve keeps a fault of the archive apart, as that leaves a dump as good as it is.
+func (r *run) verifyAndProve(ctx context.Context, runKey repository.Identities) (archiveErr, err error) {
+	var verified Verified
+	if !r.PointInTime.Physical {
+		verified, err = r.verify(ctx, r.Manifest.ID, runKey, r.Verification)
+	}
+	var found proof
+	if r.archiving != nil && ctx.Err() == nil {
+		found = r.archiving.finish(ctx)
+	}
+	if r.PointInTime.Physical {
+		verified, err = r.judgePhysical(ctx, *r.Manifest, found, r.Verification)
+	}
+	r.Verdict, r.Omissions = verified.Verdict, verified.Omissions
+	return found.fault, cmp.Or(err, context.Cause(ctx))
 }
 
 // inspect connects, and finds all that would fail the dump without reading a row.
@@ -178,7 +220,12 @@ func (r *run) wantedDatabases() []string {
 }
 
 func (r *run) dumpOptions() engine.DumpOptions {
-	return engine.DumpOptions{Work: r.Work, ExcludeTableData: r.ExcludeTableData, ChunkBytes: r.ChunkBytes}
+	opts := engine.DumpOptions{Work: r.Work, ExcludeTableData: r.ExcludeTableData, ChunkBytes: r.ChunkBytes}
+	if a := r.archiving; a != nil && a.status.Inexact == "" && (a.unprovable == "" || r.PointInTime.Physical) {
+		opts.LogLogin = new(r.logLogin())
+	}
+	opts.SumsOnly = r.PointInTime.Physical
+	return opts
 }
 
 // write dumps and commits, or leaves nothing. It returns the key that opens what it wrote.
@@ -214,9 +261,13 @@ func (r *run) dumpAndCommit(ctx context.Context, w *repository.Writer, lock engi
 	if err := lock.Ping(ctx); err != nil {
 		return fmt.Errorf("lost the session that held the lock: %w", err)
 	}
-	m, err := w.Commit(ctx, r.Catalog.WithOtherWriters(repository.Manifest{
-		Engine: r.Source.Engine, Source: *r.Server, OnDemand: r.OnDemand, MaxAgeSeconds: int64(r.MaxAge.Seconds()),
-	}), databases)
+	m := repository.Manifest{Engine: r.Source.Engine, Source: *r.Server, OnDemand: r.OnDemand, MaxAgeSeconds: int64(r.MaxAge.Seconds())}
+	if r.archiving != nil {
+		if err := r.archiving.noteSnapshots(ctx, databases, &m); err != nil {
+			return err
+		}
+	}
+	m, err := w.Commit(ctx, r.Catalog.WithOtherWriters(m), databases)
 	if err != nil {
 		return fmt.Errorf("commit the backup: %w", err)
 	}

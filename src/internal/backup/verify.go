@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,8 @@ type Verification struct {
 // ScratchStarter starts scratch servers, here or in another container.
 type ScratchStarter interface {
 	Start(ctx context.Context, engine, flavor, major string) (engine.Scratch, error)
+	// Recover is engine.Recoverer's, with the directories of the scratch server filled in.
+	Recover(ctx context.Context, engine string, opts engine.RecoveryOptions, from engine.RecoverySource) (engine.Recovery, error)
 }
 
 // Verified is the outcome of a verification.
@@ -55,31 +58,44 @@ type Verified struct {
 	Warnings  []fault.Problem
 }
 
-// Verify verifies the named backup, or with no ID the newest, and stores the verdict.
+// Verify verifies the named backup, and stores the verdict. With no ID it verifies the newest, and reads the whole archive back.
 func (s Service) Verify(ctx context.Context, id string, identities repository.Identities, how Verification) (Verified, error) {
 	s = s.begin()
-	id, err := s.namedOrNewest(ctx, id)
+	b, err := s.namedOrNewest(ctx, id)
 	if err != nil {
 		return Verified{}, err
 	}
-	verified, err := s.verify(ctx, id, identities, how)
+	var archiveErr error
+	if id == "" || b.Physical() {
+		if archiveErr = s.checkArchive(ctx); archiveErr != nil && fault.Of(archiveErr) != fault.ReplayMismatch {
+			return Verified{}, archiveErr
+		}
+	}
+	var verified Verified
+	if b.Physical() {
+		verified, err = s.verifyPhysical(ctx, b.ID, identities, how)
+	} else {
+		verified, err = s.verify(ctx, b.ID, identities, how)
+	}
 	verified.Warnings = s.Work.Warnings.List()
-	return verified, err
+	if b.Physical() {
+		return verified, cmp.Or(archiveErr, err)
+	}
+	return verified, cmp.Or(err, archiveErr)
 }
 
-func (s Service) namedOrNewest(ctx context.Context, id string) (string, error) {
+func (s Service) namedOrNewest(ctx context.Context, id string) (repository.Backup, error) {
 	if id != "" {
-		_, err := s.Repository.Find(ctx, id)
-		return id, err
+		return s.Repository.Find(ctx, id)
 	}
 	catalog, err := s.Repository.Catalog(ctx)
 	if err != nil {
-		return "", err
+		return repository.Backup{}, err
 	}
 	if len(catalog) == 0 {
-		return "", fault.Errorf(fault.NoBackup, "the repository has no backup")
+		return repository.Backup{}, fault.Errorf(fault.NoBackup, "the repository has no backup")
 	}
-	return catalog[0].ID, nil
+	return catalog[0], nil
 }
 
 // verify returns a verdict if it reached one, and an error unless the backup passed and that is stored.
@@ -98,6 +114,10 @@ func (s Service) verify(ctx context.Context, id string, identities repository.Id
 		finding = s.failedFinding(ctx, reader, finding.Method, failure)
 		failure = fault.Errorf(finding.Reason, "backup %s failed verification: %w", id, failure)
 	}
+	return s.storeFinding(ctx, id, finding, failure)
+}
+
+func (s Service) storeFinding(ctx context.Context, id string, finding repository.Finding, failure error) (Verified, error) {
 	finding.ID, finding.Time = id, time.Now().UTC()
 	if err := s.Repository.StoreVerdict(ctx, finding); err != nil {
 		failure = errors.Join(failure, fmt.Errorf("store the verdict on backup %s, which %s: %w", id, finding.Result, err))

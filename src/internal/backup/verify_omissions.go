@@ -97,7 +97,7 @@ const mostNames = 20
 func NameOmissions(omissions []engine.Omission, withDatabase bool) string {
 	names := make([]string, len(omissions))
 	for i, o := range omissions {
-		if names[i] = o.String(); withDatabase && o.Kind != engine.DatabaseKind {
+		if names[i] = o.String(); withDatabase && o.InDatabase() {
 			names[i] = o.Qualified()
 		}
 	}

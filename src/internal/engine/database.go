@@ -17,6 +17,8 @@ type Database struct {
 	Name string `json:"name"`
 	// Time is just after the snapshot, by Holdfast's clock: nothing committed later is in the backup.
 	Time time.Time `json:"time"`
+	// Position is where a replay of the log has the snapshot's rows, or zero if that is not known.
+	Position Position `json:"position,omitempty"`
 	// Bytes is the size on the source's disk, with indexes.
 	Bytes int64 `json:"bytes"`
 	// Archive names the object from the vendor's tool: the schema, and all data that is in no chunk.

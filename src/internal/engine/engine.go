@@ -108,6 +108,12 @@ type DumpOptions struct {
 	ExcludeTableData []string
 	// ChunkBytes is how much of a table on disk goes into one chunk. Zero picks a size.
 	ChunkBytes int64
+	// Tables, if any, are the only ones whose rows are taken. They are names for Database.Select.
+	Tables []string
+	// SumsOnly reads the rows and stores nothing.
+	SumsOnly bool
+	// LogLogin, if set, is a login that may stream the log. With it, a dump tells its Position if it can.
+	LogLogin *endpoint.Endpoint
 }
 
 // RestoreOptions shape the restore of one database.

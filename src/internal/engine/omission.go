@@ -42,8 +42,16 @@ const (
 
 func (o Omission) String() string { return fmt.Sprintf("%s %s", o.Kind, o.Name) }
 
-// DatabaseKind is the Kind of a whole database that was left out.
-const DatabaseKind = "database"
+// Kinds of omission that are in no database.
+const (
+	// DatabaseKind is that of a whole database.
+	DatabaseKind = "database"
+	// LogKind is that of the commits at the end of an archive.
+	LogKind = "the log"
+)
+
+// InDatabase is false for those kinds.
+func (o Omission) InDatabase() bool { return o.Kind != DatabaseKind && o.Kind != LogKind }
 
 // Qualified is String with the database before the name.
 func (o Omission) Qualified() string { return fmt.Sprintf("%s %s.%s", o.Kind, o.Database, o.Name) }

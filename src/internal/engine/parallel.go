@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"iter"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -47,5 +49,33 @@ func Pause(ctx context.Context, d time.Duration) bool {
 		return true
 	case <-ctx.Done():
 		return false
+	}
+}
+
+// FetchAhead yields the results of count fetches in their order, with that many under way at once. It ends after an error.
+func FetchAhead(ctx context.Context, count, ahead int, fetch func(context.Context, int) ([]byte, error)) iter.Seq2[[]byte, error] {
+	type result struct {
+		data []byte
+		err  error
+	}
+	return func(yield func([]byte, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		var running sync.WaitGroup
+		defer running.Wait()
+		defer cancel()
+		var queue []chan result
+		for next := 0; next < count || len(queue) > 0; queue = queue[1:] {
+			for ; next < count && len(queue) < ahead; next++ {
+				i, done := next, make(chan result, 1)
+				queue = append(queue, done)
+				running.Go(func() {
+					data, err := fetch(ctx, i)
+					done <- result{data, err}
+				})
+			}
+			if r := <-queue[0]; !yield(r.data, r.err) || r.err != nil {
+				return
+			}
+		}
 	}
 }

@@ -38,7 +38,9 @@ const (
 // Reasons that lie with the store or with what is in it.
 const (
 	StoreFailed Reason = "StoreFailed"
-	NoBackup    Reason = "NoBackup"
+	// StoreFull means that the log has stopped short of the room that the next backup needs.
+	StoreFull Reason = "StoreFull"
+	NoBackup  Reason = "NoBackup"
 	// RepositoryEmpty is NoBackup where the store was read, and has no trace of any.
 	RepositoryEmpty Reason = "RepositoryEmpty"
 	// Ambiguous means that the newest backup may not be the wanted one, so one must be named.
@@ -50,6 +52,10 @@ const (
 	Mismatch Reason = "Mismatch"
 	// Incomplete means that the work was done, but that some objects of the backup could not be made again.
 	Incomplete Reason = "Incomplete"
+	// ReplayMismatch means that the archive does not replay, or does not give the source's rows.
+	ReplayMismatch Reason = "ReplayMismatch"
+	// OutsideWindow means that the archive cannot restore the time that was asked for.
+	OutsideWindow Reason = "OutsideWindow"
 )
 
 // Reasons of verdicts, besides those above.

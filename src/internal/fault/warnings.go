@@ -21,6 +21,28 @@ const (
 	UnusedPattern Reason = "UnusedPattern"
 )
 
+// Reasons of warnings about the archive of the log.
+const (
+	// NotStreaming says that no streamer is at work, or that the log did not reach the store in time.
+	NotStreaming Reason = "NotStreaming"
+	// ArchiveGap names a span that a run found it cannot restore.
+	ArchiveGap Reason = "ArchiveGap"
+	// BaseFailed says why a base that was due was not taken.
+	BaseFailed Reason = "BaseFailed"
+	// ReplayImpossible names the setting that keeps every run from proving the archive.
+	ReplayImpossible Reason = "ReplayImpossible"
+	// ReplayNotTested says why this run did not prove the archive.
+	ReplayNotTested Reason = "ReplayNotTested"
+	// ArchiveHoldsAll says that the archive has data which the backups leave out, or is not encrypted.
+	ArchiveHoldsAll Reason = "ArchiveHoldsAll"
+	// ArchiveLeftAlone says that a run without point-in-time recovery found an archive.
+	ArchiveLeftAlone Reason = "ArchiveLeftAlone"
+	// CorruptIndex names indexes that are corrupt in the server's files.
+	CorruptIndex Reason = "CorruptIndex"
+	// CollationChanged says that recovered files have indexes that were sorted by another library.
+	CollationChanged Reason = "CollationChanged"
+)
+
 // Reasons of the warnings that engines give.
 const (
 	// NotBackedUp names a database, rows or a definition that a run could not take.
@@ -53,7 +75,7 @@ const (
 
 // informational are the reasons of warnings that need nobody.
 var informational = []Reason{
-	UnusedPattern, UnverifiedBackup,
+	UnusedPattern, UnverifiedBackup, ReplayImpossible, ArchiveHoldsAll, ArchiveLeftAlone,
 	Waited, FewerConnections, ScratchDiffers, NotConsistent, NotRestored, RestoredDifferently, CleanupFailed, SettingTooLow,
 }
 

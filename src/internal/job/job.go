@@ -29,6 +29,12 @@ const (
 	// done already or which backup it would use; so it tells which image CommandRestore needs.
 	CommandPlanRestore = "plan-restore"
 
+	// CommandStream archives the server's log until it is told to stop, and tries again after any failure. It needs no tools.
+	// It runs in a Deployment, and logs a report.Stream now and then.
+	CommandStream = "stream"
+	// CommandRelease drops the streamer's slot. It does not read the store.
+	CommandRelease = "release"
+
 	// The commands below need neither the vendor's tools nor Spec.Connection, and report the catalog.
 
 	// CommandPurge removes the backups of Spec.Server and its predecessors. It warns of any that it leaves.
@@ -51,8 +57,9 @@ const (
 	InstalledProgram = InstallDir + "/holdfast"
 	// ScratchSocketDir is shared by the run's container and the scratch container.
 	ScratchSocketDir = "/holdfast/scratch-socket"
-	// ScratchDataDir is mounted in the scratch container alone.
-	ScratchDataDir = "/holdfast/scratch"
+	// ScratchDataDir and MemberVolumeDir are mounted in the scratch container alone. The second is a new Database's first volume.
+	ScratchDataDir  = "/holdfast/scratch"
+	MemberVolumeDir = "/holdfast/data"
 	// TempDir must be writable in the containers that check, run or serve scratch servers.
 	TempDir = "/tmp"
 	// ReportPath is the container's terminationMessagePath.
@@ -114,6 +121,24 @@ type Backup struct {
 	IgnoreObjects []string `json:"ignoreObjects,omitempty"`
 	// Adopt lists the identities of retired servers whose backups this one may prune.
 	Adopt []string `json:"adopt,omitempty"`
+	// PointInTime is nil for a run that leaves the archive alone.
+	PointInTime *PointInTime `json:"pointInTime,omitempty"`
+}
+
+// PointInTime is what a run does for the archive. A streamer gets Name and MaxLag, and a release Name.
+type PointInTime struct {
+	// Name tells the archive's slot from others on the server.
+	Name   string        `json:"name"`
+	Window time.Duration `json:"window,omitempty"`
+	MaxLag time.Duration `json:"maxLag,omitempty"`
+	// Physical takes row sums, and no dump.
+	Physical bool `json:"physical,omitempty"`
+	// Login may stream the log, where Spec.Connection may not.
+	Login *endpoint.Connection `json:"login,omitempty"`
+	// Identities holds age private keys, under any names.
+	Identities *endpoint.Mount `json:"identities,omitempty"`
+	// Origin is the same for Databases that can run on each other's files, if they have the same major version.
+	Origin string `json:"origin,omitempty"`
 }
 
 // Keep is what stays on top of Backup.Retention.
@@ -129,10 +154,23 @@ type Keep struct {
 // Restore is what a restore does. Spec.Connection is its target.
 type Restore struct {
 	restorespec.Options
-	// Before applies without Spec.BackupID; without either, the newest good backup is used.
+	// Before, At and Latest apply without Spec.BackupID; without any, the newest good backup is used.
 	Before time.Time `json:"before,omitzero"`
+	At     time.Time `json:"at,omitzero"`
+	Latest bool      `json:"latest,omitempty"`
+	// Files takes the place of Spec.Connection, for a Database that has not started.
+	Files *Files `json:"files,omitempty"`
 	// Identities holds age private keys, under any names.
 	Identities *endpoint.Mount `json:"identities,omitempty"`
+}
+
+// Files is a data directory to restore into. A plan says whether the archive has files that fit.
+type Files struct {
+	// Directory is in MemberVolumeDir. What it holds is replaced.
+	Directory string `json:"directory"`
+	// Major and Origin are the new Database's.
+	Major  string `json:"major"`
+	Origin string `json:"origin"`
 }
 
 // Encode returns the value of SpecVariable. It holds no "$", which the kubelet would expand.

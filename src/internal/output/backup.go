@@ -5,6 +5,7 @@ package output
 import (
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/archive"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
@@ -27,12 +28,16 @@ type Backup struct {
 	OnDemand     bool                `json:"onDemand"`
 	Pinned       bool                `json:"pinned"`
 	Hold         *repository.Hold    `json:"hold,omitempty"`
+	// Physical says that it has no dump, and is restored from the archive.
+	Physical bool `json:"physical,omitempty"`
 	// Error says why the manifest or the verdict cannot be read.
 	Error string `json:"error,omitempty"`
 	// Omissions are what its verification left out. An encrypted backup shows them only to its key.
 	Omissions []engine.Omission `json:"omissions,omitempty"`
 	// Warnings are those of the run that has just taken it.
 	Warnings []fault.Problem `json:"warnings,omitempty"`
+	// RecoveryWindow is as that run left it, if it had point-in-time recovery.
+	RecoveryWindow *archive.Window `json:"recoveryWindow,omitempty"`
 }
 
 // Describe returns a backup as it is listed.
@@ -40,7 +45,7 @@ func Describe(b repository.Backup) Backup {
 	l := Backup{
 		ID: b.ID, Time: b.Time, State: StateOf(b), Good: b.Good(), Rows: b.Rows, Bytes: b.Bytes,
 		Databases: append([]repository.Total{}, b.Databases...), Source: b.Source, Recipients: append([]string{}, b.Recipients...),
-		Verification: b.Verdict, OnDemand: b.OnDemand, Pinned: b.Pinned, Hold: b.Hold,
+		Verification: b.Verdict, OnDemand: b.OnDemand, Pinned: b.Pinned, Hold: b.Hold, Physical: b.Physical(),
 	}
 	if b.Refused != nil {
 		l.Error = b.Refused.Error()

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -18,6 +19,11 @@ import (
 // PrintRestored says what was restored, what was left out, and the warnings.
 func PrintRestored(w io.Writer, r backup.Restored) {
 	for _, d := range r.Databases {
+		if r.Replay != nil && len(r.Omissions) == 0 {
+			fmt.Fprintf(w, "Restored %q as it was at %s: %s rows.\n", d.Database, r.BackupTime.Format(time.RFC3339Nano), humanize.Comma(d.Rows))
+			PrintDisplaced(w, d.Displaced)
+			continue
+		}
 		rows := fmt.Sprintf("all %s rows match the source", humanize.Comma(d.Rows))
 		if slices.ContainsFunc(r.Omissions, lostRows) {
 			rows = humanize.Comma(d.Rows) + " rows, which match the source in every table that is not named below"
@@ -59,7 +65,7 @@ func (remedies RestoreRemedies) Add(err error, r backup.Restored, opts backup.Re
 	wrongData := reason == fault.Damaged || reason == fault.Mismatch
 	rejected := errors.Is(err, engine.ErrRejected) || reason == fault.MissingExtension
 	switch {
-	case opts.AcceptLoss || r.BackupID == "" || len(r.Databases) > 0 || reason == fault.NoBackup:
+	case opts.AcceptLoss || r.BackupID == "" || len(r.Databases) > 0 || reason == fault.NoBackup || wrongData && r.Replay != nil:
 		return err
 	case wrongData || rejected && opts.KeepGoing:
 		return fmt.Errorf("%w; to restore every table that is sound and have the others named, use %s", err, remedies.AcceptLoss)
@@ -73,7 +79,7 @@ func (remedies RestoreRemedies) Add(err error, r backup.Restored, opts backup.Re
 func PrintOmissions(w io.Writer, omissions []engine.Omission) {
 	for _, o := range omissions {
 		where := fmt.Sprintf(" in %q", o.Database)
-		if o.Kind == engine.DatabaseKind {
+		if !o.InDatabase() {
 			where = ""
 		}
 		fmt.Fprintf(w, "- %s%s: %s: %s\n", o, where, o.Outcome, o.Cause)

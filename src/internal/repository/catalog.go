@@ -71,7 +71,7 @@ func (c Catalog) sort() {
 
 // Catalog reads the catalog. If any part of the store cannot be read it fails, and never gives less.
 func (r *Repository) Catalog(ctx context.Context) (Catalog, error) {
-	ids, err := r.folders(ctx)
+	ids, err := r.Folders(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -101,14 +101,14 @@ func (r *Repository) Catalog(ctx context.Context) (Catalog, error) {
 	return catalog.Adopting(adoptions), nil
 }
 
-// Empty reports whether no folder is named like a backup: not even one that lacks its manifest.
+// Empty reports whether there is no archive, and no folder is named like a backup: not even one that lacks its manifest.
 func (r *Repository) Empty(ctx context.Context) (bool, error) {
-	ids, err := r.folders(ctx)
-	return err == nil && len(ids) == 0, err
+	names, err := r.store.List(ctx, "")
+	return err == nil && len(backupFolders(names)) == 0 && !slices.Contains(names, archiveFolder+"/"), err
 }
 
-// folders returns the folders that are named like backups.
-func (r *Repository) folders(ctx context.Context) ([]string, error) {
+// Folders returns the folders that are named like backups.
+func (r *Repository) Folders(ctx context.Context) ([]string, error) {
 	names, err := r.store.List(ctx, "")
 	return backupFolders(names), err
 }

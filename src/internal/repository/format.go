@@ -14,8 +14,12 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
-// Format is the version of the stored format that this program writes, and the newest that it reads.
-const Format = 1
+// Format is the newest version of the stored format that this program reads. It writes that for a folder without a dump,
+// and dumpFormat for any other, which release 0.1.0 can then restore.
+const (
+	Format     = 2
+	dumpFormat = 1
+)
 
 // The plain files in a backup's folder.
 const (
@@ -46,8 +50,11 @@ var (
 
 const idTime = "20060102T150405Z"
 
-// newID sorts by time. Its random end keeps two runs apart when a clock goes back.
-func newID(now time.Time) string {
+// IsID says whether a name has the form of NewID's.
+func IsID(name string) bool { return idPattern.MatchString(name) }
+
+// NewID sorts by time. Its random end keeps two runs apart when a clock goes back.
+func NewID(now time.Time) string {
 	random := make([]byte, 3)
 	_, _ = rand.Read(random) // it never fails
 	return fmt.Sprintf("%s-%x", now.UTC().Format(idTime), random)
@@ -83,6 +90,12 @@ type Manifest struct {
 	Rows          int64    `json:"rows"`
 	// Bytes is the size of all objects, as stored.
 	Bytes int64 `json:"bytes"`
+	// Log is set in a backup that has no dump.
+	Log *LogPoint `json:"log,omitempty"`
+	// Base is set in a folder of the archive that holds a server's files. Origin is then the same for all servers
+	// that Holdfast has set up alike, and empty for anyone else's.
+	Base   *engine.Base `json:"base,omitempty"`
+	Origin string       `json:"origin,omitempty"`
 	// Contents names the object that describes the tables.
 	Contents string   `json:"contents"`
 	Objects  []Object `json:"objects"`
@@ -169,6 +182,8 @@ func (m Manifest) validate(id string, now time.Time) error {
 	switch {
 	case m.Format < 1:
 		return errors.New("it has no format")
+	case (m.Format == dumpFormat) != (m.Log == nil && m.Base == nil):
+		return errors.New("its format does not fit what it holds")
 	case m.ID != id:
 		return fmt.Errorf("it belongs to backup %.40q", m.ID)
 	case m.Time.IsZero() || m.Engine == "" || m.Source.Identity == "" || len(m.Databases) == 0:

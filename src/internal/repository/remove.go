@@ -30,7 +30,7 @@ func (r *Repository) Prune(ctx context.Context, decisions []Decision) error {
 		case b.Pinned || b.Hold != nil || b.Refused != nil:
 			decisions[i].Keep, decisions[i].Why = true, []string{"was pinned, held or changed while pruning"}
 		default:
-			err = r.remove(ctx, d.ID)
+			err = r.Remove(ctx, d.ID)
 		}
 		if err != nil {
 			failures = append(failures, fmt.Errorf("remove backup %s: %w", d.ID, err))
@@ -42,7 +42,7 @@ func (r *Repository) Prune(ctx context.Context, decisions []Decision) error {
 // Sweep removes what dead runs and interrupted removals left. lock is the scope of the lock that the
 // caller holds, if any: no other run with that scope can be alive. Others must have expired.
 func (r *Repository) Sweep(ctx context.Context, lock string, now time.Time) error {
-	ids, err := r.folders(ctx)
+	ids, err := r.Folders(ctx)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (r *Repository) Sweep(ctx context.Context, lock string, now time.Time) erro
 	for _, id := range ids {
 		dead, err := r.isDead(ctx, id, lock, now)
 		if dead {
-			err = r.remove(ctx, id)
+			err = r.Remove(ctx, id)
 		}
 		if err != nil {
 			failures = append(failures, fmt.Errorf("sweep %s: %w", id, err))
@@ -90,7 +90,7 @@ func (r *Repository) Purge(ctx context.Context, server string) (left Catalog, er
 	for _, b := range slices.Backward(catalog) {
 		if b.Refused != nil || foreign[b.Source.Identity] != "" || b.Source.Identity != server && !isSuccessor {
 			left = slices.Insert(left, 0, b)
-		} else if err := r.remove(ctx, b.ID); err != nil {
+		} else if err := r.Remove(ctx, b.ID); err != nil {
 			return nil, fmt.Errorf("remove backup %s: %w", b.ID, err)
 		}
 	}
@@ -105,8 +105,8 @@ func (r *Repository) Purge(ctx context.Context, server string) (left Catalog, er
 	return left, r.Sweep(ctx, "", now)
 }
 
-// remove deletes the files of a folder that Holdfast could have written, and no others.
-func (r *Repository) remove(ctx context.Context, id string) error {
+// Remove deletes the files of a folder that Holdfast could have written, and no others.
+func (r *Repository) Remove(ctx context.Context, id string) error {
 	for _, name := range []string{verdictFile, manifestFile} {
 		if err := r.store.Delete(ctx, path.Join(id, name)); err != nil {
 			return err

@@ -39,7 +39,7 @@ type Writer struct {
 // Begin starts a backup. lock is the scope of the lock that the run holds; ctx's deadline is the run's.
 func (r *Repository) Begin(ctx context.Context, lock string, recipients Recipients) (*Writer, error) {
 	now := time.Now().UTC()
-	w := &Writer{repository: r, ID: newID(now), started: now, names: recipients.names, objects: map[string]Object{}}
+	w := &Writer{repository: r, ID: NewID(now), started: now, names: recipients.names, objects: map[string]Object{}}
 	var err error
 	if w.recipients, w.RunKey, err = recipients.withRunKey(); err != nil {
 		return nil, err
@@ -101,7 +101,10 @@ func (w *Writer) Commit(ctx context.Context, m Manifest, databases []engine.Data
 	if err != nil {
 		return m, err
 	}
-	m.Format, m.ID, m.Writer, m.Recipients = Format, w.ID, version.Version, append([]string{}, w.names...)
+	if m.Format = Format; m.Log == nil && m.Base == nil {
+		m.Format = dumpFormat
+	}
+	m.ID, m.Writer, m.Recipients = w.ID, version.Version, append([]string{}, w.names...)
 	m.Seconds = int64(time.Since(w.started).Round(time.Second).Seconds())
 	for _, d := range databases {
 		m.Databases = append(m.Databases, Total{d.Name, len(d.Tables), d.Rows(), d.Bytes, new(d.DisplacedRows())})
@@ -115,5 +118,5 @@ func (w *Writer) Commit(ctx context.Context, m Manifest, databases []engine.Data
 
 // Abandon removes a backup that was not committed. What it cannot remove is swept later.
 func (w *Writer) Abandon(ctx context.Context) error {
-	return w.repository.remove(ctx, w.ID)
+	return w.repository.Remove(ctx, w.ID)
 }

@@ -24,3 +24,14 @@ func (l Local) Start(ctx context.Context, engineName, flavor, major string) (eng
 	}
 	return e.StartScratch(ctx, engine.ScratchOptions{Flavor: flavor, Major: major, DataDir: l.DataDir, SocketDir: l.SocketDir})
 }
+
+// Recover implements backup.ScratchStarter.
+func (l Local) Recover(ctx context.Context, engineName string, opts engine.RecoveryOptions, from engine.RecoverySource,
+) (engine.Recovery, error) {
+	recoverer, err := l.Engines.Recoverer(engineName)
+	if err != nil {
+		return nil, err
+	}
+	opts.DataDir, opts.SocketDir = l.DataDir, l.SocketDir
+	return recoverer.Recover(ctx, opts, from)
+}

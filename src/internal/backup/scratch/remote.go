@@ -18,7 +18,7 @@ import (
 )
 
 // One connection to the control socket is one scratch server: a request, a reply, and the server runs
-// until the client hangs up.
+// until the client hangs up. A recovery takes further requests on it.
 
 const (
 	controlSocket = "control"
@@ -30,12 +30,21 @@ type request struct {
 	Engine string `json:"engine"`
 	Flavor string `json:"flavor"`
 	Major  string `json:"major"`
+	// Recovery asks for one, in place of an empty server.
+	Recovery *engine.RecoveryOptions `json:"recovery,omitempty"`
 }
 
 type reply struct {
 	Endpoint endpoint.Endpoint `json:"endpoint"`
 	Reason   fault.Reason      `json:"reason,omitempty"`
 	Message  string            `json:"message,omitempty"`
+}
+
+func replyTo(err error) reply {
+	if err == nil {
+		return reply{}
+	}
+	return reply{Reason: fault.Of(err), Message: err.Error()}
 }
 
 // Serve starts scratch servers for a Remote that shares l.SocketDir, one at a time, until ctx ends.
@@ -64,12 +73,16 @@ func (l Local) serveOne(ctx context.Context, client net.Conn) error {
 	defer client.Close()
 	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
 	var req request
-	if err := json.NewDecoder(client).Decode(&req); err != nil {
+	requests := json.NewDecoder(client)
+	if err := requests.Decode(&req); err != nil {
 		return err
+	}
+	if req.Recovery != nil {
+		return l.serveRecovery(ctx, req, requests, json.NewEncoder(client))
 	}
 	server, err := l.Start(ctx, req.Engine, req.Flavor, req.Major)
 	if err != nil {
-		return errors.Join(err, json.NewEncoder(client).Encode(reply{Reason: fault.Of(err), Message: err.Error()}))
+		return errors.Join(err, json.NewEncoder(client).Encode(replyTo(err)))
 	}
 	defer server.Stop()
 	if err := json.NewEncoder(client).Encode(reply{Endpoint: server.Endpoint()}); err != nil {
@@ -86,24 +99,39 @@ type Remote struct {
 
 // Start implements backup.ScratchStarter.
 func (r Remote) Start(ctx context.Context, engineName, flavor, major string) (engine.Scratch, error) {
+	server, err := r.start(ctx, request{Engine: engineName, Flavor: flavor, Major: major})
+	if err != nil {
+		return nil, err
+	}
+	return server, nil
+}
+
+func (r Remote) start(ctx context.Context, req request) (remoteServer, error) {
 	conn, err := r.dial(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("reach the scratch container: %w", err)
+		return remoteServer{}, fmt.Errorf("reach the scratch container: %w", err)
 	}
+	answer, err := call(ctx, conn, req)
+	if err != nil {
+		_ = conn.Close()
+	}
+	return remoteServer{conn, answer.Endpoint}, err
+}
+
+func call[T request | step](ctx context.Context, conn net.Conn, req T) (answer reply, err error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	var answer reply
-	err = json.NewEncoder(conn).Encode(request{engineName, flavor, major})
-	if err == nil {
+	if err = json.NewEncoder(conn).Encode(req); err == nil {
 		err = json.NewDecoder(conn).Decode(&answer)
 	}
-	if err == nil && answer.Reason == "" {
-		return remoteServer{conn, answer.Endpoint}, nil
+	switch {
+	case ctx.Err() != nil:
+		return answer, context.Cause(ctx)
+	case err != nil:
+		return answer, fmt.Errorf("the scratch container hung up, as it does when it is killed for memory: %w", err)
+	case answer.Reason != "":
+		return answer, fault.With(answer.Reason, errors.New(answer.Message))
 	}
-	_ = conn.Close()
-	if err != nil {
-		return nil, fmt.Errorf("the scratch container hung up, as it does when it is killed for memory: %w", err)
-	}
-	return nil, fault.With(answer.Reason, errors.New(answer.Message))
+	return answer, nil
 }
 
 func (r Remote) dial(ctx context.Context) (net.Conn, error) {

@@ -92,7 +92,7 @@ func (d *dump) run(ctx context.Context) (engine.Database, error) {
 // plan takes the snapshot, divides the tables into batches, and finds what pg_dump must leave out.
 func (d *dump) plan(ctx context.Context) error {
 	var err error
-	if d.snapshot, err = takeSnapshot(ctx, d.leader); err != nil {
+	if d.snapshot, err = d.takeSnapshot(ctx); err != nil {
 		return err
 	}
 	if d.detail, err = describeDatabase(ctx, d.leader, d.database); err != nil {
@@ -106,6 +106,9 @@ func (d *dump) plan(ctx context.Context) error {
 		return err
 	}
 	d.tables = groupTables(d.relations, d.opts.ExcludeTableData, d.server.standby)
+	if err := keepOnly(d.tables, d.database, d.opts.Tables); err != nil {
+		return err
+	}
 	d.results = make([]engine.Table, len(d.tables))
 	if err := describeTables(ctx, d.leader, d.tables, d.relations, d.detail.Locale.Encoding); err != nil {
 		return err
@@ -159,10 +162,12 @@ func (d *dump) store(ctx context.Context) (archive string, err error) {
 	}
 	var leaderErr error
 	group.Go(func() error {
-		leaderErr = d.observeWaits(groupCtx, func() (err error) {
-			archive, err = d.dumpArchive(groupCtx)
-			return err
-		})
+		if !d.opts.SumsOnly {
+			leaderErr = d.observeWaits(groupCtx, func() (err error) {
+				archive, err = d.dumpArchive(groupCtx)
+				return err
+			})
+		}
 		if leaderErr != nil {
 			return leaderErr
 		}
@@ -199,7 +204,7 @@ func (d *dump) describe(db engine.Database) (engine.Database, error) {
 	for _, name := range slices.Concat(d.configuration.excludable, seq.Map(partitions, relation.name)) {
 		db.Unlisted = append(db.Unlisted, engine.Table{Schema: name.Schema.String(), Name: name.Name.String()})
 	}
-	db.Time, db.Tables = d.snapshot.taken, d.results
+	db.Time, db.Position, db.Tables = d.snapshot.taken, d.snapshot.position, d.results
 	db.Detail, err = json.Marshal(d.detail)
 	return db, err
 }

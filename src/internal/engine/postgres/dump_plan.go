@@ -53,6 +53,26 @@ func groupTables(relations []relation, exclude []string, standby bool) []*source
 	return tables
 }
 
+// keepOnly leaves out the rows of all tables but the named ones, if any are named.
+func keepOnly(tables []*sourceTable, database string, names []string) error {
+	described := func(t *sourceTable) engine.Table {
+		return engine.Table{Schema: t.Schema.String(), Name: t.Name.String()}
+	}
+	wanted, err := engine.Database{Name: database, Tables: seq.Map(tables, described)}.Select(names)
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	for _, t := range tables {
+		if !slices.ContainsFunc(wanted, func(w engine.Table) bool { return w.Schema == t.Schema.String() && w.Name == t.Name.String() }) {
+			for _, r := range t.read {
+				t.omit(r, engine.Excluded)
+			}
+			t.read = nil
+		}
+	}
+	return nil
+}
+
 func (t *sourceTable) omit(r relation, why string) {
 	t.omitted = append(t.omitted, r)
 	t.omissions = seq.Distinct(append(t.omissions, why))

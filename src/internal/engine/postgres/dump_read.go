@@ -31,7 +31,7 @@ func (d *dump) read(ctx context.Context, c *session, task *readTask) error {
 	}
 	var chunk string
 	var err error
-	if slices.ContainsFunc(task.batch, func(p piece) bool { return !p.detail.InArchive }) {
+	if !d.opts.SumsOnly && slices.ContainsFunc(task.batch, func(p piece) bool { return !p.detail.InArchive }) {
 		chunk, err = d.sink.Put(ctx, fmt.Sprintf("%06d.copy", task.chunk), write)
 	} else {
 		err = write(io.Discard)
@@ -53,7 +53,7 @@ func (d *dump) record(b batch, sums []engine.RowSum, chunk string) {
 	for i, p := range b {
 		result := &d.results[p.table]
 		result.Add(sums[i])
-		if !p.detail.InArchive {
+		if !p.detail.InArchive && !d.opts.SumsOnly {
 			result.Chunks = append(result.Chunks, chunk)
 		}
 		d.copied[p.relation] += sums[i].Rows

@@ -22,6 +22,8 @@ const (
 // snapshot is one view of a database, kept alive by the leader's transaction.
 type snapshot struct {
 	taken time.Time
+	// position is as in engine.Database.
+	position engine.Position
 	// tables are those that the leader locked, by their names in SQL.
 	tables map[string]tableFile
 

@@ -49,13 +49,18 @@ func startScratch(ctx context.Context, box *program.Sandbox, initdb tool) error 
 	if err := box.Run(setUp.Command); err != nil {
 		return err
 	}
+	return serveScratch(ctx, box, filepath.Dir(initdb.path), cluster, scratchSettings, func() bool { return true })
+}
+
+// serveScratch starts the server in bin, and waits until it takes connections and done reports true.
+func serveScratch(ctx context.Context, box *program.Sandbox, bin, cluster string, settings []string, done func() bool) error {
 	args := []string{"-D", cluster, "-k", box.SocketDir, "-p", strconv.Itoa(scratchPort)}
-	for _, setting := range scratchSettings {
+	for _, setting := range settings {
 		args = append(args, "-c", setting)
 	}
-	return box.Serve(ctx, filepath.Join(filepath.Dir(initdb.path), "postgres"), args, syscall.SIGQUIT, func() bool {
+	return box.Serve(ctx, filepath.Join(bin, "postgres"), args, syscall.SIGQUIT, func() bool {
 		status, _ := os.ReadFile(filepath.Join(cluster, "postmaster.pid")) // the status line that pg_ctl watches
-		return strings.Contains(string(status), "\nready")
+		return strings.Contains(string(status), "\nready") && done()
 	})
 }
 

@@ -32,6 +32,8 @@ type Sandbox struct {
 
 	endpoint endpoint.Endpoint
 
+	// user runs the server. It is nil unless Holdfast runs as root.
+	user *syscall.Credential
 	dirs []*TempDir
 	env  []string
 	stop context.CancelFunc
@@ -42,8 +44,7 @@ type Sandbox struct {
 
 // StartScratch makes the directories and calls start, which ends with Serve. If that fails, nothing is left.
 func StartScratch(opts engine.ScratchOptions, start func(*Sandbox) (endpoint.Endpoint, error)) (engine.Scratch, error) {
-	s := &Sandbox{}
-	err := s.prepare(opts)
+	s, err := NewSandbox(opts, "")
 	if err == nil {
 		s.endpoint, err = start(s)
 	}
@@ -52,6 +53,28 @@ func StartScratch(opts engine.ScratchOptions, start func(*Sandbox) (endpoint.End
 		return nil, fmt.Errorf("start a scratch server: %w", err)
 	}
 	return s, nil
+}
+
+// NewSandbox makes the directories. Where Holdfast is root and another user owns the directory ownerOf, that user
+// runs the server. The caller must call Stop, also after an error.
+func NewSandbox(opts engine.ScratchOptions, ownerOf string) (*Sandbox, error) {
+	s := &Sandbox{}
+	if os.Geteuid() == 0 {
+		s.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+		var stat syscall.Stat_t
+		if syscall.Stat(ownerOf, &stat) == nil && stat.Uid != 0 {
+			s.user = &syscall.Credential{Uid: stat.Uid, Gid: stat.Gid}
+		}
+	}
+	return s, s.prepare(opts)
+}
+
+// Own gives a file to the server's user.
+func (s *Sandbox) Own(path string) error {
+	if s.user == nil {
+		return nil
+	}
+	return os.Lchown(path, int(s.user.Uid), int(s.user.Gid))
 }
 
 func (s *Sandbox) prepare(opts engine.ScratchOptions) (err error) {
@@ -76,7 +99,7 @@ func (s *Sandbox) prepare(opts engine.ScratchOptions) (err error) {
 func (s *Sandbox) Run(c Command) error {
 	s.confine(c)
 	err := c.Run()
-	if os.IsPermission(err) && os.Geteuid() == 0 {
+	if os.IsPermission(err) && s.user != nil {
 		return fault.Errorf(fault.ToolMissing, "as root, Holdfast runs the server as nobody, who may not run %s", c.Path)
 	}
 	return err
@@ -84,6 +107,7 @@ func (s *Sandbox) Run(c Command) error {
 
 // Serve starts the server and waits until it is ready. It runs until Stop, or this process's death, sends it end.
 func (s *Sandbox) Serve(ctx context.Context, path string, args []string, end syscall.Signal, ready func() bool) error {
+	s.Kill()
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	server := New(life, path, args...)
 	server.Cancel = func() error { return server.Process.Signal(end) }
@@ -108,22 +132,34 @@ func (s *Sandbox) Serve(ctx context.Context, path string, args []string, end sys
 // Endpoint implements engine.Scratch.
 func (s *Sandbox) Endpoint() endpoint.Endpoint { return s.endpoint }
 
-// Stop ends the server and removes its files.
-func (s *Sandbox) Stop() {
+// Wait returns once a server that has been told to shut down has done so.
+func (s *Sandbox) Wait(ctx context.Context) error {
+	select {
+	case <-s.exited:
+		return s.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Kill ends the server, if one runs, and keeps its files.
+func (s *Sandbox) Kill() {
 	if s.stop != nil {
 		s.stop()
 		<-s.exited
 	}
+}
+
+// Stop ends the server and removes its files.
+func (s *Sandbox) Stop() {
+	s.Kill()
 	for _, dir := range s.dirs {
 		dir.Remove()
 	}
 }
 
 func (s *Sandbox) confine(c Command) {
-	c.Env, c.Dir, c.SysProcAttr = s.env, s.DataDir, &syscall.SysProcAttr{}
-	if os.Geteuid() == 0 {
-		c.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-	}
+	c.Env, c.Dir, c.SysProcAttr = s.env, s.DataDir, &syscall.SysProcAttr{Credential: s.user}
 }
 
 // tempDir returns the temporary directory, or fallback if its name is too long or the server's user
@@ -149,8 +185,5 @@ func (s *Sandbox) privateDir(parent, prefix string) (string, error) {
 		return "", err
 	}
 	s.dirs = append(s.dirs, dir)
-	if os.Geteuid() == 0 {
-		err = os.Chown(dir.Path, nobody, nobody)
-	}
-	return dir.Path, err
+	return dir.Path, s.Own(dir.Path)
 }

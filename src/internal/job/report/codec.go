@@ -74,6 +74,9 @@ func (r Report) abridged(room int) Report {
 		if v := repo.Verdict; v != nil {
 			repo.Verdict = &Verdict{v.BackupID, v.Reason, cut(v.Message, room)}
 		}
+		if repo.Window != nil {
+			repo.Window = new(repo.Window.withGaps(max(min(MaxGaps, room/64), 1)))
+		}
 		r.Repository = &repo
 	}
 	return r

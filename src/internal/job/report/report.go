@@ -66,6 +66,11 @@ type Restore struct {
 	Blocked string `json:"blocked,omitempty"`
 	// MarksLost is the ID of the backup that the target was bootstrapped from, if that has no record of finished restores.
 	MarksLost string `json:"marksLost,omitempty"`
+	// ReplayMajor is set if the rows come from a replay. It is the tag of the one stock image that can do that, and ReplayBytes the room.
+	ReplayMajor string `json:"replayMajor,omitempty"`
+	ReplayBytes int64  `json:"replayBytes,omitempty"`
+	// Files says that the replay can fill the data directory that the Job was asked about.
+	Files bool `json:"files,omitempty"`
 }
 
 // Restored is one database of a restore.
@@ -88,6 +93,8 @@ type Repository struct {
 	Verdict *Verdict `json:"verdict,omitempty"`
 	// Space is set for a repository on a file system.
 	Space *Space `json:"space,omitempty"`
+	// Window is set by a run or a check that has point-in-time recovery, and has read the archive.
+	Window *Window `json:"window,omitempty"`
 }
 
 // Space is the room on a file system, in bytes.

@@ -38,6 +38,11 @@ func (c *Runner) withOutcome(ctx context.Context, spec job.Spec, r *report.Repor
 	return c.withRepository(ctx, spec.Repository, func(s backup.Service) error {
 		outcome, err := do(s, ctx, opts)
 		recordOutcome(r, outcome, spec.Repository)
+		if fault.Of(err) == fault.ReplayMismatch && outcome.Good() {
+			// The Job has taken a good backup, which is what others wait for.
+			c.Log.Warn(err.Error(), "reason", string(fault.ReplayMismatch))
+			r.Warnings, err = append([]fault.Problem{{Reason: fault.ReplayMismatch, Message: err.Error()}}, r.Warnings...), nil
+		}
 		if err == nil && outcome.Verdict != nil {
 			output.PrintOmissions(c.Out, outcome.Omissions)
 			c.Log.Info("done", "backup", outcome.Verdict.ID, "verdict", outcome.Verdict.Message, "pruned", outcome.Pruned)
@@ -71,6 +76,11 @@ func (c *Runner) backupOptions(spec job.Spec) (backup.Options, error) {
 	if opts.Recipients, err = repository.ParseRecipients(b.Recipients...); err != nil {
 		return opts, err
 	}
+	if b.PointInTime != nil {
+		if opts.PointInTime, err = pointInTime(*b.PointInTime); err != nil {
+			return opts, err
+		}
+	}
 	opts.Source, err = endpoint.Resolve(spec.Connection)
 	return opts, err
 }
@@ -87,6 +97,7 @@ func recordOutcome(r *report.Report, o backup.Outcome, repo job.Repository) {
 	}
 	if o.Catalog != nil {
 		r.Repository = summarise(*o.Catalog, repo)
+		r.Repository.Window = reportedWindow(o.Archive)
 		// The verdict that is stored beside an encrypted backup names no object.
 		if stored, own := r.Repository.Verdict, o.Verdict; stored != nil && own != nil && stored.BackupID == own.ID {
 			stored.Reason, stored.Message = own.Reason, own.Message

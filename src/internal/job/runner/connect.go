@@ -30,6 +30,12 @@ func withNetworkGrace(engines backup.Engines, log *slog.Logger) backup.Engines {
 	retrying := backup.Engines{}
 	for name, e := range engines {
 		retrying[name] = retryingEngine{e, time.Now().Add(networkGrace), log}
+		if recoverer, ok := e.(engine.Recoverer); ok {
+			retrying[name] = struct {
+				engine.Engine
+				engine.Recoverer
+			}{retrying[name], recoverer}
+		}
 	}
 	return retrying
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
+	"github.com/holdfast-db/holdfast/src/internal/backup/scratch"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
@@ -19,7 +20,7 @@ import (
 
 func (c *Runner) purge(ctx context.Context, spec job.Spec, r *report.Report) error {
 	return c.withRepository(ctx, spec.Repository, func(s backup.Service) error {
-		left, err := s.Repository.Purge(ctx, spec.Server)
+		left, err := s.Purge(ctx, spec.Server)
 		if err != nil {
 			return err
 		}
@@ -113,7 +114,7 @@ func (c *Runner) withRepository(ctx context.Context, repo job.Repository, work f
 		config.CA = []byte(endpoint.PlainText(values[mount.Key]))
 	}
 	return c.WithService(ctx, config, func(s backup.Service) error {
-		s.Engines = withNetworkGrace(s.Engines, c.Log)
+		s.Engines, s.Scratch = withNetworkGrace(s.Engines, c.Log), scratch.Remote{SocketDir: c.SocketDir}
 		return work(s)
 	})
 }

@@ -22,6 +22,12 @@ func (c *Runner) planRestore(ctx context.Context, spec job.Spec, r *report.Repor
 		return err
 	}
 	return c.withRepository(ctx, spec.Repository, func(s backup.Service) error {
+		if files := spec.Restore.Files; files != nil {
+			chosen, err := s.PlanFiles(ctx, backup.FilesOptions{RestoreOptions: opts})
+			recordRestore(r, chosen)
+			r.Restore.Files = chosen.Replay != nil && chosen.Replay.Major == files.Major && chosen.Replay.Origin == files.Origin
+			return err
+		}
 		chosen, plan, err := s.PlanRestore(ctx, opts)
 		recordRestore(r, chosen)
 		r.Restore.ToolsMajor, r.Restore.Blocked = plan.ToolsMajor, plan.Blocked
@@ -35,7 +41,12 @@ func (c *Runner) restore(ctx context.Context, spec job.Spec, r *report.Report) e
 		return err
 	}
 	return c.withRepository(ctx, spec.Repository, func(s backup.Service) error {
-		restored, err := s.Restore(ctx, opts)
+		var restored backup.Restored
+		if files := spec.Restore.Files; files != nil {
+			restored, err = s.RestoreFiles(ctx, backup.FilesOptions{RestoreOptions: opts, Directory: files.Directory, Overwrite: true})
+		} else {
+			restored, err = s.Restore(ctx, opts)
+		}
 		recordRestore(r, restored)
 		output.PrintRestored(c.Out, restored)
 		const keepGoing = "a new DatabaseRestore with `onError: Continue`"
@@ -46,7 +57,8 @@ func (c *Runner) restore(ctx context.Context, spec job.Spec, r *report.Report) e
 
 func restoreOptions(spec job.Spec) (backup.RestoreOptions, error) {
 	want := spec.Restore
-	opts := backup.RestoreOptions{Choice: backup.Choice{ID: spec.BackupID, Before: want.Before}, Options: want.Options}
+	choice := backup.Choice{ID: spec.BackupID, Before: want.Before, At: want.At, Latest: want.Latest}
+	opts := backup.RestoreOptions{Choice: choice, Options: want.Options}
 	opts.KeepGoing = want.KeepGoing || want.AcceptLoss
 	var err error
 	if want.Identities != nil {
@@ -54,7 +66,9 @@ func restoreOptions(spec job.Spec) (backup.RestoreOptions, error) {
 			return opts, err
 		}
 	}
-	opts.Target, err = endpoint.Resolve(spec.Connection)
+	if want.Files == nil {
+		opts.Target, err = endpoint.Resolve(spec.Connection)
+	}
 	return opts, err
 }
 
@@ -86,6 +100,9 @@ func recordRestore(r *report.Report, restored backup.Restored) {
 		r.Warnings = append([]fault.Problem{{Reason: fault.Incomplete, Message: output.DescribeOmissions(restored)}}, r.Warnings...)
 	}
 	r.Restore = &report.Restore{Already: restored.Already, BackupTime: restored.BackupTime, MarksLost: restored.MarksLost}
+	if replay := restored.Replay; replay != nil {
+		r.Restore.ReplayMajor, r.Restore.ReplayBytes = replay.Major, replay.Bytes
+	}
 	for _, d := range restored.Databases {
 		r.Restore.Databases = append(r.Restore.Databases, report.Restored{Name: d.Database, Rows: d.Rows, Displaced: d.Displaced})
 		r.Restore.Rows += d.Rows

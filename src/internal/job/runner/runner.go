@@ -45,6 +45,8 @@ func (c *Runner) Commands() map[string]func(context.Context) error {
 		job.CommandBackup:      c.reported(c.backUp),
 		job.CommandPlanRestore: c.reported(c.planRestore),
 		job.CommandRestore:     c.reported(c.restore),
+		job.CommandStream:      c.stream,
+		job.CommandRelease:     c.reported(c.release),
 		job.CommandPurge:       c.reported(c.purge),
 		job.CommandPin:         c.reported(c.pinning((*repository.Repository).Pin)),
 		job.CommandUnpin:       c.reported(c.pinning((*repository.Repository).Unpin)),
