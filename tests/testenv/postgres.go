@@ -43,6 +43,7 @@ type postgresConfig struct {
 	settings map[string]string
 	hba      []string
 	ca       *CA
+	initdb   []string
 }
 
 // WithSetting sets a parameter in postgresql.conf.
@@ -53,6 +54,11 @@ func WithSetting(name, value string) PostgresOption {
 // WithHBA puts lines in pg_hba.conf, ahead of those that let everyone in by password.
 func WithHBA(lines ...string) PostgresOption {
 	return func(c *postgresConfig) { c.hba = append(c.hba, lines...) }
+}
+
+// WithInitdb gives initdb more arguments.
+func WithInitdb(args ...string) PostgresOption {
+	return func(c *postgresConfig) { c.initdb = append(c.initdb, args...) }
 }
 
 // WithIPv6 listens on ::1 too.
@@ -139,21 +145,34 @@ func (p *Postgres) run(t testing.TB, program string, args ...string) {
 func (p *Postgres) initialize(t testing.TB) {
 	t.Helper()
 	require.NoError(t, p.home.write("password", PostgresPassword))
-	p.run(t, "initdb", "--pgdata", p.DataDir, "--username", PostgresUser, "--pwfile", p.home.path("password"),
-		"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync")
+	config := postgresConfig{settings: map[string]string{}}
+	for _, option := range p.options {
+		option(&config)
+	}
+	p.run(t, "initdb", append([]string{"--pgdata", p.DataDir, "--username", PostgresUser, "--pwfile", p.home.path("password"),
+		"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync"}, config.initdb...)...)
 }
 
 func (p *Postgres) start(t testing.TB) {
 	t.Helper()
 	p.configure(t)
-	require.NoError(t, onFreePorts(1, func(ports []int) (err error) {
+	p.startAsItIs(t)
+}
+
+func (p *Postgres) startAsItIs(t testing.TB) {
+	t.Helper()
+	require.NoError(t, onFreePorts(1, func(ports []int) error {
 		p.Port = ports[0]
-		cmd := p.home.command(filepath.Join(p.Bin, "postgres"), "-D", p.DataDir, "-p", strconv.Itoa(p.Port))
-		if p.process, err = startProcess(cmd, p.home.dir, "QUIT"); err != nil {
-			return err
-		}
-		return p.process.await(p.ready)
+		return p.launch()
 	}))
+}
+
+func (p *Postgres) launch() (err error) {
+	cmd := p.home.command(filepath.Join(p.Bin, "postgres"), "-D", p.DataDir, "-p", strconv.Itoa(p.Port), "-k", p.SocketDir)
+	if p.process, err = startProcess(cmd, p.home.dir, "QUIT"); err != nil {
+		return err
+	}
+	return p.process.await(p.ready)
 }
 
 // ready asks over the socket, where no other server can answer in this one's place.

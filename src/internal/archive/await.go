@@ -14,19 +14,19 @@ const streamerGrace = 30 * time.Second
 
 // AwaitStreamer returns the history to which a server is being streamed, once it has the log up to the status's end.
 func (a *Archive) AwaitStreamer(ctx context.Context, server string, log engine.LogStatus) (*History, error) {
-	return a.await(ctx, log.End, func(ctx context.Context) (Head, error) {
+	return a.await(ctx, Point{Position: log.End}, func(ctx context.Context) (Head, error) {
 		heads, err := a.Heads(ctx)
 		return seq.Find(heads, func(h Head) bool { return h.Source.Identity == server && h.Instance == log.Instance }), err
 	})
 }
 
-// Await returns a history once it has the log up to a position.
-func (a *Archive) Await(ctx context.Context, id string, end engine.Position) (*History, error) {
+// Await returns a history once it has the log up to a point.
+func (a *Archive) Await(ctx context.Context, id string, end Point) (*History, error) {
 	return a.await(ctx, end, func(ctx context.Context) (Head, error) { return a.Head(ctx, id) })
 }
 
 // await goes on for as long as the streamer makes progress.
-func (a *Archive) await(ctx context.Context, end engine.Position, read func(context.Context) (Head, error)) (*History, error) {
+func (a *Archive) await(ctx context.Context, end Point, read func(context.Context) (Head, error)) (*History, error) {
 	var last engine.Position
 	progressed := time.Now()
 	for pause := firstPause; ; pause *= 2 {
@@ -34,7 +34,7 @@ func (a *Archive) await(ctx context.Context, end engine.Position, read func(cont
 		switch {
 		case err != nil:
 			return nil, err
-		case head.Position >= end:
+		case head.Position >= end.Position && !head.Time.Before(end.Time):
 			return a.History(ctx, head.ID)
 		case head.Position > last:
 			last, progressed = head.Position, time.Now()

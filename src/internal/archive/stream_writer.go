@@ -22,6 +22,8 @@ const (
 	mergedAtOnce = 16
 	// mostBreaks is how many a head remembers.
 	mostBreaks = 1000
+	// acknowledgeDelay is how far the head's time is taken past the last commit, whose client learns of it a little later.
+	acknowledgeDelay = 2 * time.Second
 )
 
 var (
@@ -53,8 +55,8 @@ type logWriter struct {
 	pieces      []levelledPiece
 	unchecked   []Piece
 	headWritten time.Time
-	// settled says that the head has been written twice since the last piece.
-	settled bool
+	// pieceTime is that of the last piece.
+	pieceTime time.Time
 }
 
 type levelledPiece struct {
@@ -152,11 +154,9 @@ func (w *logWriter) flush(ctx context.Context) error {
 		if err := w.store(ctx, from, first, level); err != nil {
 			return err
 		}
-	case w.settled && w.head.Position == w.storedTo:
+	case w.claimed && w.head.Position == w.storedTo && w.head.Time.Sub(w.pieceTime) > acknowledgeDelay:
 		return nil
 	}
-	// The head is written once more after the last commit, so that its time passes the moment of the acknowledgement.
-	w.settled = w.claimed && w.head.Position == w.storedTo
 	return w.writeHead(ctx)
 }
 
@@ -187,7 +187,7 @@ func (w *logWriter) store(ctx context.Context, from engine.Position, first, leve
 		return nil
 	})
 	if err == nil {
-		w.pieces, w.storedTo = append(slices.Clip(w.pieces[:first]), levelledPiece{p, level}), p.End
+		w.pieces, w.storedTo, w.pieceTime = append(slices.Clip(w.pieces[:first]), levelledPiece{p, level}), p.End, p.Time
 	}
 	return err
 }

@@ -200,7 +200,7 @@ func (a *archiving) finish(ctx context.Context) proof {
 	var found proof
 	before := a.history.Checks
 	a.Work.Meter.Stage("wait for the log", 0)
-	if found.untested = a.reload(ctx, a.end.Position); found.untested == nil {
+	if found.untested = a.reload(ctx); found.untested == nil {
 		found = a.prove(ctx)
 	}
 	if found.untested != nil && a.unprovable == "" && ctx.Err() == nil {
@@ -222,8 +222,14 @@ func (a *archiving) finish(ctx context.Context) proof {
 	return found
 }
 
-// reload reads the history again once the log has reached a position, and keeps what this run has found out.
-func (a *archiving) reload(ctx context.Context, end engine.Position) error {
+// reload reads the history again once the log has passed the snapshots and the bases, and keeps what this run has found out.
+func (a *archiving) reload(ctx context.Context) error {
+	end := archive.Point{Position: a.end.Position}
+	for _, b := range a.history.Bases {
+		if b.Timeline == a.status.Timeline {
+			end = archive.Point{Position: max(end.Position, b.End), Time: b.Time}
+		}
+	}
 	h, err := archive.Of(a.Repository).Await(ctx, a.history.ID, end)
 	if err == nil {
 		h.Checks, a.history = a.history.Checks, h
@@ -235,7 +241,7 @@ func (a *archiving) reload(ctx context.Context, end engine.Position) error {
 func (a *archiving) replaceBase(ctx context.Context) {
 	err := a.takeBase(ctx, "none can be replayed to the end of the log")
 	if err == nil {
-		err = a.reload(ctx, a.history.Bases[len(a.history.Bases)-1].End)
+		err = a.reload(ctx)
 	}
 	if err != nil {
 		a.Work.Warn(fault.BaseFailed, "the gap in the archive stays open: %v", err)

@@ -63,6 +63,19 @@ func (cs Commits) Lost(stored map[int64]bool) (lost Commits) {
 	return lost
 }
 
+// Around returns those that a restore to a moment has wrong: the missing ones that were acknowledged before it, and the
+// stored ones that began after it.
+func (cs Commits) Around(moment time.Time, stored map[int64]bool) (missing, early Commits) {
+	for _, c := range cs {
+		if !stored[c.ID] && c.Acknowledged.Before(moment) {
+			missing = append(missing, c)
+		} else if stored[c.ID] && c.Began.After(moment) {
+			early = append(early, c)
+		}
+	}
+	return missing, early
+}
+
 // Stale returns those that began after another server had acknowledged a commit of a later reign.
 // One that began earlier may be acknowledged late without harm, provided that it is not lost.
 func (cs Commits) Stale() (stale Commits) {

@@ -78,8 +78,9 @@ func (s *server) CopyBase(ctx context.Context, to engine.Sink, work engine.Work)
 	}
 
 	detail := baseDetail{SegmentBytes: r.settings.SegmentBytes, Tars: tars}
-	err = r.sql.QueryRow(ctx, `SELECT clock_timestamp(), rolname::text FROM pg_roles
-		ORDER BY rolsuper AND rolcanlogin DESC, oid LIMIT 1`).Scan(&c.base.Time, &detail.Superuser)
+	// The transaction ID puts a later commit in the log, by which even an idle server's archive passes that time.
+	err = r.sql.QueryRow(ctx, `SELECT clock_timestamp(), rolname::text, pg_current_xact_id() FROM pg_roles
+		ORDER BY rolsuper AND rolcanlogin DESC, oid LIMIT 1`).Scan(&c.base.Time, &detail.Superuser, nil)
 	if err != nil {
 		return c.base, explain(err)
 	}

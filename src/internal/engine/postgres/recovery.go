@@ -266,7 +266,10 @@ func (r *recovery) raiseMinimums(ctx context.Context) (raised bool, err error) {
 
 func (r *recovery) Promote(ctx context.Context) error {
 	err := r.admin.run(ctx, `SELECT pg_promote(true, 86400) WHERE pg_is_in_recovery()`)
-	if err != nil {
+	if err != nil && r.admin.IsClosed() {
+		r.box.Kill()
+		return r.explainFailure(ctx, cmp.Or(r.box.Wait(ctx), err))
+	} else if err != nil {
 		return fmt.Errorf("end the recovery: %w", err)
 	}
 	r.stopFeeding()

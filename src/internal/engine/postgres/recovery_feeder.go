@@ -87,7 +87,7 @@ func (f *walFeeder) feed(ctx context.Context, name, path string) (status int, er
 	switch {
 	case path != "pg_wal/RECOVERYXLOG" && path != "pg_wal/RECOVERYHISTORY":
 		return statusAbsent, nil
-	case name == wal.HistoryFile(f.target.Timeline):
+	case name == wal.HistoryFile(f.target.Timeline) && f.target.Timeline > 1:
 		var history []byte
 		if history, err = f.source.Fetch(ctx, engine.RecoveryPart{File: name}); err == nil {
 			err = f.writeFile(string(history), path)

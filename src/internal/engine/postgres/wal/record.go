@@ -18,7 +18,9 @@ const (
 const (
 	transactionManager = 1
 	commit             = 0x00
+	prepare            = 0x10
 	commitPrepared     = 0x30
+	abortPrepared      = 0x40
 
 	tablespaceManager = 5
 	createTablespace  = 0x00
@@ -31,7 +33,7 @@ const postgresEpoch = 946_684_800_000_000
 type Record struct {
 	// End is where the server counts the record to end: after its padding.
 	Start, End uint64
-	// Committed is set for a commit.
+	// Committed is set for a commit, and for each step of a two-phase one, which a client relies on alike.
 	Committed time.Time
 	// InPlace is set for a CREATE TABLESPACE. These edits make it put the tablespace inside the data directory. Replayed
 	// as it is, the record would use the source's path, where the source may keep its own files.
@@ -46,7 +48,7 @@ type Edit struct {
 
 // keep adds to the head of a record as much as is needed to read it.
 func keep(head, more []byte) []byte {
-	const forCommit, forTablespace = 48, 2048
+	const forCommit, forTablespace = 64, 2048
 	room := min(max(forCommit-len(head), 0), len(more))
 	head, more = append(head, more[:room]...), more[room:]
 	if len(head) > managerOffset && head[managerOffset] == tablespaceManager {
@@ -57,18 +59,26 @@ func keep(head, more []byte) []byte {
 
 func (s *Scanner) record() Record {
 	r := Record{Start: s.start, End: s.position}
-	const kindMask, oidBytes, timeBytes = 0x70, 4, 8
+	const kindMask, oidBytes, preparedAtOffset = 0x70, 4, 16
 	switch manager, kind := s.head[managerOffset], s.head[infoOffset]&kindMask; {
-	case manager == transactionManager && (kind == commit || kind == commitPrepared):
-		if data := mainData(s.head); data+timeBytes <= len(s.head) {
-			r.Committed = time.UnixMicro(postgresEpoch + int64(order.Uint64(s.head[data:]))).UTC()
-		}
+	case manager == transactionManager && (kind == commit || kind == commitPrepared || kind == abortPrepared):
+		r.Committed = timeAt(s.head, mainData(s.head))
+	case manager == transactionManager && kind == prepare:
+		r.Committed = timeAt(s.head, mainData(s.head)+preparedAtOffset)
 	case manager == tablespaceManager && kind == createTablespace:
 		if length, path := int(order.Uint32(s.head)), mainData(s.head)+oidBytes; path < length && length <= len(s.head) {
 			r.InPlace = s.emptyPath(slices.Clone(s.head[:length]), path)
 		}
 	}
 	return r
+}
+
+func timeAt(head []byte, offset int) time.Time {
+	const timeBytes = 8
+	if offset+timeBytes > len(head) {
+		return time.Time{}
+	}
+	return time.UnixMicro(postgresEpoch + int64(order.Uint64(head[offset:]))).UTC()
 }
 
 // mainData returns the offset of the data in a record that refers to no page. If there is none, that is its end.
