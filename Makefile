@@ -18,9 +18,11 @@ TIMEOUT := 90m
 RACE_PACKAGES := ./src/internal/store/... ./src/internal/controller/database
 RACE_BACKUP_TESTS := Concurrent|Queued|ATruncate|RunThatWaits|SecondRun|ConnectionLimit|LargeTable|SplitOnAnyKey|RejectedObjects|EndsThem|AcceptingLoss
 FUZZTIME ?= 30s
-# The engines that `make chaos` runs for, how many faults it injects into each, and the seed that picks them.
+# The engines that `make chaos` runs for, how many faults it injects into each, how many moments it restores from an
+# archive, and the seed that picks them.
 ENGINE ?= postgres mysql
 FAULTS ?= 30
+MOMENTS ?= 100
 SEED ?= 1
 E2E = go test -count 1 -exec '"$(CURDIR)/$(CLUSTER)" exec' ./tests/e2e
 # These have the build tag chaos, and so are no part of `make e2e`.
@@ -44,7 +46,7 @@ RELEASE = VERSION='$(VERSION)' LDFLAGS='$(LDFLAGS)' PLATFORMS='$(PLATFORMS)' REG
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  %-9s %s\n", $$1, $$2}' Makefile
 
-demo: ## Show a Database, a verified backup, a dropped table brought back and a failover on a local cluster
+demo: ## Show a Database, a verified backup, a dropped table brought back to a moment, and a failover on a local cluster
 	@tests/cluster/demo
 
 unit: ## Run the tests that need no server and no installed program
@@ -80,9 +82,10 @@ e2e: up build ## Run the end-to-end tests on the local cluster, which stays up
 
 chaos: ## On three nodes, break a Database of each ENGINE FAULTS times, and run the long cluster tests; native cluster only
 	$(if $(ON_KIND),$(error $(NATIVE_ONLY)))
-	@$(INSTALL) flux
+	@$(INSTALL) flux postgres17 seaweedfs
 	@$(CLUSTER) start && $(CLUSTER) workers 3
 	@$(MAKE) --no-print-directory up
+	$(if $(TESTFLAGS),,go test -count 1 -timeout 0 -v ./src/cmd/holdfast -run RandomMoments -moments $(MOMENTS) -seed $(SEED))
 	$(E2E) -tags e2e,chaos -parallel 1 -timeout 0 -v -run '^(TestChaos|$(LONG_TESTS))' -engines '$(ENGINE)' -faults $(FAULTS) -seed $(SEED) $(TESTFLAGS)
 
 bench: build ## Time Holdfast against the stock tools, and append the tables to bin/bench.md; wants a quiet machine

@@ -229,7 +229,7 @@ monitoring:
     disabled: []
     # -- The page that alerts link to. Each adds its own anchor.
     runbookURL: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md
-    # -- How many hours backups may go without one being restored and compared.
+    # -- How many hours backups may go without one being restored and compared, and an archive without being replayed.
     # @schema {minimum: 1}
     maxUnverifiedHours: 72
     # -- The free share of a backup's or a member's volume, in percent, below which it is filling.

@@ -6,8 +6,6 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -54,13 +52,7 @@ func (c *dbUnderLoad) awaitWrites() {
 // checkNoCommitLost takes commits that were acknowledged before it is called, so the member must have them all.
 func (c *dbUnderLoad) checkNoCommitLost(commits ledger.Commits, member string) {
 	c.t.Helper()
-	stored := map[int64]bool{}
-	for row := range strings.FieldsSeq(c.SQLOn(member, ledger.StoredIDs)) {
-		id, err := strconv.ParseInt(row, 10, 64)
-		require.NoError(c.t, err)
-		stored[id] = true
-	}
-	c.lost = commits.Lost(stored)
+	c.lost = commits.Lost(parseLedger(c.t, c.SQLOn(member, ledger.StoredIDs)))
 	stale := commits.Stale()
 	require.Empty(c.t, c.lost[:min(3, len(c.lost))], "%s lacks %d acknowledged commits", member, len(c.lost))
 	require.Empty(c.t, stale[:min(3, len(stale))], "a deposed primary acknowledged %d commits", len(stale))

@@ -132,6 +132,17 @@ Database: databases
   verbs:
   - get
 - apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - update
+  - watch
+- apiGroups:
   - batch
   resources:
   - cronjobs
@@ -169,6 +180,7 @@ Database: databases
   - ""
   resources:
   - persistentvolumeclaims
+  - pods/log
   verbs:
   - get
 - apiGroups:
@@ -209,6 +221,7 @@ Database: databases
   resources:
   - persistentvolumeclaims
   verbs:
+  - create
   - delete
   - get
   - list

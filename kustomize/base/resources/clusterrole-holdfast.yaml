@@ -121,6 +121,17 @@ rules:
     verbs:
       - get
   - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - create
+      - delete
+      - get
+      - list
+      - update
+      - watch
+  - apiGroups:
       - batch
     resources:
       - cronjobs
@@ -156,6 +167,7 @@ rules:
       - ""
     resources:
       - persistentvolumeclaims
+      - pods/log
     verbs:
       - get
   - apiGroups:
@@ -194,6 +206,7 @@ rules:
     resources:
       - persistentvolumeclaims
     verbs:
+      - create
       - delete
       - get
       - list

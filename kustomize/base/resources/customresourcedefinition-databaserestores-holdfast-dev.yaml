@@ -225,6 +225,16 @@ spec:
                 from:
                   description: 'From picks the repository, and a backup in it: by default the newest good one.'
                   properties:
+                    at:
+                      description: |-
+                        At replays the archive to this time, in RFC 3339 with any fraction of a second. latest takes the later of the archive's
+                        end and the newest good backup, and is the default of a bootstrap.
+                      maxLength: 40
+                      pattern: ^(latest|[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9]))$
+                      type: string
+                      x-kubernetes-validations:
+                        - message: must be latest, or a time in this century, such as 2026-03-01T14:02:59Z
+                          rule: self == 'latest' || timestamp(self) > timestamp('2000-01-01T00:00:00Z')
                     backupID:
                       description: BackupID picks the backup of this ID. Give it or before, or neither.
                       maxLength: 128
@@ -363,6 +373,8 @@ spec:
                       rule: has(self.destination) || !(has(self.name) || has(self.__namespace__))
                     - message: give backupID or before, not both
                       rule: '!(has(self.backupID) && has(self.before))'
+                    - message: at excludes backupID and before
+                      rule: '!has(self.at) || !(has(self.backupID) || has(self.before))'
                 ifExists:
                   description: |-
                     IfExists says what to do about a target that holds data: Fail, the default, or Replace, which keeps it under a
@@ -2234,10 +2246,10 @@ spec:
                   description: AlreadyRestored says that the last Job found that this restore was already done on the target, and changed nothing.
                   type: boolean
                 backupID:
-                  description: BackupID is the backup that was chosen. Every later try uses the same one.
+                  description: BackupID is the backup that was chosen, or the moment in the archive. Every later try uses the same one.
                   type: string
                 backupTime:
-                  description: BackupTime is the time of that backup's snapshot.
+                  description: BackupTime is the time of that backup's snapshot, or that moment.
                   format: date-time
                   type: string
                 completionTime:
@@ -2362,7 +2374,7 @@ spec:
                         description: OnDemand is set for a run that someone asked for.
                         type: boolean
                       role:
-                        description: 'Role is what the Job does: check, run, purge, plan or restore.'
+                        description: 'Role is what the Job does: check, run, release, purge, plan or restore.'
                         type: string
                       uid:
                         description: UID distinguishes it from another Job of that name.
@@ -2430,11 +2442,23 @@ spec:
                 plan:
                   description: Plan is what the current attempt's plan Job found. It is absent until that Job has succeeded.
                   properties:
+                    files:
+                      description: Files says that the replay fills the first volume of a new Database, and not a scratch server.
+                      type: boolean
                     flavor:
                       description: Flavor is the name of the target's stock image.
                       type: string
+                    replayBytes:
+                      description: ReplayBytes is the room that the replay needs.
+                      format: int64
+                      type: integer
+                    replayMajor:
+                      description: ReplayMajor is set if the archive is replayed. It is the tag of the stock image that does that.
+                      type: string
                     toolsMajor:
-                      description: ToolsMajor is the tag of the stock image that can read the backup and serve the target.
+                      description: |-
+                        ToolsMajor is the tag of the stock image that can read the backup and serve the target. It is empty if the target has not
+                        started yet.
                       type: string
                   required:
                     - flavor

@@ -73,8 +73,18 @@ spec:
                     without it, or whose volumes already exist.
                   properties:
                     from:
-                      description: 'From picks the repository, and a backup in it: by default the newest good one.'
+                      description: 'From picks the repository, and a backup or a moment in it: by default the latest.'
                       properties:
+                        at:
+                          description: |-
+                            At replays the archive to this time, in RFC 3339 with any fraction of a second. latest takes the later of the archive's
+                            end and the newest good backup, and is the default of a bootstrap.
+                          maxLength: 40
+                          pattern: ^(latest|[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9]))$
+                          type: string
+                          x-kubernetes-validations:
+                            - message: must be latest, or a time in this century, such as 2026-03-01T14:02:59Z
+                              rule: self == 'latest' || timestamp(self) > timestamp('2000-01-01T00:00:00Z')
                         backupID:
                           description: BackupID picks the backup of this ID. Give it or before, or neither.
                           maxLength: 128
@@ -213,10 +223,12 @@ spec:
                           rule: has(self.destination) || !(has(self.name) || has(self.__namespace__))
                         - message: give backupID or before, not both
                           rule: '!(has(self.backupID) && has(self.before))'
+                        - message: at excludes backupID and before
+                          rule: '!has(self.at) || !(has(self.backupID) || has(self.before))'
                     ifNoBackup:
                       description: |-
                         IfNoBackup defaults to Fail. Empty starts without data if the store was read and the repository
-                        holds nothing at all, and from has neither backupID nor before.
+                        holds nothing at all, and from names no backup and no time.
                       enum:
                         - Fail
                         - Empty
@@ -4009,9 +4021,15 @@ spec:
                       description: CompletionTime is when the state became final.
                       format: date-time
                       type: string
+                    fromFiles:
+                      description: FromFiles says that the first volume was filled with the files of a base, and not with the rows of a dump.
+                      type: boolean
                     id:
                       description: ID distinguishes a pending bootstrap from those of earlier Databases of this name.
                       type: string
+                    mayUseFiles:
+                      description: MayUseFiles keeps the members from starting, until it is known whether the archive has files that they can run on.
+                      type: boolean
                     repository:
                       description: Repository is the repository that was read.
                       type: string

@@ -5,10 +5,10 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // Bootstrap fills a new Database from a repository before it is Ready. It does nothing to a Database
 // that was made without it, or whose volumes already exist.
 type Bootstrap struct {
-	// From picks the repository, and a backup in it: by default the newest good one.
+	// From picks the repository, and a backup or a moment in it: by default the latest.
 	From RestoreSource `json:"from"`
 	// IfNoBackup defaults to Fail. Empty starts without data if the store was read and the repository
-	// holds nothing at all, and from has neither backupID nor before.
+	// holds nothing at all, and from names no backup and no time.
 	// +optional
 	IfNoBackup IfNoBackup `json:"ifNoBackup,omitempty"`
 	// OnError defaults to Continue, which leaves out the objects that the server rejects, and the Database Degraded
@@ -52,6 +52,12 @@ type BootstrapStatus struct {
 	// ID distinguishes a pending bootstrap from those of earlier Databases of this name.
 	// +optional
 	ID string `json:"id,omitempty"`
+	// MayUseFiles keeps the members from starting, until it is known whether the archive has files that they can run on.
+	// +optional
+	MayUseFiles bool `json:"mayUseFiles,omitempty"`
+	// FromFiles says that the first volume was filled with the files of a base, and not with the rows of a dump.
+	// +optional
+	FromFiles bool `json:"fromFiles,omitempty"`
 	// Repository is the repository that was read.
 	// +optional
 	Repository string `json:"repository,omitempty"`
@@ -74,3 +80,6 @@ type BootstrapStatus struct {
 func (d *Database) Bootstrapping() bool {
 	return d.Status.Bootstrap != nil && d.Status.Bootstrap.State == BootstrapPending
 }
+
+// AwaitsFiles reports whether the Database's members wait for a restore that may fill the first one's volume.
+func (d *Database) AwaitsFiles() bool { return d.Bootstrapping() && d.Status.Bootstrap.MayUseFiles }

@@ -23,6 +23,7 @@ const AdoptAnnotation = "holdfast.dev/adopt"
 // +kubebuilder:printcolumn:name="Verified",type=string,JSONPath=".status.conditions[?(@.type=='Verified')].status"
 // +kubebuilder:printcolumn:name="Last Backup",type=date,JSONPath=".status.lastBackupTime"
 // +kubebuilder:printcolumn:name="Next Backup",type=string,JSONPath=".status.nextBackupTime",priority=1
+// +kubebuilder:printcolumn:name="Archived To",type=string,JSONPath=".status.recoveryWindow.to",priority=1
 // +kubebuilder:printcolumn:name="Repository",type=string,JSONPath=".status.repository",priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=".metadata.creationTimestamp"
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=".status.summary"
@@ -49,6 +50,8 @@ type DatabaseBackupList struct {
 
 // DatabaseBackupSpec says what to back up, when, and where to.
 // +kubebuilder:validation:XValidation:rule="has(self.clusterRef) != has(self.connection)",message="give exactly one of clusterRef and connection"
+// +kubebuilder:validation:XValidation:rule="has(self.pointInTime) || !has(self.method) || self.method != 'Physical'",message="method Physical is restored from the archive, so it needs pointInTime"
+// +kubebuilder:validation:XValidation:rule="has(self.pointInTime) || !has(self.verify) || !has(self.verify.identitySecretName)",message="verify.identitySecretName serves to replay the archive, so it needs pointInTime"
 type DatabaseBackupSpec struct {
 	// ClusterRef names a Database in this namespace, which may arrive later. Give it or connection.
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z][-a-z0-9]{0,39}$')",message="must be the name of a Database: at most 40 lower-case letters, digits and hyphens"
@@ -92,6 +95,14 @@ type DatabaseBackupSpec struct {
 	// that the operator claims.
 	// +optional
 	Destination Destination `json:"destination,omitzero"`
+	// PointInTime archives the log of a PostgreSQL server, so that any moment of a window can be restored, and has each
+	// run prove that by a replay. By default only the backups can be restored.
+	// +optional
+	PointInTime *PointInTime `json:"pointInTime,omitempty"`
+	// Method defaults to Logical, which takes a dump. Physical, for a database that is too large to dump, takes only
+	// row sums, and restores from the archive.
+	// +optional
+	Method Method `json:"method,omitempty"`
 	// Encryption encrypts new backups with age. By default they are not encrypted.
 	// +optional
 	Encryption *Encryption `json:"encryption,omitempty"`
@@ -111,7 +122,7 @@ type DatabaseBackupSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?[hms])+$') && duration(self) >= duration('1s')",message="must be a positive duration in h, m and s, such as 72h or 1h30m"
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
-	// Suspend stops scheduled runs. One that is under way goes on, and backup-now still works.
+	// Suspend stops scheduled runs. One that is under way goes on, as does the streamer, and backup-now still works.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 	// DeletionPolicy says what becomes of the backups when this resource is deleted. It defaults to Retain.
@@ -196,6 +207,10 @@ type Verify struct {
 	// +kubebuilder:validation:items:MaxLength=256
 	// +optional
 	IgnoreObjects []string `json:"ignoreObjects,omitempty"`
+	// IdentitySecretName names a Secret with an age private key, which lets a run replay an encrypted archive. It should be
+	// that of a second recipient, made for this. Neither the streamer nor the scratch server gets it.
+	// +optional
+	IdentitySecretName ObjectName `json:"identitySecretName,omitempty"`
 }
 
 // GetConditions returns the conditions of the status.

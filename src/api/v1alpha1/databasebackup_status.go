@@ -27,6 +27,13 @@ type DatabaseBackupStatus struct {
 	// +optional
 	DatabaseCount int `json:"databaseCount,omitempty"`
 
+	// RecoveryWindow is what the archive can restore. It is absent without spec.pointInTime.
+	// +optional
+	RecoveryWindow *RecoveryWindow `json:"recoveryWindow,omitempty"`
+	// Streamer is what the operator knows of the Deployment that archives the log.
+	// +optional
+	Streamer *StreamerStatus `json:"streamer,omitempty"`
+
 	// LastCheck says how the last check of the server and the repository ended.
 	// +optional
 	LastCheck *JobOutcome `json:"lastCheck,omitempty"`

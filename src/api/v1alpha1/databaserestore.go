@@ -110,6 +110,7 @@ type DatabaseRestoreSpec struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.destination) || has(self.name)",message="destination needs name, that of the DatabaseBackup which wrote the backups"
 // +kubebuilder:validation:XValidation:rule="has(self.destination) || !(has(self.name) || has(self.__namespace__))",message="name and namespace need destination"
 // +kubebuilder:validation:XValidation:rule="!(has(self.backupID) && has(self.before))",message="give backupID or before, not both"
+// +kubebuilder:validation:XValidation:rule="!has(self.at) || !(has(self.backupID) || has(self.before))",message="at excludes backupID and before"
 type RestoreSource struct {
 	// BackupRef names a DatabaseBackup in this namespace. The restore uses its destination and pod
 	// settings, and by default restores to the server that it backs up.
@@ -138,10 +139,20 @@ type RestoreSource struct {
 	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
 	// +optional
 	Before *metav1.Time `json:"before,omitempty"`
+	// At replays the archive to this time, in RFC 3339 with any fraction of a second. latest takes the later of the archive's
+	// end and the newest good backup, and is the default of a bootstrap.
+	// +kubebuilder:validation:MaxLength=40
+	// +kubebuilder:validation:Pattern=`^(latest|[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9]))$`
+	// +kubebuilder:validation:XValidation:rule="self == 'latest' || timestamp(self) > timestamp('2000-01-01T00:00:00Z')",message="must be latest, or a time in this century, such as 2026-03-01T14:02:59Z"
+	// +optional
+	At string `json:"at,omitempty"`
 	// IdentitySecretName names a Secret with age private keys, under any key names. Each is tried.
 	// +optional
 	IdentitySecretName ObjectName `json:"identitySecretName,omitempty"`
 }
+
+// Latest is the value of RestoreSource.At for the last that can be restored.
+const Latest = "latest"
 
 // RestoreDatabase picks a database of the backup.
 type RestoreDatabase struct {

@@ -9,10 +9,10 @@ type DatabaseRestoreStatus struct {
 	// Repository is where the backup is read: a bucket's URL, or volume://<claim>/<folder>.
 	// +optional
 	Repository string `json:"repository,omitempty"`
-	// BackupID is the backup that was chosen. Every later try uses the same one.
+	// BackupID is the backup that was chosen, or the moment in the archive. Every later try uses the same one.
 	// +optional
 	BackupID string `json:"backupID,omitempty"`
-	// BackupTime is the time of that backup's snapshot.
+	// BackupTime is the time of that backup's snapshot, or that moment.
 	// +optional
 	BackupTime *metav1.Time `json:"backupTime,omitempty"`
 	// Databases lists the databases that were restored, even if a later one failed. A long list is truncated.
@@ -53,8 +53,18 @@ type DatabaseRestoreStatus struct {
 type RestorePlan struct {
 	// Flavor is the name of the target's stock image.
 	Flavor string `json:"flavor"`
-	// ToolsMajor is the tag of the stock image that can read the backup and serve the target.
+	// ToolsMajor is the tag of the stock image that can read the backup and serve the target. It is empty if the target has not
+	// started yet.
 	ToolsMajor string `json:"toolsMajor"`
+	// ReplayMajor is set if the archive is replayed. It is the tag of the stock image that does that.
+	// +optional
+	ReplayMajor string `json:"replayMajor,omitempty"`
+	// ReplayBytes is the room that the replay needs.
+	// +optional
+	ReplayBytes int64 `json:"replayBytes,omitempty"`
+	// Files says that the replay fills the first volume of a new Database, and not a scratch server.
+	// +optional
+	Files bool `json:"files,omitempty"`
 }
 
 // RestoredDatabase is one database that a restore has put in place.

@@ -63,7 +63,7 @@ type JobStatus struct {
 	Name string `json:"name"`
 	// UID distinguishes it from another Job of that name.
 	UID types.UID `json:"uid"`
-	// Role is what the Job does: check, run, purge, plan or restore.
+	// Role is what the Job does: check, run, release, purge, plan or restore.
 	Role string `json:"role"`
 	// Inputs is a digest of the settings that the Job was given.
 	// +optional

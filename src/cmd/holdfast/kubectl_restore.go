@@ -123,6 +123,11 @@ func (c *pluginRestore) spec() (spec v1alpha1.DatabaseRestoreSpec, err error) {
 	if !choice.Before.IsZero() {
 		spec.From.Before = new(metav1.NewTime(choice.Before))
 	}
+	if choice.Latest {
+		spec.From.At = v1alpha1.Latest
+	} else if !choice.At.IsZero() {
+		spec.From.At = choice.At.UTC().Format(time.RFC3339Nano)
+	}
 	opts, err := c.what.options()
 	if err != nil {
 		return spec, err
@@ -155,7 +160,7 @@ func (c *pluginRestore) checkSecretNames() error {
 }
 
 func (c *pluginRestore) printManifest(m plugin.Manifest) error {
-	if from := m.Spec.From; c.what.Replace && from.BackupID == "" && from.Before == nil {
+	if from := m.Spec.From; c.what.Replace && from.BackupID == "" && from.Before == nil && (from.At == "" || from.At == v1alpha1.Latest) {
 		c.out.log.Warn("this replaces the target with whichever backup is the newest when it is applied; give --backup to fix one")
 	}
 	if c.format.json {

@@ -87,12 +87,13 @@ func printOverview(w io.Writer, o plugin.Overview, scope string, now time.Time) 
 		if b.Suspended {
 			next = "none while suspended"
 		}
-		sections = append(sections, section(v1alpha1.DatabaseBackupKind, b.State, headline,
-			fact{"Databases", cmp.Or(databases, "not known yet")},
-			fact{"Repository", b.Repository},
-			fact{"Last good", when(b.LastGood, now, "none")},
-			fact{"Last verified", when(b.LastVerified, now, "none")},
-			fact{"Next run", when(b.NextRun, now, next)}))
+		sections = append(sections, section(v1alpha1.DatabaseBackupKind, b.State, headline, append([]fact{
+			{"Databases", cmp.Or(databases, "not known yet")},
+			{"Repository", b.Repository},
+			{"Last good", when(b.LastGood, now, "none")},
+			{"Last verified", when(b.LastVerified, now, "none")},
+			{"Next run", when(b.NextRun, now, next)},
+		}, windowFacts(b.RecoveryWindow, now)...)...))
 	}
 	for _, r := range o.Restores {
 		headline := "under way"
@@ -109,6 +110,27 @@ func printOverview(w io.Writer, o plugin.Overview, scope string, now time.Time) 
 	}
 	sections = append(sections, seq.Map(o.Apps, appSection)...)
 	fmt.Fprint(w, strings.Join(sections, "\n"))
+}
+
+// windowFacts gives each time in full, so that it can be pasted after --at.
+func windowFacts(w *v1alpha1.RecoveryWindow, now time.Time) []fact {
+	if w == nil {
+		return nil
+	}
+	exact := func(t metav1.MicroTime) string { return t.UTC().Format(time.RFC3339Nano) }
+	withAge := func(t *metav1.MicroTime, absent string) string {
+		if t == nil {
+			return absent
+		}
+		return exact(*t) + " (" + humanize.RelTime(t.Time, now, "ago", "from now") + ")"
+	}
+	gaps := seq.Map(w.Gaps, func(gap v1alpha1.Gap) string { return exact(gap.From) + " to " + exact(gap.To) })
+	return []fact{
+		{"Restores from", withAge(w.From, "no time yet, as there is no base")},
+		{"Archived to", withAge(w.To, "nothing yet")},
+		{"Proven to", withAge(w.ProvenTo, "not proven")},
+		{"Gaps", strings.Join(gaps, "\n")},
+	}
 }
 
 func appSection(app plugin.AppState) string {

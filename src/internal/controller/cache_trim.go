@@ -3,6 +3,7 @@ package controller
 import (
 	"unique"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,6 +43,8 @@ func trim(item any) (any, error) {
 	switch obj := item.(type) {
 	case *batchv1.CronJob:
 		obj.Spec, obj.Status = batchv1.CronJobSpec{}, batchv1.CronJobStatus{}
+	case *appsv1.Deployment:
+		obj.Spec, obj.Status = appsv1.DeploymentSpec{}, appsv1.DeploymentStatus{}
 	case *batchv1.Job:
 		trimJob(obj)
 	case *corev1.Pod:

@@ -24,6 +24,12 @@ func (n DatabaseNames) Members() string { return string(n) + "-members" }
 // Member names the pod of an ordinal.
 func (n DatabaseNames) Member(ordinal int) string { return string(n) + "-" + strconv.Itoa(ordinal) }
 
+// MemberClaim names that pod's claim.
+func (n DatabaseNames) MemberClaim(ordinal int) string { return DataVolume + "-" + n.Member(ordinal) }
+
+// DataVolume names the claim template of the StatefulSet.
+const DataVolume = "data"
+
 // Record names the ConfigMap that says who is primary.
 func (n DatabaseNames) Record() string { return string(n) + "-record" }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/failover"
@@ -55,7 +56,7 @@ func (a *agent) perform(ctx context.Context, action failover.Action, r *failover
 func (a *agent) performInEpoch(ctx context.Context, action failover.Action, r failover.Record) error {
 	switch action {
 	case failover.Initialize:
-		return a.replaceData(ctx, r, a.driver.Initialize)
+		return a.initialize(ctx, r)
 	case failover.Clone:
 		return a.clone(ctx, r)
 	case failover.Follow:
@@ -129,6 +130,23 @@ func (a *agent) clone(ctx context.Context, r failover.Record) error {
 	}
 	a.publish()
 	return a.replaceData(ctx, r, func(ctx context.Context, dir string) error { return a.driver.Clone(ctx, dir, r) })
+}
+
+// initialize gives a new Database its first data: the files that its bootstrap has restored, or none.
+func (a *agent) initialize(ctx context.Context, r failover.Record) error {
+	if !a.config.FromFiles {
+		if err := os.RemoveAll(a.volume.restored()); err != nil { // left by a bootstrap that was given up
+			return err
+		}
+		return a.replaceData(ctx, r, a.driver.Initialize)
+	}
+	persisted := failover.PersistentState{Epoch: r.Epoch, PromotedIn: a.member.PromotedIn, History: r.History}
+	if err := a.volume.adoptRestored(persisted); err != nil {
+		return err
+	}
+	a.member.PersistentState, a.cloned = persisted, true
+	a.setRole(failover.Recovering)
+	return nil
 }
 
 func (a *agent) replaceData(ctx context.Context, r failover.Record, fill func(context.Context, string) error) error {

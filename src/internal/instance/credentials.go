@@ -10,13 +10,13 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
-// Credentials returns the mounted credentials as they are now. Every account has a password.
+// Credentials returns the mounted credentials as they are now. Every required account has a password.
 func Credentials() (contract.Credentials, error) {
 	c, err := endpoint.ReadFiles(contract.CredentialsDir)
 	if err != nil {
 		return nil, err
 	}
-	for _, a := range contract.Accounts {
+	for _, a := range contract.RequiredAccounts {
 		if c[a.PasswordKey()] == "" {
 			return nil, fmt.Errorf("the key %s of the credentials is empty", a.PasswordKey())
 		}

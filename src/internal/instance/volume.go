@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/failover"
+	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/src/internal/store/file"
 )
 
@@ -26,6 +27,7 @@ type volume struct{ dir string }
 
 func (v volume) root() string     { return filepath.Dir(v.dir) }
 func (v volume) incoming() string { return v.dir + ".new" }
+func (v volume) restored() string { return v.dir + contract.RestoredSuffix }
 func (v volume) outgoing() string { return v.dir + ".old" }
 
 // lock waits until no other agent uses the volume, and keeps it until release is called or the process
@@ -127,6 +129,18 @@ func (v volume) replace(m failover.PersistentState, fill func(dir string) error)
 		return err
 	}
 	return renameDurably(v.incoming(), v.dir)
+}
+
+// adoptRestored makes the restored files the data in one rename, so that no crash loses them.
+func (v volume) adoptRestored(m failover.PersistentState) error {
+	if !(volume{v.restored()}).holdsDatabase() {
+		return fmt.Errorf("the files that the bootstrap restored are not in %s; to restore them again, "+
+			"delete the Database with its claims and its record, and make it anew", v.restored())
+	}
+	if err := errors.Join((volume{v.restored()}).save(m), v.discard()); err != nil {
+		return err
+	}
+	return renameDurably(v.restored(), v.dir)
 }
 
 func (v volume) discard() error {

@@ -57,9 +57,8 @@ const (
 	InstalledProgram = InstallDir + "/holdfast"
 	// ScratchSocketDir is shared by the run's container and the scratch container.
 	ScratchSocketDir = "/holdfast/scratch-socket"
-	// ScratchDataDir and MemberVolumeDir are mounted in the scratch container alone. The second is a new Database's first volume.
-	ScratchDataDir  = "/holdfast/scratch"
-	MemberVolumeDir = "/holdfast/data"
+	// ScratchDataDir is mounted in the scratch container alone.
+	ScratchDataDir = "/holdfast/scratch"
 	// TempDir must be writable in the containers that check, run or serve scratch servers.
 	TempDir = "/tmp"
 	// ReportPath is the container's terminationMessagePath.
@@ -166,7 +165,7 @@ type Restore struct {
 
 // Files is a data directory to restore into. A plan says whether the archive has files that fit.
 type Files struct {
-	// Directory is in MemberVolumeDir. What it holds is replaced.
+	// Directory is in the scratch container. What it holds is replaced.
 	Directory string `json:"directory"`
 	// Major and Origin are the new Database's.
 	Major  string `json:"major"`

@@ -60,6 +60,8 @@ type BackupState struct {
 	Suspended     bool         `json:"suspended"`
 	// Incomplete says that the latest verification found objects that cannot be restored.
 	Incomplete bool `json:"incomplete"`
+	// RecoveryWindow is empty until something has been archived, and absent without point-in-time recovery.
+	RecoveryWindow *v1alpha1.RecoveryWindow `json:"recoveryWindow,omitempty"`
 }
 
 // RestoreState is the state of a DatabaseRestore.
@@ -111,6 +113,9 @@ func backupState(b v1alpha1.DatabaseBackup, now time.Time) BackupState {
 		Databases: append([]string{}, status.Databases...), DatabaseCount: status.DatabaseCount, Repository: status.Repository,
 		LastGood: status.LastBackupTime, LastVerified: status.LastVerifiedTime, NextRun: status.NextBackupTime, Suspended: b.Spec.Suspend,
 		Incomplete: status.Verdict != nil && status.Verdict.Reason == string(fault.Incomplete),
+	}
+	if b.Spec.PointInTime != nil {
+		s.RecoveryWindow = cmp.Or(status.RecoveryWindow, &v1alpha1.RecoveryWindow{})
 	}
 	s.warn(status.Warnings)
 	if s.NextRun != nil && now.Sub(s.NextRun.Time) > staleAfter && b.DeletionTimestamp == nil {

@@ -37,6 +37,10 @@ spec:
       name: Next Backup
       priority: 1
       type: string
+    - jsonPath: .status.recoveryWindow.to
+      name: Archived To
+      priority: 1
+      type: string
     - jsonPath: .status.repository
       name: Repository
       priority: 1
@@ -429,6 +433,14 @@ spec:
                     or 1h30m
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?[hms])+$') && duration(self)
                     >= duration('1s')
+              method:
+                description: |-
+                  Method defaults to Logical, which takes a dump. Physical, for a database that is too large to dump, takes only
+                  row sums, and restores from the archive.
+                enum:
+                - Logical
+                - Physical
+                type: string
               pod:
                 description: Pod adjusts the pods of the Jobs. A field that is not
                   set comes from the chart's jobs.pod.
@@ -2321,6 +2333,33 @@ spec:
                       type: object
                     type: array
                 type: object
+              pointInTime:
+                description: |-
+                  PointInTime archives the log of a PostgreSQL server, so that any moment of a window can be restored, and has each
+                  run prove that by a replay. By default only the backups can be restored.
+                properties:
+                  maxLag:
+                    description: MaxLag is how often the log goes to the store. It
+                      defaults to 10s. A disaster loses at most twice that.
+                    maxLength: 20
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 1h, such as 10s or 5m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]+)?[hms])+$') && duration(self)
+                        >= duration('1s') && duration(self) <= duration('1h')
+                  window:
+                    description: Window is how far back a restore must be able to
+                      go, such as 168h.
+                    maxLength: 20
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a positive duration in h, m and s, such as
+                        168h or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]+)?[hms])+$') && duration(self)
+                        >= duration('1s')
+                required:
+                - window
+                type: object
               retention:
                 default: 7
                 description: Retention is how many of the newest good backups stay.
@@ -2343,7 +2382,7 @@ spec:
                     @]+( +[^ ]+){4}) *$')
               suspend:
                 description: Suspend stops scheduled runs. One that is under way goes
-                  on, and backup-now still works.
+                  on, as does the streamer, and backup-now still works.
                 type: boolean
               timeZone:
                 description: TimeZone is the IANA zone of the schedule and of keep's
@@ -2363,6 +2402,13 @@ spec:
               verify:
                 description: Verify says how each backup is verified.
                 properties:
+                  identitySecretName:
+                    description: |-
+                      IdentitySecretName names a Secret with an age private key, which lets a run replay an encrypted archive. It should be
+                      that of a second recipient, made for this. Neither the streamer nor the scratch server gets it.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                   ignoreObjects:
                     description: |-
                       IgnoreObjects lists patterns, such as public.orders.orders_customer_fkey or legacy.*, of objects whose omission
@@ -2414,6 +2460,11 @@ spec:
             x-kubernetes-validations:
             - message: give exactly one of clusterRef and connection
               rule: has(self.clusterRef) != has(self.connection)
+            - message: method Physical is restored from the archive, so it needs pointInTime
+              rule: has(self.pointInTime) || !has(self.method) || self.method != 'Physical'
+            - message: verify.identitySecretName serves to replay the archive, so
+                it needs pointInTime
+              rule: has(self.pointInTime) || !has(self.verify) || !has(self.verify.identitySecretName)
           status:
             default:
               observedGeneration: -1
@@ -2580,8 +2631,8 @@ spec:
                       description: OnDemand is set for a run that someone asked for.
                       type: boolean
                     role:
-                      description: 'Role is what the Job does: check, run, purge,
-                        plan or restore.'
+                      description: 'Role is what the Job does: check, run, release,
+                        purge, plan or restore.'
                       type: string
                     uid:
                       description: UID distinguishes it from another Job of that name.
@@ -2793,6 +2844,52 @@ spec:
                   - reason
                   type: object
                 type: array
+              recoveryWindow:
+                description: RecoveryWindow is what the archive can restore. It is
+                  absent without spec.pointInTime.
+                properties:
+                  from:
+                    description: From is the earliest time that can be restored. It
+                      is absent until a run has taken a base.
+                    format: date-time
+                    type: string
+                  gaps:
+                    description: Gaps cannot be restored. They are the oldest first,
+                      and in a long list the oldest are shown as one.
+                    items:
+                      description: Gap is a span of time that cannot be restored.
+                      properties:
+                        from:
+                          description: From is the last time before it that can be
+                            restored.
+                          format: date-time
+                          type: string
+                        to:
+                          description: To is the first time after it that can be restored,
+                            unless the window ends there too.
+                          format: date-time
+                          type: string
+                      required:
+                      - from
+                      - to
+                      type: object
+                    type: array
+                  provenTo:
+                    description: |-
+                      ProvenTo is the last snapshot that a replay reached with the source's rows. It is absent if runs cannot
+                      replay, and a warning then says why.
+                    format: date-time
+                    type: string
+                  stretch:
+                    description: Stretch names the unbroken log that a Job has last
+                      found a base for. If the streamer writes another, a base is
+                      due.
+                    type: string
+                  to:
+                    description: To is how far the store has the log.
+                    format: date-time
+                    type: string
+                type: object
               repository:
                 description: 'Repository is where the backups are: a bucket''s URL,
                   or volume://<claim>/<folder>.'
@@ -2891,6 +2988,92 @@ spec:
                   - until
                   type: object
                 type: array
+              streamer:
+                description: Streamer is what the operator knows of the Deployment
+                  that archives the log.
+                properties:
+                  failure:
+                    description: Failure says why it is not streaming.
+                    properties:
+                      message:
+                        description: Message gives the cause and, where there is one,
+                          the remedy.
+                        type: string
+                      reason:
+                        description: Reason names the kind of problem in one word.
+                        type: string
+                    required:
+                    - reason
+                    type: object
+                  heldBytes:
+                    description: HeldBytes is the log that the server keeps for the
+                      archive.
+                    format: int64
+                    type: integer
+                  heldLimitBytes:
+                    description: HeldLimitBytes is where the server gives that log
+                      up, which leaves a gap.
+                    format: int64
+                    type: integer
+                  lastRelease:
+                    description: LastRelease is the last attempt to drop the slot,
+                      once point-in-time recovery has been switched off.
+                    properties:
+                      failure:
+                        description: Failure says why the Job failed. It is absent
+                          if the Job succeeded.
+                        properties:
+                          message:
+                            description: Message gives the cause and, where there
+                              is one, the remedy.
+                            type: string
+                          reason:
+                            description: Reason names the kind of problem in one word.
+                            type: string
+                        required:
+                        - reason
+                        type: object
+                      failures:
+                        description: Failures counts the Jobs in a row that have failed
+                          with these inputs.
+                        format: int32
+                        type: integer
+                      image:
+                        description: Image is the image with the database's client
+                          tools. It is absent for a Job in Holdfast's own image.
+                        type: string
+                      inputs:
+                        description: Inputs is a digest of the settings that the Job
+                          was given.
+                        type: string
+                      job:
+                        description: Job is the Job's name.
+                        type: string
+                      time:
+                        description: Time is when it ended.
+                        format: date-time
+                        type: string
+                    required:
+                    - job
+                    - time
+                    type: object
+                  since:
+                    description: Since is when it was first started.
+                    format: date-time
+                    type: string
+                  slot:
+                    description: Slot is the name of its replication slot on the server.
+                    type: string
+                  stretch:
+                    description: Stretch names the unbroken log that it is writing.
+                    type: string
+                  stretchWithRun:
+                    description: StretchWithRun is the last that a run was started
+                      for, to take its base.
+                    type: string
+                required:
+                - since
+                type: object
               summary:
                 description: Summary is the most important condition, in one line.
                 type: string

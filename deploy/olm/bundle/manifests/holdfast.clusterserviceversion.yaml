@@ -304,6 +304,17 @@ spec:
               verbs:
                 - get
             - apiGroups:
+                - apps
+              resources:
+                - deployments
+              verbs:
+                - create
+                - delete
+                - get
+                - list
+                - update
+                - watch
+            - apiGroups:
                 - batch
               resources:
                 - cronjobs
@@ -339,6 +350,7 @@ spec:
                 - ""
               resources:
                 - persistentvolumeclaims
+                - pods/log
               verbs:
                 - get
             - apiGroups:
@@ -377,6 +389,7 @@ spec:
               resources:
                 - persistentvolumeclaims
               verbs:
+                - create
                 - delete
                 - get
                 - list

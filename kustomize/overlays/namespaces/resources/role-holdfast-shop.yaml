@@ -122,6 +122,17 @@ rules:
     verbs:
       - get
   - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - create
+      - delete
+      - get
+      - list
+      - update
+      - watch
+  - apiGroups:
       - batch
     resources:
       - cronjobs
@@ -157,6 +168,7 @@ rules:
       - ""
     resources:
       - persistentvolumeclaims
+      - pods/log
     verbs:
       - get
   - apiGroups:
@@ -195,6 +207,7 @@ rules:
     resources:
       - persistentvolumeclaims
     verbs:
+      - create
       - delete
       - get
       - list

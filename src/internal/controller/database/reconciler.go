@@ -116,7 +116,7 @@ func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (contr
 	bootstrapper := bootstrap.Reconciler{Cluster: s.Cluster, Client: r.client, Scope: r.config.Scope, Now: s.now}
 	restore, bootstrapErr := bootstrapper.Reconcile(ctx, &result)
 	var growth growth
-	applyErr := r.applyChildren(ctx, s, secrets)
+	applyErr := r.applyChildren(ctx, s, secrets, restore)
 	if err = applyErr; err == nil {
 		db.Status.Binding = secrets.Binding()
 		err = r.reconcileMembers(ctx, s)
@@ -137,7 +137,9 @@ func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (contr
 }
 
 // applyChildren applies the StatefulSet last, so that no pod uses a Secret or ServiceAccount that belongs to someone else.
-func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secrets *credentials.Secrets) error {
+func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secrets *credentials.Secrets,
+	restore *v1alpha1.DatabaseRestore,
+) error {
 	children, owner := r.client.Children, s.Owner()
 	b := builders.Builder{Cluster: s.Cluster, Defaults: r.config.Pods, Settings: s.plan.Template, PinnedTag: s.pinnedTag()}
 	errs := []error{
@@ -157,6 +159,13 @@ func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secret
 	}
 	subjects := func(b *rbacv1.RoleBinding) *[]rbacv1.Subject { return &b.Subjects }
 	if err := controller.Apply(ctx, children, owner, b.RoleBinding(), subjects); err != nil {
+		return err
+	}
+	if s.AwaitsFiles() {
+		if restore == nil || restore.Status.Plan == nil || !restore.Status.Plan.Files {
+			return nil
+		}
+		_, err := children.Ensure(ctx, b.Claim(s.Names().MemberClaim(0)), &corev1.PersistentVolumeClaim{})
 		return err
 	}
 	// What the next pod needs follows from the members: whether the canary's pod is being replaced, and the release they run.

@@ -37,6 +37,7 @@ func (s reconcileState) recordReport(e jobs.EndedJob) {
 			catalog.Verdict = status.Verdict
 		}
 		status.Catalog = catalog
+		s.recordWindow(r.Repository.Window)
 	}
 	status.Warnings = warnings
 }

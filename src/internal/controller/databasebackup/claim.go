@@ -50,7 +50,7 @@ func (r *reconciler) ensureClaim(ctx context.Context, s reconcileState) (*v1alph
 		return nil, fmt.Errorf("ensure claim %s: %w", want.Name, err)
 	case created:
 		// Whatever the status lists was on another volume.
-		s.Status.Catalog, s.Status.PendingCheck = v1alpha1.Catalog{}, s.Status.LastCheck != nil
+		s.Status.Catalog, s.Status.RecoveryWindow, s.Status.PendingCheck = v1alpha1.Catalog{}, nil, s.Status.LastCheck != nil
 		return nil, nil
 	case !s.owner().Made(have):
 		return nil, fault.Errorf(controller.NameTaken,

@@ -144,7 +144,7 @@ func (s reconcileState) problems(f findings) (list []v1alpha1.Problem) {
 	if s.checksEnabled() {
 		problems = append(problems, s.checkProblem())
 	}
-	problems = append(problems, cmp.Or(s.overdue(), s.runProblem()), s.verdictProblem(), f.claim)
+	problems = append(problems, cmp.Or(s.overdue(), s.runProblem()), s.verdictProblem(), s.archiveProblem(), f.claim)
 	problems = append(problems, s.warningProblems()...)
 	for _, p := range append(problems, s.incomplete()) {
 		if p != nil && (len(list) == 0 || p.Reason != list[0].Reason) {

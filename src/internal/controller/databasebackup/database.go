@@ -10,15 +10,19 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
-func (s reconcileState) connection() endpoint.Connection {
+// connection takes the account that serves on a Database.
+func (s reconcileState) connection(account contract.Account) endpoint.Connection {
 	if s.Spec.ClusterRef == "" {
 		return jobs.Connection(s.Spec.Connection)
 	}
-	var engine string
-	if s.database != nil {
-		engine = s.database.Spec.Engine
+	return jobs.DatabaseConnection(account, s.Namespace, s.Spec.ClusterRef, s.databaseEngine())
+}
+
+func (s reconcileState) databaseEngine() string {
+	if s.database == nil {
+		return ""
 	}
-	return jobs.DatabaseConnection(contract.BackupAccount, s.Namespace, s.Spec.ClusterRef, engine)
+	return s.database.Spec.Engine
 }
 
 // awaitedDatabase says why backups wait for the Database. A Database that has been checked and has existed ever

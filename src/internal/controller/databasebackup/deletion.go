@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,21 +23,44 @@ import (
 
 func (r *reconciler) finalizer() *controller.Finalizer[*v1alpha1.DatabaseBackup] {
 	return &controller.Finalizer[*v1alpha1.DatabaseBackup]{
-		Clock:  r.clock,
-		Wanted: func(b *v1alpha1.DatabaseBackup) bool { return b.Spec.DeletionPolicy == v1alpha1.DeletionDelete },
-		Data:   func(b *v1alpha1.DatabaseBackup) string { return reconcileState{DatabaseBackup: b}.describeBackups() },
+		Clock: r.clock,
+		Wanted: func(b *v1alpha1.DatabaseBackup) bool {
+			return b.Spec.DeletionPolicy == v1alpha1.DeletionDelete || b.Spec.PointInTime != nil || b.Status.Streamer != nil
+		},
+		Data:   func(b *v1alpha1.DatabaseBackup) string { return reconcileState{DatabaseBackup: b}.describeRemoval() },
 		Remove: r.remove,
 	}
 }
 
-// remove stops all that writes backups, and then deletes the operator's own claim or runs a purge.
+// remove stops all that writes backups and releases the slot. Under deletionPolicy Delete, it then deletes the operator's
+// own claim or runs a purge.
 func (r *reconciler) remove(ctx context.Context, b *v1alpha1.DatabaseBackup) (result controller.Result, done bool, err error) {
 	s := reconcileState{DatabaseBackup: b, config: r.config, now: r.clock.Now()}
 	b.Status.NextBackupTime = nil
-	purges, writing, err := r.stopWriters(ctx, s)
+	ownJobs, writing, err := r.stopWriters(ctx, s)
 	if writing || err != nil {
 		return s.deleting("a run to stop"), false, err
 	}
+	var events []controller.Event
+	if b.Status.Streamer != nil {
+		events, err = r.releaseBeforeDeletion(ctx, s, ownJobs)
+	}
+	switch {
+	case b.Status.Streamer != nil || err != nil:
+		result = s.deleting("the streamer's slot to be released")
+	case b.Spec.DeletionPolicy == v1alpha1.DeletionDelete:
+		purges := seq.Filter(ownJobs, func(o jobs.Observation) bool { return jobs.StatusOf(o.Job).Role == jobs.RolePurge })
+		result, done, err = r.removeBackups(ctx, s, purges)
+	default:
+		done = true
+	}
+	result.Events = append(events, result.Events...)
+	return result, done, err
+}
+
+func (r *reconciler) removeBackups(
+	ctx context.Context, s reconcileState, purges []jobs.Observation,
+) (result controller.Result, done bool, err error) {
 	if s.claim() != nil {
 		shared, err := r.claimIsShared(ctx, s)
 		if err != nil {
@@ -49,8 +73,8 @@ func (r *reconciler) remove(ctx context.Context, b *v1alpha1.DatabaseBackup) (re
 	return r.purge(ctx, s, purges)
 }
 
-// stopWriters deletes the CronJob, and every Job but the purges that have today's settings, which it returns.
-func (r *reconciler) stopWriters(ctx context.Context, s reconcileState) (purges []jobs.Observation, writing bool, err error) {
+// stopWriters deletes the CronJob, and every Job but the releases and purges that have today's settings, which it returns.
+func (r *reconciler) stopWriters(ctx context.Context, s reconcileState) (kept []jobs.Observation, writing bool, err error) {
 	cronJob := &batchv1.CronJob{}
 	exists, err := controller.Get(ctx, r.live, client.ObjectKey{Namespace: s.Namespace, Name: s.cronJobName()}, cronJob)
 	if exists && jobs.BelongsTo(&cronJob.Spec.JobTemplate, s.owner()) {
@@ -65,8 +89,9 @@ func (r *reconciler) stopWriters(ctx context.Context, s reconcileState) (purges 
 	}
 	var others []*batchv1.Job
 	for _, o := range seen {
-		if status := jobs.StatusOf(o.Job); status.Role == jobs.RolePurge && status.Inputs == s.inputsDigest() {
-			purges = append(purges, o)
+		status := jobs.StatusOf(o.Job)
+		if (status.Role == jobs.RolePurge || status.Role == jobs.RoleRelease) && status.Inputs == s.inputsDigest() {
+			kept = append(kept, o)
 		} else {
 			others = append(others, o.Job)
 		}
@@ -75,7 +100,7 @@ func (r *reconciler) stopWriters(ctx context.Context, s reconcileState) (purges 
 		return nil, false, err
 	}
 	writing, err = r.jobs.HasActiveRun(ctx, s.owner())
-	return purges, writing, err
+	return kept, writing, err
 }
 
 // claimIsShared reports whether another DatabaseBackup keeps its backups on this one's default claim.
@@ -162,7 +187,7 @@ func (s reconcileState) nextPurge() (*batchv1.Job, error) {
 }
 
 func (s reconcileState) deleting(waitingFor string) controller.Result {
-	message := jobs.WithWait("removing "+s.describeBackups(), waitingFor)
+	message := jobs.WithWait("removing "+s.describeRemoval(), waitingFor)
 	ready := controller.Unknown(v1alpha1.ReadyCondition, controller.DeletingReason, message)
 	degraded := controller.Healthy()
 	if p := s.purgeProblem(); p != nil {
@@ -184,6 +209,18 @@ func (s reconcileState) purgeProblem() *v1alpha1.Problem {
 }
 
 func (s reconcileState) describeBackups() string { return "the backups in " + s.repository() }
+
+// describeRemoval names what the finalizer has yet to remove.
+func (s reconcileState) describeRemoval() string {
+	var parts []string
+	if s.Spec.DeletionPolicy == v1alpha1.DeletionDelete {
+		parts = append(parts, s.describeBackups())
+	}
+	if s.Status.Streamer != nil || len(parts) == 0 {
+		parts = append(parts, s.describeSlot())
+	}
+	return strings.Join(parts, " and ")
+}
 
 func deleted(what string) controller.Result {
 	return controller.Result{Events: []controller.Event{{Reason: controller.DeletedReason, Message: "removed " + what}}}

@@ -81,7 +81,7 @@ func (s reconcileState) overdueTime() time.Time {
 
 // wakeTimes returns when time alone changes something.
 func (s reconcileState) wakeTimes() []time.Time {
-	times := []time.Time{s.checkTime(), s.pendingRunTime(), s.overdueTime()}
+	times := []time.Time{s.checkTime(), s.pendingRunTime(), s.overdueTime(), s.streamerPollTime()}
 	if next := s.Status.NextBackupTime; next != nil {
 		times = append(times, next.Time)
 	}

@@ -5,6 +5,7 @@ package databasebackup
 import (
 	"context"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
@@ -21,6 +22,7 @@ import (
 // +kubebuilder:rbac:groups=holdfast.dev,resources=databasebackups/status,verbs=patch
 // +kubebuilder:rbac:groups=holdfast.dev,resources=databasebackups/finalizers,verbs=update
 // +kubebuilder:rbac:groups=batch,resources=cronjobs,verbs=get;list;watch;create;update
+// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;update;delete
 // +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
 
 // Config is what the operator's flags say about DatabaseBackups.
@@ -57,6 +59,7 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, c
 	controller.WatchReferenced(b, scope, &v1alpha1.AppInstance{},
 		func(app *v1alpha1.AppInstance) string { return app.Status.BackupRequest }, backupOfApp)
 	return b.Owns(&batchv1.CronJob{}, controller.IgnoreCreate()).
+		Owns(&appsv1.Deployment{}, controller.IgnoreCreate()).
 		Watches(&batchv1.Job{}, owner).
 		Watches(&corev1.Pod{}, owner).
 		Watches(&corev1.PersistentVolumeClaim{}, owner, controller.IgnoreCreate()).
@@ -83,7 +86,7 @@ func (r *reconciler) converge(ctx context.Context, b *v1alpha1.DatabaseBackup) (
 
 	// With an invalid schedule the CronJob stays as it was, so its runs are still recorded and swept.
 	var found findings
-	if err = r.jobs.Delete(ctx, stored.Deletable(s.owner(), seen, s.now, b.Status.LastCheck, b.Status.LastRun)...); err == nil {
+	if err = r.jobs.Delete(ctx, stored.Deletable(s.owner(), seen, s.now, b.Status.LastCheck, b.Status.LastRun, s.lastRelease())...); err == nil {
 		err = controller.Stall(invalid)
 	}
 	if err == nil {
@@ -93,7 +96,7 @@ func (r *reconciler) converge(ctx context.Context, b *v1alpha1.DatabaseBackup) (
 	wake := s.wakeTimes()
 	if run := s.activeJob(jobs.RoleRun); run != nil {
 		if o := seq.Find(seen, func(o jobs.Observation) bool { return o.Job.UID == run.UID }); o.Started {
-			found.lockWait, wake = r.jobs.LockWait(ctx, o), append(wake, s.now.Add(jobs.LockWaitPoll))
+			found.lockWait, wake = r.jobs.LockWait(ctx, o), append(wake, s.now.Add(jobs.LogPoll))
 		}
 	}
 	if pending := b.Status.PendingRun; pending != nil {
@@ -107,7 +110,7 @@ func (r *reconciler) converge(ctx context.Context, b *v1alpha1.DatabaseBackup) (
 	}, err
 }
 
-// ensureChildren makes the claim, the CronJob and the next Job, in that order: nothing may mount a claim
+// ensureChildren makes the claim, the CronJob, the streamer and the next Job, in that order: nothing may mount a claim
 // that turns out to be foreign.
 func (r *reconciler) ensureChildren(ctx context.Context, s reconcileState) (found findings, err error) {
 	if found.claim, err = r.ensureClaim(ctx, s); err != nil {
@@ -119,6 +122,9 @@ func (r *reconciler) ensureChildren(ctx context.Context, s reconcileState) (foun
 	}
 	if err == nil {
 		err = controller.Apply(ctx, r.children, s.owner(), cronJob, func(c *batchv1.CronJob) *batchv1.CronJobSpec { return &c.Spec })
+	}
+	if err == nil {
+		err = r.reconcileStreamer(ctx, s)
 	}
 	if err != nil {
 		return found, err

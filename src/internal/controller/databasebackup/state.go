@@ -40,6 +40,8 @@ func (s reconcileState) inputsDigest() string {
 		ExcludeTableData: s.Spec.ExcludeTableData,
 		Destination:      destination,
 		Encryption:       s.Spec.Encryption,
+		PointInTime:      s.Spec.PointInTime,
+		Method:           s.Spec.Method,
 		Verify:           s.Spec.Verify,
 		Pod:              s.config.Pods.Settings(s.Spec.Pod),
 	})

@@ -2,6 +2,7 @@ package databasebackup
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,6 +45,9 @@ func (s reconcileState) recordSchedule() {
 	status := &s.Status
 	if repository := s.repository(); status.Repository != repository {
 		status.Repository, status.Catalog, status.ScheduledSince = repository, v1alpha1.Catalog{}, nil
+		if status.RecoveryWindow = nil; status.Streamer != nil {
+			status.Streamer.Stretch = ""
+		}
 	}
 	status.NextBackupTime = nil
 	if s.Spec.Suspend {
@@ -72,6 +76,9 @@ func (s reconcileState) recordStart(j v1alpha1.JobStatus) []controller.Event {
 		s.Status.PendingCheck = false
 		return nil
 	}
+	if j.Role == jobs.RoleRelease {
+		return nil
+	}
 	if pending := s.Status.PendingRun; pending != nil && pending.Job == j.Name {
 		s.Status.PendingRun = nil
 	}
@@ -79,6 +86,9 @@ func (s reconcileState) recordStart(j v1alpha1.JobStatus) []controller.Event {
 }
 
 func (s reconcileState) recordEnd(e jobs.EndedJob) []controller.Event {
+	if e.Role == jobs.RoleRelease {
+		return s.recordRelease(e)
+	}
 	// A Job with other inputs may describe another server or repository.
 	if e.Report != nil && e.Inputs == s.inputsDigest() {
 		s.recordReport(e)
@@ -190,6 +200,9 @@ func (s reconcileState) outcome(e jobs.EndedJob, previous *v1alpha1.JobOutcome) 
 	out := e.ToOutcome(previous)
 	if lackedTools(out.Failure) && s.Spec.Pod.Image != "" {
 		out.Failure.Message += "; set spec.pod.image to an image that matches the server, or remove it to follow the server"
+	}
+	if jobs.FailedFor(out.Failure, fault.AuthenticationFailed) && strings.Contains(out.Failure.Message, "holdfast_stream") {
+		out.Failure.Message += "; members that release 0.1.0 started lack that role, so delete their pods one at a time, the primary last"
 	}
 	return out
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 	"github.com/holdfast-db/holdfast/src/internal/seq"
@@ -63,7 +64,7 @@ func (s reconcileState) runTask(onDemand bool) jobs.Task {
 		Scratch: s.scratch(),
 		Pod:     &s.Spec.Pod,
 		Spec: job.Spec{
-			Connection: s.connection(),
+			Connection: s.connection(contract.BackupAccount),
 			Repository: jobs.Repository(s.Spec.Destination, s.Namespace, s.Name),
 			Backup:     s.backup(onDemand),
 			Timeout:    defaultTimeout,
@@ -89,6 +90,7 @@ func (s reconcileState) backup(onDemand bool) job.Backup {
 		Verify:           strings.ToLower(string(cmp.Or(s.Spec.Verify.Mode, v1alpha1.VerifyAuto))),
 		IgnoreObjects:    s.Spec.Verify.IgnoreObjects,
 		Adopt:            s.adopted(),
+		PointInTime:      s.pointInTime(),
 	}
 	if s.Spec.MaxAge != nil {
 		b.MaxAge = s.Spec.MaxAge.Duration

@@ -35,6 +35,8 @@ type findings struct {
 	starting bool
 	// waitingFor is what holds that Job back.
 	waitingFor string
+	// progress is what a replay under way is doing.
+	progress string
 }
 
 // computeConditions returns the conditions that follow from the status.
@@ -90,8 +92,11 @@ func (s reconcileState) currentStep(f findings) (reason, message string) {
 	if f.awaitedDatabase != nil {
 		return f.awaitedDatabase.Reason, f.awaitedDatabase.Message
 	}
-	if s.Status.Plan == nil {
+	if s.Status.Plan == nil || s.Status.Plan.ToolsMajor == "" {
 		return reasonPlanning, jobs.WithWait("checking the repository and the target", f.waitingFor)
+	}
+	if f.progress != "" {
+		return reasonRestoring, fmt.Sprintf("restoring backup %s: %s", s.Status.BackupID, f.progress)
 	}
 	return reasonRestoring, jobs.WithWait("restoring backup "+s.Status.BackupID, f.waitingFor)
 }
@@ -104,6 +109,9 @@ func (s reconcileState) restored() metav1.Condition {
 	}
 	displaced := slices.Concat(seq.Map(status.Databases, func(d v1alpha1.RestoredDatabase) []string { return d.Displaced })...)
 	message := fmt.Sprintf("backup %s was restored, and its %d rows matched", status.BackupID, status.Rows)
+	if status.Plan != nil && status.Plan.ReplayMajor != "" {
+		message = fmt.Sprintf("the archive was replayed to %s, and restored", status.BackupID)
+	}
 	if controller.Omissions(status.Warnings) != nil {
 		message = fmt.Sprintf("backup %s was restored with %d rows, but some objects were left out", status.BackupID, status.Rows)
 	}

@@ -4,6 +4,7 @@ package databaserestore
 
 import (
 	"context"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -18,12 +19,14 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // +kubebuilder:rbac:groups=holdfast.dev,resources=databaserestores,verbs=get;list;watch
 // +kubebuilder:rbac:groups=holdfast.dev,resources=databaserestores/status,verbs=patch
 // +kubebuilder:rbac:groups=holdfast.dev,resources=databaserestores/finalizers,verbs=update
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get
+// +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
 
 type reconciler struct {
 	client    client.Client
@@ -74,10 +77,16 @@ func (r *reconciler) converge(ctx context.Context, restore *v1alpha1.DatabaseRes
 	if err = r.jobs.Delete(ctx, stored.Deletable(s.owner(), seen, s.now, s.Status.LastJob)...); err == nil && s.due(seen) {
 		found, err = r.start(ctx, s)
 	}
+	wake := []time.Time{s.startTime()}
+	if active, plan := s.activeJob(), s.Status.Plan; active != nil && active.Role == jobs.RoleRestore && plan != nil && plan.ReplayMajor != "" {
+		if o := seq.Find(seen, func(o jobs.Observation) bool { return o.Job.UID == active.UID }); o.Started {
+			found.progress, wake = r.jobs.Progress(ctx, o), append(wake, s.now.Add(jobs.LogPoll))
+		}
+	}
 	result := controller.Result{
 		Conditions:   s.computeConditions(found),
 		Events:       events,
-		RequeueAfter: stored.WakeAfter(s.Status.Jobs, seen, found.starting, s.now, s.startTime()),
+		RequeueAfter: stored.WakeAfter(s.Status.Jobs, seen, found.starting, s.now, wake...),
 	}
 	if found.missing != nil {
 		result.RequeueAfter = s.missingDelay()

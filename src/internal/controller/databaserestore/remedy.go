@@ -28,6 +28,10 @@ func (s reconcileState) remedy(p *v1alpha1.Problem, stalled bool) string {
 		return "; make a DatabaseRestore with ifExists: Replace or databases[].as, or clear the target and " + retry
 	case fault.Ambiguous:
 		return "; make a DatabaseRestore with from.backupID"
+	case fault.OutsideWindow, fault.ReplayMismatch:
+		return "; make a DatabaseRestore with another from.at; to keep going is onError: Continue"
+	case fault.TooLarge:
+		return "; raise verify.scratchSize in the DatabaseBackup, or for a bootstrap the Database's storage, and " + retry
 	case fault.KeyMissing:
 		if secret := s.Spec.From.IdentitySecretName; secret != "" {
 			return fmt.Sprintf("; add that key to Secret %s, and %s", secret, retry)
@@ -55,6 +59,8 @@ func (s reconcileState) bootstrapRemedy(p *v1alpha1.Problem, stalled bool) strin
 		return "; check bootstrap.from, or remove bootstrap to start without data"
 	case fault.Ambiguous, fault.Damaged, fault.Mismatch:
 		return "; choose a backup with bootstrap.from.backupID"
+	case fault.OutsideWindow, fault.ReplayMismatch:
+		return "; choose another time with bootstrap.from.at"
 	case fault.KeyMissing:
 		return "; bootstrap.from.identitySecretName must name a Secret with that key; then " + retry
 	case fault.TargetExists:

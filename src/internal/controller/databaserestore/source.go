@@ -17,6 +17,7 @@ type source struct {
 	clusterRef v1alpha1.ObjectName
 	connection *v1alpha1.Connection
 	pod        v1alpha1.Pod
+	verify     v1alpha1.Verify
 }
 
 // newSource takes nil for a restore that refers to no DatabaseBackup.
@@ -27,7 +28,7 @@ func newSource(r *v1alpha1.DatabaseRestore, referencedBackup *v1alpha1.DatabaseB
 		return s
 	}
 	s.destination, s.namespace, s.name = referencedBackup.Spec.Destination, referencedBackup.Namespace, referencedBackup.Name
-	s.pod = controller.Overlay(referencedBackup.Spec.Pod, r.Spec.Pod)
+	s.pod, s.verify = controller.Overlay(referencedBackup.Spec.Pod, r.Spec.Pod), referencedBackup.Spec.Verify
 	if usesBackupTarget(r) {
 		s.clusterRef, s.connection = referencedBackup.Spec.ClusterRef, referencedBackup.Spec.Connection
 	}

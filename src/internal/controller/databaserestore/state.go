@@ -59,10 +59,10 @@ func (s reconcileState) acceptsLoss() bool {
 	return s.Spec.OnError == v1alpha1.OnErrorContinue && s.Spec.From.BackupID != ""
 }
 
-// image is that of the next Job: "" for Holdfast's own until there is a plan.
+// image is that of the next Job: "" for Holdfast's own until a plan has named the tools.
 func (s reconcileState) image() string {
 	plan := s.Status.Plan
-	if plan == nil || s.source == nil {
+	if plan == nil || plan.ToolsMajor == "" || s.source == nil {
 		return ""
 	}
 	return cmp.Or(s.source.pod.Image, s.pods.StockImage(&v1alpha1.Server{Flavor: plan.Flavor, Major: plan.ToolsMajor}))

@@ -7,6 +7,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
@@ -123,9 +124,15 @@ func (s reconcileState) recordPlan(r *report.Report) *v1alpha1.Problem {
 	if blocked := r.Restore.Blocked; blocked != "" && !s.Spec.Disconnect {
 		return &v1alpha1.Problem{Reason: string(fault.TargetInUse), Message: blocked}
 	}
-	s.Status.Plan = &v1alpha1.RestorePlan{ToolsMajor: r.Restore.ToolsMajor}
-	if r.Server != nil {
-		s.Status.Plan.Flavor = r.Server.Flavor
+	found := r.Restore
+	plan := &v1alpha1.RestorePlan{ToolsMajor: found.ToolsMajor, ReplayMajor: found.ReplayMajor, ReplayBytes: found.ReplayBytes}
+	switch s.Status.Plan = plan; {
+	case r.Server != nil:
+		plan.Flavor = r.Server.Flavor
+	case found.Files:
+		plan.Flavor, plan.ToolsMajor, plan.Files = endpoint.Postgres, found.ReplayMajor, true
+	case s.isBootstrap():
+		return nil // the Database starts its members, and the next plan reaches them
 	}
 	if s.source != nil && s.image() == "" {
 		return &v1alpha1.Problem{Reason: string(fault.Unsupported),

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
@@ -51,8 +52,25 @@ func (s reconcileState) nextJob(db *v1alpha1.Database) (*batchv1.Job, error) {
 	}
 	if task.Image != "" {
 		task.Role, task.Command, task.Spec.Timeout = jobs.RoleRestore, job.CommandRestore, restoreTimeout
+		task.Scratch = s.scratch()
+	}
+	if db != nil && s.isBootstrap() && db.AwaitsFiles() {
+		s.intoFiles(&task, db)
 	}
 	return task.Job(jobs.Name(s.owner(), task.Role, jobs.NameOf(s.Status.LastJob)), s.pods)
+}
+
+// scratch is nil unless the archive is replayed. It is made like that of the referenced DatabaseBackup's runs.
+func (s reconcileState) scratch() *jobs.Scratch {
+	plan, verify := s.Status.Plan, s.source.verify
+	if plan.ReplayMajor == "" {
+		return nil
+	}
+	size := max(plan.ReplayBytes, cmp.Or(verify.ScratchSize, &resource.Quantity{}).Value())
+	return &jobs.Scratch{
+		Size: *resource.NewQuantity(size, resource.BinarySI), StorageClassName: string(verify.StorageClassName),
+		Image: cmp.Or(s.source.pod.Image, s.pods.StockImage(&v1alpha1.Server{Flavor: plan.Flavor, Major: plan.ReplayMajor})),
+	}
 }
 
 // target takes the Database of clusterRef, if there is one.
@@ -83,6 +101,12 @@ func (s reconcileState) restore() (job.Restore, error) {
 	}
 	if before := s.Spec.From.Before; before != nil {
 		out.Before = before.UTC()
+	}
+	switch from := s.Spec.From; {
+	case from.At == v1alpha1.Latest || from.At == "" && from.BackupID == "" && from.Before == nil && s.isBootstrap():
+		out.Latest = true
+	case from.At != "" && err == nil:
+		out.At, err = time.Parse(time.RFC3339, from.At)
 	}
 	for _, d := range s.Spec.Databases {
 		out.Databases = append(out.Databases, restorespec.Rename(d))

@@ -2,6 +2,7 @@
 package jobs
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"strconv"
@@ -18,6 +19,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
+	instance "github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
@@ -29,6 +31,8 @@ const RoleLabel = v1alpha1.RoleLabel
 const (
 	RoleCheck   = "check"
 	RoleRun     = contract.RoleRun
+	RoleStream  = "stream"
+	RoleRelease = "release"
 	RolePurge   = "purge"
 	RolePlan    = "plan"
 	RoleRestore = "restore"
@@ -76,7 +80,14 @@ type Scratch struct {
 	Size resource.Quantity
 	// StorageClassName is "" for the node's disk.
 	StorageClassName string
+	// Image is "" for the Task's.
+	Image string
+	// MemberClaim, if set, is a Database's volume. It is mounted where the member has it, and then Size may be zero.
+	MemberClaim string
 }
+
+// memberVolume names Scratch.MemberClaim in the pod.
+const memberVolume = "member"
 
 // Job returns the Job of that name, owned by the task's owner.
 func (t Task) Job(name string, defaults controller.PodDefaults) (*batchv1.Job, error) {
@@ -91,12 +102,12 @@ func (t Task) Job(name string, defaults controller.PodDefaults) (*batchv1.Job, e
 
 // Template returns the Job as a CronJob holds it.
 func (t Task) Template(defaults controller.PodDefaults) (batchv1.JobTemplateSpec, error) {
-	own := t.Owner.RetainedMeta("")
-	own.Labels[RoleLabel] = t.Role
-	pod, err := t.pod(defaults.NewPod(own, t.Pod))
+	own := t.Meta()
+	pod, err := t.PodTemplate(defaults)
 	if err != nil {
 		return batchv1.JobTemplateSpec{}, err
 	}
+	pod.Spec.RestartPolicy, pod.Annotations = corev1.RestartPolicyNever, labels.Merge(NoEvictionAnnotations(), pod.Annotations)
 	return batchv1.JobTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{
 			Labels: own.Labels,
@@ -116,14 +127,24 @@ func (t Task) Template(defaults controller.PodDefaults) (batchv1.JobTemplateSpec
 	}, nil
 }
 
-func (t Task) pod(pod *controller.Pod) (corev1.PodTemplateSpec, error) {
+// Meta returns the labels and annotations that the task's pod has of its owner and its role.
+func (t Task) Meta() metav1.ObjectMeta {
+	own := t.Owner.RetainedMeta("")
+	own.Labels[RoleLabel] = t.Role
+	return own
+}
+
+// PodTemplate returns the pod that does the work, for a Job or a Deployment.
+func (t Task) PodTemplate(defaults controller.PodDefaults) (corev1.PodTemplateSpec, error) {
+	pod := defaults.NewPod(t.Meta(), t.Pod)
 	main := pod.Container(controller.MainContainer, t.Image, "job", t.Command)
 	for _, m := range mountsOf(t.Spec) {
 		volume := optionalVolume(m)
-		if m == t.Spec.Connection.Secret && m.Key != "" {
-			// A Database keeps all its logins in one Secret, and a Job gets only its own.
-			username := t.Spec.Connection.Keys.Username
-			volume.Secret.Items = []corev1.KeyToPath{{Key: username, Path: username}, {Key: m.Key, Path: m.Key}}
+		for _, c := range connectionsOf(t.Spec) {
+			if m == c.Secret && m.Key != "" {
+				// A Database keeps all its logins in one Secret, and a Job gets only its own.
+				volume.Secret.Items = []corev1.KeyToPath{{Key: c.Keys.Username, Path: c.Keys.Username}, {Key: m.Key, Path: m.Key}}
+			}
 		}
 		main.VolumeMounts = append(main.VolumeMounts, pod.MountReadOnly(path.Base(m.Dir), m.Dir, volume))
 	}
@@ -136,13 +157,7 @@ func (t Task) pod(pod *controller.Pod) (corev1.PodTemplateSpec, error) {
 		main.VolumeMounts = append(main.VolumeMounts, mount)
 	}
 	if t.Scratch != nil {
-		// The scratch server runs the source's functions, so its container gets no credential.
-		socket := pod.Mount("scratch-socket", job.ScratchSocketDir, controller.EmptyDir())
-		scratch := pod.Container(controller.ScratchContainer, t.Image, "job", job.CommandScratch)
-		scratch.VolumeMounts = append(scratch.VolumeMounts, socket, pod.Mount("scratch", job.ScratchDataDir, t.Scratch.volume()))
-		t.Scratch.reserve(&scratch.Resources)
-		pod.AddSidecar(scratch)
-		main.VolumeMounts = append(main.VolumeMounts, socket)
+		main.VolumeMounts = append(main.VolumeMounts, t.Scratch.addTo(pod, t.Image))
 	}
 
 	t.Spec.ReportLimit = report.Limit(len(pod.Template.Spec.InitContainers) + 1 + injectedContainers)
@@ -153,13 +168,12 @@ func (t Task) pod(pod *controller.Pod) (corev1.PodTemplateSpec, error) {
 	main.Env = append(main.Env, corev1.EnvVar{Name: job.SpecVariable, Value: spec})
 	pod.AddMain(main)
 
-	pod.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	// The webhooks of EKS and Azure would otherwise mount the workload identity in every container.
 	withoutIdentity := []string{controller.InstallContainer, controller.ScratchContainer}
-	pod.Template.Annotations = labels.Merge(labels.Merge(NoEvictionAnnotations(), labels.Set{
+	pod.Template.Annotations = labels.Merge(labels.Set{
 		"eks.amazonaws.com/skip-containers":       strings.Join(withoutIdentity, ","),
 		"azure.workload.identity/skip-containers": strings.Join(withoutIdentity, ";"),
-	}), pod.Template.Annotations)
+	}, pod.Template.Annotations)
 	return pod.Template, nil
 }
 
@@ -180,6 +194,22 @@ func optionalVolume(m *endpoint.Mount) corev1.VolumeSource {
 		Optional:    new(true),
 		DefaultMode: new(int32(mountMode)),
 	}}
+}
+
+// addTo returns the mount through which the main container reaches the scratch container. That one runs the source's
+// functions, and so gets no credential.
+func (s Scratch) addTo(pod *controller.Pod, image string) corev1.VolumeMount {
+	socket := pod.Mount("scratch-socket", job.ScratchSocketDir, controller.EmptyDir())
+	scratch := pod.Container(controller.ScratchContainer, cmp.Or(s.Image, image), "job", job.CommandScratch)
+	scratch.VolumeMounts = append(scratch.VolumeMounts, socket, pod.Mount("scratch", job.ScratchDataDir, s.volume()))
+	if s.MemberClaim == "" {
+		s.reserve(&scratch.Resources)
+	} else {
+		claim := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: s.MemberClaim}}
+		scratch.VolumeMounts = append(scratch.VolumeMounts, pod.Mount(memberVolume, instance.VolumeDir, claim))
+	}
+	pod.AddSidecar(scratch)
+	return socket
 }
 
 func (s Scratch) volume() corev1.VolumeSource {

@@ -33,7 +33,7 @@ const VolumeNotAttached = "VolumeNotAttached"
 // no other pod matches.
 func (r *Runner) FollowClaim(ctx context.Context, namespace string, pod *corev1.PodTemplateSpec) error {
 	names := claimsIn(pod.Spec)
-	if len(names) == 0 {
+	if pod.Labels[ClaimLabel] == "" {
 		return nil
 	}
 	claim, key := &corev1.PersistentVolumeClaim{}, client.ObjectKey{Namespace: namespace, Name: names[0]}

@@ -42,6 +42,18 @@ func DatabaseConnection(account contract.Account, namespace string, name v1alpha
 	return c
 }
 
+// StreamLogin returns the way to a Database for a Job that has a DatabaseConnection too.
+func StreamLogin(namespace string, name v1alpha1.ObjectName, engine string) *endpoint.Connection {
+	c := DatabaseConnection(contract.StreamAccount, namespace, name, engine)
+	c.Secret.Dir += "-" + string(contract.StreamAccount)
+	return &c
+}
+
+// Origin is the same for Databases whose files have the same application's database and owner.
+func Origin(db *v1alpha1.Database) string {
+	return controller.Digest([]v1alpha1.SQLName{db.Spec.Database, db.Spec.Owner})
+}
+
 // Databases follows the Databases that clusterRefs name.
 type Databases struct {
 	Reader client.Reader
@@ -78,7 +90,7 @@ func (d Databases) Find(
 func (d Databases) WatchReferenced(b *builder.Builder, users handler.MapFunc) {
 	controller.WatchReferenced(b, d.Scope, &v1alpha1.Database{}, func(db *v1alpha1.Database) string {
 		if db.Bootstrapping() {
-			return fmt.Sprintln(isReady(db), db.Status.Bootstrap.ID, db.Status.Primary)
+			return fmt.Sprintln(isReady(db), db.Status.Bootstrap.ID, db.Status.Primary, db.AwaitsFiles())
 		}
 		return fmt.Sprintln(isReady(db))
 	}, users)

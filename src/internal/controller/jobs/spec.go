@@ -106,5 +106,17 @@ func caMount(volume string, ca *v1alpha1.CA) *endpoint.Mount {
 func mountsOf(s job.Spec) []*endpoint.Mount {
 	all := []*endpoint.Mount{s.Connection.Secret, s.Connection.CA, s.Connection.ClientCert, s.Repository.Secret,
 		s.Repository.CA, s.Restore.Identities}
+	if p := s.Backup.PointInTime; p != nil {
+		if all = append(all, p.Identities); p.Login != nil {
+			all = append(all, p.Login.Secret) // it shares the rest with the connection
+		}
+	}
 	return slices.DeleteFunc(all, func(m *endpoint.Mount) bool { return m == nil })
+}
+
+func connectionsOf(s job.Spec) []endpoint.Connection {
+	if p := s.Backup.PointInTime; p != nil && p.Login != nil {
+		return []endpoint.Connection{s.Connection, *p.Login}
+	}
+	return []endpoint.Connection{s.Connection}
 }

@@ -67,12 +67,14 @@ func Find(known []v1alpha1.JobStatus, j *batchv1.Job) v1alpha1.JobStatus {
 }
 
 // MustBeDeleted reports whether a Job that has been counted as ended should go rather than stay for its
-// logs: its pod lives on and blocks the CronJob, or it holds an ephemeral volume.
+// logs: its pod lives on and blocks the CronJob, or it holds an ephemeral volume or a member's claim.
 func (o Observation) MustBeDeleted(now time.Time) bool {
 	if !Finished(o.Job) {
 		return o.Outcome == nil || FailedFor(o.Outcome.Failure, controller.NodeLost) || now.Sub(o.Outcome.Time) >= lingerLimit
 	}
-	return slices.ContainsFunc(o.Job.Spec.Template.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
+	return slices.ContainsFunc(o.Job.Spec.Template.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.Ephemeral != nil || v.Name == memberVolume
+	})
 }
 
 // StatusOf returns what a Job says of its own Task.

@@ -15,7 +15,7 @@ const assumedMaxAge = 26 * time.Hour
 
 // DatabaseBackups exports each DatabaseBackup. overdueTime is its controller's answer, or the zero time.
 func DatabaseBackups(overdueTime func(*v1alpha1.DatabaseBackup) time.Time) Kind {
-	return newKind(v1alpha1.DatabaseBackupKind, &v1alpha1.DatabaseBackup{}, &v1alpha1.DatabaseBackupList{},
+	return newKind(v1alpha1.DatabaseBackupKind, &v1alpha1.DatabaseBackup{}, &v1alpha1.DatabaseBackupList{}, append(archiveFamilies(),
 		gauge("holdfast_backup_overdue_timestamp_seconds", "When the next good backup is overdue. Absent while suspended.",
 			func(b *v1alpha1.DatabaseBackup) (float64, bool) { return overdue(b, overdueTime(b)) }),
 		ofWarnings("holdfast_backup_warnings", func(b *v1alpha1.DatabaseBackup) []v1alpha1.Problem { return b.Status.Warnings }),
@@ -41,7 +41,7 @@ func DatabaseBackups(overdueTime func(*v1alpha1.DatabaseBackup) time.Time) Kind 
 			ofSpace(func(s v1alpha1.Space) int64 { return s.FreeBytes })),
 		gauge("holdfast_backup_volume_size_bytes", "Size of the backup volume, as a Job last saw it.",
 			ofSpace(func(s v1alpha1.Space) int64 { return s.TotalBytes })),
-	)
+	)...)
 }
 
 // overdue has an answer also for a resource that no reconcile has reached since it was made or resumed.

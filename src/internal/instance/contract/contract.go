@@ -94,6 +94,8 @@ type Config struct {
 	// MemoryBytes is the container's limit, else its request, else zero.
 	MemoryBytes  int64 `json:"memoryBytes,omitempty"`
 	StorageBytes int64 `json:"storageBytes"`
+	// FromFiles says that the Database's first data is in RestoredDir, and must never be made empty.
+	FromFiles bool `json:"fromFiles,omitempty"`
 }
 
 // Data names the server's files. MySQL upgrades its own in place, and PostgreSQL has one set a major version.
@@ -106,6 +108,12 @@ func (c Config) Data() string {
 
 // DataDir is where they are.
 func (c Config) DataDir() string { return path.Join(VolumeDir, c.Data()) }
+
+// RestoredDir is where a bootstrap puts the files for the first member.
+func (c Config) RestoredDir() string { return c.DataDir() + RestoredSuffix }
+
+// RestoredSuffix makes RestoredDir of DataDir.
+const RestoredSuffix = ".restored"
 
 // Host returns a member's host name.
 func (c Config) Host(member string) string { return member + "." + c.Domain }

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
@@ -16,10 +17,15 @@ const (
 	ReplicationAccount Account = "replication"
 	BackupAccount      Account = "backup"
 	RestoreAccount     Account = "restore"
+	// StreamAccount archives the log, and copies the server's files.
+	StreamAccount Account = "stream"
 )
 
+// RequiredAccounts are those that every release has. An agent and an operator of different releases agree only on these.
+var RequiredAccounts = []Account{OwnerAccount, ReplicationAccount, BackupAccount, RestoreAccount}
+
 // Accounts lists them all.
-var Accounts = []Account{OwnerAccount, ReplicationAccount, BackupAccount, RestoreAccount}
+var Accounts = append(slices.Clone(RequiredAccounts), StreamAccount)
 
 // Keys in CredentialsDir, besides those of the accounts.
 const (
@@ -83,7 +89,7 @@ func (c Credentials) Generation() int64 {
 // Digest names the logins and tokens, and which of them are in use. The token is its salt.
 func (c Credentials) Digest() string {
 	values := []string{c[GenerationKey], c[TokenKey], c[AlternateTokenKey]}
-	for _, a := range Accounts {
+	for _, a := range RequiredAccounts {
 		values = append(values, c[a.UsernameKey()], c[a.PasswordKey()], c[a.AlternateKey()])
 	}
 	return digest(values)

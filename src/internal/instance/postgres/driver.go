@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -44,6 +45,9 @@ type Driver struct {
 	minimums       map[string]int
 	minimumsReadAt time.Time
 	needsMinimums  bool
+	// slotsSyncedAt and slotsFailure are those of the last syncArchiveSlots.
+	slotsSyncedAt time.Time
+	slotsFailure  string
 }
 
 var _ instance.Driver = (*Driver)(nil)
@@ -65,8 +69,12 @@ func New(name string, config contract.Config, logs io.Writer) (*Driver, error) {
 
 // Initialize implements instance.Driver. C.UTF-8 sorts by code point, which no new image can change.
 func (d *Driver) Initialize(ctx context.Context, dir string) error {
-	return d.runTool(ctx, nil, "initdb", "--pgdata="+dir, "--username="+superuser, "--auth=reject",
+	err := d.runTool(ctx, nil, "initdb", "--pgdata="+dir, "--username="+superuser, "--auth=reject",
 		"--encoding=UTF8", "--locale=C.UTF-8", "--data-checksums")
+	if err != nil {
+		return err
+	}
+	return instance.WriteDurably(filepath.Join(dir, logicalWALFile), nil)
 }
 
 // Clone implements instance.Driver.
@@ -105,6 +113,7 @@ func (d *Driver) maintainReplica(ctx context.Context) (instance.Observation, err
 	if err := d.configure(ctx); err != nil {
 		return instance.Observation{}, err
 	}
+	d.syncArchiveSlots(ctx, followArchiveSlots)
 	// Within a few segments of the primary's last reported position is near enough to serve reads.
 	const nearBytes = 64 << 20
 	observed := instance.Observation{CannotCatchUp: d.log.cannotCatchUp()}

@@ -33,6 +33,9 @@ func (d *Driver) Lead(ctx context.Context, r failover.Record) error {
 		d.ensureRoles(ctx)
 		return nil
 	}
+	if err := d.forgetGeneration(ctx); err != nil {
+		return err
+	}
 	if err := d.setRoles(ctx); err != nil {
 		return err
 	}
@@ -59,6 +62,7 @@ func (d *Driver) maintainPrimary(ctx context.Context, r failover.Record) (instan
 		}
 	}
 	d.ensureRoles(ctx)
+	d.syncArchiveSlots(ctx, publishArchiveSlots)
 	observed, err := d.observePrimary(ctx)
 	observed.Passwords, observed.PasswordsFailure = d.roles.generation, d.roles.failure
 	if err == nil && d.enforces(ctx, r.Sync) {

@@ -91,7 +91,8 @@ func (d *Driver) Stop(graceful bool) {
 	}
 	if graceful && d.mode.role == failover.Primary {
 		ctx, cancel := context.WithTimeout(context.Background(), checkpointTimeout)
-		_ = d.exec(ctx, "CHECKPOINT") // it only saves time
+		_ = d.exec(ctx, "CHECKPOINT") // these only save time
+		_ = d.exec(ctx, endStreamers)
 		cancel()
 	}
 	if d.admin != nil {

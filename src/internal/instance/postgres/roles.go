@@ -61,9 +61,15 @@ func (d *Driver) setRoles(ctx context.Context) error {
 	return nil
 }
 
+// forgetGeneration lets a new Database set its passwords on files that come with another Database's.
+func (d *Driver) forgetGeneration(ctx context.Context) error {
+	return d.exec(ctx, ifRole(contract.ReplicationUser, "IS NOT NULL", "COMMENT ON ROLE "+contract.ReplicationUser+" IS NULL"))
+}
+
 // attributes are not inherited, so an alternate role has them too.
 var attributes = map[contract.Account]string{
 	contract.ReplicationAccount: "REPLICATION", contract.BackupAccount: "BYPASSRLS", contract.RestoreAccount: "SUPERUSER",
+	contract.StreamAccount: "REPLICATION",
 }
 
 // rolesScript is the same whichever login of an account is in use.
@@ -80,6 +86,10 @@ func rolesScript(config contract.Config, c contract.Credentials) string {
 			options += " IN ROLE pg_read_all_data, " + identifier(config.Owner)
 		}
 		sql.WriteString(ifRole(own.User, "IS NULL", "CREATE ROLE "+identifier(own.User)+" LOGIN "+options) + setPassword(own))
+		if a == contract.StreamAccount {
+			// It must see how far the replicas have come.
+			sql.WriteString("GRANT pg_read_all_stats TO " + own.User + ";")
+		}
 		if alternate.Password == "" {
 			sql.WriteString(ifRole(alternate.User, "IS NOT NULL", "ALTER ROLE "+alternate.User+" PASSWORD NULL"))
 		} else {

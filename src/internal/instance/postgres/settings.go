@@ -26,6 +26,10 @@ const (
 	keyFile      = "tls.key"
 )
 
+// logicalWALFile is in the data directory of a Database whose wal_level defaults to logical, which a proof of its archive
+// needs. Release 0.1.0 did not write it, and the Databases that it made are not restarted for that.
+const logicalWALFile = "holdfast.logical-wal"
+
 // mode is what the server is meant to be doing. The zero value is fenced, and closed to clients.
 type mode struct {
 	// role is Primary, Replica, or empty.
@@ -113,8 +117,10 @@ func (m mode) hbaConf() string {
 	rules := "local all all trust\nlocal replication all trust\nhostssl replication " +
 		usersOf(contract.ReplicationAccount) + " all scram-sha-256\n"
 	if m.open {
-		rules += fmt.Sprintf("hostnossl all %s,%s all reject\nhost all %s all reject\nhost all all all scram-sha-256\n",
-			usersOf(contract.BackupAccount), usersOf(contract.RestoreAccount), usersOf(contract.ReplicationAccount))
+		stream := usersOf(contract.StreamAccount)
+		rules += "hostssl replication " + stream + " all scram-sha-256\n"
+		rules += fmt.Sprintf("hostnossl all %s,%s,%s all reject\nhost all %s all reject\nhost all all all scram-sha-256\n",
+			usersOf(contract.BackupAccount), usersOf(contract.RestoreAccount), stream, usersOf(contract.ReplicationAccount))
 	} else if m.role == "" {
 		// An upgrade copies from a fenced server.
 		rules += "hostssl all " + usersOf(contract.RestoreAccount) + " all scram-sha-256\n"
@@ -125,7 +131,11 @@ func (m mode) hbaConf() string {
 // tunable returns the settings that parameters may change, with those applied.
 func (d *Driver) tunable() map[string]string {
 	reserved := func(name string) bool { return slices.Contains(contract.ReservedPostgresParameters, name) }
-	return instance.WithParameters(sizeBasedSettings(d.config), d.config.Parameters, reserved)
+	defaults := sizeBasedSettings(d.config)
+	if _, err := os.Stat(filepath.Join(d.dataDir(), logicalWALFile)); err == nil || d.config.FromFiles {
+		defaults["wal_level"] = "logical"
+	}
+	return instance.WithParameters(defaults, d.config.Parameters, reserved)
 }
 
 func (d *Driver) settings() string {

@@ -44,6 +44,7 @@ type Stream struct {
 	// Stretch names the unbroken log that ends at To, and is empty until the streamer has written. The log before it ends at BrokeAt.
 	Stretch string    `json:"stretch,omitempty"`
 	BrokeAt time.Time `json:"brokeAt,omitzero"`
+	Slot    string    `json:"slot"`
 	// HeldBytes is the log that the server keeps for the archive, and MostHeldBytes where it gives that up.
 	HeldBytes     int64 `json:"heldBytes"`
 	MostHeldBytes int64 `json:"mostHeldBytes"`

@@ -19,6 +19,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/health"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -43,7 +44,9 @@ type Reconciler struct {
 func Begin(c cluster.Cluster) {
 	c.Status.Bootstrap = nil
 	if c.Spec.Bootstrap != nil {
-		c.Status.Bootstrap = &v1alpha1.BootstrapStatus{State: v1alpha1.BootstrapPending, ID: rand.Text()[:10]}
+		c.Status.Bootstrap = &v1alpha1.BootstrapStatus{
+			State: v1alpha1.BootstrapPending, ID: rand.Text()[:10], MayUseFiles: c.Spec.Engine == endpoint.Postgres,
+		}
 	}
 }
 
@@ -73,6 +76,11 @@ func (r Reconciler) Reconcile(ctx context.Context, result *controller.Result) (*
 	case !r.Bootstrapping() || !r.waitsFor(have):
 		// In the foreground, so that its Job has stopped before another starts or applications are let in.
 		return nil, r.Client.DeleteUnchanged(ctx, have, client.PropagationPolicy(metav1.DeletePropagationForeground))
+	}
+	if plan := have.Status.Plan; r.AwaitsFiles() && plan != nil && !plan.Files {
+		needsServer := r.Status.Bootstrap.DeepCopy()
+		needsServer.MayUseFiles = false
+		return have, r.recordBootstrap(ctx, needsServer)
 	}
 	return have, r.forwardRetry(ctx, have)
 }
@@ -114,7 +122,7 @@ func (r Reconciler) bootstrapOutcome(restore *v1alpha1.DatabaseRestore) *v1alpha
 	case restore.Status.CompletionTime != nil && r.madeRestore(restore):
 		outcome.State, outcome.Repository = v1alpha1.BootstrapRestored, restore.Status.Repository
 		outcome.BackupID, outcome.BackupTime = restore.Status.BackupID, restore.Status.BackupTime
-		outcome.Warnings = restore.Status.Warnings
+		outcome.Warnings, outcome.FromFiles = restore.Status.Warnings, restore.Status.Plan != nil && restore.Status.Plan.Files
 	case r.waitsFor(restore) && r.Spec.Bootstrap.IfNoBackup == v1alpha1.IfNoBackupEmpty && foundNothing(restore):
 		outcome.State, outcome.Repository = v1alpha1.BootstrapEmpty, restore.Status.Repository
 	default:
@@ -204,7 +212,9 @@ func AddConditions(c cluster.Cluster, list []metav1.Condition, restore *v1alpha1
 	if p := controller.WaitsForAppSecret(v1alpha1.ObjectName(c.Name), c.Spec.Pod, "spec.pod"); p != nil {
 		return withStep(c, list, controller.False(v1alpha1.ReadyCondition, p.Reason, p.Message), true)
 	}
-	if !meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition) {
+	if c.AwaitsFiles() {
+		list = []metav1.Condition{controller.Healthy()} // no member is meant to run yet
+	} else if !meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition) {
 		return list
 	}
 	conditions := cmp.Or(restore, &v1alpha1.DatabaseRestore{}).Status.Conditions

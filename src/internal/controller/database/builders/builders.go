@@ -37,11 +37,16 @@ const (
 	istioBypassAnnotation = "traffic.sidecar.istio.io/excludeInboundPorts"
 )
 
-func (b Builder) StatefulSet(members []string) *appsv1.StatefulSet {
-	claim := corev1.PersistentVolumeClaim{
-		ObjectMeta: b.Owner().RetainedMeta(cluster.DataVolume),
+// Claim returns a member's claim, or with cluster.DataVolume for a name, their template.
+func (b Builder) Claim(name string) *corev1.PersistentVolumeClaim {
+	return &corev1.PersistentVolumeClaim{
+		ObjectMeta: b.Owner().RetainedMeta(name),
 		Spec:       controller.ClaimSpec(b.Spec.Storage, string(b.Spec.StorageClassName)),
 	}
+}
+
+func (b Builder) StatefulSet(members []string) *appsv1.StatefulSet {
+	claim := *b.Claim(cluster.DataVolume)
 	claim.Namespace = ""
 	set := &appsv1.StatefulSet{
 		ObjectMeta: b.Owner().ChildMeta(b.Name),
@@ -134,6 +139,7 @@ func (b Builder) agentConfig(resources corev1.ResourceRequirements) contract.Con
 		Parameters:   b.Settings.Parameters,
 		MemoryBytes:  cmp.Or(resources.Limits.Memory().Value(), resources.Requests.Memory().Value()),
 		StorageBytes: b.Spec.Storage.Value(),
+		FromFiles:    b.Status.Bootstrap != nil && b.Status.Bootstrap.FromFiles,
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // DataVolume names the claim template of the StatefulSet.
-const DataVolume = "data"
+const DataVolume = controller.DataVolume
 
 // A pod's annotations have the PodDigest and the Data of the settings that it was made with.
 const (

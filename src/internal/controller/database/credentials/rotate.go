@@ -117,9 +117,12 @@ func (s *Secrets) observeRotation(ctx context.Context, observed supervisor.Obser
 }
 
 // hasLogin recognises a running Job's pod by its mount: members mount the whole Secret, and a Job only some of its keys.
+// So does a streamer, but that reads them again for each connection.
 func (s *Secrets) hasLogin(pod *corev1.Pod) bool {
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	return !ended && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+	owner := metav1.GetControllerOf(pod)
+	streams := owner != nil && owner.Kind == "ReplicaSet"
+	return !ended && !streams && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
 		return v.Secret != nil && v.Secret.SecretName == s.Names().Credentials() && len(v.Secret.Items) > 0
 	})
 }

@@ -1,0 +1,130 @@
+//go:build e2e && chaos
+
+package e2e_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"filippo.io/age"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/tests/e2e/harness"
+	"github.com/holdfast-db/holdfast/tests/e2e/ledger"
+)
+
+func (a archivedDatabase) streamer() *corev1.Pod {
+	return a.Pod(strings.TrimSpace(a.Kubectl("get", "pods", "--selector=holdfast.dev/role=stream", "--output=jsonpath={.items[0].metadata.name}")))
+}
+
+// writeLog has the primary write that many segments, and recycle those that nothing keeps.
+func (a archivedDatabase) writeLog(segments int) {
+	a.SQLOn(a.Primary(), strings.Repeat("SELECT pg_logical_emit_message(true, 'test', ''), pg_switch_wal();\n", segments)+"CHECKPOINT;")
+}
+
+func TestTheArchiveOfADatabaseHasNoGapAcrossFailovers(t *testing.T) {
+	node, ns := harness.NativeNode(t), harness.Alone(t)
+	key, err := age.GenerateX25519Identity()
+	require.NoError(t, err)
+	ns.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "proof-key"}, StringData: map[string]string{"key": key.String()}})
+	b, d := archivedBackup(), harness.NewDatabase("postgres", 3)
+	b.Spec.Encryption, b.Spec.Verify.IdentitySecretName = &v1alpha1.Encryption{Recipients: []string{key.Recipient().String()}}, "proof-key"
+	b.Spec.Method = v1alpha1.MethodPhysical
+	// Only the slots keep log for the archive.
+	d.Spec.Parameters = map[string]v1alpha1.ParameterValue{"wal_keep_size": "0", "max_wal_size": "32MB"}
+	a := startArchived(t, ns, d, b)
+	load := startLoad(t, node, a.DB)
+
+	var moments []time.Time
+	during := func(fault func() (heal func())) {
+		before, from := a.Record(t), time.Now()
+		heal := fault()
+		a.AwaitFailover(before)
+		load.awaitWrites()
+		heal()
+		moments = append(moments, from.Add(time.Duration(load.random.Int64N(int64(time.Since(from))))))
+		a.AwaitWhole()
+	}
+	during(func() func() { return node.CutOff(a.Pod(a.Primary())) })
+	thaw := node.Freeze(a.streamer())
+	a.writeLog(5)
+	for _, member := range a.Members() {
+		a.AwaitReplicated()
+		a.SQLOn(member, "CHECKPOINT")
+	}
+	during(func() func() {
+		a.Promote(a.Member((slices.Index(a.Members(), a.Primary()) + 1) % 3))
+		return thaw
+	})
+	for request := range 2 {
+		a.Annotate(v1alpha1.RotateCredentialsAnnotation, fmt.Sprint(request))
+		a.Await(a.Resource, "a rotation", func(c *assert.CollectT) { assert.Equal(c, fmt.Sprint(request), a.Resource.Status.Credentials.Request) })
+	}
+	during(func() func() {
+		node.KillContainers(a.Pod(a.Primary()), a.streamer())
+		return func() {}
+	})
+
+	a.prove()
+	require.Empty(t, a.backup.Status.RecoveryWindow.Gaps)
+	load.stopClients()
+	commits, final := load.ledger.Commits(), parseLedger(t, a.AppSQL(ledger.StoredIDs))
+	for i, moment := range moments {
+		name := fmt.Sprint("moment", i)
+		a.restoreAt(name, moment, func(spec *v1alpha1.DatabaseRestoreSpec) {
+			spec.Databases = []v1alpha1.RestoreDatabase{{Name: "app", As: name}}
+		})
+		stored := parseLedger(t, a.SQLOn(a.Primary(), "\\connect "+name+"\n"+ledger.StoredIDs))
+		missing, early := commits.Around(moment, stored)
+		assert.Empty(t, missing)
+		assert.Empty(t, early)
+		for id := range stored {
+			require.True(t, final[id], "row %d, which a failover discarded, is in the window", id)
+		}
+	}
+
+	a.Kubectl("delete", "dbbackup", a.backup.Name)
+	a.AwaitOnAll(archiveSlots, "0")
+}
+
+func TestAStoreThatIsAwayFillsNoVolumeAndADisasterLosesAtMostTwiceTheLag(t *testing.T) {
+	node, ns := harness.NativeNode(t), harness.Alone(t)
+	store := ns.Another()
+	store.StartS3()
+	apply := func() archivedDatabase {
+		b, d := archivedBackup(), harness.NewDatabase("postgres", 3)
+		b.Spec.Destination = store.BucketFor(ns)
+		d.Spec.Parameters = map[string]v1alpha1.ParameterValue{"wal_keep_size": "48MB", "max_wal_size": "32MB", "max_slot_wal_keep_size": "64MB"}
+		return startArchived(t, ns, d, b)
+	}
+	a := apply()
+	load := startLoad(t, node, a.DB)
+
+	heal := node.CutOff(store.Pod(harness.S3))
+	for range 15 {
+		a.writeLog(2)
+		load.awaitWrites()
+		a.AwaitReplicated()
+	}
+	for _, member := range a.Members() {
+		assert.Equal(t, "t", a.SQLOn(member, "CHECKPOINT; SELECT sum(size) <= 160 << 20 FROM pg_ls_waldir()"), "%s, after 480 MiB", member)
+	}
+	heal()
+	a.awaitWindow("the run that closes the gap, unasked", time.Now(), func(w *v1alpha1.RecoveryWindow) *metav1.MicroTime { return w.ProvenTo })
+	require.Len(t, a.backup.Status.RecoveryWindow.Gaps, 1)
+	require.Nil(t, a.backup.Status.RecoveryWindow.OpenGap())
+
+	// The streamer gets no chance to store what it holds.
+	node.CutOff(a.streamer())
+	lost := time.Now()
+	ns.Recreate()
+	load.stopClients()
+	apply().requireRebuilt(load.ledger.Commits(), lost)
+}
