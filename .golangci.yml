@@ -34,6 +34,7 @@ linters:
             - "**/src/internal/job/**"
             - "!**/src/internal/job/runner/**"
             - "**/src/internal/backup/**"
+            - "**/src/internal/archive/**"
             - "**/src/internal/failover/**"
             - "**/src/internal/output/**"
             - "**/src/internal/engine/**"
@@ -72,6 +73,7 @@ linters:
           deny:
             - {pkg: github.com/holdfast-db/holdfast/src/internal/job, desc: &below-backup "imports point down the layers in docs/architecture.md"}
             - {pkg: github.com/holdfast-db/holdfast/src/internal/backup, desc: *below-backup}
+            - {pkg: github.com/holdfast-db/holdfast/src/internal/archive, desc: *below-backup}
             - {pkg: github.com/holdfast-db/holdfast/src/internal/failover, desc: *below-backup}
             - {pkg: github.com/holdfast-db/holdfast/src/internal/output, desc: *below-backup}
         below-engines:
@@ -107,6 +109,7 @@ linters:
         backup-knows-no-jobs:
           files:
             - "**/src/internal/backup/**"
+            - "**/src/internal/archive/**"
             - "!$test"
           deny:
             - {pkg: github.com/holdfast-db/holdfast/src/internal/job, desc: &backup-knows-no-jobs "a backup runs the same in a Job and on the command line"}
@@ -114,6 +117,7 @@ linters:
         backup-knows-no-engine:
           files:
             - "**/src/internal/backup/**"
+            - "**/src/internal/archive/**"
             - "**/src/internal/repository/**"
             - "!$test"
           deny:
@@ -143,6 +147,7 @@ linters:
         backups-need-no-cluster:
           files:
             - "**/src/internal/backup/**"
+            - "**/src/internal/archive/**"
             - "**/src/internal/engine/**"
             - "**/src/internal/repository/**"
             - "**/src/internal/store/**"
@@ -170,6 +175,7 @@ linters:
             - {pkg: github.com/Azure, desc: *no-data}
             - {pkg: cloud.google.com, desc: *no-data}
             - {pkg: github.com/holdfast-db/holdfast/src/internal/backup, desc: *no-data}
+            - {pkg: github.com/holdfast-db/holdfast/src/internal/archive, desc: *no-data}
             - {pkg: github.com/holdfast-db/holdfast/src/internal/engine, desc: *no-data}
             - {pkg: github.com/holdfast-db/holdfast/src/internal/repository, desc: *no-data}
             - {pkg: github.com/holdfast-db/holdfast/src/internal/store, desc: *no-data}

@@ -1,5 +1,5 @@
 # The same manifests for the first install and for a rebuild after losing the cluster. The Database
-# starts from the newest good backup in the bucket, or without data if the bucket has none of it.
+# starts from the last commit that reached the bucket, or without data if the bucket has none of it.
 apiVersion: holdfast.dev/v1alpha1
 kind: Database
 metadata:
@@ -22,6 +22,8 @@ spec:
   clusterRef: orders-db
   schedule: "0 2 * * *"
   retention: 7
+  pointInTime:
+    window: 168h
   destination:
     url: s3://backups/production
     endpoint: https://s3.example.com

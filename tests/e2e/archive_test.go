@@ -121,7 +121,7 @@ func TestADroppedTableAndThenALostNamespaceComeBackFromTheArchive(t *testing.T) 
 	}
 	a := apply()
 	load := startLoad(t, nil, a.DB)
-	a.AppSQL(createNotes + "; INSERT INTO notes SELECT max(id) + 1 FROM notes")
+	a.AppSQL(createNotes + "; INSERT INTO notes SELECT max(n) + 1 FROM notes")
 	time.Sleep(time.Second)
 	dropped := time.Now()
 	a.AppSQL("DROP TABLE notes")
@@ -131,7 +131,7 @@ func TestADroppedTableAndThenALostNamespaceComeBackFromTheArchive(t *testing.T) 
 	}
 	restoreNotes()
 	assert.Equal(t, "2", a.AppSQL("SELECT count(*) FROM notes"))
-	assert.Contains(t, a.Kubectl("holdfast", "status", a.backup.Name), "Proven to:")
+	assert.Contains(t, pluginUser{ns, t}.run("status "+a.backup.Name), "Proven to:")
 	identity, from := a.backup.Status.Server.Identity, a.backup.Status.RecoveryWindow.From
 	a.AppSQL("DELETE FROM notes")
 	a.awaitArchived(time.Now())

@@ -1,7 +1,10 @@
 package testenv
 
 import (
+	"errors"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -30,6 +33,12 @@ func (p *Postgres) MakeDir(t testing.TB, name string) string {
 	require.NoError(t, os.Mkdir(p.home.path(name), 0o700))
 	require.NoError(t, p.home.own(p.home.path(name)))
 	return p.home.path(name)
+}
+
+// Own gives a directory and all that is in it to the server's user.
+func (p *Postgres) Own(t testing.TB, dir string) {
+	t.Helper()
+	require.NoError(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error { return errors.Join(err, p.home.own(path)) }))
 }
 
 // StartPostgresOn starts a server on the data directory that fill makes, with the settings that it finds there.

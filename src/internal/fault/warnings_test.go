@@ -20,5 +20,8 @@ func TestOnlyTheseWarningsNeedAPerson(t *testing.T) {
 			reasons = append(reasons, reason)
 		}
 	}
-	assert.ElementsMatch(t, []Reason{PruneFailed, Shrunk, SharedRepository, LeftBehind, UnreadableBackup, NotAdopted, NotBackedUp}, reasons)
+	assert.ElementsMatch(t, []Reason{
+		PruneFailed, Shrunk, SharedRepository, LeftBehind, UnreadableBackup, NotAdopted, NotBackedUp,
+		NotStreaming, ArchiveGap, BaseFailed, ReplayNotTested, CorruptIndex, CollationChanged,
+	}, reasons)
 }

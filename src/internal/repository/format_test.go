@@ -20,7 +20,7 @@ func sampleManifest(t testing.TB, edit func(*Manifest)) []byte {
 	t.Helper()
 	sum := strings.Repeat("0", 64)
 	m := Manifest{
-		Format: Format, ID: sampleID, Time: epoch, Engine: "postgres", Source: engine.Info{Identity: "1"},
+		Format: dumpFormat, ID: sampleID, Time: epoch, Engine: "postgres", Source: engine.Info{Identity: "1"},
 		Databases: []Total{{Name: "orders"}}, Contents: "contents.json.zst",
 		Objects: []Object{{"1-000001.copy.zst", 1, sum}, {"contents.json.zst", 1, sum}},
 	}
@@ -38,7 +38,8 @@ func TestAManifestThatCannotBeReliedOnIsRefused(t *testing.T) {
 		"unexpected end":               []byte(`{"format": 1`),
 		"has no format":                []byte(`null`),
 		"larger than 32 MiB":           make([]byte, maxManifestBytes+1),
-		"format 2, and this version":   []byte(`{"format": 2, "objects": "of a new kind"}`),
+		"does not fit what it holds":   sampleManifest(t, func(m *Manifest) { m.Log = &LogPoint{} }),
+		"format 3, and this version":   []byte(`{"format": 3, "objects": "of a new kind"}`),
 		"belongs to backup":            sampleManifest(t, func(m *Manifest) { m.ID = "20260101T020000Z-ffffff" }),
 		"dated in the future":          sampleManifest(t, func(m *Manifest) { m.Time = epoch.Add(2 * time.Hour) }),
 		`"../x/contents.json.zst" is`:  sampleManifest(t, func(m *Manifest) { m.Objects[0].Name = "../x/contents.json.zst" }),

@@ -27,6 +27,21 @@ func (s fixture) bootstrapped(ifNoBackup v1alpha1.IfNoBackup) *v1alpha1.Database
 	return db
 }
 
+// startForADump has the restore find no files that the members could run on.
+func (s fixture) startForADump(db *v1alpha1.Database) {
+	s.T.Helper()
+	s.startWithoutMembers(db)
+	s.playRestore(v1alpha1.DatabaseRestoreStatus{Plan: &v1alpha1.RestorePlan{}})
+	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, "Creating")
+}
+
+func (s fixture) startWithoutMembers(db *v1alpha1.Database) {
+	s.T.Helper()
+	require.NoError(s.T, s.Create(s.T.Context(), db))
+	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, "Bootstrapping")
+	require.False(s.T, s.has("orders", &appsv1.StatefulSet{}))
+}
+
 func (s fixture) has(name string, obj client.Object) bool {
 	err := s.Get(s.T.Context(), client.ObjectKey{Namespace: s.Key.Namespace, Name: name}, obj)
 	require.NoError(s.T, client.IgnoreNotFound(err))
@@ -75,7 +90,7 @@ func stalledFor(reason fault.Reason) v1alpha1.DatabaseRestoreStatus {
 
 func TestABootstrapHappensOnceInTheLifeOfTheVolumes(t *testing.T) {
 	s := newFixture(t)
-	s.startWith(s.bootstrapped(""))
+	s.startForADump(s.bootstrapped(""))
 	s.addMember("orders-0")
 	s.playRestore(stalledFor(fault.RepositoryEmpty))
 	s.requireBootstrap(v1alpha1.BootstrapPending)
@@ -102,9 +117,26 @@ func TestABootstrapHappensOnceInTheLifeOfTheVolumes(t *testing.T) {
 	assert.False(t, s.has("orders-bootstrap", &v1alpha1.DatabaseRestore{}))
 }
 
+func TestNoMemberStartsBeforeItsVolumeHasTheFiles(t *testing.T) {
+	s := newFixture(t)
+	s.startWithoutMembers(s.bootstrapped(""))
+	claim, files := cluster.ClaimName("orders-0"), &v1alpha1.RestorePlan{Files: true}
+	assert.False(t, s.has(claim, &corev1.PersistentVolumeClaim{}))
+
+	s.playRestore(v1alpha1.DatabaseRestoreStatus{Plan: files})
+	assert.True(t, s.has(claim, &corev1.PersistentVolumeClaim{}))
+	assert.False(t, s.has("orders", &appsv1.StatefulSet{}))
+	s.requireBootstrap(v1alpha1.BootstrapPending)
+
+	s.playRestore(v1alpha1.DatabaseRestoreStatus{Plan: files, BackupID: "b1", CompletionTime: new(metav1.Now())})
+	s.requireBootstrap(v1alpha1.BootstrapRestored)
+	assert.True(t, s.Resource().Status.Bootstrap.FromFiles)
+	assert.True(t, s.has("orders", &appsv1.StatefulSet{}))
+}
+
 func TestOnlyARepositoryThatHoldsNothingGivesAnEmptyDatabase(t *testing.T) {
 	s := newFixture(t)
-	s.startWith(s.bootstrapped(v1alpha1.IfNoBackupEmpty))
+	s.startWithoutMembers(s.bootstrapped(v1alpha1.IfNoBackupEmpty))
 	for _, reason := range []fault.Reason{fault.StoreFailed, fault.NoBackup, fault.Ambiguous, fault.KeyMissing} {
 		s.playRestore(stalledFor(reason))
 		s.requireBootstrap(v1alpha1.BootstrapPending)
@@ -112,12 +144,13 @@ func TestOnlyARepositoryThatHoldsNothingGivesAnEmptyDatabase(t *testing.T) {
 	s.playRestore(stalledFor(fault.RepositoryEmpty))
 	s.collect("orders-bootstrap", &v1alpha1.DatabaseRestore{}, metav1.FinalizerDeleteDependents)
 	s.requireBootstrap(v1alpha1.BootstrapEmpty)
+	assert.True(t, s.has("orders", &appsv1.StatefulSet{}))
 	assert.False(t, s.has("orders-bootstrap", &v1alpha1.DatabaseRestore{}))
 }
 
 func TestABootstrapThatIsRemovedEndsOnceItsRestoreHasStopped(t *testing.T) {
 	s := newFixture(t)
-	s.startWith(s.bootstrapped(""))
+	s.startWithoutMembers(s.bootstrapped(""))
 	s.MergePatch(`{"spec":{"bootstrap":null}}`)
 	s.Settle()
 	s.requireBootstrap(v1alpha1.BootstrapPending)
@@ -161,7 +194,7 @@ func TestWhatABootstrapLeftOutIsKeptWithTheVolumes(t *testing.T) {
 	s := newFixture(t)
 	db := s.bootstrapped("")
 	db.Spec.Bootstrap.OnError = v1alpha1.OnErrorContinue
-	s.startWith(db)
+	s.startForADump(db)
 	s.addMember("orders-0")
 	assert.Equal(t, v1alpha1.OnErrorContinue, s.restore().Spec.OnError)
 	warnings := []v1alpha1.Problem{{Reason: "Incomplete", Message: "view public.v"}}
@@ -207,5 +240,6 @@ func TestASidecarThatNeedsTheAppSecretIsNamedAsWhatStopsTheBootstrap(t *testing.
 	kubeenv.Eventually(t, func() bool {
 		return !meta.IsStatusConditionTrue(s.Resource().Status.Conditions, v1alpha1.StalledCondition)
 	})
+	s.playRestore(v1alpha1.DatabaseRestoreStatus{Plan: &v1alpha1.RestorePlan{}})
 	assert.Len(t, read(s, "orders", &appsv1.StatefulSet{}).Spec.Template.Spec.InitContainers, 1, "only the one that installs the agent")
 }

@@ -63,6 +63,12 @@ func TestTheAPIServerNamesTheCauseOfABadSpec(t *testing.T) {
 		`encryption: {recipients: []}`:                         "at least 1",
 		`verify: {scratchSize: "0"}`:                           "more than zero",
 		`verify: {mode: Checksum, scratchSize: 1Gi}`:           "no scratch volume",
+		`verify: {identitySecretName: key}`:                    "needs pointInTime",
+		`method: Physical`:                                     "needs pointInTime",
+		`method: Physical, pointInTime: {window: 168h}`:        "",
+		`pointInTime: {}`:                                      "Required",
+		`pointInTime: {window: 7d}`:                            "positive duration",
+		`pointInTime: {window: 1h, maxLag: 2h}`:                "from 1s to 1h",
 		`pod: {env: [{name: HOLDFAST_JOB, value: x}]}`:         "set by the operator",
 		`pod: {sidecars: [{name: scratch, image: "proxy:1"}]}`: "are taken",
 	})

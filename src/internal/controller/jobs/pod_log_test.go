@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
 func TestOnlyAWaitThatIsNotOverIsReadFromALog(t *testing.T) {
@@ -18,4 +20,16 @@ func TestOnlyAWaitThatIsNotOverIsReadFromALog(t *testing.T) {
 	} {
 		assert.Equal(t, want, lockWaitIn([]byte(tail)), tail)
 	}
+}
+
+func TestTheLastStageAndTheLastStreamStatusAreReadFromALog(t *testing.T) {
+	const tail = `{"msg":"progress","stage":"unpack the base","percent":100}
+{"msg":"status","stream":{"slot":"first","heldBytes":1}}
+{"msg":"progress","stage":"replay the log","percent":40}
+{"msg":"status","stream":{"slot":"second","heldBytes":2}}
+plain text
+{"msg":"status","stream":{"slot":"cut sho`
+	assert.Equal(t, "replay the log, 40%", progressIn([]byte(tail)))
+	assert.Equal(t, &report.Stream{Slot: "second", HeldBytes: 2}, streamStatusIn([]byte(tail)))
+	assert.Nil(t, streamStatusIn([]byte(`{"msg":"streaming"}`)))
 }
