@@ -92,6 +92,7 @@ func populate(t *testing.T) {
 	app := &v1alpha1.AppInstance{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "shop"},
 		Spec: v1alpha1.AppInstanceSpec{Image: "shop:1"}}
 	require.NoError(t, s.Create(t.Context(), app))
+	s.createArchived("archived", time.Now().Add(-time.Hour))
 	s.runDatabase()
 }
 
