@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -93,4 +94,16 @@ func TestTheAppliersErrorsGiveNoRowToAStatus(t *testing.T) {
 	log.writeLine([]byte("2026-03-01T02:00:01Z 0 [ERROR] [MY-012592] [InnoDB] Operating system error number 28\n"))
 	assert.Equal(t, "Operating system error number 28", log.firstFailure())
 	assert.Contains(t, passedOn.String(), cause)
+}
+
+func TestOnlyCommitsThatMakeNoProgressAreFreedAndEverMoreRarely(t *testing.T) {
+	var s stall
+	var due []int
+	for second := range 40 {
+		acknowledged := fmt.Sprint(min(second, 20))
+		if s.due(time.Unix(int64(second), 0), second >= 10, acknowledged) {
+			due = append(due, second)
+		}
+	}
+	assert.Equal(t, []int{21, 22, 24, 28, 36}, due)
 }

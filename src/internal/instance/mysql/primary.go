@@ -31,6 +31,7 @@ type primary struct {
 	passwords passwordSetter
 	// blockedSince is since when commits have been waiting with too few replicas.
 	blockedSince time.Time
+	stall        stall
 }
 
 // Lead implements instance.Driver. The sessions that came to read from a replica are ended, and the
@@ -118,8 +119,7 @@ func (d *Driver) checkWaiting(ctx context.Context, quorate bool) error {
 	if p.w == 0 {
 		return nil
 	}
-	rows, err := show(ctx, d.admin,
-		"SHOW GLOBAL STATUS WHERE variable_name IN ('Rpl_semi_sync_source_status', 'Rpl_semi_sync_source_wait_sessions')")
+	rows, err := show(ctx, d.admin, "SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_source_%'")
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,11 @@ func (d *Driver) checkWaiting(ctx context.Context, quorate bool) error {
 	if status["Rpl_semi_sync_source_status"] != "ON" {
 		return d.kill("commits no longer wait for replicas")
 	}
-	if quorate || status["Rpl_semi_sync_source_wait_sessions"] == "0" || p.blockedSince.IsZero() {
+	waiting := status["Rpl_semi_sync_source_wait_sessions"] != "0"
+	if p.stall.due(time.Now(), waiting && quorate, status["Rpl_semi_sync_source_yes_tx"]) {
+		go commitNothing(p.ctx)
+	}
+	if quorate || !waiting || p.blockedSince.IsZero() {
 		p.blockedSince = time.Now()
 	}
 	if time.Since(p.blockedSince) < blockedCloneTimeout {
