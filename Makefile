@@ -12,6 +12,8 @@ TEST_TOOLS := postgres14 postgres15 postgres16 postgres17 postgres18 seaweedfs f
 IMAGES ?= postgres:16 postgres:17 mysql:8.4 mysql:9 mariadb:10.11 chrislusf/seaweedfs:4.18
 # More flags for `go test`, such as TESTFLAGS='-run Drift -v'.
 TESTFLAGS ?=
+# `make lint` runs go vet. The part of it that `go test` would run again takes minutes on a new machine.
+GOTEST := go test -vet=off
 # This only ends a run that hangs. It is several times what a slow machine needs.
 TIMEOUT := 90m
 # The race detector slows compression tenfold, so of the tests with servers it gets those that run goroutines side by side.
@@ -24,7 +26,7 @@ ENGINE ?= postgres mysql
 FAULTS ?= 30
 MOMENTS ?= 100
 SEED ?= 1
-E2E = go test -count 1 -exec '"$(CURDIR)/$(CLUSTER)" exec' ./tests/e2e
+E2E = $(GOTEST) -count 1 -exec '"$(CURDIR)/$(CLUSTER)" exec' ./tests/e2e
 # These have the build tag chaos, and so are no part of `make e2e`.
 LONG_TESTS = $(shell grep -l 'go:build e2e && chaos' tests/e2e/*.go | xargs grep -ho '^func Test[A-Za-z0-9]*' | cut -c6- | paste -sd'|' -)
 # These inject faults, which kind does not allow.
@@ -50,18 +52,18 @@ demo: ## Show a Database, a verified backup, a dropped table brought back to a m
 	@tests/cluster/demo
 
 unit: ## Run the tests that need no server and no installed program
-	go test -short ./... $(TESTFLAGS)
+	$(GOTEST) -short ./... $(TESTFLAGS)
 
 test: ## Run the unit, API server, chart and real-server tests; needs no root and no cluster
 	@$(INSTALL) $(TEST_TOOLS)
-	go test -timeout $(TIMEOUT) ./... $(TESTFLAGS)
+	$(GOTEST) -timeout $(TIMEOUT) ./... $(TESTFLAGS)
 
 race: export CGO_ENABLED := 1
 race: ## Run the unit tests, and those with servers that are about concurrency, under the race detector; needs a C compiler
 	@$(INSTALL) $(TEST_TOOLS)
-	go test -race -short -timeout $(TIMEOUT) ./src/... $(TESTFLAGS)
-	go test -race -timeout $(TIMEOUT) $(RACE_PACKAGES) $(TESTFLAGS)
-	go test -race -timeout $(TIMEOUT) ./src/internal/backup -run '$(RACE_BACKUP_TESTS)' $(TESTFLAGS)
+	$(GOTEST) -race -short -timeout $(TIMEOUT) ./src/... $(TESTFLAGS)
+	$(GOTEST) -race -timeout $(TIMEOUT) $(RACE_PACKAGES) $(TESTFLAGS)
+	$(GOTEST) -race -timeout $(TIMEOUT) ./src/internal/backup -run '$(RACE_BACKUP_TESTS)' $(TESTFLAGS)
 
 fuzz: ## Run each parser's fuzz target for FUZZTIME
 	@set -e; grep -rE --include '*_test.go' -o '^func Fuzz[A-Za-z]+' src | while IFS=': ' read -r file _ name; do \

@@ -128,3 +128,31 @@ func TestAStoreThatIsAwayFillsNoVolumeAndADisasterLosesAtMostTwiceTheLag(t *test
 	load.stopClients()
 	apply().requireRebuilt(load.ledger.Commits(), lost)
 }
+
+func TestAnArchiveFillsNewDatabasesToAMomentAndOutlivesAMajorUpgrade(t *testing.T) {
+	ns := harness.New(t)
+	a := startArchived(t, ns, harness.NewDatabase("postgres", 1), archivedBackup())
+	a.AppSQL(createNotes)
+	moment := time.Now()
+	a.AppSQL("INSERT INTO notes VALUES (2)")
+	a.awaitArchived(time.Now())
+
+	for name, owner := range map[string]v1alpha1.SQLName{"alike": "app", "unlike": "someone"} {
+		d := harness.NewDatabase("postgres", 1)
+		d.Name, d.Spec.Owner, d.Spec.Bootstrap = name, owner, &v1alpha1.Bootstrap{
+			From: v1alpha1.RestoreSource{BackupRef: v1alpha1.ObjectName(a.backup.Name), At: moment.UTC().Format(time.RFC3339Nano)},
+		}
+		db := ns.StartDatabase(d)
+		assert.Equal(t, name == "alike", db.Resource.Status.Bootstrap.FromFiles, name)
+		assert.Equal(t, "1\n3", db.AppSQL("INSERT INTO notes VALUES (3); "+selectNotes), name)
+	}
+
+	a.Edit(a.Resource, func() { a.Resource.Spec.Version = "17" })
+	a.Await(a.Resource, "the upgrade", func(c *assert.CollectT) { assert.Regexp(c, `^17\.`, a.Resource.Status.Version) })
+	a.AwaitWhole()
+	a.awaitWindow("a proof of the new history, unasked", time.Now(), func(w *v1alpha1.RecoveryWindow) *metav1.MicroTime { return w.ProvenTo })
+	a.restoreAt("earlier", moment, func(spec *v1alpha1.DatabaseRestoreSpec) {
+		spec.Databases = []v1alpha1.RestoreDatabase{{Name: "app", As: "earlier"}}
+	})
+	assert.Equal(t, "1", a.SQLOn(a.Primary(), "\\connect earlier\n"+selectNotes))
+}

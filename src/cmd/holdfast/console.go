@@ -41,7 +41,7 @@ func newConsole(stdout, stderr io.Writer) *console {
 }
 
 func (c *console) work(jobs int) engine.Work {
-	return engine.Work{Jobs: jobs, Log: c.log, Meter: c.meter}
+	return engine.Work{Jobs: jobs, Compressors: ownLimits().compressors(), Log: c.log, Meter: c.meter}
 }
 
 // results returns standard output, with the bar out of the way.

@@ -18,6 +18,8 @@ const (
 	workerMemory = 32 << 20
 	// maxDefaultJobs is modest, as the server has other clients.
 	maxDefaultJobs = 4
+	// maxCompressors is more than one connection can keep busy.
+	maxCompressors = 16
 
 	unlimited = math.MaxInt64
 )
@@ -39,8 +41,13 @@ func ownLimits() limits {
 
 // jobs is how many workers to run unless told. Even one CPU gets two, as each often waits for the server
 // or the store. Buffers belong to workers, so this bounds them too.
-func (l limits) jobs() int {
-	byCPU := min(max(l.cpus, 2), maxDefaultJobs)
+func (l limits) jobs() int { return l.workers(maxDefaultJobs) }
+
+// compressors is how many workers store a base. They share one connection, so they add no load to the server.
+func (l limits) compressors() int { return l.workers(maxCompressors) }
+
+func (l limits) workers(most int) int {
+	byCPU := min(max(l.cpus, 2), most)
 	byMemory := max((l.memory-baseMemory)/workerMemory, 1)
 	return int(min(int64(byCPU), byMemory))
 }

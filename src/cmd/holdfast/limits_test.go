@@ -27,3 +27,8 @@ func TestWorkersAndHeapFollowTheLimits(t *testing.T) {
 		})
 	}
 }
+
+func TestABaseUsesEveryCoreThatThereIsMemoryFor(t *testing.T) {
+	assert.Equal(t, 12, limits{12, unlimited}.compressors())
+	assert.Equal(t, 6, limits{12, 256 << 20}.compressors())
+}

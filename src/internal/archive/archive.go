@@ -139,7 +139,7 @@ func (a *Archive) Head(ctx context.Context, id string) (Head, error) {
 func getRecord[T any](ctx context.Context, a *Archive, key string) (record T, err error) {
 	data, err := a.get(ctx, key, maxRecordBytes)
 	if errors.Is(err, store.ErrNotFound) || err == nil && json.Unmarshal(data, &record) != nil {
-		return *new(T), nil
+		return *new(T), nil //nolint:nilerr // as the comment above says
 	}
 	return record, err
 }

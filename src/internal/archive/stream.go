@@ -92,7 +92,7 @@ func (a *Archive) Stream(ctx context.Context, opts StreamOptions) error {
 		err := s.streamOnce(ctx)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // being stopped is how a streamer ends
 		case errors.Is(err, errDiverged) || errors.Is(err, engine.ErrLogRemoved):
 			s.Log.Warn("the archive has a gap until the next run takes a base", "cause", err.Error())
 		case !s.streamed && !s.KeepTrying && isRefusal(err, time.Since(began)):

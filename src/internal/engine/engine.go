@@ -94,9 +94,11 @@ type Source interface {
 // Work is how long work is carried out and shown.
 type Work struct {
 	// Jobs is the number of connections that move rows.
-	Jobs  int
-	Log   *slog.Logger
-	Meter progress.Meter
+	Jobs int
+	// Compressors is how many parts of a base are compressed and stored at once.
+	Compressors int
+	Log         *slog.Logger
+	Meter       progress.Meter
 	// Warnings collects what Warn is given. It may be nil.
 	Warnings *Warnings
 }

@@ -61,7 +61,8 @@ func (postgres) unreached(err error) bool {
 }
 
 func (postgres) requireStreaming(t require.TestingT, db *DB, record Record) {
-	streaming, err := db.TrySQL(record.Primary, "SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming'")
+	streaming, err := db.TrySQL(record.Primary,
+		"SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming' AND application_name <> 'holdfast-stream'")
 	require.NoError(t, err)
 	require.Equal(t, fmt.Sprint(len(record.Members)-1), streaming, "streaming replicas")
 }

@@ -93,7 +93,7 @@ func TestADeletionThatCannotReleaseTheSlotSaysSoAndGoesOn(t *testing.T) {
 func TestTheWindowFollowsTheStreamerAndABreakAsksForOneRun(t *testing.T) {
 	s := healthy(t, archiving)
 	s.Status.Streamer = &v1alpha1.StreamerStatus{Since: *ago(day)}
-	at := func(minutes time.Duration) time.Time { return noon.Add(minutes * time.Minute) }
+	at := func(minutes int) time.Time { return noon.Add(time.Duration(minutes) * time.Minute) }
 	streamed := func(stream report.Stream) *v1alpha1.RecoveryWindow {
 		s.recordStream(&stream)
 		s.requestBase()

@@ -66,7 +66,7 @@ func (s *server) CopyBase(ctx context.Context, to engine.Sink, work engine.Work)
 	if err := r.conn.Exec(ctx, "CREATE_REPLICATION_SLOT "+slot+" TEMPORARY PHYSICAL RESERVE_WAL").Close(); err != nil {
 		return engine.Base{}, explain(err)
 	}
-	parts, storing := newPartWriter(ctx, to, work.Jobs)
+	parts, storing := newPartWriter(ctx, to, work.Compressors)
 	c := &baseCopy{tagged: s.major >= 15, work: work, parts: parts}
 	err = c.receive(storing, r.conn)
 	tars, storeErr := parts.close()

@@ -62,7 +62,7 @@ func (s *supervisor) Start(ctx context.Context) error {
 		wait, err := s.round(ctx)
 		switch {
 		case errors.Is(err, errGone) || ctx.Err() != nil:
-			return nil //nolint:nilerr // An error would stop the operator.
+			return nil // an error would stop the operator
 		case apierrors.IsConflict(err):
 			wait = fastInterval
 		case err != nil:
