@@ -40,6 +40,11 @@ func TestTheArchiveOfADatabaseHasNoGapAcrossFailovers(t *testing.T) {
 	// Only the slots keep log for the archive.
 	d.Spec.Parameters = map[string]v1alpha1.ParameterValue{"wal_keep_size": "0", "max_wal_size": "32MB"}
 	a := startArchived(t, ns, d, b)
+	// The password with which the streamer has connected will not work again.
+	for request := range 2 {
+		a.Annotate(v1alpha1.RotateCredentialsAnnotation, fmt.Sprint(request))
+		a.Await(a.Resource, "a rotation", func(c *assert.CollectT) { assert.Equal(c, fmt.Sprint(request), a.Resource.Status.Credentials.Request) })
+	}
 	load := startLoad(t, node, a.DB)
 
 	var moments []time.Time
@@ -63,10 +68,6 @@ func TestTheArchiveOfADatabaseHasNoGapAcrossFailovers(t *testing.T) {
 		a.Promote(a.Member((slices.Index(a.Members(), a.Primary()) + 1) % 3))
 		return thaw
 	})
-	for request := range 2 {
-		a.Annotate(v1alpha1.RotateCredentialsAnnotation, fmt.Sprint(request))
-		a.Await(a.Resource, "a rotation", func(c *assert.CollectT) { assert.Equal(c, fmt.Sprint(request), a.Resource.Status.Credentials.Request) })
-	}
 	during(func() func() {
 		node.KillContainers(a.Pod(a.Primary()), a.streamer())
 		return func() {}

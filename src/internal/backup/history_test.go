@@ -183,7 +183,7 @@ func TestWhatIsNotRecognisedIsNeverRemoved(t *testing.T) {
 	f := newFixture(t, smallShop)
 	annotated, future := f.backUp(), f.backUp()
 	server := f.catalog()[0].Source.Identity
-	f.editManifest(future, func(m *repository.Manifest) { m.Format++ })
+	f.editManifest(future, func(m *repository.Manifest) { m.Format = repository.Format + 1 })
 	foreign := []string{"README", "notes/todo", annotated + "/why.txt", "20200101T000000Z-000000/1-000001.copy.zst"}
 	for _, path := range foreign {
 		require.NoError(t, os.MkdirAll(filepath.Join(f.dir, filepath.Dir(path)), 0o750))
