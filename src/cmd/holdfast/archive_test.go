@@ -296,3 +296,13 @@ func TestWhatCannotBeArchivedOrRestoredIsRefusedBeforeAnyWork(t *testing.T) {
 	assert.Equal(t, a.contents(), a.restored("--at", w.From.In(time.FixedZone("", 3600)).Format("2006-01-02 15:04:05.999999-07")),
 		"the window's first moment restores, written as psql prints it")
 }
+
+func TestFilesThatAnotherLibrarySortedAreNamed(t *testing.T) {
+	t.Parallel()
+	a := newArchived(t, 17)
+	a.exec(`CREATE COLLATION elsewhere (provider = icu, locale = 'en', version = '0.1'); CREATE INDEX ON orders (note COLLATE elsewhere)`)
+	a.stream()
+	a.run(a.runArgs("--verify", "checksum")...)
+	said := a.run("restore", "--from", a.repo, "--data-dir", a.pg.MakeDir(t, "copy"))
+	assert.Contains(t, said, "REINDEX DATABASE: elsewhere (version 0.1 there")
+}
