@@ -1316,6 +1316,148 @@ data:
             "overrides": []
           },
           "description": "It also grows while there is nothing to do."
+        },
+        {
+          "id": 19,
+          "type": "timeseries",
+          "title": "Archive lag",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 0,
+            "y": 35,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "time() - max by (namespace, name) (holdfast_archive_end_timestamp_seconds{job=~\"$job\", namespace=~\"$namespace\"})",
+              "legendFormat": "{{namespace}}/{{name}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "s"
+            },
+            "overrides": []
+          },
+          "description": "On an idle server it is up to a minute."
+        },
+        {
+          "id": 20,
+          "type": "timeseries",
+          "title": "Recovery window",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 8,
+            "y": 35,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (namespace, name) (holdfast_archive_end_timestamp_seconds{job=~\"$job\", namespace=~\"$namespace\"}) - max by (namespace, name) (holdfast_archive_start_timestamp_seconds{job=~\"$job\", namespace=~\"$namespace\"})",
+              "legendFormat": "{{namespace}}/{{name}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "s"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 21,
+          "type": "timeseries",
+          "title": "Age of the last proof",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 16,
+            "y": 35,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "time() - max by (namespace, name) (holdfast_archive_proven_timestamp_seconds{job=~\"$job\", namespace=~\"$namespace\"})",
+              "legendFormat": "{{namespace}}/{{name}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "s"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 22,
+          "type": "timeseries",
+          "title": "Gaps in the recovery window",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 0,
+            "y": 43,
+            "w": 12,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (namespace, name) (holdfast_archive_gaps{job=~\"$job\", namespace=~\"$namespace\"})",
+              "legendFormat": "{{namespace}}/{{name}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "none"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 23,
+          "type": "timeseries",
+          "title": "Log held on the server",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 12,
+            "y": 43,
+            "w": 12,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (namespace, name) (holdfast_archive_held_bytes{job=~\"$job\", namespace=~\"$namespace\"}) / max by (namespace, name) (holdfast_archive_held_limit_bytes{job=~\"$job\", namespace=~\"$namespace\"})",
+              "legendFormat": "{{namespace}}/{{name}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "percentunit"
+            },
+            "overrides": []
+          },
+          "description": "As a share of the limit at which the server gives it up."
         }
       ]
     }

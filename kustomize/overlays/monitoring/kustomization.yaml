@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
   - ../../base
   - resources/prometheusrule-holdfast-appinstance.yaml
+  - resources/prometheusrule-holdfast-archive.yaml
   - resources/prometheusrule-holdfast-conditions.yaml
   - resources/prometheusrule-holdfast-database.yaml
   - resources/prometheusrule-holdfast-databasebackup.yaml

@@ -4,7 +4,5 @@ kind: Kustomization
 resources:
   - ../../base
 patches:
-  - path: patches/configmap-holdfast-dashboards.yaml
-    target: {kind: ConfigMap, name: holdfast-dashboards}
   - path: patches/deployment-holdfast.yaml
     target: {kind: Deployment, name: holdfast}
