@@ -105,6 +105,7 @@ func notesOn(b output.Backup) []string {
 	note(b.Physical, "physical")
 	note(b.OnDemand, "on demand")
 	note(b.Pinned, "pinned")
+	note(b.Base, "base")
 	note(b.Hold != nil, "held")
 	note(b.Error != "", "unreadable")
 	if v := b.Verification; v != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/archive"
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 func newPrune(out *console) *cobra.Command {
@@ -44,6 +45,9 @@ func newPrune(out *console) *cobra.Command {
 				if err == nil && cmd.Flags().Changed("point-in-time") {
 					var removals []archive.Removal
 					removals, err = s.PruneArchive(ctx, time.Duration(window), "", dryRun)
+					if err == nil && !dryRun && backup.ReleasesDumps(removals) {
+						decisions, err = pruneAgain(ctx, s, policy, decisions)
+					}
 					decisions = append(decisions, describeRemovals(removals)...)
 				}
 				return errors.Join(printDecisions(out, decisions, format, dryRun), err)
@@ -60,12 +64,23 @@ func newPrune(out *console) *cobra.Command {
 	return cmd
 }
 
+// pruneAgain returns the later decision on each backup.
+func pruneAgain(ctx context.Context, s backup.Service, policy repository.Policy, first []repository.Decision) ([]repository.Decision, error) {
+	second, err := s.Prune(ctx, policy, false)
+	return seq.Map(first, func(d repository.Decision) repository.Decision {
+		if later := seq.Find(second, func(later repository.Decision) bool { return later.ID == d.ID }); later.ID != "" {
+			return later
+		}
+		return d
+	}), err
+}
+
 // describeRemovals lists each part of the archive that goes by its folder.
 func describeRemovals(removals []archive.Removal) (decisions []repository.Decision) {
 	for _, r := range removals {
 		folder := "archive/" + r.History.ID
 		for _, b := range r.Bases {
-			decisions = append(decisions, repository.Decision{ID: folder + "/base/" + b.ID, Time: b.Time, Why: []string{"before the window"}})
+			decisions = append(decisions, repository.Decision{ID: folder + "/" + b.Path(), Time: b.Time, Why: []string{"before the window"}})
 		}
 		if count := len(r.Pieces); count > 0 {
 			why := english.Plural(count, "piece", "") + " from before the window"

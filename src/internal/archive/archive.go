@@ -31,6 +31,7 @@ const (
 	checksFile = "checks.json"
 	logFolder  = "log"
 	baseFolder = "base"
+	dumpFolder = "dumps"
 )
 
 const (
@@ -44,10 +45,12 @@ const (
 // Archive is the folder archive/ of a repository.
 type Archive struct {
 	store store.Store
+	// backups has the dumps that serve as bases.
+	backups *repository.Repository
 }
 
 // Of returns a repository's archive, which may be empty.
-func Of(r *repository.Repository) *Archive { return &Archive{r.ArchiveStore()} }
+func Of(r *repository.Repository) *Archive { return &Archive{r.ArchiveStore(), r} }
 
 // Head describes a history, and says how far its streamer has come.
 type Head struct {
@@ -66,6 +69,9 @@ type Head struct {
 	Began time.Time `json:"began"`
 	// Point is the end of the log, or a little before it.
 	Point
+	// Cursor is that of a logical log at that point, and Timeline the last that a streamer has begun.
+	Cursor   *engine.Cursor `json:"cursor,omitempty"`
+	Timeline uint32         `json:"timeline,omitempty"`
 	// Breaks are where the server had removed log that the archive lacked.
 	Breaks []Break `json:"breaks,omitempty"`
 }

@@ -148,7 +148,7 @@ func TestCheckingADaysLogTakesAsManyRequestsInAnOldArchiveAsInANewOne(t *testing
 		folder, err := file.Open(t.Context(), store.Config{URL: t.TempDir()})
 		require.NoError(t, err)
 		counting := &countingStore{Store: folder}
-		a, h := &Archive{counting}, newHistory(hours)
+		a, h := &Archive{store: counting}, newHistory(hours)
 		h.archive, h.ReadTo = a, endOf(hours-24)
 		for _, p := range h.Pieces {
 			require.NoError(t, a.put(t.Context(), p.key(h.ID), nil))

@@ -13,20 +13,31 @@ import (
 const streamerGrace = 30 * time.Second
 
 // AwaitStreamer returns the history to which a server is being streamed, once it has the log up to the status's end.
-func (a *Archive) AwaitStreamer(ctx context.Context, server string, log engine.LogStatus) (*History, error) {
-	return a.await(ctx, Point{Position: log.End}, func(ctx context.Context) (Head, error) {
+func (a *Archive) AwaitStreamer(ctx context.Context, source Source, log engine.LogStatus) (*History, error) {
+	_, logical := source.LogServer.(engine.LogicalLog)
+	reached := func(h Head) bool { return h.Position >= log.End && (!logical || source.Passed(h, log.Transactions)) }
+	return a.await(ctx, reached, func(ctx context.Context) (Head, error) {
 		heads, err := a.Heads(ctx)
-		return seq.Find(heads, func(h Head) bool { return h.Source.Identity == server && h.Instance == log.Instance }), err
+		// The identity of a server with a logical log may depend on who asks, and at which address.
+		own := func(h Head) bool {
+			return h.Instance == log.Instance && (logical || h.Source.Identity == source.Info.Identity)
+		}
+		return seq.Find(heads, own), err
 	})
 }
 
-// Await returns a history once it has the log up to a point.
-func (a *Archive) Await(ctx context.Context, id string, end Point) (*History, error) {
-	return a.await(ctx, end, func(ctx context.Context) (Head, error) { return a.Head(ctx, id) })
+// Await returns a history once its head has reached a goal.
+func (a *Archive) Await(ctx context.Context, id string, reached func(Head) bool) (*History, error) {
+	return a.await(ctx, reached, func(ctx context.Context) (Head, error) { return a.Head(ctx, id) })
+}
+
+// Passed says whether a history of the source's logical log has those transactions.
+func (s Source) Passed(h Head, transactions string) bool {
+	return h.Cursor != nil && s.LogServer.(engine.LogicalLog).Includes(h.Cursor.Transactions, transactions)
 }
 
 // await goes on for as long as the streamer makes progress.
-func (a *Archive) await(ctx context.Context, end Point, read func(context.Context) (Head, error)) (*History, error) {
+func (a *Archive) await(ctx context.Context, reached func(Head) bool, read func(context.Context) (Head, error)) (*History, error) {
 	var last engine.Position
 	progressed := time.Now()
 	for pause := firstPause; ; pause *= 2 {
@@ -34,7 +45,7 @@ func (a *Archive) await(ctx context.Context, end Point, read func(context.Contex
 		switch {
 		case err != nil:
 			return nil, err
-		case head.Position >= end.Position && !head.Time.Before(end.Time):
+		case head.ID != "" && reached(head):
 			return a.History(ctx, head.ID)
 		case head.Position > last:
 			last, progressed = head.Position, time.Now()

@@ -18,7 +18,7 @@ const (
 	abandonTimeout = 15 * time.Second
 )
 
-// BaseDue says why the history needs a new base, or returns "".
+// BaseDue says why the history needs a new copy of the files, or returns "".
 func (h *History) BaseDue() string {
 	newest, found := h.CurrentBase()
 	switch {
@@ -57,7 +57,7 @@ type BaseOptions struct {
 }
 
 // TakeBase copies the server's files, or leaves nothing. It also returns a key that opens this base alone.
-func (h *History) TakeBase(ctx context.Context, server engine.LogServer, opts BaseOptions) (Base, repository.Identities, error) {
+func (h *History) TakeBase(ctx context.Context, server engine.PhysicalLog, opts BaseOptions) (Base, repository.Identities, error) {
 	w, err := h.bases().Begin(ctx, opts.Lock, opts.Recipients)
 	if w == nil {
 		return Base{}, nil, err

@@ -38,12 +38,12 @@ func (h *History) Check(ctx context.Context, from engine.Position, work engine.W
 	if damage = append(damage, more...); err != nil {
 		return nil, err
 	}
-	for _, b := range seq.Filter(h.Bases, func(b Base) bool { return !b.Read && !b.Damaged }) {
-		reader, err := h.bases().Open(ctx, b.ID, nil)
+	for _, b := range seq.Filter(h.Bases, func(b Base) bool { return (!b.Read || b.gone) && !b.Damaged }) {
+		reader, err := h.openBase(ctx, b, nil)
 		if err == nil {
 			err = reader.CheckObjects(ctx, work.Jobs, work.Meter)
 		}
-		if err = (Plan{History: h}).baseError(err); errors.Is(err, errBaseDamaged) {
+		if err = (Plan{History: h, Base: b}).BaseError(err); errors.Is(err, errBaseDamaged) {
 			h.base(b.ID).Damaged, damage = true, append(damage, err)
 		} else if err != nil {
 			return nil, err
@@ -133,7 +133,7 @@ func (h *History) NoteFailure(p Plan, cause error, provenBefore Point) {
 	// A replay from an older base passes through the same log.
 	for i := range h.Bases {
 		b := &h.Bases[i]
-		if b.ID == p.Base.ID || b.End < p.Base.End && p.Base.Replayed {
+		if b.ID == p.Base.ID || b.compare(p.Base) < 0 && p.Base.Replayed {
 			limit := Point{}
 			if b.Replayed {
 				limit = provenBefore

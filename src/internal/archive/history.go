@@ -31,6 +31,8 @@ type History struct {
 
 // Checks is what runs have found out about a history. If it is lost, the next run checks and proves all again.
 type Checks struct {
+	// Server is the identity that the server has in the repository's catalog, which a streamer does not read.
+	Server string `json:"server,omitempty"`
 	// Databases are those that the runs back up, or empty for all.
 	Databases []string `json:"databases,omitempty"`
 	// Bases are the oldest first. Their manifests are read only for those that this list lacks.
@@ -47,7 +49,7 @@ type Checks struct {
 	Missing []engine.Position `json:"missing,omitempty"`
 }
 
-// Base is a copy of the server's files, and what is known of it.
+// Base is a copy of the server's files or a dump, and what is known of it. A dump's ID is that of its backup.
 type Base struct {
 	ID string `json:"id"`
 	engine.Base
@@ -61,6 +63,14 @@ type Base struct {
 	Damaged  bool `json:"damaged,omitempty"`
 	// MismatchAfter is set once a replay from it has failed. It is the last point that is known to be right, or zero.
 	MismatchAfter *Point `json:"mismatchAfter,omitempty"`
+
+	// gone says that the repository no longer has the dump.
+	gone bool
+}
+
+// compare orders bases by their age. The dumps of an idle server all have the same position.
+func (b Base) compare(other Base) int {
+	return cmp.Or(cmp.Compare(b.End, other.End), b.Time.Compare(other.Time))
 }
 
 // Index is all histories, the one that reaches furthest first.
@@ -95,9 +105,12 @@ func (a *Archive) History(ctx context.Context, id string) (h *History, err error
 	if h.Checks, err = getRecord[Checks](ctx, a, path.Join(id, checksFile)); err != nil {
 		return nil, err
 	}
-	if err := h.listBases(ctx); err != nil {
+	known := seq.ToMap(h.Bases, func(b Base) (string, Base) { return b.ID, b })
+	h.Bases = nil
+	if err := cmp.Or(h.listBases(ctx, known), h.listDumps(ctx, known)); err != nil {
 		return nil, err
 	}
+	h.Source.Identity = cmp.Or(h.Server, h.Source.Identity)
 	// A listing that a merge ran through can have a hole.
 	for range 2 {
 		if err = h.listLog(ctx); err != nil || len(h.holes()) == 0 {
@@ -115,18 +128,16 @@ func (h *History) listLog(ctx context.Context) error {
 	return err
 }
 
-// bases returns the folder of the bases. Each is stored like a backup.
+// bases returns the folder of the bases that are files. Each is stored like a backup.
 func (h *History) bases() *repository.Repository {
 	return repository.New(store.Folder(h.archive.store, path.Join(h.ID, baseFolder)))
 }
 
-func (h *History) listBases(ctx context.Context) error {
+func (h *History) listBases(ctx context.Context, known map[string]Base) error {
 	ids, err := h.bases().Folders(ctx)
 	if err != nil {
 		return err
 	}
-	known := seq.ToMap(h.Bases, func(b Base) (string, Base) { return b.ID, b })
-	h.Bases = nil
 	for _, id := range ids {
 		if b, ok := known[id]; ok && h.Format != 0 {
 			h.Bases = append(h.Bases, b)
@@ -149,7 +160,7 @@ func (h *History) addBase(m repository.Manifest, known Base) Base {
 	b := known
 	b.ID, b.Base, b.StoredBytes, b.Origin = m.ID, *m.Base, m.Bytes, m.Origin
 	h.Bases = append(h.Bases, b)
-	slices.SortFunc(h.Bases, func(a, b Base) int { return cmp.Compare(a.End, b.End) })
+	slices.SortFunc(h.Bases, Base.compare)
 	if h.Format == 0 {
 		h.Engine, h.Source, h.BlockBytes = m.Engine, m.Source, b.BlockBytes
 	}
@@ -163,10 +174,14 @@ func (h *History) SaveChecks(ctx context.Context) error {
 
 // end returns the time up to which the history's streamer has archived.
 func (h *History) end() time.Time {
-	if len(h.Pieces) == 0 {
-		return h.Time
+	end := h.Time
+	if len(h.Pieces) > 0 {
+		end = later(end, h.Pieces[len(h.Pieces)-1].Time)
 	}
-	return later(h.Time, h.Pieces[len(h.Pieces)-1].Time)
+	for _, p := range h.dumpPoints() {
+		end = later(end, p.Time)
+	}
+	return end
 }
 
 // stretch is log without a hole.
@@ -185,13 +200,32 @@ func (h *History) stretches() (all []stretch) {
 		s := &all[len(all)-1]
 		s.pieces, s.Position, s.Time = append(s.pieces, p), p.End, later(s.Time, p.Time)
 	}
+	// A dump needs no log before it, so it can be the base of what is to follow a piece that is lost.
+	if h.Cursor != nil && (len(all) == 0 || all[len(all)-1].Position < h.Position) {
+		all = append(all, stretch{start: h.Position, Point: h.Point})
+	}
 	// The time goes on while an idle server writes no log.
 	for _, idle := range append(seq.Map(h.Breaks, func(b Break) Point { return b.From }), h.Point) {
 		if i := slices.IndexFunc(all, func(s stretch) bool { return s.Position == idle.Position }); i >= 0 {
 			all[i].Time = later(all[i].Time, idle.Time)
 		}
 	}
+	for _, p := range h.dumpPoints() {
+		if i := slices.IndexFunc(all, func(s stretch) bool { return s.has(p.Position) }); i >= 0 {
+			all[i].Time = later(all[i].Time, p.Time)
+		}
+	}
 	return all
+}
+
+func (s stretch) has(p engine.Position) bool { return s.start <= p && p <= s.Position }
+
+// leadsTo says whether the stretch continues a base as far as a point.
+func (s stretch) leadsTo(b Base, p engine.Position, timeline uint32) bool {
+	if b.Dump != nil {
+		return s.has(b.Start) && s.has(b.Dump.Reached) && s.has(p)
+	}
+	return s.start <= b.Start && s.timelineBefore(p) == timeline
 }
 
 // timelineBefore returns the timeline of the byte before a position, or zero if the stretch lacks it.
@@ -205,8 +239,8 @@ func (s stretch) timelineBefore(p engine.Position) uint32 {
 
 // stretchOf returns the log that continues a base. One that was taken of commits which a failover discarded has none.
 func stretchOf(all []stretch, b Base) (stretch, bool) {
-	s := seq.Find(all, func(s stretch) bool { return s.start <= b.Start && s.timelineBefore(b.End) == b.Timeline })
-	return s, s.pieces != nil && !b.Damaged
+	s := seq.Find(all, func(s stretch) bool { return s.leadsTo(b, b.End, b.Timeline) })
+	return s, s.Position > 0 && !b.Damaged && !b.gone
 }
 
 // holes returns the log that has been stored and is gone, from the oldest base of the window on.
@@ -215,7 +249,7 @@ func (h *History) holes() (holes []Piece) {
 	if at == 0 {
 		return nil
 	}
-	present := slices.Concat(h.Pieces, seq.Map(h.Breaks, func(b Break) Piece { return Piece{Start: b.From.Position, End: b.To} }))
+	present := slices.Concat(withoutCovered(h.Pieces), seq.Map(h.Breaks, func(b Break) Piece { return Piece{Start: b.From.Position, End: b.To} }))
 	slices.SortFunc(present, func(a, b Piece) int { return cmp.Compare(a.Start, b.Start) })
 	for _, p := range append(present, Piece{Start: h.Position}) {
 		if p.Start > at {

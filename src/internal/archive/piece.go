@@ -28,12 +28,15 @@ type Piece struct {
 	Time time.Time
 	// plainSum tells whether a server has the same log. It is short, so that it gives little of encrypted rows away.
 	plainSum uint32
+	// cutBytes are stored after End, where a later timeline has taken their place.
+	cutBytes engine.Position
 }
 
 const (
 	pieceTime = "20060102T150405.000000Z"
 	// folderBits gives each folder 64 GiB of the log, so that a streamer finds the end by listing a few thousand names.
-	folderBits = 36
+	folderBits   = 36
+	lastPosition = ^engine.Position(0)
 )
 
 var (
@@ -102,14 +105,32 @@ func (a *Archive) listPieces(ctx context.Context, folders ...string) (pieces []P
 			}
 		}
 	}
+	cutAtLaterTimelines(pieces)
 	slices.SortFunc(pieces, func(a, b Piece) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End)) })
 	return pieces, partial, nil
+}
+
+// cutAtLaterTimelines ends each piece where a later timeline begins, which may leave it empty. A logical log goes on
+// from its head, so that is the fate of what a streamer stored after its last head, and of a write that came late.
+func cutAtLaterTimelines(pieces []Piece) {
+	slices.SortFunc(pieces, func(a, b Piece) int { return cmp.Compare(b.Timeline, a.Timeline) })
+	limit, earliest := lastPosition, lastPosition
+	for i := range pieces {
+		p := &pieces[i]
+		if i > 0 && p.Timeline != pieces[i-1].Timeline {
+			limit = earliest
+		}
+		if earliest = min(earliest, p.Start); p.End > limit {
+			end := max(p.Start, limit)
+			p.End, p.cutBytes, p.Time = end, p.End-end, time.Time{}
+		}
+	}
 }
 
 // withoutCovered drops the pieces that add nothing to those before them, as are left where a merge was interrupted.
 func withoutCovered(pieces []Piece) (needed []Piece) {
 	for _, p := range pieces {
-		if len(needed) == 0 || p.End > needed[len(needed)-1].End {
+		if p.End > p.Start && (len(needed) == 0 || p.End > needed[len(needed)-1].End) {
 			needed = append(needed, p)
 		}
 	}

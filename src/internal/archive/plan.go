@@ -128,7 +128,7 @@ func (h *History) PlansTo(point repository.LogPoint) (plans []Plan) {
 	stretches := h.stretches()
 	for _, b := range h.Bases {
 		s, usable := stretchOf(stretches, b)
-		if usable && b.End <= point.Position && s.timelineBefore(point.Position) == point.Timeline {
+		if usable && b.End <= point.Position && s.leadsTo(b, point.Position, point.Timeline) {
 			failed := b.MismatchAfter != nil && b.MismatchAfter.Position < point.Position
 			plans = append(plans, Plan{History: h, Base: b, End: point.Position, PastMismatch: failed, log: s})
 		}

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,10 +19,10 @@ import (
 // Replay reads a plan's base and log, and never writes to the store. It implements engine.RecoverySource.
 type Replay struct {
 	Plan
-	// Detail is the engine's description of the base.
-	Detail json.RawMessage
+	// Contents describe the base, whose Objects they name. Files are described as one database.
+	Contents []engine.Database
+	Objects  *repository.Reader
 
-	base       *repository.Reader
 	identities repository.Identities
 	recoverer  engine.Recoverer
 	work       engine.Work
@@ -36,23 +35,24 @@ type Replay struct {
 
 // Open reads the description of the base. This is where a missing key shows.
 func (p Plan) Open(ctx context.Context, recoverer engine.Recoverer, identities repository.Identities, work engine.Work) (*Replay, error) {
-	reader, err := p.History.bases().Open(ctx, p.Base.ID, identities)
+	reader, err := p.History.openBase(ctx, p.Base, identities)
 	var contents []engine.Database
 	if err == nil {
 		contents, err = reader.Describe(ctx)
 	}
 	if err != nil {
-		return nil, p.baseError(err)
+		return nil, p.BaseError(err)
 	}
-	return &Replay{Plan: p, Detail: contents[0].Detail, base: reader, identities: identities, recoverer: recoverer, work: work}, nil
+	return &Replay{Plan: p, Contents: contents, Objects: reader, identities: identities, recoverer: recoverer, work: work}, nil
 }
 
 // errBaseDamaged marks damage to a base, as opposed to the log.
 var errBaseDamaged = errors.New("a base is damaged")
 
-func (p Plan) baseError(err error) error {
+// BaseError marks damage that was met while the base was read.
+func (p Plan) BaseError(err error) error {
 	if reason := fault.Of(err); reason == fault.Damaged || reason == fault.NoBackup {
-		return fault.Errorf(fault.Damaged, "%w in archive/%s/%s: %w", errBaseDamaged, p.History.ID, baseFolder, err)
+		return fault.Errorf(fault.Damaged, "%w in archive/%s: %w", errBaseDamaged, p.History.ID, err)
 	}
 	return err
 }
@@ -87,11 +87,11 @@ func (r *Replay) Explain(err error) error {
 func (r *Replay) fetch(ctx context.Context, part engine.RecoveryPart) (data []byte, err error) {
 	switch {
 	case part.Object != "":
-		err = r.base.Read(ctx, part.Object, func(plain io.Reader) (err error) {
+		err = r.Objects.Read(ctx, part.Object, func(plain io.Reader) (err error) {
 			data, err = io.ReadAll(plain)
 			return err
 		})
-		return data, r.baseError(err)
+		return data, r.BaseError(err)
 	case part.File != "":
 		key := path.Join(r.History.ID, path.Base(part.File))
 		if data, err = r.History.archive.get(ctx, key, maxRecordBytes); isGone(err) {
@@ -149,7 +149,7 @@ func (r *Replay) readPiece(ctx context.Context, p Piece) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	plain := make([]byte, p.End-p.Start)
+	plain := make([]byte, p.End-p.Start+p.cutBytes)
 	err = r.identities.Decode(p.Name, stored, plain)
 	if fault.Of(err) != fault.KeyMissing && (err != nil || plainSum(plain) != p.plainSum) {
 		return nil, fault.With(fault.Damaged, DamageError{r.History.ID, p, "does not hold the log that its name says"})
@@ -162,8 +162,10 @@ func (r *Replay) readPiece(ctx context.Context, p Piece) ([]byte, error) {
 // For a time, that is the last commit before the first one that is dated later. Every commit that was acknowledged by
 // then was written before that one. No record after the commit is applied, as a DROP DATABASE removes files before it commits.
 func (r *Replay) Target(ctx context.Context) (engine.RecoveryTarget, error) {
-	if r.Time.IsZero() {
-		return r.TargetAt(ctx, r.End)
+	if r.Base.Dump != nil {
+		return r.logicalTarget(), nil
+	} else if r.Time.IsZero() {
+		return r.targetAt(ctx, r.End)
 	}
 	target, found, err := r.findLast(ctx, r.End, func(record engine.LogRecord) (fits, stop bool) {
 		return !record.Committed.IsZero() && record.End > r.Base.End, record.Committed.After(r.Time)
@@ -171,11 +173,21 @@ func (r *Replay) Target(ctx context.Context) (engine.RecoveryTarget, error) {
 	if found || err != nil {
 		return target, err
 	}
-	return r.TargetAt(ctx, r.Base.End)
+	return r.targetAt(ctx, r.Base.End)
 }
 
-// TargetAt returns the last record that ends at or before a position.
-func (r *Replay) TargetAt(ctx context.Context, end engine.Position) (engine.RecoveryTarget, error) {
+// TargetOf returns where the replay has the rows of a snapshot.
+func (r *Replay) TargetOf(ctx context.Context, db engine.Database) (engine.RecoveryTarget, error) {
+	if r.Base.Dump == nil {
+		return r.targetAt(ctx, db.Position)
+	}
+	target := r.logicalTarget()
+	target.Transactions = db.Transactions
+	return target, nil
+}
+
+// targetAt returns the last record that ends at or before a position.
+func (r *Replay) targetAt(ctx context.Context, end engine.Position) (engine.RecoveryTarget, error) {
 	target, found, err := r.findLast(ctx, end, func(engine.LogRecord) (fits, stop bool) { return true, false })
 	if err == nil && !found {
 		err = fault.Errorf(fault.Damaged, "the archive has no record that ends at %s", end)
@@ -191,7 +203,7 @@ func (r *Replay) findLast(ctx context.Context, end engine.Position, judge func(e
 	for back := block; ; back *= 4 {
 		from := max((end-1).Floor(r.Base.BlockBytes), r.Base.Start+back) - back
 		var stopped bool
-		scanner := r.recoverer.ScanLog(from, func(record engine.LogRecord) {
+		scanner := r.recoverer.(engine.LogScanner).ScanLog(from, func(record engine.LogRecord) {
 			fits, stop := judge(record)
 			if stopped = stopped || stop; fits && !stopped {
 				target, found = engine.RecoveryTarget{Start: record.Start, End: record.End}, true

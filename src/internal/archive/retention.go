@@ -61,8 +61,7 @@ func (index Index) Retain(window time.Duration, c repository.Catalog, server str
 
 // retain keeps the last base before start and all that follows it. With the zero time it keeps no window.
 func (h *History) retain(start time.Time, index Index, c repository.Catalog) Removal {
-	const nothing = ^engine.Position(0)
-	first := Base{Base: engine.Base{Start: nothing, End: nothing}}
+	first := Base{Base: engine.Base{Start: lastPosition, End: lastPosition}}
 	if !start.IsZero() && !h.end().Before(start) {
 		first = Base{}
 		for _, r := range h.reaches(false) {
@@ -87,7 +86,7 @@ func (h *History) retain(start time.Time, index Index, c repository.Catalog) Rem
 	return Removal{
 		History: h, prunedTo: max(h.PrunedTo, first.End),
 		Bases: seq.Filter(h.Bases, func(b Base) bool {
-			return b.End < first.End && !slices.ContainsFunc(kept, func(p Plan) bool { return p.Base.ID == b.ID })
+			return b.compare(first) < 0 && !slices.ContainsFunc(kept, func(p Plan) bool { return p.Base.ID == b.ID })
 		}),
 		Pieces: seq.Filter(h.Pieces, func(piece Piece) bool {
 			needs := func(p Plan) bool { return piece.End > p.Base.Start && piece.Start < p.End }
@@ -115,7 +114,7 @@ func (r Removal) Remove(ctx context.Context) error {
 		return err
 	}
 	for _, b := range r.Bases {
-		if err := h.bases().Remove(ctx, b.ID); err != nil {
+		if err := h.removeBase(ctx, b); err != nil {
 			return fmt.Errorf("remove base %s: %w", b.ID, err)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -81,6 +80,8 @@ type streamer struct {
 	// diverged are the histories that have turned out not to be this server's, and removedAt is a position that it no longer has.
 	diverged  []string
 	removedAt engine.Position
+	// cursor is that of the last head that was written.
+	cursor *engine.Cursor
 }
 
 // Stream archives a server's log until ctx ends. When the server or the store fails, it disconnects and tries again.
@@ -93,7 +94,7 @@ func (a *Archive) Stream(ctx context.Context, opts StreamOptions) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // being stopped is how a streamer ends
-		case errors.Is(err, errDiverged) || errors.Is(err, engine.ErrLogRemoved):
+		case errors.Is(err, engine.ErrLogDiverged) || errors.Is(err, engine.ErrLogRemoved):
 			s.Log.Warn("the archive has a gap until the next run takes a base", "cause", err.Error())
 		case !s.streamed && !s.KeepTrying && isRefusal(err, time.Since(began)):
 			return err
@@ -147,6 +148,9 @@ func (s *streamer) streamOnce(ctx context.Context) error {
 		return err
 	}
 	s.status.HeldBytes, s.status.MostHeldBytes = log.HeldBytes, log.MostHeldBytes
+	if logical, ok := source.LogServer.(engine.LogicalLog); ok && s.cursor != nil {
+		s.status.HeldBytes = logical.HeldBytes(ctx, *s.cursor)
+	}
 	heads, err := within(ctx, s.archive.Heads)
 	if err != nil {
 		return err
@@ -169,7 +173,7 @@ func (s *streamer) streamOnce(ctx context.Context) error {
 		return err
 	}
 	switch err = s.copyLog(ctx, stream, w); {
-	case errors.Is(err, errDiverged):
+	case errors.Is(err, engine.ErrLogDiverged):
 		s.diverged = append(s.diverged, w.head.ID)
 	case errors.Is(err, engine.ErrLogRemoved):
 		s.removedAt = w.storedTo
@@ -185,7 +189,7 @@ func (s *streamer) copyLog(ctx context.Context, stream engine.LogStream, w *logW
 	var stored atomic.Uint64
 	stored.Store(uint64(w.storedTo))
 	opts := engine.StreamOptions{
-		From: w.start, Poll: min(s.MaxLag/4, time.Second), Chunks: chunks,
+		From: w.start, Timeline: w.head.Timeline, After: w.cursor, Poll: min(s.MaxLag/4, time.Second), Chunks: chunks,
 		Stored: func() engine.Position { return engine.Position(stored.Load()) },
 	}
 	var streamErr error
@@ -245,58 +249,9 @@ func (s *streamer) noteStored(w *logWriter) {
 	if !s.streamed || s.status.Failure != nil || s.status.Stretch != w.head.Stretch() {
 		s.Log.Info("streaming", "history", w.head.ID, "slot", s.Slot, "position", w.head.Position.String())
 	}
-	s.streamed, s.removedAt = true, 0
+	s.streamed, s.removedAt, s.cursor = true, 0, w.head.Cursor
 	s.status.To, s.status.Stretch, s.status.BrokeAt, s.status.Failure = w.head.Time, w.head.Stretch(), w.brokeAt, nil
 	s.report()
-}
-
-// resume returns the writer for the history that the server's log continues, or for a new one.
-func (s *streamer) resume(ctx context.Context, source Source, stream engine.LogStream, heads []Head) (*logWriter, error) {
-	log := stream.Status()
-	w := newLogWriter(s.archive, s.StreamOptions, stream)
-	w.head.Engine, w.head.Source = source.Engine, source.Info
-	for _, head := range heads {
-		if head.Source.Identity != source.Info.Identity || head.BlockBytes != log.BlockBytes || slices.Contains(s.diverged, head.ID) {
-			continue
-		}
-		tail, err := s.archive.lastBlock(ctx, head)
-		if err != nil {
-			return nil, err
-		}
-		if len(tail) == 0 {
-			continue
-		}
-		// Where the server's log is shorter, or has taken another turn, a failover or a restore has discarded part of this one.
-		last := tail[len(tail)-1]
-		if last.End > log.End || stream.TimelineAt(last.End-1) != last.Timeline {
-			continue
-		}
-		w.continueHistory(head, tail, s.removedAt == last.End)
-		break
-	}
-	for _, head := range heads {
-		if w.brokeAt.IsZero() && head.ID != w.head.ID {
-			w.brokeAt = head.Time
-		}
-	}
-	return w, nil
-}
-
-// lastBlock returns the pieces of the last block. It removes what a killed streamer had begun to write.
-func (a *Archive) lastBlock(ctx context.Context, head Head) ([]Piece, error) {
-	folders, err := a.logFolders(ctx, head.ID)
-	for _, folder := range slices.Backward(folders) {
-		pieces, partial, err := a.listPieces(ctx, folder)
-		if err != nil {
-			return nil, err
-		}
-		_ = a.deleteAll(ctx, partial) // they take room, and do no other harm
-		if pieces = withoutCovered(pieces); len(pieces) > 0 {
-			start := pieces[len(pieces)-1].Start.Floor(head.BlockBytes)
-			return slices.DeleteFunc(pieces, func(p Piece) bool { return p.Start < start }), nil
-		}
-	}
-	return nil, err
 }
 
 // storeTimeout ends a request that the store's own retries would go on with, so that the streamer disconnects.

@@ -20,16 +20,11 @@ const (
 	// mergedAtOnce is how many pieces of one level make one of the next. So a block that fills slowly has a few dozen
 	// pieces at any time, and each byte is stored a few times over.
 	mergedAtOnce = 16
-	// mostBreaks is how many a head remembers.
-	mostBreaks = 1000
 	// acknowledgeDelay is how far the head's time is taken past the last commit, whose client learns of it a little later.
 	acknowledgeDelay = 2 * time.Second
 )
 
-var (
-	errDiverged    = errors.New("the server's log is not the one in the archive, so a new history begins")
-	errOtherWriter = errors.New("another streamer has written to this history")
-)
+var errOtherWriter = errors.New("another streamer has written to this history")
 
 // logWriter stores the chunks of one connection.
 type logWriter struct {
@@ -46,6 +41,7 @@ type logWriter struct {
 	start    engine.Position
 	timeline uint32
 	time     time.Time
+	cursor   *engine.Cursor
 	encoded  bytes.Buffer
 
 	// storedTo is the end of the last piece.
@@ -64,45 +60,26 @@ type levelledPiece struct {
 	level int
 }
 
-// newLogWriter returns the writer of a new history, which begins with the block that the server is writing.
+// newLogWriter returns the writer of a new history. A physical log begins with the block that the server is writing.
 func newLogWriter(a *Archive, opts StreamOptions, stream engine.LogStream) *logWriter {
 	log := stream.Status()
-	start := (log.End - 1).Floor(log.BlockBytes)
-	return &logWriter{
-		archive: a, opts: opts, files: stream.Files(), start: start, storedTo: start, buffer: make([]byte, 0, log.BlockBytes),
-		head: Head{
-			Format: format, ID: repository.NewID(time.Now()), BlockBytes: log.BlockBytes, Instance: log.Instance,
-			Streamer: rand.Text()[:10], MaxLagSeconds: opts.MaxLag.Seconds(), Recipients: append([]string{}, opts.Recipients.Names()...),
-		},
+	w := &logWriter{archive: a, opts: opts, buffer: make([]byte, 0, log.BlockBytes), head: Head{
+		Format: format, ID: repository.NewID(time.Now()), BlockBytes: log.BlockBytes, Instance: log.Instance,
+		Streamer: rand.Text()[:10], MaxLagSeconds: opts.MaxLag.Seconds(), Recipients: append([]string{}, opts.Recipients.Names()...),
+	}}
+	if physical, ok := stream.(engine.PhysicalStream); ok {
+		w.start, w.files = (log.End - 1).Floor(log.BlockBytes), physical.Files()
+	} else {
+		w.start, w.head.Timeline = engine.Position(log.BlockBytes), 1 // zero stands for no position
 	}
-}
-
-// continueHistory has the server send the last block again, to see that it is the same. If the server has removed
-// that, the history goes on after a break.
-func (w *logWriter) continueHistory(head Head, tail []Piece, removed bool) {
-	last := tail[len(tail)-1]
-	end := Point{last.End, last.Time}
-	if head.Position == end.Position {
-		end.Time = later(end.Time, head.Time)
-	}
-	w.found, w.time = head, end.Time
-	w.head.ID, w.head.Began, w.head.Point = head.ID, head.Began, end
-	w.head.Breaks = seq.Filter(head.Breaks, func(b Break) bool { return b.To < end.Position })
-	switch {
-	case removed && w.start > end.Position:
-		w.head.Breaks = append(w.head.Breaks[max(len(w.head.Breaks)-mostBreaks, 0):], Break{end, w.start})
-	case removed && w.start == end.Position:
-	default:
-		w.start, w.storedTo, w.unchecked = last.Start.Floor(head.BlockBytes), last.End, tail
-	}
-	if breaks := w.head.Breaks; len(breaks) > 0 {
-		w.brokeAt = breaks[len(breaks)-1].From.Time
-	}
+	w.storedTo = w.start
+	return w
 }
 
 func (w *logWriter) end() engine.Position { return w.start + engine.Position(len(w.buffer)) }
 
 func (w *logWriter) add(ctx context.Context, chunk engine.LogChunk) error {
+	w.cursor = cmp.Or(chunk.Cursor, w.cursor)
 	if len(chunk.Data) == 0 {
 		w.time = later(w.time, chunk.Time)
 		return nil
@@ -119,7 +96,7 @@ func (w *logWriter) add(ctx context.Context, chunk engine.LogChunk) error {
 	for len(w.unchecked) > 0 && w.unchecked[0].End <= w.end() {
 		p := w.unchecked[0]
 		if p.Start < w.start || p.Timeline != w.timeline || p.plainSum != plainSum(w.buffer[p.Start-w.start:p.End-w.start]) {
-			return errDiverged
+			return engine.ErrLogDiverged
 		}
 		w.pieces, w.unchecked = append(w.pieces, levelledPiece{Piece: p}), w.unchecked[1:]
 	}
@@ -142,8 +119,10 @@ func (w *logWriter) seal(ctx context.Context) error {
 
 // flush stores what has come since the last piece, and then the head.
 func (w *logWriter) flush(ctx context.Context) error {
+	// Until the server has sent something that fits, the history may be another's.
+	unconfirmed := !w.claimed && w.end() == w.storedTo && (w.head.Position != w.storedTo || w.head.Timeline > 0)
 	switch {
-	case len(w.unchecked) > 0 || w.time.IsZero() || !w.claimed && w.end() == w.storedTo && w.head.Position != w.storedTo:
+	case len(w.unchecked) > 0 || w.time.IsZero() || unconfirmed:
 		return nil
 	case w.end() > w.storedTo:
 		from, first, level := w.storedTo, len(w.pieces), 0
@@ -194,7 +173,7 @@ func (w *logWriter) store(ctx context.Context, from engine.Position, first, leve
 
 func (w *logWriter) writeHead(ctx context.Context) error {
 	head := w.head
-	if head.Point = (Point{w.storedTo, w.time}); head.Began.IsZero() {
+	if head.Point, head.Cursor = (Point{w.storedTo, w.time}), w.cursor; head.Began.IsZero() {
 		head.Began = w.time
 	}
 	err := w.write(ctx, func(ctx context.Context) error { return putRecord(ctx, w.archive, path.Join(head.ID, headFile), head) })
@@ -228,7 +207,7 @@ func (w *logWriter) claim(ctx context.Context) error {
 	case w.claimed && stored.ID == "":
 		// A head that is lost is written again, unless the whole history has been pruned.
 		if folders, err := w.archive.logFolders(ctx, w.head.ID); err != nil || len(folders) == 0 {
-			return cmp.Or(err, errDiverged)
+			return cmp.Or(err, engine.ErrLogDiverged)
 		}
 	case w.claimed || stored.Streamer != w.found.Streamer || stored.Position != w.found.Position:
 		return errOtherWriter

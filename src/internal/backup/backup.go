@@ -30,7 +30,11 @@ func (e Engines) Get(name string) (engine.Engine, error) {
 
 // Recoverer returns an engine that has point-in-time recovery.
 func (e Engines) Recoverer(name string) (engine.Recoverer, error) {
-	if recoverer, ok := e[name].(engine.Recoverer); ok {
+	found := e[name]
+	if wrapper, ok := found.(interface{ Unwrap() engine.Engine }); ok {
+		found = wrapper.Unwrap()
+	}
+	if recoverer, ok := found.(engine.Recoverer); ok {
 		return recoverer, nil
 	}
 	return nil, errNoPointInTime(name)

@@ -30,7 +30,7 @@ type chosen struct {
 	plan *archive.Plan
 	// databases are those that a backup of that time holds, or empty for all.
 	databases []string
-	// omissions name the log after a restore of the latest that cannot reach its end.
+	// omissions name the log after a restore of the latest that cannot reach its end, and the tables that a replay lacks.
 	omissions []engine.Omission
 }
 

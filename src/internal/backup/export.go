@@ -26,7 +26,7 @@ func (s Service) Export(ctx context.Context, choice Choice, database string, tab
 		return s.export(ctx, reader, databases, database, tables, to)
 	}
 	wanted := selection{databases: slices.DeleteFunc([]string{database}, func(name string) bool { return name == "" }), tables: tables}
-	return s.withReplayedDump(ctx, c, choice.Identities, wanted, func(reader *repository.Reader, databases []engine.Database) error {
+	return s.withReplayedDump(ctx, &c, choice.Identities, wanted, func(reader *repository.Reader, databases []engine.Database) error {
 		return s.export(ctx, reader, databases, database, tables, to)
 	})
 }

@@ -50,7 +50,30 @@ func (s Service) adopt(ctx context.Context, c repository.Catalog, servers []stri
 	return c.Adopting(adoptions), err
 }
 
+// pruneAll goes over the backups a second time if the archive has let go of dumps.
+func (r *run) pruneAll(ctx context.Context, archiveToo bool) error {
+	if err := r.keepDumps(ctx); err != nil {
+		return err
+	}
+	if err := r.pruneAfterRun(ctx); err != nil || !archiveToo {
+		return err
+	}
+	removals, err := r.PruneArchive(ctx, r.PointInTime.Window, r.Server.Identity, false)
+	if err != nil || !ReleasesDumps(removals) {
+		return err
+	}
+	return r.pruneAfterRun(ctx)
+}
+
+// ReleasesDumps says whether backups that were bases are left to the rules of retention.
+func ReleasesDumps(removals []archive.Removal) bool {
+	return slices.ContainsFunc(removals, func(r archive.Removal) bool { return len(r.Bases) > 0 && r.Bases[0].Dump != nil })
+}
+
 func (r *run) pruneAfterRun(ctx context.Context) error {
+	if r.Policy.Count < 1 {
+		return nil
+	}
 	catalog, err := r.Repository.Catalog(ctx)
 	if err == nil && len(r.Adopt) > 0 {
 		catalog, err = r.adoptAfterRun(ctx, catalog)

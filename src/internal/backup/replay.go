@@ -53,12 +53,31 @@ func errNoPointInTime(engine string) error {
 // unpack is given the Directory, if any, in opts. The caller must call stop, also after an error.
 func (r *replay) unpack(ctx context.Context, scratch ScratchStarter, opts engine.RecoveryOptions) (err error) {
 	source := r.History.Source
-	opts.Flavor, opts.Major, opts.Detail = source.Flavor, source.Major, r.Detail
+	opts.Flavor, opts.Major, opts.Dump = source.Flavor, source.Major, r.Base.Dump
 	r.Work.Log.Info("replaying the archive", "base", r.Base.ID, "log", humanize.IBytes(uint64(r.End-r.Base.End)),
 		"room", humanize.IBytes(uint64(r.Bytes())))
+	if opts.Dump != nil {
+		return r.loadDump(ctx, scratch, opts)
+	}
+	opts.Detail = r.Contents[0].Detail
 	r.Work.Meter.Stage("unpack the base", r.Base.Bytes)
 	r.recovery, err = scratch.Recover(ctx, r.History.Engine, opts, r.Replay)
 	return r.Explain(err)
+}
+
+func (r *replay) loadDump(ctx context.Context, scratch ScratchStarter, opts engine.RecoveryOptions) (err error) {
+	r.Work.Meter.Stage("start a scratch server", 0)
+	if r.recovery, err = scratch.Recover(ctx, r.History.Engine, opts, r.Replay); err != nil {
+		return err
+	}
+	server, err := r.connect(ctx)
+	if err != nil {
+		return err
+	}
+	if err := server.(engine.DumpLoader).LoadBase(ctx, r.Contents, r.Objects, r.Work); err != nil {
+		return r.BaseError(fmt.Errorf("restore backup %s on the scratch server: %w", r.Base.ID, suggestMemoryLimit(r.damageOr(ctx, r.Objects, err))))
+	}
+	return nil
 }
 
 func (r *replay) replayTo(ctx context.Context, target engine.RecoveryTarget) error {

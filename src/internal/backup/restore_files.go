@@ -30,6 +30,10 @@ func (s Service) planFiles(ctx context.Context, opts FilesOptions) (*replay, Res
 	if err != nil {
 		return nil, Restored{}, s.explainNoBackup(ctx, opts.RestoreOptions, err)
 	}
+	if c.plan != nil && c.plan.Base.Dump != nil {
+		return nil, Restored{}, fault.Errorf(fault.Unsupported, "this archive is replayed on dumps, and gives no data directory; "+
+			"restore it into a server that runs")
+	}
 	restored := Restored{BackupID: c.id, BackupTime: c.time, Omissions: c.omissions, Databases: []engine.Restored{}}
 	if c.plan == nil {
 		return nil, restored, nil

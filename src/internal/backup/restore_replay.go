@@ -57,8 +57,8 @@ func (s Service) restoreReplayed(ctx context.Context, r *restoreState, opts Rest
 			return m.failed(err)
 		}
 	}
-	wanted := selection{databases: seq.Map(opts.Databases, func(d restorespec.Rename) string { return d.Name }), tables: opts.Tables}
-	return s.withReplayedDump(ctx, r.chosen, opts.Identities, wanted, func(reader *repository.Reader, databases []engine.Database) error {
+	wanted := selection{seq.Map(opts.Databases, func(d restorespec.Rename) string { return d.Name }), opts.Tables, opts.KeepGoing}
+	return s.withReplayedDump(ctx, &r.chosen, opts.Identities, wanted, func(reader *repository.Reader, databases []engine.Database) error {
 		r.reader, r.databases = reader, databases
 		if err := r.planMoves(opts); err != nil {
 			return err
@@ -70,11 +70,13 @@ func (s Service) restoreReplayed(ctx context.Context, r *restoreState, opts Rest
 // selection is a part of a server. No databases stands for those that a backup would hold.
 type selection struct {
 	databases, tables []string
+	// keepGoing does without the tables that cannot be replayed.
+	keepGoing bool
 }
 
 // withReplayedDump passes use a dump of the chosen moment, in a temporary directory. The databases that a backup would
-// hold are all listed, but those that are not wanted have only their names.
-func (s Service) withReplayedDump(ctx context.Context, c chosen, identities repository.Identities, wanted selection,
+// hold are all listed, but those that are not wanted have only their names. What the replay lacks is added to c.
+func (s Service) withReplayedDump(ctx context.Context, c *chosen, identities repository.Identities, wanted selection,
 	use func(*repository.Reader, []engine.Database) error,
 ) error {
 	dir, err := program.NewTempDir("replayed")
@@ -105,7 +107,7 @@ func (s Service) withReplayedDump(ctx context.Context, c chosen, identities repo
 	return use(reader, databases)
 }
 
-func (s Service) dumpReplayed(ctx context.Context, c chosen, identities repository.Identities, wanted selection,
+func (s Service) dumpReplayed(ctx context.Context, c *chosen, identities repository.Identities, wanted selection,
 	w *repository.Writer,
 ) ([]engine.Database, error) {
 	r, err := s.openReplay(ctx, *c.plan, identities)
@@ -117,7 +119,11 @@ func (s Service) dumpReplayed(ctx context.Context, c chosen, identities reposito
 	if err != nil {
 		return nil, err
 	}
-	all, err := s.replayedDatabases(ctx, server, c, wanted.databases)
+	lacking, err := unreplayedOn(ctx, server)
+	if err := cmp.Or(err, lacking.checkDatabases(*c, wanted, s.Work)); err != nil {
+		return nil, err
+	}
+	all, err := s.replayedDatabases(ctx, server, *c, wanted.databases)
 	if err != nil {
 		return nil, err
 	}
@@ -125,6 +131,11 @@ func (s Service) dumpReplayed(ctx context.Context, c chosen, identities reposito
 	if len(names) == 0 && (len(wanted.tables) == 0 || len(all) == 1) {
 		names = all
 	}
+	lost, err := lacking.lostIn(names, wanted)
+	if err != nil {
+		return nil, err
+	}
+	c.omissions = append(c.omissions, lost...)
 	if err := cmp.Or(server.RollBackPrepared(ctx, names), server.WarnOfRecovery(ctx, names, false, s.Work)); err != nil {
 		return nil, err
 	}
@@ -136,6 +147,7 @@ func (s Service) dumpReplayed(ctx context.Context, c chosen, identities reposito
 		if err != nil {
 			return nil, fmt.Errorf("read database %q from the scratch server: %w", name, err)
 		}
+		lacking.markExcluded(databases[i])
 	}
 	return databases, nil
 }

@@ -147,13 +147,7 @@ func (r *run) backUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.Policy.Count > 0 {
-		err = r.pruneAfterRun(ctx)
-	}
-	if err == nil && archiveErr == nil && r.archiving != nil {
-		_, err = r.PruneArchive(ctx, r.PointInTime.Window, r.Server.Identity, false)
-	}
-	if err != nil {
+	if err := r.pruneAll(ctx, archiveErr == nil && r.archiving != nil); err != nil {
 		r.warnNotRemoved(err)
 	}
 	return archiveErr
@@ -167,7 +161,7 @@ func (r *run) verifyAndProve(ctx context.Context, runKey repository.Identities) 
 	}
 	var found proof
 	if r.archiving != nil && ctx.Err() == nil {
-		found = r.archiving.finish(ctx)
+		found = r.archiving.finish(ctx, err == nil)
 	}
 	if r.PointInTime.Physical {
 		verified, err = r.judgePhysical(ctx, *r.Manifest, found, r.Verification)
@@ -248,12 +242,9 @@ func (r *run) write(ctx context.Context, lock engine.Lock) (repository.Identitie
 }
 
 func (r *run) dumpAndCommit(ctx context.Context, w *repository.Writer, lock engine.Lock) error {
-	databases := make([]engine.Database, len(r.Outcome.Databases))
-	for i, d := range r.Outcome.Databases {
-		var err error
-		if databases[i], err = r.dump(ctx, d.Name, w.Database(i+1)); err != nil {
-			return fmt.Errorf("backup of %q failed: %w", d.Name, err)
-		}
+	databases, err := r.dump(ctx, w)
+	if err != nil {
+		return err
 	}
 	r.warnOfUnmatchedPatterns(databases)
 	r.warnOfOmittedRows(databases)
@@ -267,7 +258,7 @@ func (r *run) dumpAndCommit(ctx context.Context, w *repository.Writer, lock engi
 			return err
 		}
 	}
-	m, err := w.Commit(ctx, r.Catalog.WithOtherWriters(m), databases)
+	m, err = w.Commit(ctx, r.Catalog.WithOtherWriters(m), databases)
 	if err != nil {
 		return fmt.Errorf("commit the backup: %w", err)
 	}
@@ -276,16 +267,39 @@ func (r *run) dumpAndCommit(ctx context.Context, w *repository.Writer, lock engi
 	return nil
 }
 
-func (r *run) dump(ctx context.Context, name string, sink repository.Sink) (engine.Database, error) {
-	for try := 1; ; try++ {
-		db, err := r.server.Dump(ctx, name, sink, r.dumpOptions())
-		if !errors.Is(err, engine.ErrRetry) || try == dumpTries {
-			return db, err
+func (r *run) dump(ctx context.Context, w *repository.Writer) ([]engine.Database, error) {
+	sinks := make([]repository.Sink, len(r.Outcome.Databases))
+	for i := range sinks {
+		sinks[i] = w.Database(i + 1)
+	}
+	if databases, err := r.dumpTogether(ctx, sinks); databases != nil || err != nil {
+		return databases, err
+	}
+	databases := make([]engine.Database, len(sinks))
+	for i, name := range r.databaseNames() {
+		err := r.retryingDump(ctx, sinks[i:i+1], func() (err error) {
+			databases[i], err = r.server.Dump(ctx, name, sinks[i], r.dumpOptions())
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("backup of %q failed: %w", name, err)
 		}
-		r.Work.Log.Warn("starting over", "database", name, "cause", err.Error())
-		sink.Discard(ctx)
+	}
+	return databases, nil
+}
+
+func (r *run) retryingDump(ctx context.Context, sinks []repository.Sink, dump func() error) error {
+	for try := 1; ; try++ {
+		err := dump()
+		if !errors.Is(err, engine.ErrRetry) || try == dumpTries {
+			return err
+		}
+		r.Work.Log.Warn("starting over", "cause", err.Error())
+		for _, sink := range sinks {
+			sink.Discard(ctx)
+		}
 		if !engine.Pause(ctx, dumpPause<<(try-1)) {
-			return db, fmt.Errorf("%w, after: %v", context.Cause(ctx), err) //nolint:errorlint // the reason is the first
+			return fmt.Errorf("%w, after: %v", context.Cause(ctx), err) //nolint:errorlint // the reason is the first
 		}
 	}
 }

@@ -3,6 +3,7 @@ package backup
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -61,6 +63,9 @@ type archiving struct {
 	// snapshots are the dumped databases, and end is a point after them all.
 	snapshots []engine.Database
 	end       repository.LogPoint
+	// snapshot is that of a dump which can be a base, and before is a cursor of the history from before it.
+	snapshot *engine.Snapshot
+	before   engine.Cursor
 }
 
 func (r *run) logLogin() endpoint.Endpoint { return *cmp.Or(r.PointInTime.Login, &r.Source) }
@@ -73,6 +78,9 @@ func (r *run) checkLog(ctx context.Context) (*archiving, error) {
 		return nil, err
 	}
 	if a.status, err = a.source.CheckLog(ctx, r.PointInTime.Slot); err != nil {
+		return nil, err
+	}
+	if err := r.checkSnapshot(ctx); err != nil {
 		return nil, err
 	}
 	encrypted := len(r.Recipients.Names()) > 0
@@ -110,7 +118,7 @@ func (r *run) beginArchiving(ctx context.Context, lock engine.Lock) (stop func()
 	if err == nil {
 		a.lock, stop = lock.Scope, a.standInForStreamer(ctx)
 		r.Work.Meter.Stage("wait for the streamer", 0)
-		a.history, err = archive.Of(r.Repository).AwaitStreamer(ctx, a.source.Info.Identity, a.status)
+		a.history, err = archive.Of(r.Repository).AwaitStreamer(ctx, a.source, a.status)
 	}
 	if err != nil {
 		if r.PointInTime.Physical || ctx.Err() != nil {
@@ -142,7 +150,7 @@ func (a *archiving) standInForStreamer(ctx context.Context) (stop func()) {
 
 func (a *archiving) stream(ctx context.Context) (stop func()) {
 	a.Work.Warn(fault.NotStreaming, "no streamer is at work, so the log was archived only while this run lasted; "+
-		"the server keeps the rest in the slot %s, up to its limit", a.PointInTime.Slot)
+		"%s", a.describeHeldLog())
 	ctx, cancel := context.WithCancel(ctx)
 	var streaming sync.WaitGroup
 	streaming.Go(func() {
@@ -157,14 +165,22 @@ func (a *archiving) stream(ctx context.Context) (stop func()) {
 	}
 }
 
-// takeBase does nothing if why is empty. It fails only where the run cannot do without the base.
+func (a *archiving) describeHeldLog() string {
+	if _, logical := a.source.LogServer.(engine.LogicalLog); logical {
+		return "the next run archives the rest, unless the server has purged it by then"
+	}
+	return fmt.Sprintf("the server keeps the rest in the slot %s, up to its limit", a.PointInTime.Slot)
+}
+
+// takeBase copies the server's files, unless why is empty or the bases are dumps. It fails only where the run cannot do without the base.
 func (a *archiving) takeBase(ctx context.Context, why string) error {
-	if why == "" {
+	files, physical := a.source.LogServer.(engine.PhysicalLog)
+	if why == "" || !physical {
 		return nil
 	}
 	a.Work.Log.Info("taking a base", "why", why)
 	opts := archive.BaseOptions{Work: a.Work, Recipients: a.Recipients, Lock: a.lock, Origin: a.PointInTime.Origin}
-	_, key, err := a.history.TakeBase(ctx, a.source, opts)
+	_, key, err := a.history.TakeBase(ctx, files, opts)
 	a.baseKeys = append(a.baseKeys, key...)
 	if _, hasOlder := a.history.CurrentBase(); err != nil && (ctx.Err() != nil || a.PointInTime.Physical && !hasOlder) {
 		return err
@@ -177,6 +193,10 @@ func (a *archiving) takeBase(ctx context.Context, why string) error {
 // noteSnapshots finds the point after a dump, and for a backup that has none, puts it in the manifest.
 func (a *archiving) noteSnapshots(ctx context.Context, databases []engine.Database, m *repository.Manifest) error {
 	a.end = repository.LogPoint{History: a.history.ID, Timeline: a.status.Timeline}
+	if a.snapshot != nil {
+		a.snapshots, m.Transactions = databases, a.snapshot.Transactions
+		return nil
+	}
 	for _, db := range databases {
 		if db.Position > 0 {
 			a.snapshots, a.end.Position = append(a.snapshots, db), max(a.end.Position, db.Position)
@@ -195,12 +215,17 @@ func (a *archiving) noteSnapshots(ctx context.Context, databases []engine.Databa
 	return nil
 }
 
-// finish checks and proves the archive up to the snapshots, and takes a base after any fault.
-func (a *archiving) finish(ctx context.Context) proof {
+// finish checks and proves the archive up to the snapshots, and takes a base after any fault. good says that the
+// dump has passed its verification.
+func (a *archiving) finish(ctx context.Context, good bool) proof {
 	var found proof
 	before := a.history.Checks
 	a.Work.Meter.Stage("wait for the log", 0)
-	if found.untested = a.reload(ctx); found.untested == nil {
+	switch found.untested = a.reload(ctx); {
+	case found.untested != nil:
+	case a.snapshot != nil:
+		found = a.proveDump(ctx, good)
+	default:
 		found = a.prove(ctx)
 	}
 	if found.untested != nil && a.unprovable == "" && ctx.Err() == nil {
@@ -209,7 +234,7 @@ func (a *archiving) finish(ctx context.Context) proof {
 	if _, current := a.history.CurrentBase(); !current && found.checked && len(a.history.Bases) > 0 {
 		a.replaceBase(ctx)
 	}
-	a.history.Databases, a.history.Unprovable = a.wantedDatabases(), a.unprovable != ""
+	a.history.Server, a.history.Databases, a.history.Unprovable = a.Server.Identity, a.wantedDatabases(), a.unprovable != ""
 	if err := a.history.SaveChecks(ctx); err != nil {
 		a.Work.Warn(fault.ReplayNotTested, "what this run found out about the archive could not be stored: %v", err)
 	}
@@ -222,15 +247,23 @@ func (a *archiving) finish(ctx context.Context) proof {
 	return found
 }
 
-// reload reads the history again once the log has passed the snapshots and the bases, and keeps what this run has found out.
+// reload reads the history again once the log has passed the snapshots and the bases.
 func (a *archiving) reload(ctx context.Context) error {
+	if a.snapshot != nil {
+		return a.awaitSnapshot(ctx)
+	}
 	end := archive.Point{Position: a.end.Position}
 	for _, b := range a.history.Bases {
-		if b.Timeline == a.status.Timeline {
+		if b.Dump == nil && b.Timeline == a.status.Timeline {
 			end = archive.Point{Position: max(end.Position, b.End), Time: b.Time}
 		}
 	}
-	h, err := archive.Of(a.Repository).Await(ctx, a.history.ID, end)
+	return a.reloadAt(ctx, func(h archive.Head) bool { return h.Position >= end.Position && !h.Time.Before(end.Time) })
+}
+
+// reloadAt keeps what this run has found out.
+func (a *archiving) reloadAt(ctx context.Context, reached func(archive.Head) bool) error {
+	h, err := archive.Of(a.Repository).Await(ctx, a.history.ID, reached)
 	if err == nil {
 		h.Checks, a.history = a.history.Checks, h
 	}
@@ -257,6 +290,13 @@ func (a *archiving) prove(ctx context.Context) proof {
 		p.untested = fault.Errorf(fault.ChecksumOnly, "%s", a.unprovable)
 	} else if len(a.snapshots) == 0 {
 		p.untested = errNoPosition
+	}
+	// A dump is no base for a database that has been put on the list since.
+	if listed := a.history.Databases; a.snapshot != nil && len(listed) > 0 {
+		known := seq.Filter(p.snapshots, func(db engine.Database) bool { return slices.Contains(listed, db.Name) })
+		if p.snapshots = known; len(known) == 0 {
+			p.untested = cmp.Or(p.untested, errors.New("the earlier backups hold none of these databases"))
+		}
 	}
 	found := p.prove(ctx, a.end)
 	if found.partial {

@@ -109,7 +109,7 @@ func (p *prover) replayOne(ctx context.Context, plan archive.Plan, snapshots []e
 		_, err := r.recoverAll(ctx, p.how.Scratch, engine.RecoveryOptions{})
 		return err
 	}
-	if err := r.compare(ctx, p.how.Scratch, snapshots); err != nil || plan.Base.Replayed {
+	if err := r.compare(ctx, p.how.Scratch, snapshots); err != nil || plan.Base.Replayed || plan.Base.Dump != nil {
 		return err
 	}
 	// Files copy the corruption that a dump would not, so the indexes of each base are checked once.
@@ -122,7 +122,7 @@ func (p *prover) replayOne(ctx context.Context, plan archive.Plan, snapshots []e
 // compare stops the replay at each snapshot in turn.
 func (r *replay) compare(ctx context.Context, scratch ScratchStarter, snapshots []engine.Database) error {
 	for _, db := range snapshots {
-		target, err := r.TargetAt(ctx, db.Position)
+		target, err := r.TargetOf(ctx, db)
 		if err == nil && r.recovery == nil {
 			err = r.unpack(ctx, scratch, engine.RecoveryOptions{})
 		}
@@ -155,7 +155,7 @@ func (r *replay) checkIndexes(ctx context.Context, databases []engine.Database) 
 	if err := server.RollBackPrepared(ctx, names); err != nil {
 		return err
 	}
-	return cmp.Or(server.CheckIndexes(ctx, names, r.Work), server.WarnOfRecovery(ctx, names, false, r.Work))
+	return cmp.Or(server.(engine.IndexChecker).CheckIndexes(ctx, names, r.Work), server.WarnOfRecovery(ctx, names, false, r.Work))
 }
 
 // checkArchive reads the whole archive back.

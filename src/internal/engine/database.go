@@ -19,6 +19,8 @@ type Database struct {
 	Time time.Time `json:"time"`
 	// Position is where a replay of the log has the snapshot's rows, or zero if that is not known.
 	Position Position `json:"position,omitempty"`
+	// Transactions are set in its place if the log is logical.
+	Transactions string `json:"-"`
 	// Bytes is the size on the source's disk, with indexes.
 	Bytes int64 `json:"bytes"`
 	// Archive names the object from the vendor's tool: the schema, and all data that is in no chunk.

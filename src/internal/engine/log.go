@@ -25,6 +25,11 @@ type LogServer interface {
 	OpenLog(ctx context.Context, slot string) (LogStream, error)
 	// ReleaseLog drops the slot, if it exists.
 	ReleaseLog(ctx context.Context, slot string) error
+}
+
+// PhysicalLog is a LogServer whose log has the same bytes on its replicas, and is replayed on a copy of its files.
+// Any other is a LogicalLog.
+type PhysicalLog interface {
 	// CopyBase writes the server's files, with the log that makes them consistent.
 	CopyBase(ctx context.Context, to Sink, work Work) (Base, error)
 }
@@ -33,10 +38,12 @@ type LogServer interface {
 type LogStatus struct {
 	// Instance differs between any two servers, and after a restart.
 	Instance string
-	// End is where the log ends. Its Timeline changes when a replica is promoted.
+	// End is where a physical log ends. Its Timeline changes when a replica is promoted.
 	End      Position
 	Timeline uint32
-	// BlockBytes is the distance between the positions at which the log can be read without what came before.
+	// Transactions are those that a server with a logical log has committed.
+	Transactions string
+	// BlockBytes is the most that one piece holds. A physical log can be read from the start of any block.
 	BlockBytes int64
 	// Streaming says that the slot is in use.
 	Streaming bool
@@ -46,25 +53,35 @@ type LogStatus struct {
 	Inexact string
 }
 
-// ErrLogRemoved is the failure to stream from a position that the server no longer has.
-var ErrLogRemoved = errors.New("the server has removed the log that the archive needs next")
+// The failures to go on where an archive ends.
+var (
+	ErrLogRemoved  = errors.New("the server has removed the log that the archive needs next")
+	ErrLogDiverged = errors.New("the server's log is not the one in the archive, so a new history begins")
+)
 
 // LogStream is a connection over which a server sends its log.
 type LogStream interface {
 	Status() LogStatus
-	// TimelineAt returns the timeline on which the byte at that position was written.
-	TimelineAt(Position) uint32
-	// Files are what a recovery needs besides the log, by name. They hold no data, and never change.
-	Files() map[string][]byte
 	// Run sends chunks until it fails.
 	Run(ctx context.Context, opts StreamOptions) error
 	Close()
 }
 
+// PhysicalStream is the LogStream of a PhysicalLog.
+type PhysicalStream interface {
+	// TimelineAt returns the timeline on which the byte at that position was written.
+	TimelineAt(Position) uint32
+	// Files are what a recovery needs besides the log, by name. They hold no data, and never change.
+	Files() map[string][]byte
+}
+
 // StreamOptions shape a stream.
 type StreamOptions struct {
-	// From is the start of a block.
+	// From is the position of the first chunk. In a physical log it is the start of a block.
 	From Position
+	// Timeline is that of a logical log's chunks. They follow After, or without it what the server has committed so far.
+	Timeline uint32
+	After    *Cursor
 	// Poll is how often to send a chunk that tells the server's time.
 	Poll   time.Duration
 	Chunks chan<- LogChunk
@@ -83,12 +100,14 @@ type LogChunk struct {
 	Time time.Time
 	// HeldBytes is as in LogStatus.
 	HeldBytes int64
+	// Cursor is that of a logical log at the end of the chunk, or nil if it has not moved.
+	Cursor *Cursor
 }
 
 // End returns the position after the chunk.
 func (c LogChunk) End() Position { return c.Start + Position(len(c.Data)) }
 
-// Base is a copy of a server's files. It is part of the stored format.
+// Base is what a log is replayed on: a copy of a server's files, or a dump. It is part of the stored format.
 type Base struct {
 	// Start is the block from which a recovery reads the archive. End is the first position at which it can stop.
 	Start    Position `json:"start"`
@@ -99,6 +118,8 @@ type Base struct {
 	// Bytes is the size of the files, and BlockBytes is as in LogStatus.
 	Bytes      int64 `json:"bytes"`
 	BlockBytes int64 `json:"blockBytes"`
+	// Dump is nil for files.
+	Dump *DumpBase `json:"dump,omitempty"`
 	// Detail is the engine's own. It is stored encrypted, apart from the rest.
 	Detail json.RawMessage `json:"-"`
 }

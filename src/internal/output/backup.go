@@ -27,6 +27,7 @@ type Backup struct {
 	Verification *repository.Verdict `json:"verification"`
 	OnDemand     bool                `json:"onDemand"`
 	Pinned       bool                `json:"pinned"`
+	Base         bool                `json:"base,omitempty"`
 	Hold         *repository.Hold    `json:"hold,omitempty"`
 	// Physical says that it has no dump, and is restored from the archive.
 	Physical bool `json:"physical,omitempty"`
@@ -45,7 +46,7 @@ func Describe(b repository.Backup) Backup {
 	l := Backup{
 		ID: b.ID, Time: b.Time, State: StateOf(b), Good: b.Good(), Rows: b.Rows, Bytes: b.Bytes,
 		Databases: append([]repository.Total{}, b.Databases...), Source: b.Source, Recipients: append([]string{}, b.Recipients...),
-		Verification: b.Verdict, OnDemand: b.OnDemand, Pinned: b.Pinned, Hold: b.Hold, Physical: b.Physical(),
+		Verification: b.Verdict, OnDemand: b.OnDemand, Pinned: b.Pinned, Base: b.IsBase, Hold: b.Hold, Physical: b.Physical(),
 	}
 	if b.Refused != nil {
 		l.Error = b.Refused.Error()

@@ -22,8 +22,9 @@ type Backup struct {
 	Manifest
 	// Verdict is nil if the backup has not been verified.
 	Verdict *Verdict
-	Pinned  bool
-	Hold    *Hold
+	// Pinned says that a user has pinned it, and IsBase that the archive has.
+	Pinned, IsBase bool
+	Hold           *Hold
 	// Adopted says that the user has declared its server retired.
 	Adopted bool
 	// Refused says why the manifest or the verdict cannot be read. Such a backup is left alone.
@@ -145,9 +146,11 @@ func (r *Repository) readRecords(ctx context.Context, id string) (*Backup, error
 	} else if found && b.Refused == nil {
 		b.Verdict, b.Refused = parseVerdict(data, id)
 	}
-	if _, b.Pinned, err = r.get(ctx, path.Join(id, pinFile), maxRecordBytes); err != nil {
+	pins, err := r.readPins(ctx, id)
+	if err != nil {
 		return nil, err
 	}
+	b.Pinned, b.IsBase = pins.User, pins.Archive
 	if data, found, err = r.get(ctx, path.Join(id, holdFile), maxRecordBytes); found {
 		b.Hold = &Hold{}
 		_ = json.Unmarshal(data, b.Hold) // a hold holds, whatever it says

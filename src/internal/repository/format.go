@@ -90,6 +90,8 @@ type Manifest struct {
 	Rows          int64    `json:"rows"`
 	// Bytes is the size of all objects, as stored.
 	Bytes int64 `json:"bytes"`
+	// Transactions are those in the snapshot of a dump that has an exact position in a logical log.
+	Transactions string `json:"transactions,omitempty"`
 	// Log is set in a backup that has no dump.
 	Log *LogPoint `json:"log,omitempty"`
 	// Base is set in a folder of the archive that holds a server's files. Origin is then the same for all servers
@@ -132,10 +134,6 @@ type start struct {
 	Lock string `json:"lock"`
 	// Expires is when anyone may take the run to be over.
 	Expires time.Time `json:"expires"`
-}
-
-type pin struct {
-	Time time.Time `json:"time"`
 }
 
 // Hold keeps the last backup from before a database shrank.

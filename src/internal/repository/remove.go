@@ -27,7 +27,7 @@ func (r *Repository) Prune(ctx context.Context, decisions []Decision) error {
 		b, err := r.describe(ctx, d.ID)
 		switch {
 		case err != nil || b == nil:
-		case b.Pinned || b.Hold != nil || b.Refused != nil:
+		case b.Pinned || b.IsBase || b.Hold != nil || b.Refused != nil:
 			decisions[i].Keep, decisions[i].Why = true, []string{"was pinned, held or changed while pruning"}
 		default:
 			err = r.Remove(ctx, d.ID)

@@ -91,6 +91,9 @@ func protect(c Catalog, p Policy, after string, keep func(Backup, string)) (good
 		if b.Pinned {
 			keep(b, "pinned")
 		}
+		if b.IsBase {
+			keep(b, "a base of the recovery window")
+		}
 		if slices.Contains(p.IDs, b.ID) {
 			keep(b, "taken before an upgrade or a migration")
 		}

@@ -30,6 +30,8 @@ type dump struct {
 	// wait for it. shared names those that all sessions see alike. The leader reads the rest.
 	locked, shared map[string]bool
 	taken          time.Time
+	// exact says that the dump will be a base, and compared with a replay. keepLocked leaves lockSession to a later database.
+	exact, keepLocked bool
 }
 
 // tableRange is a range of a table, and once it is read, a chunk.
@@ -41,6 +43,8 @@ type tableRange struct {
 
 	chunk        string
 	sum, written engine.RowSum
+	rounded      engine.RowSum
+	inexact      bool
 	longest      int
 }
 
@@ -49,19 +53,26 @@ func (s *server) Dump(ctx context.Context, database string, to engine.Sink, opts
 	if err != nil {
 		return engine.Database{}, err
 	}
-	d := &dump{
-		server: s, database: database, sink: to, opts: opts,
-		excluded: engine.MatchTable(opts.ExcludeTableData), sessions: []*session{leader},
-	}
+	d := s.newDump(database, to, opts)
+	d.sessions = []*session{leader}
 	defer d.close()
-	db, err := d.run(ctx, leader)
-	if ctx.Err() == nil && isCode(err, lockWaitTimeout, deadlock, definitionChanged, unknownTable, unknownRoutine, unknownEvent) {
-		return engine.Database{}, fmt.Errorf("%w: a table was changed or stayed locked, as by a migration: %w",
-			engine.ErrRetry, err)
-	} else if err != nil {
-		return engine.Database{}, explain(err)
+	var db engine.Database
+	relations, err := d.takeSnapshot(ctx)
+	if err == nil {
+		db, err = d.read(ctx, relations)
 	}
-	return db, nil
+	return db, explainDump(ctx, err)
+}
+
+func (s *server) newDump(database string, to engine.Sink, opts engine.DumpOptions) *dump {
+	return &dump{server: s, database: database, sink: to, opts: opts, excluded: engine.MatchTable(opts.ExcludeTableData)}
+}
+
+func explainDump(ctx context.Context, err error) error {
+	if ctx.Err() == nil && isCode(err, lockWaitTimeout, deadlock, definitionChanged, unknownTable, unknownRoutine, unknownEvent) {
+		return fmt.Errorf("%w: a table was changed or stayed locked, as by a migration: %w", engine.ErrRetry, err)
+	}
+	return explain(err)
 }
 
 func (d *dump) close() {
@@ -73,9 +84,13 @@ func (d *dump) close() {
 
 func (d *dump) reads(r relation) bool { return r.holdsRows() && !d.excluded(d.database, r.name) }
 
-func (d *dump) run(ctx context.Context, leader *session) (db engine.Database, err error) {
-	relations, err := d.begin(ctx, leader)
-	if err != nil {
+// read dumps the tables that the snapshot is of.
+func (d *dump) read(ctx context.Context, relations []relation) (db engine.Database, err error) {
+	leader := d.sessions[0]
+	if unfinished, err := readJournal(ctx, leader, d.database); err != nil || unfinished != nil {
+		return db, cmp.Or(err, fmt.Errorf("%w: a restore into this database is half done; if it was stopped, run it again", engine.ErrRetry))
+	}
+	if err := d.excludeUnwanted(relations); err != nil {
 		return db, err
 	}
 	db.Name, db.Time = d.database, d.taken
@@ -99,17 +114,17 @@ func (d *dump) run(ctx context.Context, leader *session) (db engine.Database, er
 	return db, d.checkCounts(ctx, tables, db.Tables)
 }
 
-// begin takes the snapshot, and returns the tables that it is of.
-func (d *dump) begin(ctx context.Context, leader *session) ([]relation, error) {
-	tables, err := d.takeSnapshot(ctx)
-	if err != nil {
-		return nil, err
+// excludeUnwanted leaves out the rows of all tables but those that the options name, if they name any.
+func (d *dump) excludeUnwanted(relations []relation) error {
+	if len(d.opts.Tables) == 0 {
+		return nil
 	}
-	unfinished, err := readJournal(ctx, leader, d.database)
-	if err == nil && unfinished != nil {
-		err = fmt.Errorf("%w: a restore into this database is half done; if it was stopped, run it again", engine.ErrRetry)
+	all := seq.Map(relations, func(r relation) engine.Table { return engine.Table{Name: r.name} })
+	wanted, err := engine.Database{Name: d.database, Tables: all}.Select(d.opts.Tables)
+	d.excluded = func(_, name string) bool {
+		return !slices.ContainsFunc(wanted, func(t engine.Table) bool { return t.Name == name })
 	}
-	return tables, err
+	return err
 }
 
 func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable) (archive string, _ json.RawMessage, err error) {
@@ -122,6 +137,11 @@ func (d *dump) dumpSchema(ctx context.Context, c *session, tables []*sourceTable
 		return "", nil, fmt.Errorf("read the record of finished restores: %w", err)
 	}
 	detail.Marks = append([]engine.Mark{}, marks...)
+	if d.exact {
+		if detail.State, err = readStateRows(ctx, c, d.database); err != nil {
+			return "", nil, fmt.Errorf("read the record of finished restores: %w", err)
+		}
+	}
 	programs, err := listPrograms(ctx, c, d.database)
 	if err != nil {
 		return "", nil, err
@@ -207,11 +227,14 @@ func (d *dump) describe(tables []*sourceTable, ranges []*tableRange) ([]engine.T
 	results := make([]engine.Table, len(tables))
 	for i, t := range tables {
 		result := engine.Table{Name: t.name}
-		var written engine.RowSum
+		var written, rounded engine.RowSum
 		for ; len(ranges) > 0 && ranges[0].table == t; ranges = ranges[1:] {
 			p := ranges[0]
 			result.Add(p.sum)
 			written.Add(p.written)
+			if rounded.Add(p.rounded); p.inexact && d.exact {
+				t.Rounded = &rounded
+			}
 			result.Chunks, t.Longest = append(result.Chunks, p.chunk), max(t.Longest, p.longest)
 			if p.condition != "" {
 				t.Ranges = append(t.Ranges, p.condition)

@@ -1,6 +1,11 @@
 package mysql
 
-import "bytes"
+import (
+	"bytes"
+	"iter"
+	"strconv"
+	"strings"
+)
 
 const (
 	// integerDigits always fit into 64 bits.
@@ -10,27 +15,50 @@ const (
 	doubleDigits = 15
 )
 
-// mayChangeOnReparse says whether the server might print a number of a JSON text differently after parsing it.
-func mayChangeOnReparse(document []byte) bool {
-	for i := 0; i < len(document); i++ {
-		switch b := document[i]; {
-		case b == '"':
-			for i++; i < len(document) && document[i] != '"'; i++ {
-				if document[i] == '\\' {
+// numbersIn yields where each number of a JSON text begins and ends, without its sign.
+func numbersIn(document []byte) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		for i := 0; i < len(document); i++ {
+			switch b := document[i]; {
+			case b == '"':
+				for i++; i < len(document) && document[i] != '"'; i++ {
+					if document[i] == '\\' {
+						i++
+					}
+				}
+			case isDigit(b):
+				start := i
+				for i < len(document) && (isDigit(document[i]) || strings.IndexByte(".eE+-", document[i]) >= 0) {
 					i++
 				}
-			}
-		case isDigit(b):
-			start := i
-			for i < len(document) && (isDigit(document[i]) || document[i] == '.') {
-				i++
-			}
-			if i < len(document) && document[i]|0x20 == 'e' || !isStable(document[start:i]) {
-				return true
+				if !yield(start, i) {
+					return
+				}
 			}
 		}
 	}
+}
+
+// mayChangeOnReparse says whether the server might print a number of a JSON text differently after parsing it.
+func mayChangeOnReparse(document []byte) bool {
+	for start, end := range numbersIn(document) {
+		if number := document[start:end]; bytes.ContainsAny(number, "eE") || !isStable(number) {
+			return true
+		}
+	}
 	return false
+}
+
+// appendRounded appends a JSON text with all numbers but the integers rounded to single precision, which no reparsing changes.
+func appendRounded(to, document []byte) []byte {
+	done := 0
+	for start, end := range numbersIn(document) {
+		if number := document[start:end]; bytes.ContainsAny(number, ".eE") || len(number) > integerDigits {
+			value, _ := strconv.ParseFloat(string(number), 64) // one that is out of range comes as infinite
+			to, done = strconv.AppendFloat(append(to, document[done:start]...), float64(float32(value)), 'e', -1, 32), end
+		}
+	}
+	return append(to, document[done:]...)
 }
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }

@@ -140,49 +140,59 @@ func (d *dump) startWorkers(ctx context.Context, tables []relation) error {
 		return err
 	}
 	defer locker.close()
-	// The server's own limit holds for each table in turn, so it is only for a client that dies.
-	if err := locker.setLockTimeout(ctx, writerBlockPerLock+time.Second); err != nil {
-		return err
-	}
 	// Connecting takes longer than all that is done under the lock.
 	if d.sessions = d.server.openUpTo(ctx, d.sessions, d.opts.Jobs, d.database, d.opts.Work); len(d.sessions) == 1 {
 		return nil
 	}
+	if err := d.prepareForLock(ctx, locker); err != nil {
+		return err
+	}
+	return d.blockingWriters(ctx, locker, lockForReading(tables), allowed, func() error {
+		return d.readFirstRow(ctx, tables[len(tables)-1])
+	})
+}
+
+func (d *dump) prepareForLock(ctx context.Context, locker *session) error {
 	for _, worker := range d.sessions[1:] {
 		if err := cmp.Or(worker.setLockTimeout(ctx, workerLockTimeout), worker.run(ctx, repeatableRead)); err != nil {
 			return err
 		}
 	}
+	// The server's own limit holds for each table in turn, so it is only for a client that dies.
+	return locker.setLockTimeout(ctx, writerBlockPerLock+time.Second)
+}
+
+// blockingWriters runs lock. Under that, it starts the workers' snapshots, and has begin establish the leader's.
+func (d *dump) blockingWriters(ctx context.Context, locker *session, lock string, allowed time.Duration, begin func() error) error {
 	return d.reportingWaits(ctx, locker, func() error {
 		began := time.Now()
 		defer func() { d.server.writersBlocked += time.Since(began) }()
-		return d.startSnapshotsLocked(ctx, locker, tables, allowed)
+		return d.startSnapshotsLocked(ctx, locker, lock, allowed, begin)
 	})
 }
 
 // startSnapshotsLocked ends the locker's session once the time is up, whether it waits for the lock or has it.
-func (d *dump) startSnapshotsLocked(ctx context.Context, locker *session, tables []relation, allowed time.Duration) error {
+func (d *dump) startSnapshotsLocked(ctx context.Context, locker *session, lock string, allowed time.Duration, begin func() error) error {
 	bounded, cancel := context.WithTimeout(ctx, allowed)
 	defer cancel()
-	workers := d.sessions[1:]
-	if err := locker.run(bounded, lockForReading(tables)); err != nil {
+	if err := locker.run(bounded, lock); err != nil {
 		if errorCode(err) != 0 || bounded.Err() == nil {
 			return err
 		}
 		// The server would go on waiting for a client that has hung up, and the writers behind it.
 		kill, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 		defer cancel()
-		_ = workers[0].run(kill, "KILL "+locker.id) // it may be gone already
+		_ = d.sessions[len(d.sessions)-1].run(kill, "KILL "+locker.id) // it may be gone already
 		return cmp.Or(context.Cause(ctx), errWritersBlockedTooLong)
 	}
 	keepLock := context.AfterFunc(bounded, locker.close)
 	defer keepLock()
-	for _, worker := range workers {
+	for _, worker := range d.sessions[1:] {
 		if err := worker.run(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"); err != nil {
 			return err
 		}
 	}
-	if err := d.readFirstRow(ctx, tables[len(tables)-1]); err != nil {
+	if err := begin(); err != nil {
 		return err
 	}
 	if !keepLock() {

@@ -30,7 +30,7 @@ func (d *dump) dumpRows(ctx context.Context, ranges []*tableRange) error {
 			own = append(own, p)
 		}
 	}
-	if d.lockSession != nil {
+	if len(d.locked) > 0 && !d.keepLocked {
 		if err := d.lockSession.run(ctx, "UNLOCK TABLES"); err != nil {
 			return err
 		}
@@ -102,10 +102,11 @@ func (d *dump) dumpRange(ctx context.Context, c *session, p *tableRange) (err er
 		if _, err := io.WriteString(w, t.settings(d.server.info.Flavor)+";\n"); err != nil {
 			return err
 		}
-		rows = rowWriter{columns: t.Columns, insert: insertInto(name, t.Columns), to: w}
+		rows = rowWriter{columns: t.Columns, insert: insertInto(name, t.Columns), to: w, rounds: d.exact && t.hasJSON()}
 		return rows.copy(ctx, c, t.selectRows(name, p.condition, false))
 	})
 	p.sum, p.written, p.longest = rows.sum, rows.sum, rows.longest
+	p.rounded, p.inexact = rows.rounded, rows.inexact
 	if err == nil && rows.inexact {
 		p.sum, err = sumRows(ctx, c, t.Columns, t.selectRows(name, p.condition, true))
 	}

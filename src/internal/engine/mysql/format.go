@@ -24,6 +24,8 @@ type databaseDetail struct {
 	Triggers string `json:"triggers"`
 	// Marks are those in the database's state table. They are nil only in a backup of release 0.1.0, which did not read them.
 	Marks []engine.Mark `json:"marks"`
+	// State is all of that table, in a dump that is a base. The log that follows finds its rows by their IDs.
+	State []stateRow `json:"state,omitempty"`
 }
 
 // tableDetail is the engine's part of engine.Table, and of the stored format.
@@ -42,6 +44,9 @@ type tableDetail struct {
 	// Written is the sum of the rows as the chunks have them, if the source would read some JSON number
 	// in them back differently. A later version of the server may read it back exactly.
 	Written *engine.RowSum `json:"written,omitempty"`
+	// Rounded is a sum with the numbers in JSON rounded, in a base that has such numbers. A replay has some of its rows
+	// from a dump and others from the log, so it fits neither of the other sums.
+	Rounded *engine.RowSum `json:"rounded,omitempty"`
 }
 
 // storedDatabase is a database in a backup, or with partial set, some of its tables.

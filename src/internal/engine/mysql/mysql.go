@@ -64,6 +64,14 @@ func (r release) tag() string {
 	return fmt.Sprintf("%d.%d", r.major, r.minor)
 }
 
+// oldestName names a release as the oldest that will do.
+func (r release) oldestName() string {
+	if r.patch > 0 {
+		return r.String()
+	}
+	return r.tag()
+}
+
 func (r release) before(other release) bool {
 	return cmp.Or(r.major-other.major, r.minor-other.minor, r.patch-other.patch) < 0
 }
@@ -168,6 +176,11 @@ var systemDatabases = []string{
 
 var stagingName = regexp.MustCompile(engine.StagingPattern)
 
+// isOwnDatabase says whether a database belongs to the server or to a restore, and not to a user.
+func isOwnDatabase(name string) bool {
+	return slices.Contains(systemDatabases, name) || stagingName.MatchString(name)
+}
+
 func (s *server) Databases(ctx context.Context, names []string, work engine.Work) ([]engine.Size, error) {
 	c, err := s.open(ctx, "")
 	if err != nil {
@@ -178,9 +191,7 @@ func (s *server) Databases(ctx context.Context, names []string, work engine.Work
 		if names, err = c.column(ctx, "SHOW DATABASES"); err != nil {
 			return nil, explain(err)
 		}
-		names = slices.DeleteFunc(names, func(name string) bool {
-			return slices.Contains(systemDatabases, name) || stagingName.MatchString(name)
-		})
+		names = slices.DeleteFunc(names, isOwnDatabase)
 	}
 	sizes := make([]engine.Size, len(names))
 	for i, name := range names {

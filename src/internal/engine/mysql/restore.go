@@ -135,6 +135,9 @@ func (r *restore) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	r.chooseStaging()
+	if err := r.admin.lock(ctx, stagingLock(r.staging)); err != nil {
+		return err
+	}
 	switch unfinished, err := r.findJournal(ctx); {
 	case err != nil:
 		return err
@@ -192,6 +195,9 @@ func (r *restore) checkServer(ctx context.Context) error {
 }
 
 var safeToLog = regexp.MustCompile(`(?m)^    (DETERMINISTIC|NO SQL|READS SQL DATA)$`)
+
+// stagingLock names the lock that tells a backup of a restore which is loading tables in a database.
+func stagingLock(database string) string { return "staging " + database }
 
 func (r *restore) inPlace() bool { return r.staging == r.opts.Target }
 

@@ -60,6 +60,30 @@ func readEntries[T any](ctx context.Context, c *session, database, kind string) 
 	return entries, err
 }
 
+type stateRow struct {
+	ID    int64  `json:"id"`
+	Kind  string `json:"kind"`
+	Entry []byte `json:"entry"`
+}
+
+func readStateRows(ctx context.Context, c *session, database string) ([]stateRow, error) {
+	rows, err := c.query(ctx, "SELECT id, kind, entry FROM "+qualify(database, stateTable))
+	if isCode(err, unknownTable) {
+		return nil, nil
+	}
+	return seq.Map(rows, func(row []string) stateRow { return stateRow{number(row[0]), row[1], []byte(row[2])} }), err
+}
+
+func writeStateRows(ctx context.Context, c *session, database string, rows []stateRow) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	values := list(rows, func(r stateRow) string {
+		return fmt.Sprintf("(%d, %s, _binary%s)", r.ID, literal(r.Kind), appendString(nil, r.Entry))
+	})
+	return c.run(ctx, createStateTable(database), "INSERT INTO "+qualify(database, stateTable)+" VALUES "+values)
+}
+
 // readJournal returns the swap that is unfinished, or nil.
 func readJournal(ctx context.Context, c *session, database string) (*journal, error) {
 	journals, err := readEntries[*journal](ctx, c, database, journalEntry)

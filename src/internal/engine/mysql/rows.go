@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
@@ -119,6 +120,10 @@ func (t tableDetail) rowsIn(table, condition string) string {
 	return sql
 }
 
+func (t tableDetail) hasJSON() bool {
+	return slices.ContainsFunc(t.Columns, func(c column) bool { return c.Form == asJSON })
+}
+
 func (t tableDetail) columnOf(f valueFormat) string {
 	for _, c := range t.Columns {
 		if c.Form == f {
@@ -143,7 +148,11 @@ type rowWriter struct {
 	longest int
 	// inexact is set once a JSON value has had a number that might be read back differently.
 	inexact bool
-	err     error
+	// rounds asks for rounded, the sum that tableDetail.Rounded describes.
+	rounds     bool
+	rounded    engine.RowSum
+	roundedRow []byte
+	err        error
 }
 
 // copy reads to the end even if the writer fails, because abandoning a result costs the session its snapshot.
@@ -175,9 +184,26 @@ func (w *rowWriter) add(values []driver.Value) {
 	out = append(out, ')')
 	w.pending = out
 	w.sum.AddRow(w.pending[start:])
+	if w.rounds {
+		w.addRounded(values)
+	}
 	if len(w.pending) >= statementBytes {
 		w.flush()
 	}
+}
+
+func (w *rowWriter) addRounded(values []driver.Value) {
+	row := w.roundedRow[:0]
+	for i, c := range w.columns {
+		if document, ok := values[i].([]byte); ok && c.Form == asJSON {
+			row = appendRounded(row, document)
+		} else {
+			row = w.appendValue(row, c.Form, values[i])
+		}
+		row = append(row, ',')
+	}
+	w.rounded.AddRow(row)
+	w.roundedRow = row
 }
 
 func (w *rowWriter) appendValue(out []byte, f valueFormat, value driver.Value) []byte {

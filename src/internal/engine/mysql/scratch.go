@@ -39,19 +39,30 @@ var commonScratchSettings = []string{
 
 // StartScratch implements engine.Engine.
 func (e Engine) StartScratch(ctx context.Context, opts engine.ScratchOptions) (engine.Scratch, error) {
-	want := parseRelease(opts.Major + ".0.0")
-	if want.flavor = cmp.Or(opts.Flavor, mySQL); want.major == 0 {
-		return nil, fault.Errorf(fault.InvalidInput, "%q is no version of %s", opts.Major, want.flavor)
+	want, err := wantedRelease(opts)
+	if err != nil {
+		return nil, err
 	}
 	path, err := e.findServer(ctx, want)
 	if err != nil {
 		return nil, err
 	}
 	return program.StartScratch(opts, func(box *program.Sandbox) (endpoint.Endpoint, error) {
-		socket := endpoint.Host{Name: filepath.Join(box.SocketDir, "mysql.sock")}
-		at := endpoint.Endpoint{Engine: endpoint.MySQL, Hosts: []endpoint.Host{socket}, User: "root", Password: "unused"}
-		return at, startScratch(ctx, box, at, path, want.flavor)
+		return scratchEndpoint(box), startScratch(ctx, box, path, want.flavor, nil, nil)
 	})
+}
+
+func wantedRelease(opts engine.ScratchOptions) (release, error) {
+	want := parseRelease(opts.Major + ".0.0")
+	if want.flavor = cmp.Or(opts.Flavor, mySQL); want.major == 0 {
+		return want, fault.Errorf(fault.InvalidInput, "%q is no version of %s", opts.Major, want.flavor)
+	}
+	return want, nil
+}
+
+func scratchEndpoint(box *program.Sandbox) endpoint.Endpoint {
+	socket := endpoint.Host{Name: filepath.Join(box.SocketDir, "mysql.sock")}
+	return endpoint.Endpoint{Engine: endpoint.MySQL, Hosts: []endpoint.Host{socket}, User: "root", Password: "unused"}
 }
 
 func (e Engine) directories() []string {
@@ -71,7 +82,7 @@ func (e Engine) findServer(ctx context.Context, want release) (string, error) {
 		case found.flavor != want.flavor:
 		case found.before(want):
 			failure = fault.Errorf(fault.ToolTooOld, "%s is from %s %s, and this needs %s or later", path, found.flavor,
-				found, want.tag())
+				found, want.oldestName())
 		default:
 			return path, nil
 		}
@@ -79,9 +90,11 @@ func (e Engine) findServer(ctx context.Context, want release) (string, error) {
 	return "", cmp.Or(context.Cause(ctx), failure)
 }
 
-func startScratch(ctx context.Context, s *program.Sandbox, at endpoint.Endpoint, path, flavor string) error {
+// startScratch gives the server more settings: those that its files depend on, and those that it only runs with.
+func startScratch(ctx context.Context, s *program.Sandbox, path, flavor string, ofFiles, ofRun []string) error {
+	at := scratchEndpoint(s)
 	args := slices.Concat([]string{"--no-defaults", "--datadir=" + filepath.Join(s.DataDir, "data"), "--tmpdir=" + s.DataDir},
-		commonScratchSettings, scratchSettings[flavor])
+		commonScratchSettings, scratchSettings[flavor], ofFiles)
 	setUp := program.New(ctx, path, append(slices.Clone(args), "--initialize-insecure")...)
 	if flavor == mariaDB {
 		var err error
@@ -97,7 +110,7 @@ func startScratch(ctx context.Context, s *program.Sandbox, at endpoint.Endpoint,
 	if err != nil {
 		return err
 	}
-	args = append(args, "--socket="+at.Hosts[0].Name, "--pid-file="+filepath.Join(s.DataDir, "pid"),
+	args = append(append(args, ofRun...), "--socket="+at.Hosts[0].Name, "--pid-file="+filepath.Join(s.DataDir, "pid"),
 		"--init-file="+filepath.Join(s.DataDir, "init.sql"))
 	// The password keeps MYSQL_PWD, which is meant for the source, from being used. The directory guards the socket.
 	if err := os.WriteFile(filepath.Join(s.DataDir, "init.sql"),

@@ -26,7 +26,10 @@ const (
 	maxBlockBytes = 16 << 20
 )
 
-var _ engine.LogServer = (*server)(nil)
+var _ interface {
+	engine.LogServer
+	engine.PhysicalLog
+} = (*server)(nil)
 
 // logSettings are what decides whether a server's log can be archived.
 type logSettings struct {

@@ -26,7 +26,7 @@ const (
 	quorumPause     = 20 * time.Millisecond
 )
 
-// logStream implements engine.LogStream.
+// logStream implements engine.LogStream and engine.PhysicalStream.
 type logStream struct {
 	*replication
 	slot      string

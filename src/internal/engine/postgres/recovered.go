@@ -17,7 +17,10 @@ import (
 // replayLockTimeout ends the wait for a lock of a transaction that was open where the replay stopped. It never ends there.
 const replayLockTimeout = 2 * time.Second
 
-var _ engine.RecoveredServer = (*server)(nil)
+var _ interface {
+	engine.RecoveredServer
+	engine.IndexChecker
+} = (*server)(nil)
 
 func (s *server) CompareRows(ctx context.Context, db engine.Database, work engine.Work) error {
 	err := s.compareRows(ctx, db, work)

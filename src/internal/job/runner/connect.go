@@ -30,12 +30,6 @@ func withNetworkGrace(engines backup.Engines, log *slog.Logger) backup.Engines {
 	retrying := backup.Engines{}
 	for name, e := range engines {
 		retrying[name] = retryingEngine{e, time.Now().Add(networkGrace), log}
-		if recoverer, ok := e.(engine.Recoverer); ok {
-			retrying[name] = struct {
-				engine.Engine
-				engine.Recoverer
-			}{retrying[name], recoverer}
-		}
 	}
 	return retrying
 }
@@ -51,3 +45,6 @@ func (e retryingEngine) Connect(ctx context.Context, at endpoint.Endpoint) (engi
 		}
 	}
 }
+
+// Unwrap is for backup.Engines.Recoverer.
+func (e retryingEngine) Unwrap() engine.Engine { return e.Engine }
