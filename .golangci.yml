@@ -171,6 +171,7 @@ linters:
             - {pkg: database/sql, desc: &no-data "only Jobs connect to a database or a store"}
             - {pkg: github.com/jackc, desc: *no-data}
             - {pkg: github.com/go-sql-driver, desc: *no-data}
+            - {pkg: github.com/go-mysql-org, desc: *no-data}
             - {pkg: github.com/aws, desc: *no-data}
             - {pkg: github.com/Azure, desc: *no-data}
             - {pkg: cloud.google.com, desc: *no-data}

@@ -23,29 +23,63 @@ import (
 
 const defaultMaxLag = 10 * time.Second
 
-// archiveCase runs pgbench on a server whose log goes to S3.
+// archiveCase has a server whose log goes to S3.
 type archiveCase struct {
 	*testing.T
-	pg              *testenv.Postgres
-	env             []string
-	repo, recipient string
+	env                     []string
+	source, repo, recipient string
+	// commit writes to the log, and to no table.
+	commit func()
 }
 
-func TestArchive(t *testing.T) {
+func newArchiveCase(t *testing.T, source string, commit func()) archiveCase {
 	key, err := age.GenerateX25519Identity()
 	require.NoError(t, err)
 	s3 := testenv.SharedS3(t)
-	c := archiveCase{T: t, env: s3.Env(), repo: "s3://" + s3.CreateBucket(t) + "/bench", recipient: key.Recipient().String()}
-	c.pg = testenv.StartPostgres(t, postgresMajor, testenv.WithSetting("fsync", "on"), testenv.WithSetting("full_page_writes", "on"),
+	return archiveCase{t, s3.Env(), source, "s3://" + s3.CreateBucket(t) + "/bench", key.Recipient().String(), commit}
+}
+
+type pgbenchCase struct {
+	archiveCase
+	pg *testenv.Postgres
+}
+
+func TestArchiveOfMySQL(t *testing.T) {
+	my := testenv.StartMySQL(t, testenv.MySQL84, testenv.WithFlags("--innodb-buffer-pool-size=1G", "--max-allowed-packet=1G"))
+	db := my.CreateDatabase(t)
+	c := newArchiveCase(t, my.URL(db), func() { my.Exec(t, db, "DROP TABLE IF EXISTS no_such_table") })
+	publishVersions(t, "Archive of MySQL", filepath.Join(my.Bin, "mysqld"))
+	my.Exec(t, db, "CREATE TABLE blobs (id int AUTO_INCREMENT PRIMARY KEY, body longblob)")
+
+	var rows [][]string
+	for _, rowKiB := range []int{1, 256 << 10} {
+		count := max(scaled(1<<20)/rowKiB, 1)
+		streamer := c.stream()
+		my.Exec(t, db, fmt.Sprintf(`SET cte_max_recursion_depth = %d; INSERT INTO blobs (body)
+			WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %[1]d) SELECT repeat(random_bytes(1024), %d) FROM n`, count, rowKiB))
+		lag, peak := c.catchUp(), c.stop(streamer)
+		rows = append(rows, []string{
+			fmt.Sprintf("%d rows of %d KiB", count, rowKiB), fmt.Sprintf("%.1f s", lag), fmt.Sprintf("%.0f MiB", peak/mebibyte),
+			"under 256 MiB", verdict(peak < 256*mebibyte),
+		})
+		my.Exec(t, db, "TRUNCATE blobs")
+	}
+	publish(t, "MySQL: one large transaction", []string{"Transaction", "Archived after its commit", "Peak RSS", "Target", "Verdict"}, rows...)
+}
+
+func TestArchiveOfPostgres(t *testing.T) {
+	pg := testenv.StartPostgres(t, postgresMajor, testenv.WithSetting("fsync", "on"), testenv.WithSetting("full_page_writes", "on"),
 		testenv.WithSetting("wal_level", "logical"), testenv.WithSetting("max_slot_wal_keep_size", "1GB"))
-	publishVersions(t, "Archive", filepath.Join(c.pg.Bin, "postgres"), filepath.Join(c.pg.Bin, "pgbench"))
+	commit := func() { pg.Exec(t, "postgres", "SELECT pg_logical_emit_message(true, 'bench', '')") }
+	c := pgbenchCase{newArchiveCase(t, pg.URL("postgres"), commit), pg}
+	publishVersions(t, "Archive of PostgreSQL", filepath.Join(c.pg.Bin, "postgres"), filepath.Join(c.pg.Bin, "pgbench"))
 
 	streamer := c.stream()
 	loadRate, loadLag := c.logRate(func() { c.pgbench("--initialize", "--init-steps=dtGvp", fmt.Sprint("--scale=", scaled(30))) }), c.catchUp()
 	peak := c.stop(streamer)
 	var alone, streaming, away, rates, lags []float64
 	for range runs() {
-		c.holdfast("stream", "--source", c.pg.URL("postgres"), "--to", c.repo, "--release")
+		c.holdfast("stream", "--source", c.source, "--to", c.repo, "--release")
 		alone = append(alone, c.transactionRate())
 
 		streamer := c.stream()
@@ -89,7 +123,7 @@ func (c archiveCase) holdfast(args ...string) []byte {
 }
 
 func (c archiveCase) start(env ...string) *exec.Cmd {
-	cmd := c.command("stream", "--source", c.pg.URL("postgres"), "--to", c.repo, "--recipient", c.recipient)
+	cmd := c.command("stream", "--source", c.source, "--to", c.repo, "--recipient", c.recipient)
 	cmd.Env = append(cmd.Env, env...)
 	require.NoError(c, cmd.Start())
 	return cmd
@@ -114,7 +148,7 @@ func (c archiveCase) stop(streamer *exec.Cmd) float64 {
 // catchUp commits, and returns the seconds until the store has that.
 func (c archiveCase) catchUp() float64 {
 	began := time.Now()
-	c.pg.Exec(c.T, "postgres", "SELECT pg_logical_emit_message(true, 'bench', '')")
+	c.commit()
 	var window struct{ To time.Time }
 	for ; !window.To.After(began); time.Sleep(200 * time.Millisecond) {
 		require.Less(c, time.Since(began), 5*time.Minute, "the archive does not move")
@@ -123,11 +157,11 @@ func (c archiveCase) catchUp() float64 {
 	return time.Since(began).Seconds()
 }
 
-func (c archiveCase) pgbench(args ...string) string {
+func (c pgbenchCase) pgbench(args ...string) string {
 	return c.pg.Run(c.T, nil, filepath.Join(c.pg.Bin, "pgbench"), append(args, c.pg.URL("postgres"))...)
 }
 
-func (c archiveCase) transactionRate() float64 {
+func (c pgbenchCase) transactionRate() float64 {
 	c.pg.Exec(c.T, "postgres", "CHECKPOINT")
 	output := c.pgbench("--client=8", fmt.Sprint("--jobs=", workers), "--protocol=prepared", fmt.Sprint("--time=", scaled(15)))
 	match := regexp.MustCompile(`tps = ([0-9.]+)`).FindStringSubmatch(output)
@@ -138,7 +172,7 @@ func (c archiveCase) transactionRate() float64 {
 }
 
 // logRate returns the bytes of log that some work writes in a second.
-func (c archiveCase) logRate(work func()) float64 {
+func (c pgbenchCase) logRate(work func()) float64 {
 	position := func() float64 {
 		at, err := strconv.ParseFloat(c.pg.Query(c.T, "postgres", "SELECT pg_current_wal_lsn() - '0/0'")[0][0], 64)
 		require.NoError(c, err)

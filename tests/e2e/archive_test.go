@@ -51,6 +51,15 @@ func startArchived(t *testing.T, ns *harness.Namespace, d *v1alpha1.Database, b 
 	return a
 }
 
+func (a archivedDatabase) hasSlots() bool { return a.Resource.Spec.Engine == "postgres" }
+
+func (a archivedDatabase) awaitSlots(count string) {
+	a.t.Helper()
+	if a.hasSlots() {
+		a.AwaitOnAll(archiveSlots, count)
+	}
+}
+
 func (a archivedDatabase) awaitWindow(what string, after time.Time, field func(*v1alpha1.RecoveryWindow) *metav1.MicroTime) {
 	a.t.Helper()
 	a.Await(a.backup, what, func(c *assert.CollectT) {
@@ -100,7 +109,7 @@ func parseLedger(t *testing.T, rows string) map[int64]bool {
 func (a archivedDatabase) requireRebuilt(commits ledger.Commits, lost time.Time) {
 	a.t.Helper()
 	bootstrap := a.Resource.Status.Bootstrap
-	require.True(a.t, bootstrap.FromFiles, "%+v", bootstrap)
+	require.Equal(a.t, a.hasSlots(), bootstrap.FromFiles, "%+v", bootstrap)
 	stored := parseLedger(a.t, a.AppSQL(ledger.StoredIDs))
 	missing, _ := commits.Around(lost.Add(-2*archiveLag), stored)
 	require.Empty(a.t, missing)
@@ -111,13 +120,17 @@ func (a archivedDatabase) requireRebuilt(commits ledger.Commits, lost time.Time)
 }
 
 func TestADroppedTableAndThenALostNamespaceComeBackFromTheArchive(t *testing.T) {
+	loseATableAndThenTheNamespace(t, "postgres")
+}
+
+func loseATableAndThenTheNamespace(t *testing.T, engine string) {
 	ns := harness.New(t)
 	store := ns.Another()
 	store.StartS3()
 	apply := func() archivedDatabase {
 		b := archivedBackup()
 		b.Spec.Destination = store.BucketFor(ns)
-		return startArchived(t, ns, harness.NewDatabase("postgres", 2), b)
+		return startArchived(t, ns, harness.NewDatabase(engine, 2), b)
 	}
 	a := apply()
 	load := startLoad(t, nil, a.DB)
@@ -146,7 +159,8 @@ func TestADroppedTableAndThenALostNamespaceComeBackFromTheArchive(t *testing.T) 
 	restoreNotes()
 	assert.Equal(t, "0", a.AppSQL("SELECT count(*) FROM notes"), "the finished restore in Git does not run again")
 
-	a.AwaitOnAll(archiveSlots, "1")
+	a.awaitSlots("1")
 	a.Edit(a.backup, func() { a.backup.Spec.PointInTime = nil })
-	a.AwaitOnAll(archiveSlots, "0")
+	a.Await(a.backup, "the streamer to stop", func(c *assert.CollectT) { assert.Nil(c, a.backup.Status.Streamer) })
+	a.awaitSlots("0")
 }

@@ -39,6 +39,7 @@ type MySQL struct {
 
 	home    home
 	process *process
+	flags   []string
 	// initialized says that an earlier server made the data directory and set the superuser up.
 	initialized bool
 }
@@ -135,11 +136,15 @@ func (m *MySQL) storageFlags() []string {
 		"--innodb-log-writer-threads=OFF", "--innodb-log-spin-cpu-pct-hwm=0", "--auto-generate-certs=OFF")
 }
 
-func (m *MySQL) initialize(t testing.TB) {
+// initialize takes from the server's flags the one that its files depend on.
+func (m *MySQL) initialize(t testing.TB, own []string) {
 	t.Helper()
 	program, flags := m.Program("mysqld"), []string{"--initialize-insecure", "--performance-schema=OFF", "--skip-log-bin"}
 	if m.Version == MariaDB {
 		program, flags = filepath.Join(m.Bin, "mariadb-install-db"), []string{"--auth-root-authentication-method=normal", "--skip-test-db"}
+	}
+	if i := slices.Index(own, "--lower-case-table-names=1"); i >= 0 {
+		flags = append(flags, own[i])
 	}
 	output, err := m.home.command(program, slices.Concat(m.storageFlags(), flags)...).CombinedOutput()
 	require.NoError(t, err, "%s: %s", program, output)
@@ -147,9 +152,6 @@ func (m *MySQL) initialize(t testing.TB) {
 
 func (m *MySQL) start(t testing.TB, opts []MySQLOption) {
 	t.Helper()
-	if !m.initialized {
-		m.initialize(t)
-	}
 	flags := append(m.storageFlags(), "--bind-address=127.0.0.1", "--socket="+m.Socket, "--pid-file="+m.home.path("pid"),
 		"--max-connections=300", "--server-id=1", "--log-bin=binlog", "--sync-binlog=0", "--secure-file-priv="+m.home.dir)
 	if m.Version != MariaDB {
@@ -158,14 +160,21 @@ func (m *MySQL) start(t testing.TB, opts []MySQLOption) {
 	for _, option := range opts {
 		flags = append(flags, option(t, m)...)
 	}
-	require.NoError(t, onFreePorts(1, func(ports []int) (err error) {
+	if m.flags = flags; !m.initialized {
+		m.initialize(t, flags)
+	}
+	require.NoError(t, onFreePorts(1, func(ports []int) error {
 		m.Port = ports[0]
-		cmd := m.home.command(m.Program("mysqld"), append(flags, "--port="+strconv.Itoa(m.Port))...)
-		if m.process, err = startProcess(cmd, m.home.dir, "KILL"); err != nil {
-			return err
-		}
-		return m.process.await(m.admit)
+		return m.launch()
 	}))
+}
+
+func (m *MySQL) launch() (err error) {
+	cmd := m.home.command(m.Program("mysqld"), append(m.flags, "--port="+strconv.Itoa(m.Port))...)
+	if m.process, err = startProcess(cmd, m.home.dir, "KILL"); err != nil {
+		return err
+	}
+	return m.process.await(m.admit)
 }
 
 // admit sets the superuser up. It goes by the socket, where no other server can answer in this one's place.
@@ -179,9 +188,13 @@ func (m *MySQL) admit(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
+	if m.initialized {
+		return db.PingContext(ctx)
+	}
 	_, err = db.ExecContext(ctx, `DROP USER IF EXISTS root@'127.0.0.1', root@'::1';
 		CREATE USER IF NOT EXISTS root@'%' IDENTIFIED BY '`+MySQLPassword+`';
 		GRANT ALL ON *.* TO root@'%' WITH GRANT OPTION;
 		ALTER USER root@localhost IDENTIFIED BY '`+MySQLPassword+`'`)
+	m.initialized = err == nil
 	return err
 }

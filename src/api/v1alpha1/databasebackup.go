@@ -95,12 +95,12 @@ type DatabaseBackupSpec struct {
 	// that the operator claims.
 	// +optional
 	Destination Destination `json:"destination,omitzero"`
-	// PointInTime archives the log of a PostgreSQL server, so that any moment of a window can be restored, and has each
-	// run prove that by a replay. By default only the backups can be restored.
+	// PointInTime archives the server's log, so that any moment of a window can be restored, and has each run
+	// prove that by a replay. By default only the backups can be restored.
 	// +optional
 	PointInTime *PointInTime `json:"pointInTime,omitempty"`
 	// Method defaults to Logical, which takes a dump. Physical, for a database that is too large to dump, takes only
-	// row sums, and restores from the archive.
+	// row sums, and restores from the archive. Only PostgreSQL has it.
 	// +optional
 	Method Method `json:"method,omitempty"`
 	// Encryption encrypts new backups with age. By default they are not encrypted.

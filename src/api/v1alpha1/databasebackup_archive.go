@@ -81,7 +81,7 @@ func (w *RecoveryWindow) OpenGap() *Gap {
 type StreamerStatus struct {
 	// Since is when it was first started.
 	Since metav1.Time `json:"since"`
-	// Slot is the name of its replication slot on the server.
+	// Slot is the name of its replication slot on a PostgreSQL server.
 	// +optional
 	Slot string `json:"slot,omitempty"`
 	// HeldBytes is the log that the server keeps for the archive.

@@ -2,9 +2,7 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"flag"
-	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -13,14 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -28,7 +22,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/output"
-	"github.com/holdfast-db/holdfast/tests/e2e/ledger"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -36,82 +29,6 @@ var (
 	momentCount = flag.Int("moments", 6, "how many random moments to restore")
 	momentSeed  = flag.Uint64("seed", 1, "what picks those moments")
 )
-
-// clients commit numbered rows, and keep their own record of what was acknowledged.
-type clients struct {
-	t      *testing.T
-	stop   func()
-	lastID atomic.Int64
-	mu     sync.Mutex
-	acked  ledger.Commits
-}
-
-func startClients(t *testing.T, url string, count int) *clients {
-	t.Helper()
-	conn, err := pgconn.Connect(t.Context(), url)
-	require.NoError(t, err)
-	require.NoError(t, conn.Exec(t.Context(), ledger.Schema).Close())
-	require.NoError(t, conn.Close(t.Context()))
-	c := &clients{t: t}
-	var running sync.WaitGroup
-	var stopping atomic.Bool
-	for range count {
-		running.Go(func() {
-			for ; !stopping.Load(); time.Sleep(20 * time.Millisecond) {
-				c.write(url, &stopping)
-			}
-		})
-	}
-	c.stop = func() {
-		stopping.Store(true)
-		running.Wait()
-	}
-	t.Cleanup(c.stop)
-	return c
-}
-
-// write never cancels a statement, as the server reports a cancelled wait for its standbys as a success.
-func (c *clients) write(url string, stopping *atomic.Bool) {
-	conn, err := pgconn.Connect(context.Background(), url)
-	if err != nil {
-		return
-	}
-	defer conn.Conn().Close()
-	for ; !stopping.Load(); time.Sleep(time.Duration(rand.IntN(20)) * time.Millisecond) {
-		commit := ledger.Commit{ID: c.lastID.Add(1), Began: time.Now()}
-		_ = conn.Conn().SetDeadline(commit.Began.Add(time.Minute))
-		if conn.Exec(context.Background(), fmt.Sprintf("INSERT INTO ledger VALUES (%d)", commit.ID)).Close() != nil {
-			return
-		}
-		commit.Acknowledged = time.Now()
-		c.mu.Lock()
-		c.acked = append(c.acked, commit)
-		c.mu.Unlock()
-	}
-}
-
-func (c *clients) commits() ledger.Commits {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Clip(c.acked)
-}
-
-func (c *clients) awaitMore(count int) {
-	c.t.Helper()
-	want := len(c.commits()) + count
-	eventually(c.t, func() error { return unless(len(c.commits()) >= want, "the clients cannot commit") })
-}
-
-func ledgerOf(t *testing.T, pg *testenv.Postgres, db string) map[int64]bool {
-	t.Helper()
-	stored := map[int64]bool{}
-	for _, row := range pg.Query(t, db, ledger.StoredIDs) {
-		id, err := strconv.ParseInt(row[0], 10, 64)
-		require.NoError(t, err)
-		stored[id] = true
-	}
-	return stored
-}
 
 // behindSwitch puts the repository in S3, and returns the switch that makes that refuse all requests.
 func (a *archived) behindSwitch() *atomic.Bool {
@@ -132,78 +49,25 @@ func (a *archived) behindSwitch() *atomic.Bool {
 	return away
 }
 
-// replicaSet is a primary whose commits wait for one of its standbys, with failover by hand.
-type replicaSet struct {
-	t       *testing.T
-	members []*testenv.Postgres
-}
-
-func (a *archived) replicate(standbys int) *replicaSet {
-	set := &replicaSet{a.t, []*testenv.Postgres{a.pg}}
-	for range standbys {
-		set.members = append(set.members, a.pg.StartStandby(a.t))
-	}
-	for _, member := range set.members {
-		member.Set(a.t, "synchronous_standby_names", "ANY 1 (walreceiver)")
-	}
-	return set
-}
-
-func (s *replicaSet) url(user, password, db string) string {
-	var hosts []string
-	for _, member := range s.members {
-		hosts = append(hosts, fmt.Sprint("127.0.0.1:", member.Port))
-	}
-	return fmt.Sprintf("postgres://%s:%s@%s/%s?target_session_attrs=primary", user, password, strings.Join(hosts, ","), db)
-}
-
-// failOver cuts the standbys off before the primary crashes, so that it has commits which nobody is told of.
-func (s *replicaSet) failOver() *testenv.Postgres {
-	primary, standbys := s.members[0], s.members[1:]
-	for _, standby := range standbys {
-		standby.Set(s.t, "primary_conninfo", "")
-	}
-	eventually(s.t, func() error {
-		cutOff := primary.Query(s.t, "postgres", `SELECT 1 FROM pg_stat_activity WHERE wait_event = 'SyncRep'
-			AND NOT EXISTS (SELECT FROM pg_stat_replication WHERE application_name = 'walreceiver')`)
-		return unless(len(cutOff) > 0, "no commit waits for the standbys")
-	})
-	time.Sleep(time.Second) // a streamer that did not wait for the standbys would store those commits now
-	primary.Crash()
-	received := func(p *testenv.Postgres) int {
-		lsn, err := strconv.Atoi(p.Query(s.t, "postgres", "SELECT pg_last_wal_receive_lsn() - '0/0'")[0][0])
-		require.NoError(s.t, err)
-		return lsn
-	}
-	s.members = slices.SortedFunc(slices.Values(standbys), func(a, b *testenv.Postgres) int { return received(b) - received(a) })
-	s.members[0].Exec(s.t, "postgres", "SELECT pg_promote()")
-	for _, standby := range s.members[1:] {
-		standby.Set(s.t, "primary_conninfo", s.members[0].URL("postgres"))
-	}
-	return s.members[0]
-}
-
 func TestRandomMomentsRestoreExactlyAcrossFailoversAndFaults(t *testing.T) {
-	t.Parallel()
-	// Nothing keeps the slot on these standbys, as a Database's agents would.
-	a := newArchived(t, 17, testenv.WithSetting("wal_keep_size", "256MB")).encrypted()
-	storeAway, set := a.behindSwitch(), a.replicate(3)
-	a.source = set.url(archiver, "secret", a.db)
-	streamer := a.stream()
-	writers := startClients(t, set.url(testenv.PostgresUser, testenv.PostgresPassword, a.db), 3)
-	oldest := a.prove()
-	for range 45 {
-		a.exec("SELECT pg_logical_emit_message(true, 'test', ''), pg_switch_wal()")
-	}
+	forEachEngine(t, restoreRandomMoments)
+}
+
+func restoreRandomMoments(t *testing.T, a *archived) {
+	storeAway := a.encrypted().behindSwitch()
+	a.engine.replicate(3)
+	streamer, writers := a.stream(), a.startClients(3)
+	oldest := a.takeBase()
+	a.engine.outweighBase()
 	a.prove()
 	began := time.Now()
 	// Each fault gets a share of the moments, however long it takes on this machine.
 	var spans [][2]time.Time
 	for _, fault := range []func(){
-		func() { a.pg = set.failOver() },
-		func() { streamer.kill(); writers.awaitMore(50); a.fillSegment(); streamer = a.stream() },
-		func() { storeAway.Store(true); writers.awaitMore(200); a.fillSegment(); storeAway.Store(false) },
-		func() { a.pg = set.failOver() },
+		a.engine.failOver,
+		func() { streamer.kill(); writers.awaitMore(50); a.engine.fill(); streamer = a.stream() },
+		func() { storeAway.Store(true); writers.awaitMore(200); a.engine.fill(); storeAway.Store(false) },
+		a.engine.failOver,
 		func() { a.prove("--point-in-time", time.Since(began).String()) },
 	} {
 		from := time.Now()
@@ -217,7 +81,7 @@ func TestRandomMomentsRestoreExactlyAcrossFailoversAndFaults(t *testing.T) {
 	require.Empty(t, a.window().Gaps)
 	requireExit(t, a.tryRestore("pruned", "--at", exactly(oldest.Time)), 6, "before the recovery window")
 
-	commits, final := writers.commits(), ledgerOf(t, a.pg, a.db)
+	commits, final := writers.commits(), ledgerOf(t, a.server, a.db)
 	require.Empty(t, commits.Lost(final))
 	require.Greater(t, writers.lastID.Load(), int64(len(final)), "the failovers have discarded commits")
 	random := rand.New(rand.NewPCG(*momentSeed, 0))
@@ -243,26 +107,35 @@ func TestWithTheStoreAwayTheServerGivesUpItsLogAndTheNextRunClosesTheGap(t *test
 	t.Parallel()
 	a := newArchived(t, 16, testenv.WithSetting("max_slot_wal_keep_size", "4MB"),
 		testenv.WithSetting("max_wal_size", "4MB"), testenv.WithSetting("min_wal_size", "2MB"))
+	a.loseLogWhileTheStoreIsAway(func() {
+		for range 40 {
+			a.engine.fill()
+		}
+		a.exec("CHECKPOINT")
+		assert.Equal(t, "0", a.value(a.db, "SELECT count(*) FROM pg_stat_replication"), "the streamer has disconnected")
+		assert.Equal(t, "t", a.value(a.db, "SELECT sum(size) < 16 << 20 FROM pg_ls_waldir()"), "the server's log stays small")
+	})
+}
+
+// loseLogWhileTheStoreIsAway returns what the streamer says when it finds the gap.
+func (a *archived) loseLogWhileTheStoreIsAway(lose func()) string {
+	t := a.t
 	// A repository that cannot be read or written fails at once, where S3's retries would take half a minute.
 	streamer := a.stream()
-	a.prove()
+	a.takeBase()
 	want, before := a.contents(), a.moment()
 	require.NoError(t, os.Rename(a.repo, a.repo+".away"))
 	require.NoError(t, os.WriteFile(a.repo, nil, 0o600))
-	a.fillSegment()
+	a.engine.fill()
 	streamer.awaitWords("not streaming")
-	for range 40 {
-		a.fillSegment()
-	}
 	lost := time.Now()
-	a.exec("CHECKPOINT")
-	assert.Equal(t, "0", a.value(a.db, "SELECT count(*) FROM pg_stat_replication"), "the streamer has disconnected")
-	assert.Equal(t, "t", a.value(a.db, "SELECT sum(size) < 16 << 20 FROM pg_ls_waldir()"), "the server's log stays small")
+	lose()
 
 	streamer.kill()
 	require.NoError(t, os.Remove(a.repo))
 	require.NoError(t, os.Rename(a.repo+".away", a.repo))
-	a.stream().awaitWords("the archive has a gap")
+	streamer = a.stream()
+	streamer.awaitWords("the archive has a gap")
 	a.moment()
 	requireExit(t, a.tryRestore("never", "--at", "latest"), 6, "no base can be replayed to it")
 	requireExit(t, a.tryRestore(newCopyName(), "--at", "latest", "--keep-going"), 17, "rows are missing from the log from")
@@ -273,7 +146,8 @@ func TestWithTheStoreAwayTheServerGivesUpItsLogAndTheNextRunClosesTheGap(t *test
 	requireExit(t, a.tryRestore("never", "--at", exactly(lost)), 6, "it is in a gap", exactly(gaps[0].From), exactly(gaps[0].To))
 	assert.Equal(t, want, a.restored("--at", exactly(before)))
 	assert.Equal(t, a.contents(), a.restored("--at", "latest"))
-	assert.NotContains(t, reasonsOf(a.prove().Warnings), fault.ArchiveGap)
+	assert.NotContains(t, reasonsOf(a.takeBase().Warnings), fault.ArchiveGap)
+	return streamer.said()
 }
 
 func TestAMissingDamagedOrSwappedPieceIsFoundAndNeverEndsARestoreInSilence(t *testing.T) {
@@ -289,12 +163,17 @@ func TestAMissingDamagedOrSwappedPieceIsFoundAndNeverEndsARestoreInSilence(t *te
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			a := newArchived(t, 18).encrypted()
+			var a *archived
+			if name == "damaged" {
+				a = newArchivedMySQL(t, testenv.MySQL84).encrypted()
+			} else {
+				a = newArchived(t, 18).encrypted()
+			}
 			a.stream()
-			a.prove()
+			a.takeBase()
 			want, before := a.contents(), a.moment()
 			for range 5 {
-				a.fillSegment()
+				a.engine.fill()
 			}
 			after := a.moment()
 			pieces := a.files("*/log/*/*")
@@ -303,7 +182,7 @@ func TestAMissingDamagedOrSwappedPieceIsFoundAndNeverEndsARestoreInSilence(t *te
 				r := a.tryRestore("never", "--at", at)
 				assert.Contains(t, []int{5, 6}, r.code, r.stderr)
 			}
-			assert.Empty(t, a.target().Query(t, "postgres", "SELECT 1 FROM pg_database WHERE datname = 'never'"))
+			requireExit(t, a.try("backup", "--source", a.target().URL("never"), "--to", t.TempDir()), 3, "never")
 
 			other := filepath.Join(t.TempDir(), "repo")
 			require.NoError(t, os.CopyFS(other, os.DirFS(a.repo)))
@@ -325,7 +204,7 @@ func TestARowThatTheLogDoesNotExplainFailsTheProof(t *testing.T) {
 	a.exec("CREATE TABLE accounts (owner text) WITH (autovacuum_enabled = off); INSERT INTO accounts VALUES ('the right owner')")
 	a.stream()
 	proven := *a.prove().RecoveryWindow.ProvenTo
-	a.fillSegment()
+	a.engine.fill()
 	doubtful := a.moment()
 
 	// The disk changes a row behind the server's back.
@@ -388,7 +267,7 @@ func TestAFailoverThatLosesCommitsBeginsANewHistory(t *testing.T) {
 	standby.Exec(t, "postgres", "SELECT pg_promote()")
 	second := *a
 	second.shell = &shell{t: t, server: standby, pg: standby, db: a.db, env: a.env}
-	second.source = standby.URL(a.db)
+	second.source, second.engine = standby.URL(a.db), &postgresArchive{archived: &second}
 	second.stream()
 	second.exec("DELETE FROM orders WHERE id < 100")
 	second.prove()
@@ -397,8 +276,8 @@ func TestAFailoverThatLosesCommitsBeginsANewHistory(t *testing.T) {
 
 	time.Sleep(5 * time.Second) // two servers count as writing at once after that long
 	both := time.Now()
-	a.fillSegment()
-	second.fillSegment()
+	a.engine.fill()
+	second.engine.fill()
 	var refusal result
 	eventually(t, func() error {
 		refusal = a.try("export", "--from", a.repo, "--at", exactly(both), "--database", "none")

@@ -24,36 +24,15 @@ import (
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
-const (
-	testLag = "200ms"
-	// archiver may do what the manual says point-in-time recovery needs, and no more.
-	archiver     = "archiver"
-	makeArchiver = `CREATE ROLE archiver LOGIN REPLICATION BYPASSRLS PASSWORD 'secret' IN ROLE pg_read_all_data, pg_read_all_stats`
-)
-
-// archivable are the settings that a user makes. Small segments make the tests cross many.
-func archivable(more ...testenv.PostgresOption) []testenv.PostgresOption {
-	return append([]testenv.PostgresOption{
-		testenv.WithSetting("wal_level", "logical"), testenv.WithSetting("max_slot_wal_keep_size", "1GB"),
-		testenv.WithSetting("full_page_writes", "on"), testenv.WithSetting("max_connections", "30"),
-		testenv.WithSetting("shared_buffers", "16MB"), testenv.WithInitdb("--wal-segsize=1"),
-	}, more...)
-}
+const testLag = 200 * time.Millisecond
 
 // archived is a shell with a server of its own, whose log goes to repo.
 type archived struct {
 	*shell
+	engine       archivedEngine
 	repo, source string
 	// encrypt are the flags that name the recipient, and decrypt those that give its key.
 	encrypt, decrypt []string
-}
-
-func newArchived(t *testing.T, major int, opts ...testenv.PostgresOption) *archived {
-	t.Helper()
-	pg := testenv.StartPostgres(t, major, archivable(opts...)...)
-	pg.Exec(t, "postgres", makeArchiver)
-	s := (&shell{t: t, server: pg, pg: pg}).open(pg.Bin, shop)
-	return &archived{shell: s, repo: filepath.Join(t.TempDir(), "repo"), source: pg.URLFor(archiver, "secret", s.db)}
 }
 
 func (a *archived) encrypted() *archived {
@@ -65,12 +44,12 @@ func (a *archived) encrypted() *archived {
 
 func (a *archived) exec(sql string) {
 	a.t.Helper()
-	a.pg.Exec(a.t, a.db, sql)
+	a.server.Exec(a.t, a.db, sql)
 }
 
 func (a *archived) value(db, sql string) string {
 	a.t.Helper()
-	return a.pg.Query(a.t, db, sql)[0][0]
+	return a.server.Query(a.t, db, sql)[0][0]
 }
 
 // daemon is a command that runs until it is stopped.
@@ -125,7 +104,7 @@ func (s *shell) daemon(args ...string) *daemon {
 // stream returns once the log has begun to reach the store.
 func (a *archived) stream() *daemon {
 	a.t.Helper()
-	d := a.daemon(slices.Concat([]string{"stream", "--source", a.source, "--to", a.repo, "--max-lag", testLag}, a.encrypt)...)
+	d := a.daemon(slices.Concat([]string{"stream", "--source", a.source, "--to", a.repo, "--max-lag", testLag.String()}, a.encrypt)...)
 	d.awaitWords(`"msg":"streaming"`)
 	return d
 }
@@ -133,6 +112,12 @@ func (a *archived) stream() *daemon {
 func (a *archived) runArgs(flags ...string) []string {
 	common := []string{"backup", "--source", a.source, "--to", a.repo, "--point-in-time", "1h", "-o", "json"}
 	return slices.Concat(common, a.encrypt, a.decrypt, flags)
+}
+
+// takeBase is a run that starts no scratch server.
+func (a *archived) takeBase(flags ...string) output.Backup {
+	a.t.Helper()
+	return decode[output.Backup](a.t, a.run(a.runArgs(append(flags, "--verify", "checksum")...)...))
 }
 
 // prove takes a backup whose run replays the archive to its rows.
@@ -158,7 +143,7 @@ func (a *archived) moment() time.Time {
 	a.t.Helper()
 	now := time.Now()
 	// On a server that is idle, the archive's time moves only twice a minute.
-	a.pg.Exec(a.t, "postgres", "SELECT pg_logical_emit_message(true, 'test', '')")
+	a.engine.commit()
 	a.awaitArchived(now)
 	return now
 }
@@ -178,7 +163,7 @@ var copyCount atomic.Int64
 func newCopyName() string { return fmt.Sprint("copy_", copyCount.Add(1)) }
 
 // target is another server, so that restores add nothing to the log.
-func (a *archived) target() *testenv.Postgres { return testenv.SharedPostgres(a.t, a.pg.Major) }
+func (a *archived) target() testenv.Server { return a.engine.target() }
 
 func (a *archived) tryRestore(name string, flags ...string) result {
 	a.t.Helper()
@@ -194,7 +179,7 @@ func (a *archived) restored(flags ...string) map[string][]string {
 	return rowsIn(a.target().Contents(a.t, name))
 }
 
-func (a *archived) contents() map[string][]string { return rowsIn(a.pg.Contents(a.t, a.db)) }
+func (a *archived) contents() map[string][]string { return rowsIn(a.server.Contents(a.t, a.db)) }
 
 // rowsIn leaves out the sequences, which the log has up to 32 values ahead.
 func rowsIn(contents map[string][]string) map[string][]string {
@@ -215,13 +200,6 @@ func (a *archived) files(pattern string) []string {
 	paths, err := filepath.Glob(filepath.Join(a.repo, "archive", pattern))
 	require.NoError(a.t, err)
 	return paths
-}
-
-// fillSegment writes a segment's worth of rows, and ends it.
-func (a *archived) fillSegment() {
-	a.t.Helper()
-	a.exec("INSERT INTO orders (note) SELECT md5(random()::text) FROM generate_series(1, 200)")
-	a.exec("SELECT pg_switch_wal()")
 }
 
 func requireExit(t *testing.T, r result, code int, words ...string) {

@@ -14,12 +14,12 @@ import (
 
 func TestAServerThatCannotBeArchivedFailsItsCheckButIsStillDumped(t *testing.T) {
 	t.Parallel()
-	s := newMySQLShell(t)
+	s := newShell(t)
 	spec := s.spec()
 	spec.Backup.PointInTime = &job.PointInTime{Name: "shop/orders", Window: time.Hour}
 	refusal := s.job(job.CommandCheck, spec).Failure
 	require.NotNil(t, refusal)
-	assert.Contains(t, refusal.Message, "no point-in-time recovery for mysql")
+	assert.Contains(t, refusal.Message, "point-in-time recovery needs")
 
 	ran := s.job(job.CommandBackup, spec)
 	require.Nil(t, ran.Failure)

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -14,38 +16,75 @@ import (
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
+// followRecipe runs the block of docs/format.md under a heading.
+func (a *archived) followRecipe(heading, dir, bin string, env ...string) {
+	page, err := os.ReadFile(filepath.Join(testenv.Root(a.t), "docs", "format.md"))
+	require.NoError(a.t, err)
+	recipe := regexp.MustCompile("(?s)## " + heading + "\n.*?```bash\n(.*?)```").FindSubmatch(page)
+	require.NotNil(a.t, recipe)
+	cmd := exec.CommandContext(a.t.Context(), "bash", "-c", string(recipe[1]))
+	path := strings.Join([]string{bin, testenv.Bin(a.t, "age"), os.Getenv("PATH")}, string(os.PathListSeparator))
+	cmd.Dir, cmd.Env = dir, append(env, "PATH="+path, "KEY="+a.decrypt[1])
+	out, err := cmd.CombinedOutput()
+	require.NoError(a.t, err, "%s", out)
+}
+
 func TestTheDocumentedRecipeRecoversAcrossAFailoverWithoutHoldfast(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "format.md"))
-	require.NoError(t, err)
-	recipe := regexp.MustCompile("(?s)## Recover to a moment by hand.*?```bash\n(.*?)```").FindSubmatch(page)
-	require.NotNil(t, recipe)
-
 	a := newArchived(t, 17, testenv.WithSetting("wal_keep_size", "64MB")).encrypted()
-	set := a.replicate(2)
-	a.source = set.url(archiver, "secret", a.db)
+	a.engine.replicate(2)
 	a.stream()
-	writers := startClients(t, set.url(testenv.PostgresUser, testenv.PostgresPassword, a.db), 1)
+	writers := a.startClients(1)
 	a.run(a.runArgs("--verify", "checksum")...)
-	a.fillSegment()
-	a.pg = set.failOver()
+	a.engine.fill()
+	a.engine.failOver()
 	writers.awaitMore(5)
 	writers.stop()
-	a.fillSegment()
+	a.engine.fill()
 	want, before := a.contents(), a.moment()
 	a.exec("DROP TABLE orders")
 	a.moment()
 
 	recovered := testenv.StartPostgresOn(t, a.pg.Major, func(dir string) {
-		cmd := exec.CommandContext(t.Context(), "bash", "-c", string(recipe[1]))
-		cmd.Dir, cmd.Env = a.files("*")[0], []string{
-			"PATH=" + strings.Join([]string{a.pg.Bin, testenv.Bin(t, "age"), os.Getenv("PATH")}, string(os.PathListSeparator)),
-			"BASE=" + filepath.Base(a.files("*/base/*")[0]), "DATA=" + dir, "KEY=" + a.decrypt[1],
-			"AT=" + before.UTC().Format("2006-01-02 15:04:05.000000+00"),
-		}
-		out, err := cmd.CombinedOutput()
-		require.NoError(t, err, "%s", out)
+		a.followRecipe("Recover to a moment by hand", a.files("*")[0], a.pg.Bin, "BASE="+filepath.Base(a.files("*/base/*")[0]), "DATA="+dir,
+			"AT="+before.UTC().Format("2006-01-02 15:04:05.000000+00"))
 		a.pg.Own(t, dir)
 	})
 	assert.Equal(t, want, rowsIn(recovered.Contents(t, a.db)))
+}
+
+func TestTheDocumentedRecipeRecoversMySQLWithoutHoldfast(t *testing.T) {
+	t.Parallel()
+	a := newArchivedMySQL(t, testenv.MySQL84).encrypted()
+	streamer, writers := a.stream(), a.startClients(1)
+	writers.awaitMore(20)
+	backupID := a.takeBase().ID
+	a.engine.fill()
+	streamer.kill()
+	writers.awaitMore(5)
+	writers.stop()
+	a.stream()
+	a.engine.fill()
+	want, before := a.contents(), time.Now().Truncate(time.Second).Add(time.Second)
+	time.Sleep(time.Until(before))
+	a.exec("DROP TABLE orders")
+	a.moment()
+
+	target := testenv.StartMySQL(t, testenv.MySQL84)
+	target.Exec(t, "", "CREATE DATABASE "+a.db)
+	login := []string{
+		"MYSQL_HOST=127.0.0.1", fmt.Sprint("MYSQL_TCP_PORT=", target.Port), "MYSQL_USER=" + testenv.MySQLUser, "MYSQL_PWD=" + testenv.MySQLPassword,
+	}
+	a.followRecipe("MySQL by hand", filepath.Join(a.repo, backupID), target.Bin, append(login, "TARGET="+a.db)...)
+	stored, err := os.ReadFile(a.files("*/dumps/*")[0])
+	require.NoError(t, err)
+	record := decode[struct {
+		Base struct {
+			Start int64
+			Dump  struct{ Header, Transactions string }
+		}
+	}](t, string(stored)).Base
+	a.followRecipe("MySQL to a moment by hand", a.files("*")[0], target.Bin, append(login, fmt.Sprint("START=", record.Start),
+		"HEADER="+record.Dump.Header, "DUMPED="+record.Dump.Transactions, "AT="+before.UTC().Format(time.DateTime))...)
+	assert.Equal(t, want, target.Contents(t, a.db))
 }

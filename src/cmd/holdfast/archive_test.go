@@ -79,7 +79,7 @@ func TestAwkwardRowsAndSeveralDatabasesAreProvenUnderLoad(t *testing.T) {
 	a.stream()
 	a.prove()
 	a.pg.LoadFile(t, awkward, filepath.Join(testenv.Root(t), "tests", "testdata", "awkward.postgres.sql"))
-	clients := startClients(t, a.pg.URL(a.db), 3)
+	clients := a.startClients(3)
 	assert.NotContains(t, reasonsOf(a.prove().Warnings), fault.ReplayNotTested)
 	clients.stop()
 
@@ -171,7 +171,7 @@ func TestAPhysicalBackupHasNoDumpAndKeepsWhatItNeeds(t *testing.T) {
 	}
 	a.prove(physical...)
 	require.Len(t, a.files("*/base/*"), 2)
-	a.fillSegment()
+	a.engine.fill()
 	last := a.prove(append(physical, "--point-in-time", "1ms")...)
 	assert.Equal(t, []string{last.ID, first.ID}, a.ids(a.repo))
 	assert.Less(t, len(a.files("*/log/*/*")), 20, "the log between the two is pruned")
@@ -223,7 +223,7 @@ func TestTheArchiveWorksInEachCloud(t *testing.T) {
 		a.repo = bucket + "/orders"
 		streamer := a.stream()
 		a.run(a.runArgs("--verify", "checksum")...)
-		a.fillSegment()
+		a.engine.fill()
 		a.moment()
 		streamer.stop()
 		assert.Equal(t, a.contents(), a.restored("--at", "latest"), bucket)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/archive"
 	"github.com/holdfast-db/holdfast/src/internal/backup"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -52,7 +53,11 @@ func (c *streamCommand) run(ctx context.Context, _ []string) (err error) {
 		return err
 	}
 	opts := backup.StreamOptions{Source: c.source.endpoint, Slot: archive.SlotFor(backup.LockName(c.to.config.URL)), MaxLag: c.maxLag}
-	if c.release {
+	hasSlots := at.Engine == endpoint.Postgres
+	if c.release && !hasSlots {
+		c.out.printf("MySQL has no slots, and keeps no log for this repository.\n")
+		return nil
+	} else if c.release {
 		if err = (backup.Service{Engines: engines}).ReleaseSlot(ctx, at, opts.Slot); err == nil {
 			c.out.printf("The server has no slot %s now, and keeps no log for this repository.\n", opts.Slot)
 		}
@@ -62,8 +67,10 @@ func (c *streamCommand) run(ctx context.Context, _ []string) (err error) {
 		return err
 	}
 	err = c.to.with(ctx, c.out, func(s backup.Service) error { return s.Stream(ctx, opts) })
-	if err == nil {
+	if err == nil && hasSlots {
 		c.out.log.Info("stopped; the server keeps the log for the next streamer, until the same command with --release", "slot", opts.Slot)
+	} else if err == nil {
+		c.out.log.Info("stopped; the next streamer goes on from here, unless the server has purged its binary logs by then")
 	}
 	return err
 }

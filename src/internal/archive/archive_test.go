@@ -72,6 +72,18 @@ func TestAHoleIsAGapUntilTheNextBase(t *testing.T) {
 	assert.ErrorContains(t, err, "2026-03-01T09:00:00Z and 2026-03-01T20:00:00Z")
 }
 
+func TestALaterTimelineOfALogicalLogCutsTheEarlierOnes(t *testing.T) {
+	pieces := []Piece{
+		{Start: 0, End: 10, Timeline: 1}, {Start: 10, End: 30, Timeline: 1, Time: hour(1)}, {Start: 30, End: 40, Timeline: 1},
+		{Start: 25, End: 35, Timeline: 2}, {Start: 20, End: 50, Timeline: 3},
+	}
+	cutAtLaterTimelines(pieces)
+	pieces = slices.DeleteFunc(pieces, func(p Piece) bool { return p.End == p.Start })
+	assert.ElementsMatch(t, []Piece{
+		{Start: 0, End: 10, Timeline: 1}, {Start: 10, End: 20, Timeline: 1, cutBytes: 10}, {Start: 20, End: 50, Timeline: 3},
+	}, pieces)
+}
+
 func TestABaseIsDue(t *testing.T) {
 	broken, old := newHistory(30, 2), newHistory(2+7*24+1, 2)
 	broken.lose(10)

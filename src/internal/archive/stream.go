@@ -65,7 +65,8 @@ type StreamStatus struct {
 	// Stretch is as Head.Stretch returns it. The log before that stretch ends at BrokeAt.
 	Stretch string
 	BrokeAt time.Time
-	// HeldBytes and MostHeldBytes are as in engine.LogStatus.
+	// Slot is empty for a server that has no slots. HeldBytes and MostHeldBytes are as in engine.LogStatus.
+	Slot                     string
 	HeldBytes, MostHeldBytes int64
 	// Failure is why it is not streaming.
 	Failure error
@@ -148,7 +149,9 @@ func (s *streamer) streamOnce(ctx context.Context) error {
 		return err
 	}
 	s.status.HeldBytes, s.status.MostHeldBytes = log.HeldBytes, log.MostHeldBytes
-	if logical, ok := source.LogServer.(engine.LogicalLog); ok && s.cursor != nil {
+	if logical, ok := source.LogServer.(engine.LogicalLog); !ok {
+		s.status.Slot = s.Slot
+	} else if s.cursor != nil {
 		s.status.HeldBytes = logical.HeldBytes(ctx, *s.cursor)
 	}
 	heads, err := within(ctx, s.archive.Heads)
@@ -247,7 +250,7 @@ func (s *streamer) writeChunks(ctx context.Context, w *logWriter, chunks <-chan 
 
 func (s *streamer) noteStored(w *logWriter) {
 	if !s.streamed || s.status.Failure != nil || s.status.Stretch != w.head.Stretch() {
-		s.Log.Info("streaming", "history", w.head.ID, "slot", s.Slot, "position", w.head.Position.String())
+		s.Log.Info("streaming", "history", w.head.ID, "slot", s.status.Slot, "position", w.head.Position.String())
 	}
 	s.streamed, s.removedAt, s.cursor = true, 0, w.head.Cursor
 	s.status.To, s.status.Stretch, s.status.BrokeAt, s.status.Failure = w.head.Time, w.head.Stretch(), w.brokeAt, nil

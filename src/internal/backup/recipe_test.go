@@ -23,7 +23,7 @@ func (f *fixture) followRecipe(program string, encrypted bool, env ...string) {
 	page := readFile(f.t, filepath.Join(testenv.Root(f.t), "docs", "format.md"))
 	var recipe string
 	for _, block := range regexp.MustCompile("(?s)A test runs this block. -->\n```bash\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		if strings.Contains(block[1], filepath.Base(program)) {
+		if recipe == "" && strings.Contains(block[1], filepath.Base(program)) {
 			recipe = block[1]
 		}
 	}

@@ -47,7 +47,7 @@ func (r *reconciler) remove(ctx context.Context, b *v1alpha1.DatabaseBackup) (re
 	}
 	switch {
 	case b.Status.Streamer != nil || err != nil:
-		result = s.deleting("the streamer's slot to be released")
+		result = s.deleting("the streamer to stop and release the server's log")
 	case b.Spec.DeletionPolicy == v1alpha1.DeletionDelete:
 		purges := seq.Filter(ownJobs, func(o jobs.Observation) bool { return jobs.StatusOf(o.Job).Role == jobs.RolePurge })
 		result, done, err = r.removeBackups(ctx, s, purges)
@@ -216,8 +216,10 @@ func (s reconcileState) describeRemoval() string {
 	if s.Spec.DeletionPolicy == v1alpha1.DeletionDelete {
 		parts = append(parts, s.describeBackups())
 	}
-	if s.Status.Streamer != nil || len(parts) == 0 {
+	if s.Status.Streamer != nil && s.mayHaveSlot() {
 		parts = append(parts, s.describeSlot())
+	} else if len(parts) == 0 {
+		return "the streamer"
 	}
 	return strings.Join(parts, " and ")
 }

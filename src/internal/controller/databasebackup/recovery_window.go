@@ -9,7 +9,9 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 )
 
@@ -45,7 +47,10 @@ func (s reconcileState) recordStream(stream *report.Stream) {
 		return
 	}
 	streamer := s.Status.Streamer
-	streamer.Slot, streamer.HeldBytes, streamer.HeldLimitBytes = stream.Slot, stream.HeldBytes, stream.MostHeldBytes
+	streamer.Slot, streamer.HeldBytes, streamer.HeldLimitBytes = cmp.Or(stream.Slot, streamer.Slot), stream.HeldBytes, stream.MostHeldBytes
+	if db := s.database; db != nil && db.Spec.Engine == endpoint.MySQL {
+		streamer.HeldLimitBytes = contract.BinaryLogLimit(db.Spec.Storage.Value()) // only its agents know of a limit
+	}
 	if streamer.Failure = nil; stream.Failure != nil {
 		streamer.Failure = new(jobs.ProblemOf(*stream.Failure))
 	}

@@ -138,8 +138,11 @@ func (s reconcileState) pointInTime() *job.PointInTime {
 		Name: s.archiveName(), Window: s.Spec.PointInTime.Window.Duration, Physical: s.Spec.Method == v1alpha1.MethodPhysical,
 		Identities: jobs.Identities(s.Spec.Verify.IdentitySecretName),
 	}
+	if s.database != nil {
+		p.Login = jobs.StreamLogin(s.Namespace, s.Spec.ClusterRef, s.database.Spec.Engine)
+	}
 	if s.database != nil && s.database.Spec.Engine == endpoint.Postgres {
-		p.Login, p.Origin = jobs.StreamLogin(s.Namespace, s.Spec.ClusterRef, s.database.Spec.Engine), jobs.Origin(s.database)
+		p.Origin = jobs.Origin(s.database)
 	}
 	return p
 }

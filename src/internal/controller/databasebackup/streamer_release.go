@@ -9,6 +9,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
@@ -23,6 +24,10 @@ func (r *reconciler) release(ctx context.Context, s reconcileState) error {
 	if !stopped || s.activeJob(jobs.RoleRelease) != nil || s.activeJob(jobs.RoleRun) != nil {
 		return err
 	}
+	if !s.mayHaveSlot() {
+		s.Status.Streamer = nil
+		return nil
+	}
 	if last := s.lastRelease(); last != nil && !s.isDue(last.Time.Add(jobs.Backoff(last.Failures))) {
 		return nil
 	}
@@ -31,6 +36,11 @@ func (r *reconciler) release(ctx context.Context, s reconcileState) error {
 		_, err = r.jobs.Start(ctx, next)
 	}
 	return err
+}
+
+// mayHaveSlot is false for MySQL, which keeps no log for a streamer that is gone.
+func (s reconcileState) mayHaveSlot() bool {
+	return s.Status.Server == nil || s.Status.Server.Flavor == endpoint.Postgres || s.Status.Streamer.Slot != ""
 }
 
 // releaseBeforeDeletion is release for the finalizer, which must count the Jobs itself.
@@ -44,7 +54,7 @@ func (r *reconciler) releaseBeforeDeletion(ctx context.Context, s reconcileState
 	if e := seq.Find(ended, func(e jobs.EndedJob) bool { return e.Role == jobs.RoleRelease }); e.Name != "" {
 		return s.recordRelease(e), nil
 	}
-	if s.databaseUnusable != nil && s.database == nil {
+	if s.databaseUnusable != nil && s.database == nil && s.mayHaveSlot() {
 		if stopped, err := r.stopStreamer(ctx, s); !stopped {
 			return nil, err
 		}

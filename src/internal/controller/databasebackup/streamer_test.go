@@ -78,6 +78,18 @@ func TestSwitchingItOffStopsTheStreamerAndThenReleasesItsSlot(t *testing.T) {
 	kubeenv.Eventually(t, func() bool { return s.Resource().Status.Streamer == nil && len(s.Resource().Finalizers) == 0 })
 }
 
+func TestMySQLHasNoSlotToRelease(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t).apply(archiving, toBucket, func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" })
+	s.Finish(s.NextJob(jobs.RoleCheck), serverReport("mysql", "8.4"))
+	s.streamer()
+	b := s.Resource()
+	require.NoError(t, s.Delete(t.Context(), b))
+	s.AwaitGone(b)
+	require.Error(t, s.Get(t.Context(), s.streamerKey(), &appsv1.Deployment{}))
+	assert.Empty(t, s.Jobs(jobs.RoleRelease))
+}
+
 func TestADeletionThatCannotReleaseTheSlotSaysSoAndGoesOn(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t).apply(archiving, toBucket).ready()

@@ -85,8 +85,8 @@ func (b *relayBatch) open(ctx context.Context, log *binlog.Reader) (err error) {
 		return err
 	}
 	b.writer, b.format, b.formats = bufio.NewWriterSize(b.file, readBuffer), log.Format, log.Formats
-	b.bytes, b.transactions = int64(len(binlog.Magic)+len(b.format)), nil
-	_, err = b.writer.WriteString(binlog.Magic + string(b.format))
+	written, err := b.writer.Write(b.format.FileStart())
+	b.bytes, b.transactions = int64(written), nil
 	return err
 }
 
@@ -112,7 +112,7 @@ func (b *relayBatch) apply(ctx context.Context) error {
 		return nil
 	}
 	defer b.close()
-	_, _ = b.writer.Write(b.format.EndEvent()) // Flush reports a failure
+	_, _ = b.writer.Write(b.format.FileEnd()) // Flush reports a failure
 	index := b.path(relayLog + ".index")
 	if err := errors.Join(b.writer.Flush(), os.WriteFile(index, []byte("./"+relayFile+"\n"), 0o600), b.Own(index), b.Own(b.file.Name())); err != nil {
 		return fmt.Errorf("write a relay log: %w", err)

@@ -11,7 +11,7 @@ import (
 
 // rowFreeStatement matches the statements that neither carry nor read a row, so that no error about one quotes a row.
 var rowFreeStatement = regexp.MustCompile(
-	`^(?i:\s*(CREATE|DROP|RENAME|SHOW|USE|LOCK|UNLOCK|GRANT|KILL|START|ALTER DATABASE)\b|SET [^@])`)
+	`^(?i:\s*(CREATE|DROP|RENAME|SHOW|USE|LOCK|UNLOCK|GRANT|KILL|START|CHANGE REPLICATION|RESET|ALTER DATABASE)\b|SET [^@])`)
 
 // valueFreeErrors are the errors, besides those of the environment and of permissions, whose text has names and
 // figures but no value.

@@ -117,3 +117,11 @@ func TestRangesAreOpenAtBothEnds(t *testing.T) {
 	assert.Equal(t, []string{"(`a` < 1 OR `a` = 1 AND `b` < 2)", "(`a` > 1 OR `a` = 1 AND `b` >= 2)"},
 		rangesBetween([]keyColumn{{name: "a"}, {name: "b"}}, []keyBound{{"1", "2"}}))
 }
+
+func TestRoundingHidesOnlyWhatParsingJSONAgainChanges(t *testing.T) {
+	rounded := func(document string) string { return string(appendRounded(nil, []byte(document))) }
+	assert.Equal(t, rounded(`{"a": [2.50, 0.1234567890123456789]}`), rounded(`{"a": [2.5, 0.12345678901234568]}`))
+	for _, pair := range [][2]string{{`[2.5]`, `[2.51]`}, {`["2.50"]`, `["2.5"]`}, {`[123456789012]`, `[123456789013]`}, {`[-1.5]`, `[1.5]`}} {
+		assert.NotEqual(t, rounded(pair[0]), rounded(pair[1]))
+	}
+}

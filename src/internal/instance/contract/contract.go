@@ -72,6 +72,9 @@ const (
 	MySQLPort    = 3306
 )
 
+// BinaryLogLimit is how much of its volume a MySQL member keeps in binary logs.
+func BinaryLogLimit(storageBytes int64) int64 { return storageBytes / 5 }
+
 // GracePeriodSeconds is the least that a pod must be given to stop, for a primary to hand over.
 const GracePeriodSeconds = 60
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -33,7 +34,17 @@ func (d *Driver) logins() []login {
 		{contract.BackupUser, contract.BackupAccount,
 			"SELECT, SHOW VIEW, TRIGGER, EVENT, LOCK TABLES, SHOW_ROUTINE, PROCESS ON *.* TO %s", true},
 		{contract.RestoreUser, contract.RestoreAccount, "ALL ON *.* TO %s WITH GRANT OPTION", true},
+		{d.config.User(contract.StreamAccount), contract.StreamAccount, "REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %s", true},
 	}
+}
+
+// create makes the account, if it is missing, with a password that nobody knows.
+func (l login) create() []string {
+	create := "CREATE USER IF NOT EXISTS " + account(l.user) + " IDENTIFIED BY " + literal(rand.Text())
+	if l.tls {
+		create += " REQUIRE SSL"
+	}
+	return []string{create, "GRANT " + fmt.Sprintf(l.grant, account(l.user))}
 }
 
 // makeAccounts makes the database and the accounts of a Database that is being created. One of them carries
@@ -41,11 +52,7 @@ func (d *Driver) logins() []login {
 func (d *Driver) makeAccounts(ctx context.Context) error {
 	statements := []string{"CREATE DATABASE IF NOT EXISTS " + identifier(d.config.Database)}
 	for _, l := range d.logins() {
-		create := "CREATE USER IF NOT EXISTS " + account(l.user) + " IDENTIFIED BY " + literal(rand.Text())
-		if l.tls {
-			create += " REQUIRE SSL"
-		}
-		statements = append(statements, create, "GRANT "+fmt.Sprintf(l.grant, account(l.user)))
+		statements = append(statements, l.create()...)
 	}
 	statements = append(statements, fmt.Sprintf(`ALTER USER %s ATTRIBUTE '{"holdfast_id": "%s"}'`,
 		account(contract.ReplicationUser), rand.Text()))
@@ -112,7 +119,13 @@ func (d *Driver) setPasswords(ctx context.Context, logins []login, c contract.Cr
 
 // setPasswordsOf has the account carry the digests of its passwords, so that a new primary writes nothing.
 func (d *Driver) setPasswordsOf(ctx context.Context, l login, c contract.Credentials) error {
+	if c[l.of.PasswordKey()] == "" {
+		return nil // the operator is of a release without that account
+	}
 	digests, err := attribute(ctx, d.admin, l.user, "holdfast_password")
+	if err == nil && digests == "" && !slices.Contains(contract.RequiredAccounts, l.of) {
+		err = replicate(ctx, l.create()) // the Database may be of such a release
+	}
 	if err != nil {
 		return err
 	}
@@ -148,7 +161,8 @@ func (s *passwordSetter) outcome() passwordOutcome {
 func (d *Driver) ensurePasswords() {
 	c, err := instance.Credentials() // ensureReplicationUsers reports a failure
 	setter, primaryCtx, logins := &d.primary.passwords, d.primary.ctx, d.logins()
-	if last := setter.outcome(); err != nil || last.digest == c.Digest() && last.failure == "" ||
+	wanted := c.Digest() + digest(c[contract.StreamAccount.PasswordKey()])
+	if last := setter.outcome(); err != nil || last.digest == wanted && last.failure == "" ||
 		!setter.busy.CompareAndSwap(false, true) {
 		return
 	}
@@ -156,7 +170,7 @@ func (d *Driver) ensurePasswords() {
 		defer setter.busy.Store(false)
 		generation, err := d.setPasswords(primaryCtx, logins, c)
 		if err == nil {
-			setter.last.Store(&passwordOutcome{digest: c.Digest(), generation: generation})
+			setter.last.Store(&passwordOutcome{digest: wanted, generation: generation})
 		} else if primaryCtx.Err() == nil {
 			setter.last.Store(&passwordOutcome{generation: generation, failure: err.Error()})
 			d.log.writeAgentLine(err.Error())

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
 const (
@@ -54,15 +56,15 @@ func (files logFiles) oldestWithin(limit int64) int {
 	return 0
 }
 
-// purgeBinaryLogs lets the logs take a fifth of the volume. A replica that falls further behind is cloned
-// again. The server spares the files that a replica is reading, and refuses while it is being cloned.
+// purgeBinaryLogs keeps all the logs that fit in their limit. A replica that falls further behind is cloned again, and
+// an archive has a gap. The server spares the files that either is reading, and refuses while it is being cloned.
 func (d *Driver) purgeBinaryLogs(ctx context.Context) {
 	if time.Since(d.purged) < purgeInterval {
 		return
 	}
 	d.purged = time.Now()
 	files := d.binaryLogs()
-	if oldest := files.oldestWithin(d.config.StorageBytes / 5); oldest > 0 {
+	if oldest := files.oldestWithin(contract.BinaryLogLimit(d.config.StorageBytes)); oldest > 0 {
 		_ = d.exec(ctx, "PURGE BINARY LOGS TO "+literal(files[oldest].name)) // the next time may work
 	}
 }

@@ -39,7 +39,7 @@ func (c *Runner) stream(ctx context.Context) error {
 	if opts.Recipients, err = repository.ParseRecipients(spec.Backup.Recipients...); err != nil {
 		return err
 	}
-	logStatus := c.statusLogger(opts.Slot)
+	logStatus := c.statusLogger()
 	for {
 		// A store that refuses may want the keys that have been put in its Secret since.
 		streaming, reopen := context.WithCancel(ctx)
@@ -61,12 +61,12 @@ func (c *Runner) stream(ctx context.Context) error {
 	}
 }
 
-func (c *Runner) statusLogger(slot string) func(archive.StreamStatus) {
+func (c *Runner) statusLogger() func(archive.StreamStatus) {
 	var logged time.Time
 	var last report.Stream
 	return func(s archive.StreamStatus) {
 		next := report.Stream{
-			To: s.To, Stretch: s.Stretch, BrokeAt: s.BrokeAt, Slot: slot, HeldBytes: s.HeldBytes, MostHeldBytes: s.MostHeldBytes,
+			To: s.To, Stretch: s.Stretch, BrokeAt: s.BrokeAt, Slot: s.Slot, HeldBytes: s.HeldBytes, MostHeldBytes: s.MostHeldBytes,
 		}
 		if s.Failure != nil {
 			next.Failure = &fault.Problem{Reason: fault.Of(s.Failure), Message: s.Failure.Error()}

@@ -122,19 +122,26 @@ func (f Format) Transaction(e Event) (t Transaction, err error) {
 	return t, nil
 }
 
-// EndMarker is the GTID of EndEvent, which no server gives to a transaction.
+// FileStart returns the beginning of a relay log, which says that no transaction came before.
+func (f Format) FileStart() []byte {
+	return slices.Concat([]byte(Magic), f, f.event(replication.PREVIOUS_GTIDS_EVENT, NewSet().Encode()))
+}
+
+// EndMarker is the GTID of FileEnd, which no server gives to a transaction.
 var EndMarker = GTID{server: uuid.Max, number: 1}
 
-// EndEvent begins a transaction that never comes. An applier can be told to stop before it.
-func (f Format) EndEvent() Event {
-	const bodyBytes = 42
-	e := make(Event, HeaderBytes+bodyBytes)
-	e[typeAt] = byte(replication.GTID_EVENT)
+// FileEnd begins a transaction that never comes. An applier can be told to stop before it.
+func (f Format) FileEnd() []byte {
+	const flagBytes, clockBytes = 1, 17
+	number := binary.LittleEndian.AppendUint64(nil, uint64(EndMarker.number))
+	return f.event(replication.GTID_EVENT, slices.Concat(make([]byte, flagBytes), EndMarker.server[:], number, make([]byte, clockBytes)))
+}
+
+func (f Format) event(kind replication.EventType, body []byte) []byte {
+	e := append(make([]byte, HeaderBytes), body...)
+	e[typeAt] = byte(kind)
 	copy(e[typeAt+1:sizeAt], f[typeAt+1:sizeAt]) // the server's ID
 	binary.LittleEndian.PutUint32(e[sizeAt:], uint32(len(e)+f.checksumBytes()))
-	body := e[HeaderBytes:]
-	copy(body[1:], EndMarker.server[:])
-	binary.LittleEndian.PutUint64(body[1+len(EndMarker.server):], uint64(EndMarker.number))
 	if f.checksumBytes() > 0 {
 		e = binary.LittleEndian.AppendUint32(e, crc32.ChecksumIEEE(e))
 	}

@@ -14,6 +14,7 @@ func FuzzStatement(f *testing.F) {
 		"CREATE DEFINER=`a`@`%` VIEW `v` AS select `shop`.`t`.`id` from (`shop`.`t` join `far`.`u`)",
 		"CREATE TRIGGER shop.stamp BEFORE INSERT ON shop.T FOR EACH ROW SET @a = 1 -- comment",
 		"CREATE EVENT `e` ON SCHEDULE EVERY 1 DAY ON COMPLETION NOT PRESERVE ENABLE DO SELECT 1",
+		"/*!50003 RENAME */ TABLE a TO far.b, c TO a",
 	} {
 		f.Add(seed)
 	}
@@ -29,6 +30,9 @@ func FuzzStatement(f *testing.F) {
 				t.Fatalf("the token %+v is not a piece of the statement after byte %d", token, end)
 			}
 			end = token.End
+		}
+		if change, ok := ParseChange(sql, "shop"); ok {
+			change.Lower()
 		}
 		CutDefiner(sql)
 		CutSequenceDefaults(sql, "shop", "t")
