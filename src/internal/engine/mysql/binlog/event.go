@@ -130,11 +130,14 @@ func (f Format) FileStart() []byte {
 // EndMarker is the GTID of FileEnd, which no server gives to a transaction.
 var EndMarker = GTID{server: uuid.Max, number: 1}
 
-// FileEnd begins a transaction that never comes. An applier can be told to stop before it.
+// FileEnd returns a transaction that an applier can be told to stop before. It is whole, since from 8.4 on the server cuts an
+// unfinished one off a relay log.
 func (f Format) FileEnd() []byte {
-	const flagBytes, clockBytes = 1, 17
+	const flagBytes, clockBytes, statementHeaderBytes = 1, 17, 14
 	number := binary.LittleEndian.AppendUint64(nil, uint64(EndMarker.number))
-	return f.event(replication.GTID_EVENT, slices.Concat(make([]byte, flagBytes), EndMarker.server[:], number, make([]byte, clockBytes)))
+	return slices.Concat(
+		f.event(replication.GTID_EVENT, slices.Concat(make([]byte, flagBytes), EndMarker.server[:], number, make([]byte, clockBytes))),
+		f.event(replication.QUERY_EVENT, append(make([]byte, statementHeaderBytes), "DO 0"...)))
 }
 
 func (f Format) event(kind replication.EventType, body []byte) []byte {
