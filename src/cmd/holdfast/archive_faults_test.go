@@ -68,7 +68,10 @@ func restoreRandomMoments(t *testing.T, a *archived) {
 		func() { streamer.kill(); writers.awaitMore(50); a.engine.fill(); streamer = a.stream() },
 		func() { storeAway.Store(true); writers.awaitMore(200); a.engine.fill(); storeAway.Store(false) },
 		a.engine.failOver,
-		func() { a.prove("--point-in-time", time.Since(began).String()) },
+		func() {
+			a.prove()
+			a.run("prune", "--from", a.repo, "--retention", "1", "--point-in-time", time.Since(began).String())
+		},
 	} {
 		from := time.Now()
 		writers.awaitMore(30)

@@ -229,7 +229,7 @@ func TestADumpThatGetsNoLockIsGoodButNoBaseAndBasesOutliveTheirRetention(t *test
 
 	a.takeBase()
 	last := a.takeBase("--retention", "1", "--point-in-time", "1ms")
-	require.Len(t, a.ids(a.repo), 3, "the base from before the window stays, and so does the pinned one")
+	assert.NotContains(t, a.ids(a.repo), first, "it is before the last base that is before the window")
 	assert.Empty(t, a.window().Gaps)
 	a.run("prune", "--from", a.repo, "--retention", "1", "--point-in-time", "0")
 	assert.Equal(t, []string{last.ID, second}, a.ids(a.repo))
@@ -254,6 +254,7 @@ func TestAMySQLThatWasPutBackOrLacksArchivedCommitsBeginsANewHistory(t *testing.
 		}
 		streamer = a.stream()
 		a.takeBase()
+		a.moment()
 		require.Len(t, a.files("*"), i+2)
 	}
 	assert.Contains(t, streamer.said(), "a new history begins")

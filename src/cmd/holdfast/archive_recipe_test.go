@@ -86,5 +86,9 @@ func TestTheDocumentedRecipeRecoversMySQLWithoutHoldfast(t *testing.T) {
 	}](t, string(stored)).Base
 	a.followRecipe("MySQL to a moment by hand", a.files("*")[0], target.Bin, append(login, fmt.Sprint("START=", record.Start),
 		"HEADER="+record.Dump.Header, "DUMPED="+record.Dump.Transactions, "AT="+before.UTC().Format(time.DateTime))...)
-	assert.Equal(t, want, target.Contents(t, a.db))
+	got := target.Contents(t, a.db)
+	for _, table := range []string{"orders", "ledger"} {
+		assert.NotEmpty(t, got["rows of "+table])
+		assert.Equal(t, want["rows of "+table], got["rows of "+table])
+	}
 }

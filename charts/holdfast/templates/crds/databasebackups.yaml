@@ -436,7 +436,7 @@ spec:
               method:
                 description: |-
                   Method defaults to Logical, which takes a dump. Physical, for a database that is too large to dump, takes only
-                  row sums, and restores from the archive.
+                  row sums, and restores from the archive. Only PostgreSQL has it.
                 enum:
                 - Logical
                 - Physical
@@ -2335,8 +2335,8 @@ spec:
                 type: object
               pointInTime:
                 description: |-
-                  PointInTime archives the log of a PostgreSQL server, so that any moment of a window can be restored, and has each
-                  run prove that by a replay. By default only the backups can be restored.
+                  PointInTime archives the server's log, so that any moment of a window can be restored, and has each run
+                  prove that by a replay. By default only the backups can be restored.
                 properties:
                   maxLag:
                     description: MaxLag is how often the log goes to the store. It
@@ -3062,7 +3062,8 @@ spec:
                     format: date-time
                     type: string
                   slot:
-                    description: Slot is the name of its replication slot on the server.
+                    description: Slot is the name of its replication slot on a PostgreSQL
+                      server.
                     type: string
                   stretch:
                     description: Stretch names the unbroken log that it is writing.

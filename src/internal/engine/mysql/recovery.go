@@ -193,7 +193,6 @@ func (r *recovery) Promote(ctx context.Context) error {
 	if err := rollBackPrepared(ctx, r.admin); err != nil {
 		return err
 	}
-	var kept leftOutObjects
 	for _, o := range slices.Backward(r.leftOut) {
 		var err error
 		switch {
@@ -201,17 +200,15 @@ func (r *recovery) Promote(ctx context.Context) error {
 			err = r.admin.run(ctx, "DROP DATABASE IF EXISTS "+quote(o.Database))
 		case o.Placeholder:
 			err = r.admin.run(ctx, "DROP TABLE IF EXISTS "+qualify(o.Database, o.Name))
-		case o.PutBack != "":
-			if err = r.admin.run(ctx, o.PutBack); err == nil {
-				continue
-			}
 		}
 		if err != nil && !isRefusal(err) {
 			return err
 		}
-		kept = slices.Insert(kept, 0, o)
 	}
-	return kept.write(ctx, r.admin)
+	if err := r.leftOut.attachKeys(ctx, r.admin); err != nil {
+		return err
+	}
+	return r.leftOut.write(ctx, r.admin)
 }
 
 // rollBackPrepared ends the XA transactions that were prepared and not committed, whose locks would stand for ever.

@@ -21,16 +21,25 @@ const longestApplierPoll = 100 * time.Millisecond
 // applyAll has the applier go through the transactions of the relay log.
 //
 // A filter keeps the rows of the tables that are left out from it. That would also drop, in silence, any statement that
-// names such a table, like a RENAME of several. So changes to the schema are applied without the filter.
+// names such a table, like a RENAME of several. So changes to the schema are applied without the filter, and with the
+// foreign keys that were detached, which they may rename or drop.
 func (r *recovery) applyAll(ctx context.Context, rest []relayedTransaction) error {
+	var refused binlog.GTID
 	for len(rest) > 0 {
 		ignored, count, until := r.leftOut.tables(), len(rest), binlog.EndMarker
 		ofSchema := rest[0].change != nil
-		if other := slices.IndexFunc(rest, func(t relayedTransaction) bool { return (t.change != nil) != ofSchema }); other > 0 && len(ignored) > 0 {
-			count, until = other, rest[other].GTID
+		if len(r.leftOut) > 0 {
+			if other := 1 + slices.IndexFunc(rest[1:], func(t relayedTransaction) bool { return ofSchema || t.change != nil }); other > 0 {
+				count, until = other, rest[other].GTID
+			}
 		}
 		if ofSchema {
 			ignored = nil
+		}
+		if ofSchema && rest[0].GTID != refused {
+			if err := r.leftOut.attachKeys(ctx, r.admin); err != nil {
+				return err
+			}
 		}
 		executed, refusal, err := r.runApplier(ctx, ignored, until)
 		if err != nil {
@@ -48,6 +57,7 @@ func (r *recovery) applyAll(ctx context.Context, rest []relayedTransaction) erro
 		if refusal == nil {
 			return errCannotReplay(rest[0], "the scratch server passed over it")
 		}
+		refused = rest[0].GTID
 		switch skip, err := r.overcome(ctx, rest[0], refusal); {
 		case err != nil:
 			return err

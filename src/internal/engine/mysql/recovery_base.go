@@ -82,7 +82,8 @@ func (b *baseLoad) noteOmission(ctx context.Context, o engine.Omission) error {
 		object.Kind = "definition of table"
 	default:
 		object.Cause, object.Placeholder = "the scratch server cannot load it: "+o.Cause, true
-		if err := cmp.Or(b.admin.run(ctx, "DROP TABLE IF EXISTS "+qualify(o.Database, o.Name)), createPlaceholder(ctx, b.admin, table)); err != nil {
+		dropErr := b.admin.run(ctx, "DROP TABLE IF EXISTS "+qualify(o.Database, o.Name))
+		if err := cmp.Or(dropErr, b.leftOut.createPlaceholder(ctx, b.admin, table)); err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,7 @@ func (r *recovery) overcome(ctx context.Context, t relayedTransaction, refusal *
 	case name != nil && refusal.Number == unknownTimeZone:
 		changed, err = loadTimeZone(ctx, r.admin, name[1])
 	case isCode(refusal, rowIsReferenced, parentIsMissing):
-		changed, err = r.detachKeys(ctx)
+		changed, err = r.leftOut.detachKeys(ctx, r.admin)
 	case refusal.Number == unknownXID:
 		// It was prepared before the base. The snapshot's lock would have waited for one that had changed the base's tables.
 		return true, nil
@@ -66,12 +66,18 @@ func (r *recovery) overcome(ctx context.Context, t relayedTransaction, refusal *
 }
 
 // addDatabase makes one that the log uses and the base lacks. A table that the log makes in it can then be renamed into another.
+// The log does not have the defaults that such a table takes, so they are those of the base's first database.
 func (r *recovery) addDatabase(ctx context.Context, name string) (added bool, err error) {
 	if collation, err := readCollation(ctx, r.admin, name); err != nil || collation != "" {
 		return false, err
 	}
+	row, err := r.admin.row(ctx, `SELECT COALESCE((SELECT default_collation_name FROM information_schema.SCHEMATA
+		WHERE schema_name NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema') ORDER BY schema_name LIMIT 1), 'utf8mb4_0900_ai_ci')`)
+	if err != nil {
+		return false, err
+	}
 	r.leftOut.add(leftOutObject{Kind: engine.DatabaseKind, Database: name, Cause: notInBase})
-	return true, r.admin.run(ctx, "CREATE DATABASE "+quote(name))
+	return true, r.admin.run(ctx, "CREATE DATABASE "+quote(name)+" COLLATE "+quote(row[0]))
 }
 
 // ensureTable makes a placeholder for a table that is not there, so that statements can rename and drop it.
@@ -86,10 +92,14 @@ func (r *recovery) ensureTable(ctx context.Context, table ddl.Name, cause string
 	}
 	r.leftOut.remove(tableObject, table)
 	r.leftOut.add(leftOutObject{Kind: tableObject, Database: table.Database, Name: table.Name, Cause: cause, Placeholder: true})
-	return true, createPlaceholder(ctx, r.admin, table)
+	return true, r.leftOut.createPlaceholder(ctx, r.admin, table)
 }
 
-func createPlaceholder(ctx context.Context, c *session, table ddl.Name) error {
+// createPlaceholder first detaches the keys that refer to the table, whose columns it lacks.
+func (l *leftOutObjects) createPlaceholder(ctx context.Context, c *session, table ddl.Name) error {
+	if _, err := l.detachKeys(ctx, c); err != nil {
+		return err
+	}
 	return c.run(ctx, "CREATE TABLE "+qualify(table.Database, table.Name)+" (placeholder multipoint)")
 }
 
@@ -187,42 +197,4 @@ func (r *recovery) explainRows(ctx context.Context, table ddl.Name, refusal *gom
 			"numbers in JSON; give it a primary key", nil
 	}
 	return "the log changes a row that is not there, as after " + unloggedWrite, err
-}
-
-// detachKeys drops the foreign keys that have a table which is left out at either end, until the replay is over.
-func (r *recovery) detachKeys(ctx context.Context) (detached bool, err error) {
-	keys, err := r.admin.query(ctx, `SELECT k.constraint_schema, k.table_name, k.constraint_name, k.unique_constraint_schema,
-		k.referenced_table_name, p.table_name FROM information_schema.REFERENTIAL_CONSTRAINTS k
-		LEFT JOIN information_schema.TABLES p ON p.table_schema = k.unique_constraint_schema AND p.table_name = k.referenced_table_name`)
-	for _, row := range keys {
-		child, parent := ddl.Name{Database: row[0], Name: row[1]}, ddl.Name{Database: row[3], Name: row[4]}
-		if row[5] == "" || r.leftOut.find(tableObject, child) != nil || r.leftOut.find(tableObject, parent) != nil {
-			if err := r.detachKey(ctx, child, row[2]); err != nil {
-				return false, err
-			}
-			detached = true
-		}
-	}
-	return detached, err
-}
-
-func (r *recovery) detachKey(ctx context.Context, child ddl.Name, name string) error {
-	at := qualify(child.Database, child.Name)
-	sql, err := showCreateTable(ctx, r.admin, at)
-	if err != nil {
-		return err
-	}
-	schema, err := ddl.ParseTable(sql)
-	if err != nil {
-		return err
-	}
-	for _, k := range schema.ForeignKeys() {
-		if k.Name == name {
-			r.leftOut.add(leftOutObject{
-				Kind: "constraint", Database: child.Database, Name: child.Name + "." + name, Cause: "a table that it joins is left out",
-				PutBack: "ALTER TABLE " + at + " " + k.AddClause(func(parent string) string { return qualify(child.Database, parent) }),
-			})
-		}
-	}
-	return r.admin.run(ctx, "ALTER TABLE "+at+" DROP FOREIGN KEY "+quote(name))
 }
