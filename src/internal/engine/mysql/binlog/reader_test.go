@@ -92,7 +92,7 @@ func TestSetsTellTagsApart(t *testing.T) {
 // FuzzReader checks that a transaction which is read without an error is as long as it says.
 func FuzzReader(f *testing.F) {
 	format := formatWithChecksums()
-	f.Add(slices.Concat(format, transaction(format, 1, "BEGIN"), format, transaction(format, 2, "DROP TABLE t")))
+	f.Add([]byte(slices.Concat(format, transaction(format, 1, "BEGIN"), format, transaction(format, 2, "DROP TABLE t"))))
 	f.Fuzz(func(t *testing.T, log []byte) {
 		for r := NewReader(bytes.NewReader(log), nil); ; {
 			var copied bytes.Buffer

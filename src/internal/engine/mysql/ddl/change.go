@@ -41,8 +41,12 @@ func ParseChange(sql, database string) (c Change, ok bool) {
 	if c.Verb = p.accept(schemaVerbs...); c.Verb == "" {
 		return c, false
 	}
+	if c.Verb == "TRUNCATE" { // it needs no TABLE, so the next word may be a name such as user or event
+		p.accept("TABLE")
+		return Change{Verb: c.Verb, Kind: "TABLE", Objects: p.names()}, true
+	}
 	p.skipModifiers()
-	if p.accept(administrativeKinds...) != "" && c.Verb != "TRUNCATE" {
+	if p.accept(administrativeKinds...) != "" {
 		return Change{Administrative: true}, true
 	}
 	c.Kind = p.accept(schemaKinds...)
@@ -56,7 +60,7 @@ func ParseChange(sql, database string) (c Change, ok bool) {
 	case c.Kind == "INDEX":
 		p.skipPast("ON")
 		c.Verb, c.Kind, c.Objects = "ALTER", "TABLE", []Name{p.name()}
-	case c.Kind == "TABLE" || c.Kind == "TABLES" || c.Verb == "TRUNCATE":
+	case c.Kind == "TABLE" || c.Kind == "TABLES":
 		c.Kind = "TABLE"
 		p.readTables(&c)
 	case c.Kind != "":
