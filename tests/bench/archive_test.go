@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -17,6 +18,7 @@ import (
 
 	"filippo.io/age"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
@@ -65,6 +67,39 @@ func TestArchiveOfMySQL(t *testing.T) {
 		my.Exec(t, db, "TRUNCATE blobs")
 	}
 	publish(t, "MySQL: one large transaction", []string{"Transaction", "Archived after its commit", "Peak RSS", "Target", "Verdict"}, rows...)
+
+	tables := scaled(2000)
+	for i := range tables {
+		my.Exec(t, db, fmt.Sprintf("CREATE TABLE t%d (id int AUTO_INCREMENT PRIMARY KEY)", i))
+	}
+	streamer, writer := c.stream(), my.Connect(t, db)
+	longest := longestWait(t, func() error { return writer.Exec("INSERT INTO t0 VALUES ()") }, func() {
+		run := c.holdfast("backup", "--source", c.source, "--to", c.repo, "--recipient", c.recipient, "--point-in-time", "1h",
+			"--verify", "checksum", "-o", "json")
+		require.NotContains(t, string(run), "BaseFailed")
+	})
+	c.stop(streamer)
+	publish(t, "MySQL: the lock of a base", []string{"Tables", "Longest wait of a commit"},
+		[]string{fmt.Sprint(tables), fmt.Sprintf("%.1f s", longest.Seconds())})
+}
+
+// longestWait commits over and over during some work.
+func longestWait(t *testing.T, commit func() error, work func()) (longest time.Duration) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var writer errgroup.Group
+	writer.Go(func() (err error) {
+		for ; ctx.Err() == nil && err == nil; time.Sleep(5 * time.Millisecond) {
+			began := time.Now()
+			err = commit()
+			longest = max(longest, time.Since(began))
+		}
+		return err
+	})
+	work()
+	stop()
+	require.NoError(t, writer.Wait())
+	return longest
 }
 
 func TestArchiveOfPostgres(t *testing.T) {

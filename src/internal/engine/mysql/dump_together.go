@@ -14,9 +14,13 @@ import (
 )
 
 const (
-	// exactLockTime is how long one try at an exact snapshot keeps writers waiting, and exactLockPause lets them catch up.
-	exactLockTime  = writerBlockPerRun / 3
+	// A try at an exact snapshot keeps writers waiting for exactLockTime, and exactLockPause lets them catch up.
+	exactLockTries = 3
+	exactLockTime  = writerBlockPerRun / exactLockTries
 	exactLockPause = 2 * time.Second
+	// tableOpenTime is allowed for each table beyond maxSharedTables. The server opens the tables while it holds the lock,
+	// and takes about half of this for each that does not fit in its cache.
+	tableOpenTime = time.Millisecond
 )
 
 var _ engine.SnapshotServer = (*server)(nil)
@@ -51,7 +55,7 @@ func (s *server) CheckSnapshot(ctx context.Context, databases []string) error {
 
 func (s *server) DumpTogether(ctx context.Context, databases []string, to []engine.Sink, opts engine.DumpOptions,
 ) ([]engine.Database, engine.Snapshot, error) {
-	for try := 1; ; try++ {
+	for try, busyTries := 1, 0; ; try++ {
 		j := &jointDump{server: s, opts: opts}
 		for i, name := range databases {
 			j.dumps = append(j.dumps, s.newDump(name, to[i], opts))
@@ -64,11 +68,14 @@ func (s *server) DumpTogether(ctx context.Context, databases []string, to []engi
 		}
 		j.close()
 		busy := errors.Is(err, errWritersBlockedTooLong)
+		if busy {
+			busyTries++
+		}
 		disturbed := busy || errors.Is(err, errTablesChanged) || isCode(err, unknownTable, definitionChanged, deadlock)
 		switch {
 		case ctx.Err() != nil || !disturbed && errorCode(err) == 0:
 			return nil, j.snapshot, explain(err)
-		case !disturbed || try == snapshotTries || writerBlockPerRun-s.writersBlocked < minWriterBlock:
+		case !disturbed || try == snapshotTries || busyTries == exactLockTries:
 			return nil, j.snapshot, fmt.Errorf("%w: %w", engine.ErrNoSnapshot, err)
 		case busy && !engine.Pause(ctx, exactLockPause):
 			return nil, j.snapshot, context.Cause(ctx)
@@ -178,14 +185,18 @@ func (j *jointDump) startSnapshots(ctx context.Context) error {
 	if len(names) > 0 {
 		lock, read = lockNames(names), "SELECT 1 FROM "+names[0]+" LIMIT 1"
 	}
-	allowed := min(exactLockTime, writerBlockPerRun-j.server.writersBlocked)
-	return first.blockingWriters(ctx, locker, lock, allowed, func() error {
+	allowed := exactLockTime + time.Duration(max(len(names)-maxSharedTables, 0))*tableOpenTime
+	err = first.blockingWriters(ctx, locker, lock, allowed, func() error {
 		if err := j.readPosition(ctx, j.sessions[0]); err != nil {
 			return err
 		}
 		_, err := j.sessions[0].query(ctx, read)
 		return err
 	})
+	if isCode(err, lockWaitTimeout) { // with many tables, the server's limit is the shorter one
+		return errWritersBlockedTooLong
+	}
+	return err
 }
 
 func (j *jointDump) readPosition(ctx context.Context, c *session) error {
