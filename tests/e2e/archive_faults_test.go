@@ -152,6 +152,7 @@ func loseTheStoreAndThenTheNamespace(t *testing.T, d *v1alpha1.Database) {
 	a := apply()
 	load := startLoad(t, node, a.DB)
 
+	a.awaitArchived(time.Now())
 	heal := node.CutOff(store.Pod(harness.S3))
 	for range 15 {
 		a.writeLog(2)
@@ -203,9 +204,15 @@ func bootstrapAndUpgradeWithAnArchive(t *testing.T, source *v1alpha1.Database) {
 
 	next := map[string]string{"postgres": "17", "mysql": "9"}[engine]
 	a.Edit(a.Resource, func() { a.Resource.Spec.Version = next })
-	a.Await(a.Resource, "the upgrade", func(c *assert.CollectT) { assert.Regexp(c, "^"+next+`\.`, a.Resource.Status.Version) })
-	a.AwaitWhole()
-	a.awaitWindow("a proof of the new history, unasked", time.Now(), func(w *v1alpha1.RecoveryWindow) *metav1.MicroTime { return w.ProvenTo })
+	a.Await(a.Resource, "the upgrade", func(c *assert.CollectT) {
+		assert.Regexp(c, "^"+next+`\.`, a.Resource.Status.Version)
+		assert.Equal(c, v1alpha1.DatabaseHealthy, a.Resource.Status.Phase)
+	})
+	a.Await(a.backup, "a proof of the new history, unasked", func(c *assert.CollectT) {
+		w := a.backup.Status.RecoveryWindow
+		require.Len(c, w.Gaps, 1)
+		assert.True(c, w.ProvenTo.After(w.Gaps[0].From.Time), "%+v", w)
+	})
 	a.restoreAt("earlier", moment, func(spec *v1alpha1.DatabaseRestoreSpec) {
 		spec.Databases = []v1alpha1.RestoreDatabase{{Name: "app", As: "earlier"}}
 	})
