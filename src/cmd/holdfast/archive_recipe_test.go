@@ -24,7 +24,7 @@ func (a *archived) followRecipe(heading, dir, bin string, env ...string) {
 	require.NotNil(a.t, recipe)
 	cmd := exec.CommandContext(a.t.Context(), "bash", "-c", string(recipe[1]))
 	path := strings.Join([]string{bin, testenv.Bin(a.t, "age"), os.Getenv("PATH")}, string(os.PathListSeparator))
-	cmd.Dir, cmd.Env = dir, append(env, "PATH="+path, "KEY="+a.decrypt[1])
+	cmd.Dir, cmd.Env = dir, append([]string{"PATH=" + path, "KEY=" + a.decrypt[1]}, env...)
 	out, err := cmd.CombinedOutput()
 	require.NoError(a.t, err, "%s", out)
 }

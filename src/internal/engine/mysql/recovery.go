@@ -45,11 +45,12 @@ type recovery struct {
 // Recover implements engine.Recoverer.
 func (e Engine) Recover(ctx context.Context, opts engine.RecoveryOptions, from engine.RecoverySource) (engine.Recovery, error) {
 	want, err := wantedRelease(opts.ScratchOptions)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if opts.Dump == nil {
+	case opts.Dump == nil:
 		return nil, fault.Errorf(fault.InvalidInput, "the log of MySQL is replayed on a dump, and this base is none")
-	} else if want.before(oldestApplier) {
+	case want.before(oldestApplier):
 		want = oldestApplier
 	}
 	path, err := e.findServer(ctx, want)

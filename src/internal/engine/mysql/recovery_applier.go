@@ -90,7 +90,8 @@ func (r *recovery) runApplier(ctx context.Context, ignored leftOutObjects, until
 			return executed, nil, err
 		} else if row[0] == "OFF" {
 			break
-		} else if !engine.Pause(ctx, pause) {
+		}
+		if !engine.Pause(ctx, pause) {
 			return executed, nil, context.Cause(ctx)
 		}
 	}
