@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ const (
 	// idleInterval is how often the head of an idle server's history is written.
 	idleInterval = 30 * time.Second
 	// queuedChunks is how many chunks, of at most 128 KiB, may wait while a piece is being stored.
-	queuedChunks = 64
+	queuedChunks = 16
 	// lastWriteTimeout is for what has been received when a stream ends. It fits a pod's grace period.
 	lastWriteTimeout = 10 * time.Second
 	firstPause       = 100 * time.Millisecond
@@ -83,6 +84,9 @@ type streamer struct {
 	removedAt engine.Position
 	// cursor is that of the last head that was written.
 	cursor *engine.Cursor
+	// buffer and encoded serve each connection's logWriter in turn.
+	buffer  []byte
+	encoded *bytes.Buffer
 }
 
 // Stream archives a server's log until ctx ends. When the server or the store fails, it disconnects and tries again.

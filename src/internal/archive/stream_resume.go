@@ -14,7 +14,7 @@ const mostBreaks = 1000
 // resume returns the writer for the history that the server's log continues, or for a new one.
 func (s *streamer) resume(ctx context.Context, source Source, stream engine.LogStream, heads []Head) (*logWriter, error) {
 	log := stream.Status()
-	w := newLogWriter(s.archive, s.StreamOptions, stream)
+	w := s.newLogWriter(stream)
 	w.head.Engine, w.head.Source = source.Engine, source.Info
 	for _, head := range heads {
 		if !source.mayContinue(head, log) || head.BlockBytes != log.BlockBytes || slices.Contains(s.diverged, head.ID) {

@@ -42,7 +42,7 @@ type logWriter struct {
 	timeline uint32
 	time     time.Time
 	cursor   *engine.Cursor
-	encoded  bytes.Buffer
+	encoded  *bytes.Buffer
 
 	// storedTo is the end of the last piece.
 	storedTo engine.Position
@@ -61,9 +61,13 @@ type levelledPiece struct {
 }
 
 // newLogWriter returns the writer of a new history. A physical log begins with the block that the server is writing.
-func newLogWriter(a *Archive, opts StreamOptions, stream engine.LogStream) *logWriter {
-	log := stream.Status()
-	w := &logWriter{archive: a, opts: opts, buffer: make([]byte, 0, log.BlockBytes), head: Head{
+func (s *streamer) newLogWriter(stream engine.LogStream) *logWriter {
+	log, opts := stream.Status(), s.StreamOptions
+	if size := int(log.BlockBytes); cap(s.buffer) != size {
+		// A block that does not compress is a little longer once it is encoded.
+		s.buffer, s.encoded = make([]byte, 0, size), bytes.NewBuffer(make([]byte, 0, size+size/64))
+	}
+	w := &logWriter{archive: s.archive, opts: opts, buffer: s.buffer, encoded: s.encoded, head: Head{
 		Format: format, ID: repository.NewID(time.Now()), BlockBytes: log.BlockBytes, Instance: log.Instance,
 		Streamer: rand.Text()[:10], MaxLagSeconds: opts.MaxLag.Seconds(), Recipients: append([]string{}, opts.Recipients.Names()...),
 	}}
@@ -152,7 +156,7 @@ func (w *logWriter) store(ctx context.Context, from engine.Position, first, leve
 	plain := w.buffer[from-w.start:]
 	p := Piece{Start: from, End: w.end(), Timeline: w.timeline, Time: w.time, plainSum: plainSum(plain)}
 	w.encoded.Reset()
-	if err := w.opts.Recipients.Encode(&w.encoded, plain); err != nil {
+	if err := w.opts.Recipients.Encode(w.encoded, plain); err != nil {
 		return err
 	}
 	p.Name = w.opts.Recipients.StoredName(p.baseName(w.encoded.Bytes()))

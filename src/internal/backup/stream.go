@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -32,8 +33,12 @@ type StreamOptions struct {
 	Report     func(archive.StreamStatus)
 }
 
-// Stream archives a server's log until ctx ends.
+// streamGCPercent is low, as a streamer's heap is a few buffers that cost nothing to scan, and each chunk of log is garbage.
+const streamGCPercent = 20
+
+// Stream archives a server's log until ctx ends. It is meant to be all that its process does.
 func (s Service) Stream(ctx context.Context, opts StreamOptions) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(streamGCPercent))
 	connect := func(ctx context.Context) (archive.Source, error) {
 		at, err := opts.Source()
 		if err != nil {
