@@ -81,8 +81,7 @@ func TestSwitchingItOffStopsTheStreamerAndThenReleasesItsSlot(t *testing.T) {
 func TestMySQLHasNoSlotToRelease(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t).apply(archiving, toBucket, func(b *v1alpha1.DatabaseBackup) { b.Spec.Connection.Engine = "mysql" })
-	s.Finish(s.NextJob(jobs.RoleCheck), serverReport("mysql", "8.4"))
-	s.streamer()
+	s.readyFor(serverReport("mysql", "8.4")).streamer()
 	b := s.Resource()
 	require.NoError(t, s.Delete(t.Context(), b))
 	s.AwaitGone(b)
