@@ -57,8 +57,9 @@ func (s fixture) restore() *v1alpha1.DatabaseRestore {
 func (s fixture) playRestore(status v1alpha1.DatabaseRestoreStatus) {
 	s.T.Helper()
 	restore := s.restore()
+	before := client.MergeFrom(restore.DeepCopy()) // the operator may still be annotating a new one
 	restore.Status = status
-	require.NoError(s.T, s.Status().Update(s.T.Context(), restore))
+	require.NoError(s.T, s.Status().Patch(s.T.Context(), restore, before))
 	s.Settle()
 }
 
