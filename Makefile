@@ -19,6 +19,7 @@ TIMEOUT := 90m
 # The race detector slows compression tenfold, so of the tests with servers it gets those that run goroutines side by side.
 RACE_PACKAGES := ./src/internal/store/... ./src/internal/controller/database
 RACE_BACKUP_TESTS := Concurrent|Queued|ATruncate|RunThatWaits|SecondRun|ConnectionLimit|LargeTable|SplitOnAnyKey|RejectedObjects|EndsThem|AcceptingLoss
+RACE_ARCHIVE_TESTS := OneTableComesBack|ARunStandsIn
 FUZZTIME ?= 30s
 # The engines that `make chaos` runs for, how many faults it injects into each, how many moments it restores from an
 # archive, and the seed that picks them.
@@ -64,6 +65,7 @@ race: ## Run the unit tests, and those with servers that are about concurrency, 
 	$(GOTEST) -race -short -timeout $(TIMEOUT) ./src/... $(TESTFLAGS)
 	$(GOTEST) -race -timeout $(TIMEOUT) $(RACE_PACKAGES) $(TESTFLAGS)
 	$(GOTEST) -race -timeout $(TIMEOUT) ./src/internal/backup -run '$(RACE_BACKUP_TESTS)' $(TESTFLAGS)
+	GORACE=halt_on_error=1 $(GOTEST) -race -timeout $(TIMEOUT) ./src/cmd/holdfast -run '$(RACE_ARCHIVE_TESTS)' $(TESTFLAGS)
 
 fuzz: ## Run each parser's fuzz target for FUZZTIME
 	@set -e; grep -rE --include '*_test.go' -o '^func Fuzz[A-Za-z]+' src | while IFS=': ' read -r file _ name; do \

@@ -74,6 +74,7 @@ func TestStandbyKeepsTheDataAndTLSOfItsPrimary(t *testing.T) {
 }
 
 func TestServersDieWithAKilledTest(t *testing.T) {
+	testenv.NeedsProgram(t)
 	t.Parallel()
 	if os.Getenv("TESTENV_CHILD") != "" {
 		server, s3 := testenv.SharedPostgres(t, 18), testenv.SharedS3(t)
