@@ -19,7 +19,7 @@ TIMEOUT := 90m
 # The race detector slows compression tenfold, so of the tests with servers it gets those that run goroutines side by side.
 RACE_PACKAGES := ./src/internal/store/... ./src/internal/controller/database
 RACE_BACKUP_TESTS := Concurrent|Queued|ATruncate|RunThatWaits|SecondRun|ConnectionLimit|LargeTable|SplitOnAnyKey|RejectedObjects|EndsThem|AcceptingLoss
-RACE_ARCHIVE_TESTS := OneTableComesBack|ARunStandsIn
+RACE_ARCHIVE_TESTS := OneTableComesBack|ARunStandsIn|AnUnloggedWrite
 FUZZTIME ?= 30s
 # The engines that `make chaos` runs for, how many faults it injects into each, how many moments it restores from an
 # archive, and the seed that picks them.
