@@ -3,10 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
 	"time"
 
@@ -16,17 +13,8 @@ import (
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
-// followRecipe runs the block of docs/format.md under a heading.
 func (a *archived) followRecipe(heading, dir, bin string, env ...string) {
-	page, err := os.ReadFile(filepath.Join(testenv.Root(a.t), "docs", "format.md"))
-	require.NoError(a.t, err)
-	recipe := regexp.MustCompile("(?s)## " + heading + "\n.*?```bash\n(.*?)```").FindSubmatch(page)
-	require.NotNil(a.t, recipe)
-	cmd := exec.CommandContext(a.t.Context(), "bash", "-c", string(recipe[1]))
-	path := strings.Join([]string{bin, testenv.Bin(a.t, "age"), os.Getenv("PATH")}, string(os.PathListSeparator))
-	cmd.Dir, cmd.Env = dir, append([]string{"PATH=" + path, "KEY=" + a.decrypt[1]}, env...)
-	out, err := cmd.CombinedOutput()
-	require.NoError(a.t, err, "%s", out)
+	testenv.FollowRecipe(a.t, heading, dir, bin, append(env, "KEY="+a.decrypt[1])...)
 }
 
 func TestTheDocumentedRecipeRecoversAcrossAFailoverWithoutHoldfast(t *testing.T) {

@@ -2,7 +2,6 @@ package backup_test
 
 import (
 	"bytes"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,7 +51,7 @@ func TestSmallTablesShareAChunk(t *testing.T) {
 	byHand := f.pg.CreateDatabase(t)
 	f.dir = t.TempDir()
 	f.useStore(f.openStore())
-	f.followRecipe(filepath.Join(f.pg.Bin, "pg_restore"), false, "TARGET="+f.pg.URL(byHand))
+	f.followRecipe("Restore by hand", f.pg.Bin, false, "TARGET="+f.pg.URL(byHand))
 	assert.Equal(t, want, f.contents(byHand))
 }
 

@@ -30,7 +30,12 @@ const (
 var errWritersBlockedTooLong = errors.New("writers would have had to wait too long for the lock that a shared snapshot takes")
 
 func lockForReading(tables []relation) string {
-	return "LOCK TABLES " + list(tables, func(r relation) string { return quote(r.name) + " READ" })
+	return lockNames(seq.Map(tables, func(r relation) string { return quote(r.name) }))
+}
+
+// lockNames takes names as SQL.
+func lockNames(names []string) string {
+	return "LOCK TABLES " + list(names, func(name string) string { return name + " READ" })
 }
 
 func namesOf(tables []relation) map[string]bool {

@@ -147,10 +147,6 @@ func (j *jointDump) namesIn(set func(*dump) map[string]bool) (names []string) {
 	return names
 }
 
-func lockNames(names []string) string {
-	return "LOCK TABLES " + strings.Join(names, " READ, ") + " READ"
-}
-
 func (j *jointDump) lockNonTransactional(ctx context.Context) (err error) {
 	names := j.namesIn(func(d *dump) map[string]bool { return d.locked })
 	if len(names) == 0 {

@@ -72,7 +72,7 @@ func (r *recovery) addDatabase(ctx context.Context, name string) (added bool, er
 		return false, err
 	}
 	row, err := r.admin.row(ctx, `SELECT COALESCE((SELECT default_collation_name FROM information_schema.SCHEMATA
-		WHERE schema_name NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema') ORDER BY schema_name LIMIT 1), 'utf8mb4_0900_ai_ci')`)
+		WHERE schema_name NOT IN (`+list(systemDatabases, literal)+`) ORDER BY schema_name LIMIT 1), 'utf8mb4_0900_ai_ci')`)
 	if err != nil {
 		return false, err
 	}
