@@ -27,6 +27,7 @@ const inEveryForm = `
 	CREATE TRIGGER stamp AFTER INSERT ON orders FOR EACH ROW INSERT INTO stamps VALUES (NEW.id, now(), JSON_OBJECT('price', 1.50, 'x', rand()));
 	GRANT EXECUTE ON *.* TO archiver; CREATE DEFINER = archiver FUNCTION twice(n int) RETURNS int DETERMINISTIC RETURN 2 * n;
 	CREATE DEFINER = archiver VIEW doubled AS SELECT id FROM orders WHERE id < 3;
+	CREATE DEFINER = archiver EVENT sweep ON SCHEDULE EVERY 1 DAY STARTS '2037-01-01' DO DELETE FROM stamps;
 	SET time_zone = 'Europe/Paris';
 	INSERT INTO orders (note) VALUES (now());
 	SET binlog_transaction_compression = ON;
@@ -75,6 +76,9 @@ func TestEachMySQLIsProvenAndRestoredToAMoment(t *testing.T) {
 			r := a.tryRestore(name, "--at", exactly(before))
 			require.Zero(t, r.code, r.stderr)
 			assert.Equal(t, want, a.target().Query(t, name, plainRows))
+			assert.Contains(t, r.stdout, "ALTER EVENT ... ENABLE: "+a.db+".sweep")
+			assert.Equal(t, [][]string{{"sweep", "1"}}, a.target().Query(t, name,
+				"SELECT event_name, status LIKE '%DISABLED' FROM information_schema.events WHERE event_schema = database()"))
 			assert.Equal(t, [][]string{{"2", "4", "1"}}, a.target().Query(t, name, `SELECT (SELECT count(*) FROM doubled), twice(2), count(*)
 				FROM information_schema.triggers WHERE trigger_schema = database()`))
 		})
@@ -164,7 +168,8 @@ func TestTheProofCatchesAnUnloggedWriteAndATableThatCannotBeReplayed(t *testing.
 	a.exec(`CREATE TABLE keyless (n int, doc json); INSERT INTO keyless VALUES (1, JSON_OBJECT('price', 1.10));
 		CREATE TABLE accounts (id int PRIMARY KEY, owner text)`)
 	a.stream()
-	proven := *a.prove().RecoveryWindow.ProvenTo
+	a.prove()
+	proven := *a.prove().RecoveryWindow.ProvenTo // the server has written nothing since the first
 	a.exec(`SET sql_log_bin = 0; UPDATE orders SET note = 'behind its back' WHERE id = 1; INSERT INTO accounts VALUES (1, 'a secret');
 		SET sql_log_bin = 1; UPDATE accounts SET owner = 'another secret'; UPDATE keyless SET n = 2; DELETE FROM orders WHERE id > 2`)
 	doubtful := a.moment()

@@ -84,6 +84,14 @@ func TestALaterTimelineOfALogicalLogCutsTheEarlierOnes(t *testing.T) {
 	}, pieces)
 }
 
+func TestTheProofMovesOnWhileTheLogStandsStill(t *testing.T) {
+	h := newHistory(30, 2)
+	for _, at := range []int{10, 20, 15} {
+		h.NoteMatch(Plan{Base: h.Bases[0]}, Point{Position: 100, Time: hour(at)})
+	}
+	assert.Equal(t, hour(20), h.Proven.Time)
+}
+
 func TestABaseIsDue(t *testing.T) {
 	broken, old := newHistory(30, 2), newHistory(2+7*24+1, 2)
 	broken.lose(10)

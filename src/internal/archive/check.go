@@ -112,7 +112,9 @@ func (h *History) PlansToBreaks() (plans []Plan) {
 // NoteMatch records a replay that had the source's rows.
 func (h *History) NoteMatch(p Plan, at Point) {
 	b := h.base(p.Base.ID)
-	if b.Read, b.Replayed = true, true; at.Position > h.Proven.Position {
+	b.Read, b.Replayed = true, true
+	// The snapshots of an idle MySQL server all have the same position.
+	if cmp.Or(cmp.Compare(at.Position, h.Proven.Position), at.Time.Compare(h.Proven.Time)) > 0 {
 		h.Proven = at
 	}
 }
