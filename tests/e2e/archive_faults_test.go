@@ -28,7 +28,7 @@ func (a archivedDatabase) streamer() *corev1.Pod {
 // writeLog has the primary write that many times 16 MiB of log, and drop what nothing keeps.
 func (a archivedDatabase) writeLog(times int) {
 	script := strings.Repeat("SELECT pg_logical_emit_message(true, 'test', ''), pg_switch_wal();\n", times) + "CHECKPOINT;"
-	if !a.hasSlots() {
+	if !a.isPostgres() {
 		script = "CREATE TABLE IF NOT EXISTS filler (id int PRIMARY KEY, body longblob);" +
 			strings.Repeat("INSERT INTO filler VALUES (1, repeat('x', 2 << 20)); DELETE FROM filler;\n", 4*times)
 	}
@@ -38,7 +38,7 @@ func (a archivedDatabase) writeLog(times int) {
 // logBytes returns the size of a member's log, once it has dropped what it can.
 func (a archivedDatabase) logBytes(member string) (bytes int) {
 	query := "CHECKPOINT; SELECT name, size FROM pg_ls_waldir()"
-	if !a.hasSlots() {
+	if !a.isPostgres() {
 		query = "SHOW BINARY LOGS"
 	}
 	for line := range strings.Lines(a.SQLOn(member, query)) {
@@ -51,7 +51,7 @@ func (a archivedDatabase) logBytes(member string) (bytes int) {
 
 func (a archivedDatabase) queryIn(database, query string) string {
 	use := "USE " + database + ";\n"
-	if a.hasSlots() {
+	if a.isPostgres() {
 		use = "\\connect " + database + "\n"
 	}
 	return a.SQLOn(a.Primary(), use+query)
@@ -208,6 +208,9 @@ func bootstrapAndUpgradeWithAnArchive(t *testing.T, source *v1alpha1.Database) {
 		assert.Regexp(c, "^"+next+`\.`, a.Resource.Status.Version)
 		assert.Equal(c, v1alpha1.DatabaseHealthy, a.Resource.Status.Phase)
 	})
+	if a.isPostgres() { // MySQL's one member has moved to the next ordinal, where AwaitWhole does not look
+		a.AwaitWhole()
+	}
 	a.Await(a.backup, "a proof of the new history, unasked", func(c *assert.CollectT) {
 		w := a.backup.Status.RecoveryWindow
 		require.Len(c, w.Gaps, 1)

@@ -51,11 +51,11 @@ func startArchived(t *testing.T, ns *harness.Namespace, d *v1alpha1.Database, b 
 	return a
 }
 
-func (a archivedDatabase) hasSlots() bool { return a.Resource.Spec.Engine == "postgres" }
+func (a archivedDatabase) isPostgres() bool { return a.Resource.Spec.Engine == "postgres" }
 
 func (a archivedDatabase) awaitSlots(count string) {
 	a.t.Helper()
-	if a.hasSlots() {
+	if a.isPostgres() {
 		a.AwaitOnAll(archiveSlots, count)
 	}
 }
@@ -109,7 +109,7 @@ func parseLedger(t *testing.T, rows string) map[int64]bool {
 func (a archivedDatabase) requireRebuilt(commits ledger.Commits, lost time.Time) {
 	a.t.Helper()
 	bootstrap := a.Resource.Status.Bootstrap
-	require.Equal(a.t, a.hasSlots(), bootstrap.FromFiles, "%+v", bootstrap)
+	require.Equal(a.t, a.isPostgres(), bootstrap.FromFiles, "%+v", bootstrap)
 	stored := parseLedger(a.t, a.AppSQL(ledger.StoredIDs))
 	missing, _ := commits.Around(lost.Add(-2*archiveLag), stored)
 	require.Empty(a.t, missing)

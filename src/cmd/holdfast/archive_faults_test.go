@@ -165,40 +165,37 @@ func TestAMissingDamagedOrSwappedPieceIsFoundAndNeverEndsARestoreInSilence(t *te
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			var a *archived
-			if name == "damaged" {
-				a = newArchivedMySQL(t, testenv.MySQL84).encrypted()
-			} else {
-				a = newArchived(t, 18).encrypted()
-			}
-			a.stream()
-			a.takeBase()
-			want, before := a.contents(), a.moment()
-			for range 5 {
-				a.engine.fill()
-			}
-			after := a.moment()
-			pieces := a.files("*/log/*/*")
-			harm(t, pieces[len(pieces)-4], pieces[len(pieces)-3])
-			for _, at := range []string{exactly(after), "latest"} {
-				r := a.tryRestore("never", "--at", at)
-				assert.Contains(t, []int{5, 6}, r.code, r.stderr)
-			}
-			requireExit(t, a.try("backup", "--source", a.target().URL("never"), "--to", t.TempDir()), 3, "never")
-
-			other := filepath.Join(t.TempDir(), "repo")
-			require.NoError(t, os.CopyFS(other, os.DirFS(a.repo)))
-			requireExit(t, a.try("verify", "--from", other, "--mode", "checksum"), 18, "archive/")
-			ran := a.try(a.runArgs()...)
-			requireExit(t, ran, 18, "archive/", "ReplayMismatch")
-			assert.Equal(t, report.Verified, decode[output.Backup](t, ran.stdout).State, "tonight's dump is as good as ever")
-
-			assert.Len(t, a.window().Gaps, 1)
-			assert.Equal(t, want, a.restored("--at", exactly(before)))
-			a.prove()
+			forEachEngine(t, func(t *testing.T, a *archived) { harmAPiece(t, a, harm) })
 		})
 	}
+}
+
+func harmAPiece(t *testing.T, a *archived, harm func(t *testing.T, piece, next string)) {
+	a.encrypted().stream()
+	a.takeBase()
+	want, before := a.contents(), a.moment()
+	for range 5 {
+		a.engine.fill()
+	}
+	after := a.moment()
+	pieces := a.files("*/log/*/*")
+	harm(t, pieces[len(pieces)-4], pieces[len(pieces)-3])
+	for _, at := range []string{exactly(after), "latest"} {
+		r := a.tryRestore("never", "--at", at)
+		assert.Contains(t, []int{5, 6}, r.code, r.stderr)
+	}
+	requireExit(t, a.try("backup", "--source", a.target().URL("never"), "--to", t.TempDir()), 3, "never")
+
+	other := filepath.Join(t.TempDir(), "repo")
+	require.NoError(t, os.CopyFS(other, os.DirFS(a.repo)))
+	requireExit(t, a.try("verify", "--from", other, "--mode", "checksum"), 18, "archive/")
+	ran := a.try(a.runArgs()...)
+	requireExit(t, ran, 18, "archive/", "ReplayMismatch")
+	assert.Equal(t, report.Verified, decode[output.Backup](t, ran.stdout).State, "tonight's dump is as good as ever")
+
+	assert.Len(t, a.window().Gaps, 1)
+	assert.Equal(t, want, a.restored("--at", exactly(before)))
+	a.prove()
 }
 
 func TestARowThatTheLogDoesNotExplainFailsTheProof(t *testing.T) {
