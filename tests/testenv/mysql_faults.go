@@ -47,15 +47,25 @@ func (m *MySQL) Start(t testing.TB, opts ...MySQLOption) *MySQL {
 	return m
 }
 
-// StartReplica starts a read-only replica. It must be called before the server has clients.
-func (m *MySQL) StartReplica(t testing.TB, opts ...MySQLOption) *MySQL {
+// StartReplicas starts read-only replicas. It must be called before the server has clients. All the copies are made first, so
+// that the server is not stopped under a replica.
+func (m *MySQL) StartReplicas(t testing.TB, count int, opts ...MySQLOption) (replicas []*MySQL) {
 	t.Helper()
-	replica := m.Copy(t)
-	output, err := m.home.command("rm", replica.DataDir()+"/auto.cnf").CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	replica.Start(t, append(opts, WithFlags("--read-only", "--server-id="+strconv.FormatInt(serial.Add(1)+1, 10)))...)
-	replica.Follow(t, m)
-	return replica
+	for range count {
+		replicas = append(replicas, m.Copy(t))
+	}
+	for _, replica := range replicas {
+		output, err := m.home.command("rm", replica.DataDir()+"/auto.cnf").CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		replica.Start(t, append(opts, WithFlags("--read-only", "--server-id="+strconv.FormatInt(serial.Add(1)+1, 10)))...)
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Logf("the replica on port %d logged:\n%s", replica.Port, replica.Log())
+			}
+		})
+		replica.Follow(t, m)
+	}
+	return replicas
 }
 
 // Follow makes the server a replica of another.

@@ -173,13 +173,9 @@ func (m *mysqlArchive) target() testenv.Server { return testenv.SharedMySQL(m.t,
 
 // replicate has clients log in as a user whom a read-only server refuses.
 func (m *mysqlArchive) replicate(replicas int) {
-	for range replicas {
-		replica := m.my.StartReplica(m.t, testenv.WithSemiSync(), testenv.WithFlags("--performance-schema=OFF"))
+	for _, replica := range m.my.StartReplicas(m.t, replicas, testenv.WithSemiSync(), testenv.WithFlags("--performance-schema=OFF")) {
 		replica.Exec(m.t, "", "SET GLOBAL super_read_only = ON")
 		m.members, m.ports = append(m.members, replica), append(m.ports, replica.Port)
-	}
-	for _, replica := range m.members[1:] {
-		replica.Follow(m.t, m.my) // without waiting for its next try after the restarts
 	}
 	m.my.Exec(m.t, "", "SET GLOBAL rpl_semi_sync_source_enabled = ON")
 	m.source = fmt.Sprintf("mysql://%s:secret@%s/%s", archiver, hostsOf(m.ports), m.db)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"math/rand/v2"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -171,7 +173,7 @@ func TestAMissingDamagedOrSwappedPieceIsFoundAndNeverEndsARestoreInSilence(t *te
 }
 
 func harmAPiece(t *testing.T, a *archived, harm func(t *testing.T, piece, next string)) {
-	a.encrypted().stream()
+	streamer := a.encrypted().stream()
 	a.takeBase()
 	want, before := a.contents(), a.moment()
 	for range 5 {
@@ -187,7 +189,8 @@ func harmAPiece(t *testing.T, a *archived, harm func(t *testing.T, piece, next s
 	requireExit(t, a.try("backup", "--source", a.target().URL("never"), "--to", t.TempDir()), 3, "never")
 
 	other := filepath.Join(t.TempDir(), "repo")
-	require.NoError(t, os.CopyFS(other, os.DirFS(a.repo)))
+	require.NoError(t, streamer.cmd.Process.Signal(syscall.SIGSTOP)) // or a file that it is writing may vanish under the copy
+	require.NoError(t, errors.Join(os.CopyFS(other, os.DirFS(a.repo)), streamer.cmd.Process.Signal(syscall.SIGCONT)))
 	requireExit(t, a.try("verify", "--from", other, "--mode", "checksum"), 18, "archive/")
 	ran := a.try(a.runArgs()...)
 	requireExit(t, ran, 18, "archive/", "ReplayMismatch")
