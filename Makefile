@@ -9,7 +9,7 @@ CLUSTER := tests/cluster/cluster
 TEST_TOOLS := postgres14 postgres15 postgres16 postgres17 postgres18 seaweedfs fake-gcs-server azurite age pgbouncer \
   mysql8.0 mysql8.4 mysql9 mariadb kubernetes helm chart-testing registry prometheus
 # The images that `make up` readies for pods.
-IMAGES ?= postgres:16 postgres:17 mysql:8.4 mysql:9 mariadb:10.11 chrislusf/seaweedfs:4.18
+IMAGES ?= postgres:16 postgres:17 mysql:8.4 mysql:9 mariadb:10.11 pgbouncer:debian chrislusf/seaweedfs:4.18
 # More flags for `go test`, such as TESTFLAGS='-run Drift -v'.
 TESTFLAGS ?=
 # `make lint` runs go vet. The part of it that `go test` would run again takes minutes on a new machine.

@@ -29,12 +29,17 @@ mariadb:
   # @schema {pattern: "^(\\S+/)?[^\\s/:@]+$"}
   repository: docker.io/library/mariadb
 
+pooler:
+  # -- The image of a Database's pooler. PgBouncer has no official one, so name any that has `pgbouncer` 1.18 or later on its PATH.
+  # @schema {pattern: "^\\S*$"}
+  image: ""
+
 # -- The DNS domain of the cluster. A Database's certificate is valid for the names of its Services in it.
 # @schema {pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"}
 clusterDomain: cluster.local
 
 kinds:
-  # -- Install the controller, the RBAC and the CRD of AppInstance. It alone needs rights to Deployments.
+  # -- Install the controller, the RBAC and the CRD of AppInstance.
   appInstance: true
   # -- Install the controller, the RBAC and the CRD of Database. It alone needs rights to Secrets, and never lists them.
   database: true
@@ -202,7 +207,7 @@ metrics:
   port: 8080
 
 monitoring:
-  # -- The `job` label that the ServiceMonitor sets and the alerts select. Defaults to `<namespace>/<full name>`.
+  # -- The `job` label that the ServiceMonitors set and the alerts select. Defaults to `<namespace>/<full name>`. Members add `/members`.
   job: ""
   serviceMonitor:
     # -- `auto` (where the cluster has the CRD), `always` or `never`.
@@ -238,6 +243,18 @@ monitoring:
     # -- How many seconds a replica may be behind its primary.
     # @schema {minimum: 1}
     maxLagSeconds: 60
+    # -- The share of a member's connections, in percent, that may be in use.
+    # @schema {minimum: 1, maximum: 99}
+    maxConnectionsPercent: 85
+    # -- How many seconds a session may wait for a lock.
+    # @schema {minimum: 1}
+    maxLockWaitSeconds: 120
+    # -- How many seconds a transaction may stay open. Those of backups and restores do not count.
+    # @schema {minimum: 1}
+    maxTransactionSeconds: 3600
+    # -- How old PostgreSQL's oldest transaction ID may be, in transactions.
+    # @schema {minimum: 1, maximum: 2000000000}
+    maxTransactionIDAge: 1000000000
   dashboard:
     # -- Put the Grafana dashboards in a ConfigMap.
     enabled: true

@@ -28,7 +28,7 @@ func TestPrometheusFiresDegradedUntilThePasswordIsFixed(t *testing.T) {
 		alert.For = new(monitoringv1.Duration("2s"))
 	}
 	replicas := awaitReplicas(ns)
-	prometheus := monitoring.StartPrometheus(t, chart, forwardMetrics(t, replicas[0]), forwardMetrics(t, replicas[1]))
+	prometheus := monitoring.StartPrometheus(t, chart, []string{forwardMetrics(t, replicas[0]), forwardMetrics(t, replicas[1])})
 	await := func(what, query string, count int) {
 		t.Helper()
 		ns.Eventually(what, func(c *assert.CollectT) { assert.Len(c, prometheus.Now(t.Context(), c, query), count) })

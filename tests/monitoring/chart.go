@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,6 +69,16 @@ func appendDecoded[T any](t *testing.T, list []T, document string) []T {
 	require.NoError(t, err)
 	require.Empty(t, unknown)
 	return append(list, object)
+}
+
+// OperatorMonitor returns the ServiceMonitor of the operator.
+func (c Chart) OperatorMonitor() monitoringv1.ServiceMonitor { return c.monitor("holdfast") }
+
+// MembersMonitor returns the ServiceMonitor of the members of Databases.
+func (c Chart) MembersMonitor() monitoringv1.ServiceMonitor { return c.monitor("holdfast-members") }
+
+func (c Chart) monitor(name string) monitoringv1.ServiceMonitor {
+	return c.Monitors[slices.IndexFunc(c.Monitors, func(m monitoringv1.ServiceMonitor) bool { return m.Name == name })]
 }
 
 // Alerts returns the rules of all groups. A change to one is a change to the Chart.

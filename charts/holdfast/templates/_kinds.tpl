@@ -209,6 +209,7 @@ Database: databases
   - ""
   resources:
   - configmaps
+  - services
   verbs:
   - create
   - delete
@@ -249,7 +250,6 @@ Database: databases
   - ""
   resources:
   - serviceaccounts
-  - services
   verbs:
   - create
   - get
@@ -259,6 +259,7 @@ Database: databases
 - apiGroups:
   - apps
   resources:
+  - deployments
   - statefulsets
   verbs:
   - create
@@ -305,6 +306,7 @@ Database: databases
   - poddisruptionbudgets
   verbs:
   - create
+  - delete
   - get
   - list
   - update

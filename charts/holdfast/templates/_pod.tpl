@@ -49,6 +49,9 @@ terminationMessagePolicy: FallbackToLogsOnError
 - --postgres-repository={{ .Values.postgres.repository }}
 - --mysql-repository={{ .Values.mysql.repository }}
 - --mariadb-repository={{ .Values.mariadb.repository }}
+{{- with (.Values.pooler | default dict).image }}
+- --pooler-image={{ . }}
+{{- end }}
 - --cluster-domain={{ .Values.clusterDomain }}
 - --scratch-limit={{ .Values.scratchLimit }}
 - --max-checks={{ int .Values.maxChecks }}

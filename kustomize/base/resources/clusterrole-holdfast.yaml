@@ -194,6 +194,7 @@ rules:
       - ""
     resources:
       - configmaps
+      - services
     verbs:
       - create
       - delete
@@ -234,7 +235,6 @@ rules:
       - ""
     resources:
       - serviceaccounts
-      - services
     verbs:
       - create
       - get
@@ -244,6 +244,7 @@ rules:
   - apiGroups:
       - apps
     resources:
+      - deployments
       - statefulsets
     verbs:
       - create
@@ -290,6 +291,7 @@ rules:
       - poddisruptionbudgets
     verbs:
       - create
+      - delete
       - get
       - list
       - update

@@ -282,6 +282,417 @@ data:
         }
       ]
     }
+  database-servers.json: |
+    {
+      "uid": "holdfast-database-servers",
+      "title": "Holdfast Database servers",
+      "tags": [
+        "holdfast"
+      ],
+      "schemaVersion": 39,
+      "refresh": "1m",
+      "time": {
+        "from": "now-6h",
+        "to": "now"
+      },
+      "templating": {
+        "list": [
+          {
+            "name": "datasource",
+            "label": "Data source",
+            "type": "datasource",
+            "query": "prometheus"
+          },
+          {
+            "name": "namespace",
+            "label": "Namespace",
+            "type": "query",
+            "datasource": {
+              "type": "prometheus",
+              "uid": "${datasource}"
+            },
+            "query": "label_values(holdfast_server_connections{job=~\".+/members\"}, namespace)",
+            "refresh": 2,
+            "sort": 1
+          },
+          {
+            "name": "name",
+            "label": "Database",
+            "type": "query",
+            "datasource": {
+              "type": "prometheus",
+              "uid": "${datasource}"
+            },
+            "query": "label_values(holdfast_server_connections{job=~\".+/members\", namespace=\"$namespace\"}, name)",
+            "refresh": 2,
+            "sort": 1
+          }
+        ]
+      },
+      "panels": [
+        {
+          "id": 1,
+          "type": "timeseries",
+          "title": "Connections, of their limit",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 0,
+            "y": 0,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (member) (holdfast_server_connections{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"}) / max by (member) (holdfast_server_connection_limit{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"})",
+              "legendFormat": "{{member}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "percentunit"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 2,
+          "type": "timeseries",
+          "title": "Commits",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 8,
+            "y": 0,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "sum by (member) (rate(pg_stat_database_xact_commit{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"}[$__rate_interval]))",
+              "legendFormat": "{{member}}"
+            },
+            {
+              "refId": "B",
+              "expr": "sum by (member) (rate(mysql_global_status_handlers_total{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\", handler=\"commit\"}[$__rate_interval]))",
+              "legendFormat": "{{member}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "ops"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 3,
+          "type": "timeseries",
+          "title": "Rollbacks",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 16,
+            "y": 0,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "sum by (member) (rate(pg_stat_database_xact_rollback{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"}[$__rate_interval]))",
+              "legendFormat": "{{member}}"
+            },
+            {
+              "refId": "B",
+              "expr": "sum by (member) (rate(mysql_global_status_handlers_total{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\", handler=\"rollback\"}[$__rate_interval]))",
+              "legendFormat": "{{member}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "ops"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 4,
+          "type": "timeseries",
+          "title": "Sessions that wait for a lock",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 0,
+            "y": 8,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (member) (holdfast_server_lock_waits{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"})",
+              "legendFormat": "{{member}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "short"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 5,
+          "type": "timeseries",
+          "title": "Longest wait for a lock",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 8,
+            "y": 8,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (member) (holdfast_server_longest_lock_wait_seconds{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"})",
+              "legendFormat": "{{member}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "s"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 6,
+          "type": "timeseries",
+          "title": "Oldest transaction",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 16,
+            "y": 8,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (member) (holdfast_server_oldest_transaction_seconds{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"})",
+              "legendFormat": "{{member}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "s"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 7,
+          "type": "timeseries",
+          "title": "Cache hits",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 0,
+            "y": 16,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "sum by (member) (rate(pg_stat_database_blks_hit{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"}[$__rate_interval])) / (sum by (member) (rate(pg_stat_database_blks_hit{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"}[$__rate_interval])) + sum by (member) (rate(pg_stat_database_blks_read{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"}[$__rate_interval])))",
+              "legendFormat": "{{member}}"
+            },
+            {
+              "refId": "B",
+              "expr": "1 - sum by (member) (rate(mysql_global_status_innodb_buffer_pool_reads{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"}[$__rate_interval])) / sum by (member) (rate(mysql_global_status_innodb_buffer_pool_read_requests{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"}[$__rate_interval]))",
+              "legendFormat": "{{member}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "percentunit"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 8,
+          "type": "timeseries",
+          "title": "Replication lag",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 8,
+            "y": 16,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (member) (pg_replication_lag_seconds{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"})",
+              "legendFormat": "{{member}}"
+            },
+            {
+              "refId": "B",
+              "expr": "max by (member) (mysql_slave_status_seconds_behind_source{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"})",
+              "legendFormat": "{{member}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "s"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 9,
+          "type": "timeseries",
+          "title": "Sizes of the databases",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 16,
+            "y": 16,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (datname) (pg_database_size_bytes{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"})",
+              "legendFormat": "{{datname}}"
+            },
+            {
+              "refId": "B",
+              "expr": "max by (datname) (holdfast_mysql_database_size_bytes{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"})",
+              "legendFormat": "{{datname}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "bytes"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 10,
+          "type": "timeseries",
+          "title": "Locks held (PostgreSQL)",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 0,
+            "y": 24,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "sum by (mode) (pg_locks_count{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"})",
+              "legendFormat": "{{mode}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "short"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 11,
+          "type": "timeseries",
+          "title": "WAL that slots keep (PostgreSQL)",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 8,
+            "y": 24,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (member, slot_name) (pg_replication_slots_pg_wal_lsn_diff{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"})",
+              "legendFormat": "{{member}} {{slot_name}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "bytes"
+            },
+            "overrides": []
+          }
+        },
+        {
+          "id": 12,
+          "type": "timeseries",
+          "title": "Age of transaction IDs (PostgreSQL)",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 16,
+            "y": 24,
+            "w": 8,
+            "h": 8
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (datname) (pg_database_wraparound_age_datfrozenxid_seconds{job=~\".+/members\", namespace=\"$namespace\", name=\"$name\"})",
+              "legendFormat": "{{datname}}"
+            }
+          ],
+          "fieldConfig": {
+            "defaults": {
+              "unit": "short"
+            },
+            "overrides": []
+          }
+        }
+      ]
+    }
   database.json: |
     {
       "uid": "holdfast-database",

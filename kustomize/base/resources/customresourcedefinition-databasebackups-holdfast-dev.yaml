@@ -2411,6 +2411,9 @@ spec:
                 databaseCount:
                   description: DatabaseCount is how many databases a run covers.
                   type: integer
+                databasePaused:
+                  description: DatabasePaused says that the Database of clusterRef is paused. No backup is then scheduled, or overdue.
+                  type: boolean
                 databases:
                   description: Databases lists the databases that a run backs up. A long list is truncated.
                   items:

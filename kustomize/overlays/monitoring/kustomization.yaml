@@ -10,4 +10,6 @@ resources:
   - resources/prometheusrule-holdfast-databasebackup.yaml
   - resources/prometheusrule-holdfast-databaserestore.yaml
   - resources/prometheusrule-holdfast-operator.yaml
+  - resources/prometheusrule-holdfast-server.yaml
+  - resources/servicemonitor-holdfast-members.yaml
   - resources/servicemonitor-holdfast.yaml

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // AppInstanceKind is the kind of an AppInstance.
 const AppInstanceKind = "AppInstance"
@@ -42,6 +45,7 @@ type AppInstanceList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.pod) || !has(self.pod.image)",message="pod.image cannot be set; use image"
 // +kubebuilder:validation:XValidation:rule="!has(self.pod) || !has(self.pod.sidecars) || self.pod.sidecars.all(s, s.name != 'app')",message="no sidecar can be named app, as the application's container is"
 // +kubebuilder:validation:XValidation:rule="!has(self.readinessPath) || has(self.port)",message="readinessPath needs a port"
+// +kubebuilder:validation:XValidation:rule="has(self.clusterRef) || !has(self.user) && !(has(self.pooler) && self.pooler) && !(has(self.migrate) && has(self.migrate.user))",message="user, migrate.user and pooler need a clusterRef"
 type AppInstanceSpec struct {
 	// Image is the application's container image. With migrate, a new one is rolled out only after its migration.
 	// +kubebuilder:validation:MaxLength=1024
@@ -67,9 +71,31 @@ type AppInstanceSpec struct {
 	// +kubebuilder:validation:Pattern=`^/\S*$`
 	// +optional
 	ReadinessPath string `json:"readinessPath,omitempty"`
+	// LivenessProbe restarts a container that fails it.
+	// +optional
+	LivenessProbe *corev1.Probe `json:"livenessProbe,omitempty"`
+	// StartupProbe holds the other probes back until it has passed once, for an application that is slow to start.
+	// +optional
+	StartupProbe *corev1.Probe `json:"startupProbe,omitempty"`
+	// EnvFrom adds each key of a ConfigMap or a Secret as a variable, also to a migration.
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	EnvFrom []corev1.EnvFromSource `json:"envFrom,omitempty"`
+	// Volumes are mounted in the application's container, and in a migration's.
+	// +listType=map
+	// +listMapKey=mountPath
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	Volumes []AppVolume `json:"volumes,omitempty"`
 	// ClusterRef names a Database in this namespace. The pods get its credentials, and are replaced when these change.
 	// +optional
 	ClusterRef ObjectName `json:"clusterRef,omitempty"`
+	// User is the one of that Database's users whom the pods log in as. It defaults to the Database's owner.
+	// +optional
+	User DeclaredName `json:"user,omitempty"`
+	// Pooler connects the pods through that Database's pooler. A migration always connects to the primary itself.
+	// +optional
+	Pooler bool `json:"pooler,omitempty"`
 	// Migrate takes a backup and runs a command before each new image is rolled out. Without it, an image is rolled out at once.
 	// +optional
 	Migrate *Migrate `json:"migrate,omitempty"`
@@ -79,6 +105,28 @@ type AppInstanceSpec struct {
 	Pod Pod `json:"pod,omitzero"`
 }
 
+// AppVolume is a ConfigMap, a Secret or a claim of the AppInstance's namespace, and where it is mounted.
+// +kubebuilder:validation:XValidation:rule="[has(self.configMapName), has(self.secretName), has(self.claimName)].exists_one(set, set)",message="needs exactly one of configMapName, secretName and claimName"
+type AppVolume struct {
+	// MountPath is the absolute path in the container.
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:Pattern=`^/[^:]+$`
+	MountPath string `json:"mountPath"`
+	// SubPath mounts only this key or directory of the volume.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	SubPath string `json:"subPath,omitempty"`
+	// ConfigMapName mounts a ConfigMap, read-only.
+	// +optional
+	ConfigMapName ObjectName `json:"configMapName,omitempty"`
+	// SecretName mounts a Secret, read-only.
+	// +optional
+	SecretName ObjectName `json:"secretName,omitempty"`
+	// ClaimName mounts a PersistentVolumeClaim. If only one node can mount it, all pods run on that node.
+	// +optional
+	ClaimName ObjectName `json:"claimName,omitempty"`
+}
+
 // Migrate is what happens before a new image is rolled out: a backup, and then a command.
 type Migrate struct {
 	// Command runs once in the new image, in place of its entrypoint and with no shell.
@@ -86,6 +134,9 @@ type Migrate struct {
 	Command []string `json:"command"`
 	// BackupRef names the DatabaseBackup, in this namespace, that takes the backup.
 	BackupRef ObjectName `json:"backupRef"`
+	// User is the one of the Database's users, or its owner, whom the command logs in as. It defaults to spec.user.
+	// +optional
+	User DeclaredName `json:"user,omitempty"`
 	// Timeout stops a migration that takes longer, which then has failed. By default there is none.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=20
@@ -127,7 +178,16 @@ type BoundDatabase struct {
 	Name ObjectName `json:"name"`
 	// Engine is the Database's spec.engine, which picks the variables that the pods get.
 	Engine string `json:"engine"`
-	// CredentialsRevision is the Database's status.credentials.revision.
+	// User is spec.user.
+	// +optional
+	User DeclaredName `json:"user,omitempty"`
+	// SecretName is that user's Secret. It is absent for the owner.
+	// +optional
+	SecretName string `json:"secretName,omitempty"`
+	// Pooler is spec.pooler.
+	// +optional
+	Pooler bool `json:"pooler,omitempty"`
+	// CredentialsRevision is the Database's status.credentials.revision, or the user's.
 	// +optional
 	CredentialsRevision string `json:"credentialsRevision,omitempty"`
 }

@@ -75,6 +75,16 @@ type DatabaseList struct {
 // +kubebuilder:validation:XValidation:rule="self.engine != 'mysql' || size(self.owner) <= 32",fieldPath=".owner",message="the name of a MySQL account has at most 32 characters"
 // +kubebuilder:validation:XValidation:rule="self.engine != 'mysql' || !has(self.parameters) || self.parameters.all(k, k.matches('^[A-Za-z][A-Za-z0-9_]{0,126}$'))",fieldPath=".parameters",message="a name must be made of letters, digits and underscores, such as max_connections"
 // +kubebuilder:validation:XValidation:rule="self.engine != 'mysql' || !has(self.parameters) || self.parameters.all(k, !k.lowerAscii().matches('^((loose|skip|enable|disable|maximum)_.*|(rpl_|replicate_|relay_log|gtid_|group_replication_|clone_|plugin|mysqlx|ssl|admin_|initialize|log_error|defaults_).*|replica_(net_timeout|skip_errors|exec_mode|preserve_commit_order)|slave_.*|binlog_(do_db|ignore_db|format|order_commits|error_action|expire_logs_.*)|log_bin|log_bin_index|log_(replica|slave)_updates|sync_(binlog|relay_log)|innodb_(flush_log_at_trx_commit|doublewrite|force_recovery|read_only|fast_shutdown|page_size|.*_dir|.*_directory|directories|data_file_path)|enforce_gtid_consistency|read_only|super_read_only|offline_mode|server_id|persisted_globals_load|init_(file|replica|slave)|early_plugin_load|lower_case_table_names|port|bind_address|socket|pid_file|datadir|basedir|user|daemonize|upgrade|help|version|validate_config)$'))",fieldPath=".parameters",message="has a setting on which durability, failover or access rest, such as sync_binlog, innodb_flush_log_at_trx_commit, read_only, ssl_*, port or one of replication, or has a prefix such as loose_ or skip_; Holdfast sets these itself"
+// +kubebuilder:validation:XValidation:rule="!has(self.users) || self.users.all(u, u.name != self.owner)",fieldPath=".users",message="cannot have spec.owner, whose login is in the Secret <name>-app"
+// +kubebuilder:validation:XValidation:rule="!has(self.users) || self.users.all(u, !has(u.access) || u.access.all(a, a.database == self.database || has(self.databases) && self.databases.exists(d, d.name == a.database)))",fieldPath=".users",message="access must name spec.database or one of spec.databases"
+// +kubebuilder:validation:XValidation:rule="!has(self.databases) || self.databases.all(d, !has(d.owner) || d.owner == self.owner || d.name != self.database && has(self.users) && self.users.exists(u, u.name == d.owner))",fieldPath=".databases",message="an owner must be spec.owner or one of spec.users, and that of spec.database is always spec.owner"
+// +kubebuilder:validation:XValidation:rule="self.engine != 'postgres' || !has(self.users) || self.users.all(u, !u.name.matches('^(postgres|pg_.*|public|none|pgbouncer)$'))",fieldPath=".users",message="postgres, pg_*, public, none and pgbouncer are reserved"
+// +kubebuilder:validation:XValidation:rule="self.engine != 'postgres' || !has(self.databases) || self.databases.all(d, !d.name.matches('^(postgres|pg_.*|template[01]|pgbouncer)$'))",fieldPath=".databases",message="postgres, pg_*, template0, template1 and pgbouncer are reserved"
+// +kubebuilder:validation:XValidation:rule="self.engine != 'mysql' || !has(self.users) || self.users.all(u, size(u.name) <= 32 && !u.name.lowerAscii().matches('^(root|mysql|mysql[.].*|sys|holdfast)$'))",fieldPath=".users",message="the name of a MySQL account has at most 32 characters, and root, mysql, mysql.*, sys and holdfast are reserved"
+// +kubebuilder:validation:XValidation:rule="self.engine != 'mysql' || !has(self.databases) || self.databases.all(d, !(d.name.lowerAscii() in ['mysql', 'sys', 'information_schema', 'performance_schema', 'holdfast']))",fieldPath=".databases",message="mysql, sys, information_schema, performance_schema and holdfast are reserved"
+// +kubebuilder:validation:XValidation:rule="self.engine != 'mysql' || !has(self.databases) || self.databases.all(d, !has(d.extensions) || size(d.extensions) == 0)",fieldPath=".databases",message="only postgres has extensions"
+// +kubebuilder:validation:XValidation:rule="self.engine == 'postgres' || !has(self.pooler)",fieldPath=".pooler",message="only postgres can have one"
+// +kubebuilder:validation:XValidation:rule="!has(self.autoGrow) || !quantity(string(self.autoGrow.limit)).isLessThan(quantity(string(self.storage)))",fieldPath=".autoGrow.limit",message="cannot be less than storage"
 type DatabaseSpec struct {
 	// Engine is the kind of server. It cannot change.
 	// +kubebuilder:validation:Enum=postgres;mysql
@@ -93,6 +103,9 @@ type DatabaseSpec struct {
 	// Storage is the size of each member's volume. Raising it grows them. It cannot go below status.storage.
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity('0'))",message="must be more than zero"
 	Storage resource.Quantity `json:"storage"`
+	// AutoGrow grows the volumes from storage before they are full. It never changes storage.
+	// +optional
+	AutoGrow *AutoGrow `json:"autoGrow,omitempty"`
 	// StorageClassName is the class of the members' volumes, and cannot change. It defaults to the cluster's default class.
 	// +optional
 	StorageClassName ObjectName `json:"storageClassName,omitempty"`
@@ -104,6 +117,30 @@ type DatabaseSpec struct {
 	// +kubebuilder:default=app
 	// +optional
 	Owner SQLName `json:"owner,omitempty"`
+	// Users are further logins, each with a Secret. One that leaves the list loses its login, and nothing is dropped.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Users []DatabaseUser `json:"users,omitempty"`
+	// Databases are further databases, and their extensions. Nothing is dropped for leaving the list.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Databases []DeclaredDatabase `json:"databases,omitempty"`
+	// Pooler runs PgBouncer behind the Service <name>-pooler. Only postgres can have one.
+	// +optional
+	Pooler *Pooler `json:"pooler,omitempty"`
+	// Service adds the Service <name>-external, which leads to the primary.
+	// +optional
+	Service *ExternalService `json:"service,omitempty"`
+	// TLS says which certificate the servers present, and whether clients must use it.
+	// +optional
+	TLS ServerTLS `json:"tls,omitzero"`
+	// Paused stops all pods. The volumes, the record and the passwords stay, and alerts are quiet.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
 	// Parameters are the server's settings. Settings that durability, failover or access depend on are refused.
 	// +kubebuilder:validation:MaxProperties=128
 	// +optional
@@ -123,6 +160,12 @@ type DatabaseSpec struct {
 	// imagePullSecrets applies.
 	// +optional
 	Pod Pod `json:"pod,omitzero"`
+}
+
+// AutoGrow lets a Database's volumes grow by themselves.
+type AutoGrow struct {
+	// Limit is the size beyond which they do not.
+	Limit resource.Quantity `json:"limit"`
 }
 
 // SQLName is the name of a database or a user that Holdfast makes.

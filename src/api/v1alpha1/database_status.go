@@ -25,6 +25,10 @@ const (
 	DatabaseFailingOver DatabasePhase = "FailingOver"
 	// DatabaseUnavailable has no primary that can commit, and cannot elect one yet.
 	DatabaseUnavailable DatabasePhase = "Unavailable"
+	// DatabasePaused has no pods, or is stopping them, as spec.paused asks.
+	DatabasePaused DatabasePhase = "Paused"
+	// DatabaseResuming is starting its members after a pause.
+	DatabaseResuming DatabasePhase = "Resuming"
 	// DatabaseStalled cannot go on until someone acts.
 	DatabaseStalled  DatabasePhase = "Stalled"
 	DatabaseDeleting DatabasePhase = "Deleting"
@@ -35,7 +39,7 @@ type DatabaseStatus struct {
 	CommonStatus `json:",inline"`
 
 	// Phase is the state in one word: Creating, Bootstrapping, Healthy, Scaling, Updating, Upgrading, Degraded,
-	// SwitchingOver, FailingOver, Unavailable, Stalled or Deleting.
+	// SwitchingOver, FailingOver, Unavailable, Paused, Resuming, Stalled or Deleting.
 	// +optional
 	Phase DatabasePhase `json:"phase,omitempty"`
 	// ReadyReplicas counts the members that are ready, the primary included.
@@ -70,6 +74,11 @@ type DatabaseStatus struct {
 	// Credentials is the state of the passwords.
 	// +optional
 	Credentials *CredentialsStatus `json:"credentials,omitempty"`
+	// Users lists those of spec.users that the server has.
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Users []UserStatus `json:"users,omitempty"`
 	// Promote is the outcome of the last holdfast.dev/promote. It has succeeded once there is no failure and the
 	// member is status.primary.
 	// +optional

@@ -221,3 +221,6 @@ func (b *DatabaseBackup) SetConditions(c []metav1.Condition) { b.Status.Conditio
 
 // GetCommonStatus returns the part of the status that every kind has.
 func (b *DatabaseBackup) GetCommonStatus() *CommonStatus { return &b.Status.CommonStatus }
+
+// Suspended reports whether no backup is scheduled: because of spec.suspend, or because its Database is paused.
+func (b *DatabaseBackup) Suspended() bool { return b.Spec.Suspend || b.Status.DatabasePaused }

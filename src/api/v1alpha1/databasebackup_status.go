@@ -17,6 +17,9 @@ type DatabaseBackupStatus struct {
 	// overdue until maxAge after it.
 	// +optional
 	ScheduledSince *metav1.Time `json:"scheduledSince,omitempty"`
+	// DatabasePaused says that the Database of clusterRef is paused. No backup is then scheduled, or overdue.
+	// +optional
+	DatabasePaused bool `json:"databasePaused,omitempty"`
 	// Server is the database server as a Job last saw it.
 	// +optional
 	Server *Server `json:"server,omitempty"`

@@ -113,7 +113,7 @@ func addControllers(ctx context.Context, mgr manager.Manager, opts options) erro
 		return err
 	}
 	if opts.scope.Has(v1alpha1.DatabaseKind) {
-		config := database.Config{Pods: opts.pods, Scope: opts.scope, ClusterDomain: opts.clusterDomain}
+		config := database.Config{Pods: opts.pods, Scope: opts.scope, ClusterDomain: opts.clusterDomain, PoolerImage: opts.poolerImage}
 		if err := database.Setup(mgr, clock.RealClock{}, config); err != nil {
 			return fmt.Errorf("set up Database: %w", err)
 		}

@@ -38,6 +38,7 @@ type options struct {
 	pods           controller.PodDefaults
 	scratchLimit   int64
 	clusterDomain  string
+	poolerImage    string
 	maxChecks      int
 	leaderElect    bool
 	leaseName      string
@@ -57,6 +58,7 @@ func parseOptions(flags *flag.FlagSet, args []string) (options, error) {
 	flags.StringVar(&pods.Image, "image", "", "Holdfast's own image, for Jobs and the agents of Databases (required)")
 	pullPolicy := flags.String("image-pull-policy", string(corev1.PullIfNotPresent), "pull policy of that image")
 	repositories := repositoryFlags(flags)
+	flags.StringVar(&o.poolerImage, "pooler-image", "", "image with PgBouncer, for the poolers of Databases")
 	flags.Int64Var(&pods.User, "pod-user", stockUser, "default uid, gid and fsGroup of pods; 0 leaves them to the platform")
 	podDefaults := flags.String("pod-defaults", "", "JSON in the form of a resource's spec.pod, for the fields that it leaves open")
 	proxy := proxyFlags(flags)

@@ -61,6 +61,7 @@ func newPluginRoot(out *console) *cobra.Command {
 		k.format.add(cmd)
 		root.AddCommand(cmd)
 	}
+	root.AddCommand(k.newSQL())
 	return root
 }
 

@@ -76,7 +76,7 @@ func newRoot(out *console) *cobra.Command {
 	}
 	root.AddCommand(
 		newBackup(out), newRestore(out), newList(out), newVerify(out), newExport(out),
-		newStream(out), newWindow(out), newPrune(out), newJob(out), newInstance(out),
+		newStream(out), newWindow(out), newPrune(out), newJob(out), newInstance(out), newPooler(out),
 		newPinning(out, "pin", "Keep a backup until it is unpinned", "Pinned", (*repository.Repository).Pin),
 		newPinning(out, "unpin", "Release a pinned or held backup to retention", "Unpinned", (*repository.Repository).Unpin),
 	)

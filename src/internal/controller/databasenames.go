@@ -1,9 +1,21 @@
 package controller
 
-import "strconv"
+import (
+	"strconv"
+	"time"
+)
 
 // CAKey is the key of the trusted certificates in a Database's ConfigMap and Secrets.
 const CAKey = "ca.crt"
+
+// With a pooler, the Secret of each login also has these keys, which lead through it.
+const (
+	PoolerHostKey = "pooler-host"
+	PoolerURIKey  = "pooler-uri"
+)
+
+// MountRefreshTime is how long a kubelet may take to pass a change of a Secret on to a pod, with a margin.
+const MountRefreshTime = 2 * time.Minute
 
 // BootstrapIDAnnotation is on the DatabaseRestore of a bootstrap, and has the ID of that bootstrap.
 const BootstrapIDAnnotation = "holdfast.dev/birth"
@@ -47,3 +59,12 @@ func (n DatabaseNames) Bootstrap() string { return string(n) + "-bootstrap" }
 
 // App names the Secret for applications.
 func (n DatabaseNames) App() string { return string(n) + "-app" }
+
+// User names the Secret of a declared user, unless the spec names another.
+func (n DatabaseNames) User(user string) string { return string(n) + "-user-" + user }
+
+// Pooler names the pooler's Service, Deployment, ConfigMap and PodDisruptionBudget.
+func (n DatabaseNames) Pooler() string { return string(n) + "-pooler" }
+
+// External names the Service of spec.service.
+func (n DatabaseNames) External() string { return string(n) + "-external" }

@@ -33,6 +33,9 @@ const (
 	OwnerAnnotation = "holdfast.dev/owner"
 )
 
+// RestartedAtAnnotation is how `kubectl rollout restart` works, so it is not undone.
+const RestartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
+
 // MaxNameLength is that of a label's value, and so of the name of a Job.
 const MaxNameLength = 63
 

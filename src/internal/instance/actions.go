@@ -83,7 +83,9 @@ func (a *agent) fence(ctx context.Context) error {
 		ctx = a.terminating
 	}
 	position, err := a.fenceServer(ctx)
-	if errors.Is(err, ErrCannotStart) {
+	if err != nil && (a.wasFull || a.volume.isFull()) {
+		err = fmt.Errorf("%w: %w", errVolumeFull, err)
+	} else if errors.Is(err, ErrCannotStart) {
 		a.startFailures++
 		a.member.Broken = (a.startFailures >= maxStartFailures || a.holdsLaterData()) && !a.cloned
 	}
@@ -218,6 +220,9 @@ func (a *agent) maintain(ctx context.Context, r failover.Record) error {
 	if wasSettled && !a.settled(&r) {
 		a.publish()
 		a.records.pollSoon()
+	}
+	if observed.CannotCatchUp != "" && a.wasFull {
+		return a.awaitRoom()
 	}
 	if a.member.Broken = observed.CannotCatchUp != ""; a.member.Broken {
 		return fmt.Errorf("cannot catch up, and will be cloned again: %s", observed.CannotCatchUp)

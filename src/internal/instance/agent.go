@@ -46,8 +46,11 @@ type agent struct {
 	cloned bool
 	// oldDataRemoved says that the removal of the data of other major versions has been started.
 	oldDataRemoved bool
+	// wasFull says that the volume has been full since the server was started.
+	wasFull bool
 
 	published atomic.Pointer[state]
+	declared  atomic.Pointer[declared]
 }
 
 // state is what the status endpoint reports.
@@ -67,7 +70,7 @@ type state struct {
 }
 
 // Run runs a member until ctx ends, and then hands over if it is the primary.
-func Run(ctx context.Context, name string, config contract.Config, driver Driver, log *slog.Logger) error {
+func Run(ctx context.Context, name string, config contract.Config, driver Driver, admin Admin, log *slog.Logger) error {
 	read, err := recordReader(config)
 	if err != nil {
 		return err
@@ -82,6 +85,8 @@ func Run(ctx context.Context, name string, config contract.Config, driver Driver
 	if err := a.serve(running); err != nil {
 		return err
 	}
+	go a.serveMetrics(running, admin, config.Engine)
+	go a.keepDeclarations(running, admin)
 	a.run(running)
 	return release()
 }
@@ -166,9 +171,10 @@ func (a *agent) step(ctx context.Context, r *failover.Record) time.Duration {
 	return fastStepInterval
 }
 
-// detectFailures notices a volume that was wiped, a server that has ended, and a primary that is cut off.
+// detectFailures notices a volume that was wiped or is full, a server that has ended, and a primary that is cut off.
 func (a *agent) detectFailures() error {
 	m := &a.member
+	a.wasFull = a.wasFull && a.driver.Running() || a.volume.isFull()
 	switch {
 	case m.Role != failover.Empty && !a.volume.hasData():
 		a.log.Error("the volume has lost its data")
@@ -219,4 +225,9 @@ func (s state) settled(r *failover.Record) bool {
 		return s.observed.Admitting && s.confirmed == r.Revision && len(s.observed.Followers) >= r.Sync.W
 	}
 	return s.cloning || s.member.Role == failover.Replica && s.observed.Streaming
+}
+
+// runsServer says that the socket leads to a server with the member's data.
+func (s state) runsServer() bool {
+	return !s.cloning && s.member.Role != failover.Empty && s.member.Role != failover.Recovering
 }

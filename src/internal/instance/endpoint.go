@@ -66,6 +66,9 @@ func (a *agent) answerStatus(w http.ResponseWriter, request *http.Request) {
 	if space, ok := a.volume.space(); ok {
 		status.FreeBytes, status.TotalBytes = space.Free, space.Total
 	}
+	if last := a.declared.Load(); last != nil && current.member.Role == failover.Primary && last.epoch == current.member.Epoch {
+		status.Declared = &last.DeclaredStatus
+	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(status) // the operator asks again
 }
@@ -80,7 +83,7 @@ func (s state) status(r *failover.Record) contract.Status {
 		report.Role, report.Streaming = failover.Unresponsive, false
 	}
 	return contract.Status{
-		Report: report, Data: s.data, Settings: s.settings, Copy: s.copy, Ready: s.ready(),
+		Report: report, Data: s.data, Settings: s.settings, Copy: s.copy, Ready: s.ready(), Protocol: contract.Protocol,
 		Version: s.observed.Version, LagSeconds: s.observed.LagSeconds, LagBytes: s.observed.LagBytes, Problem: s.problem,
 		Credentials: contract.CredentialsStatus{Seen: s.credentials,
 			Accepted: s.observed.Passwords, Failure: s.observed.PasswordsFailure},

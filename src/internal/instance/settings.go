@@ -24,13 +24,14 @@ func WithParameters(settings, parameters map[string]string, reserved func(name s
 	return settings
 }
 
-// applySettings passes new parameters, or a new size of the volume, on to the driver.
+// applySettings passes new parameters, a new size of the volume or a change of RequireTLS on to the driver.
 func (a *agent) applySettings(ctx context.Context, runtimeConfig *contract.RuntimeConfig) error {
 	if runtimeConfig == nil {
 		return nil
 	}
 	want := runtimeConfig.For(a.member.Name, a.config)
-	if maps.Equal(want.Parameters, a.config.Parameters) && want.StorageBytes == a.config.StorageBytes {
+	if maps.Equal(want.Parameters, a.config.Parameters) && want.StorageBytes == a.config.StorageBytes &&
+		want.RequireTLS == a.config.RequireTLS {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
@@ -44,7 +45,7 @@ func (a *agent) applySettings(ctx context.Context, runtimeConfig *contract.Runti
 		a.refusal = err.Error()
 		a.log.Error("keeping the earlier parameters", "cause", a.refusal)
 	}
-	a.settings = contract.Settings{Parameters: contract.ParametersDigest(want.Parameters), Failure: a.refusal}
+	a.settings = contract.Settings{Parameters: contract.ParametersDigest(want.Parameters), RequireTLS: want.RequireTLS, Failure: a.refusal}
 	return nil
 }
 

@@ -111,7 +111,7 @@ func backupState(b v1alpha1.DatabaseBackup, now time.Time) BackupState {
 	s := BackupState{
 		State:     stateOf(v1alpha1.DatabaseBackupKind, b.ObjectMeta, status.CommonStatus, now),
 		Databases: append([]string{}, status.Databases...), DatabaseCount: status.DatabaseCount, Repository: status.Repository,
-		LastGood: status.LastBackupTime, LastVerified: status.LastVerifiedTime, NextRun: status.NextBackupTime, Suspended: b.Spec.Suspend,
+		LastGood: status.LastBackupTime, LastVerified: status.LastVerifiedTime, NextRun: status.NextBackupTime, Suspended: b.Suspended(),
 		Incomplete: status.Verdict != nil && status.Verdict.Reason == string(fault.Incomplete),
 	}
 	if b.Spec.PointInTime != nil {

@@ -25,6 +25,8 @@ type Options struct {
 	// NewOwner is for filling a new server. It names an existing user who gets the whole database, unless it was
 	// that user's on the source too, and takes a superuser. A repository that holds nothing is then fault.RepositoryEmpty.
 	NewOwner string `json:"heir,omitempty"`
+	// OtherOwners are further existing users. A database that was one's on the source stays so, despite NewOwner.
+	OtherOwners []string `json:"otherOwners,omitempty"`
 	// KeepGoing leaves out each statement that the server rejects, and lists it. Without it, the first one fails the restore.
 	KeepGoing bool `json:"keepGoing,omitempty"`
 	// AcceptLoss also keeps going past damaged objects and rows that differ. Each such table keeps the rows that

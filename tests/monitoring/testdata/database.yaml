@@ -87,3 +87,37 @@ tests:
               description: "It has 1MiB free."
               runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastdatabasevolumefilling
       - {eval_time: 10m, alertname: HoldfastDatabaseVolumeFilling}
+
+  - name: data near the limit of autoGrow fires until that is raised
+    interval: 1m
+    input_series:
+      - series: 'holdfast_database_member_volume_size_bytes{job="holdfast-system/holdfast", kind="Database", namespace="shop", name="db", member="db-0"}'
+        values: 1000x12
+      - series: 'holdfast_database_member_volume_free_bytes{job="holdfast-system/holdfast", kind="Database", namespace="shop", name="db", member="db-0"}'
+        values: 400 400 200x10
+      - series: 'holdfast_database_volume_limit_bytes{job="holdfast-system/holdfast", kind="Database", namespace="shop", name="db"}'
+        values: 1000x9 2000x2
+    alert_rule_test:
+      - {eval_time: 6m, alertname: HoldfastDatabaseNearGrowthLimit}
+      - eval_time: 8m
+        alertname: HoldfastDatabaseNearGrowthLimit
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Database, namespace: shop, name: db}
+            exp_annotations:
+              summary: The data of Database shop/db is near the size up to which its volumes grow.
+              description: It takes 80% of autoGrow.limit.
+              runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastdatabaseneargrowthlimit
+      - {eval_time: 11m, alertname: HoldfastDatabaseNearGrowthLimit}
+
+  - name: a pause is no alert
+    interval: 1m
+    input_series:
+      - series: 'holdfast_database_has_primary{job="holdfast-system/holdfast", kind="Database", namespace="shop", name="db"}'
+        values: 1 1 stale
+      - series: 'holdfast_database_wanted_members{job="holdfast-system/holdfast", kind="Database", namespace="shop", name="db"}'
+        values: 3 3 0x20
+      - series: 'holdfast_database_ready_members{job="holdfast-system/holdfast", kind="Database", namespace="shop", name="db"}'
+        values: 3 3 0x20
+    alert_rule_test:
+      - {eval_time: 4m, alertname: HoldfastDatabaseHasNoPrimary}
+      - {eval_time: 20m, alertname: HoldfastDatabaseMemberDown}

@@ -81,12 +81,224 @@ spec:
                 items:
                   type: string
                 type: array
+              envFrom:
+                description: EnvFrom adds each key of a ConfigMap or a Secret as a
+                  variable, also to a migration.
+                items:
+                  description: EnvFromSource represents the source of a set of ConfigMaps
+                    or Secrets
+                  properties:
+                    configMapRef:
+                      description: The ConfigMap to select from
+                      properties:
+                        name:
+                          default: ""
+                          description: |-
+                            Name of the referent.
+                            This field is effectively required, but due to backwards compatibility is
+                            allowed to be empty. Instances of this type with an empty value here are
+                            almost certainly wrong.
+                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                          type: string
+                        optional:
+                          description: Specify whether the ConfigMap must be defined
+                          type: boolean
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    prefix:
+                      description: |-
+                        Optional text to prepend to the name of each environment variable.
+                        May consist of any printable ASCII characters except '='.
+                      type: string
+                    secretRef:
+                      description: The Secret to select from
+                      properties:
+                        name:
+                          default: ""
+                          description: |-
+                            Name of the referent.
+                            This field is effectively required, but due to backwards compatibility is
+                            allowed to be empty. Instances of this type with an empty value here are
+                            almost certainly wrong.
+                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                          type: string
+                        optional:
+                          description: Specify whether the Secret must be defined
+                          type: boolean
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  type: object
+                maxItems: 16
+                type: array
               image:
                 description: Image is the application's container image. With migrate,
                   a new one is rolled out only after its migration.
                 maxLength: 1024
                 pattern: ^\S+$
                 type: string
+              livenessProbe:
+                description: LivenessProbe restarts a container that fails it.
+                properties:
+                  exec:
+                    description: Exec specifies a command to execute in the container.
+                    properties:
+                      command:
+                        description: |-
+                          Command is the command line to execute inside the container, the working directory for the
+                          command  is root ('/') in the container's filesystem. The command is simply exec'd, it is
+                          not run inside a shell, so traditional shell instructions ('|', etc) won't work. To use
+                          a shell, you need to explicitly call out to that shell.
+                          Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  failureThreshold:
+                    description: |-
+                      Minimum consecutive failures for the probe to be considered failed after having succeeded.
+                      Defaults to 3. Minimum value is 1.
+                    format: int32
+                    type: integer
+                  grpc:
+                    description: GRPC specifies a GRPC HealthCheckRequest.
+                    properties:
+                      mode:
+                        description: |-
+                          mode specifies the connection mode for the gRPC health probe.
+                          Set to "TLS" to use TLS without certificate verification.
+                          Set to "Plaintext" to use a plaintext (insecure) connection explicitly.
+                          If not specified, the probe uses a plaintext (insecure) connection.
+                        type: string
+                      port:
+                        description: Port number of the gRPC service. Number must
+                          be in the range 1 to 65535.
+                        format: int32
+                        type: integer
+                      service:
+                        default: ""
+                        description: |-
+                          Service is the name of the service to place in the gRPC HealthCheckRequest
+                          (see https://github.com/grpc/grpc/blob/master/doc/health-checking.md).
+
+                          If this is not specified, the default behavior is defined by gRPC.
+                        type: string
+                    required:
+                    - port
+                    type: object
+                  httpGet:
+                    description: HTTPGet specifies an HTTP GET request to perform.
+                    properties:
+                      host:
+                        description: |-
+                          Host name to connect to, defaults to the pod IP. You probably want to set
+                          "Host" in httpHeaders instead.
+                        type: string
+                      httpHeaders:
+                        description: Custom headers to set in the request. HTTP allows
+                          repeated headers.
+                        items:
+                          description: HTTPHeader describes a custom header to be
+                            used in HTTP probes
+                          properties:
+                            name:
+                              description: |-
+                                The header field name.
+                                This will be canonicalized upon output, so case-variant names will be understood as the same header.
+                              type: string
+                            value:
+                              description: The header field value
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      path:
+                        description: Path to access on the HTTP server.
+                        type: string
+                      port:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: |-
+                          Name or number of the port to access on the container.
+                          Number must be in the range 1 to 65535.
+                          Name must be an IANA_SVC_NAME.
+                        x-kubernetes-int-or-string: true
+                      protocol:
+                        description: |-
+                          Protocol selects the wire protocol for the probe connection.
+                          Nil defaults to HTTP/1.1.
+                        type: string
+                      scheme:
+                        description: |-
+                          Scheme to use for connecting to the host.
+                          Defaults to HTTP.
+                        type: string
+                    required:
+                    - port
+                    type: object
+                  initialDelaySeconds:
+                    description: |-
+                      Number of seconds after the container has started before liveness probes are initiated.
+                      More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
+                    format: int32
+                    type: integer
+                  periodSeconds:
+                    description: |-
+                      How often (in seconds) to perform the probe.
+                      Default to 10 seconds. Minimum value is 1.
+                    format: int32
+                    type: integer
+                  successThreshold:
+                    description: |-
+                      Minimum consecutive successes for the probe to be considered successful after having failed.
+                      Defaults to 1. Must be 1 for liveness and startup. Minimum value is 1.
+                    format: int32
+                    type: integer
+                  tcpSocket:
+                    description: TCPSocket specifies a connection to a TCP port.
+                    properties:
+                      host:
+                        description: 'Optional: Host name to connect to, defaults
+                          to the pod IP.'
+                        type: string
+                      port:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: |-
+                          Number or name of the port to access on the container.
+                          Number must be in the range 1 to 65535.
+                          Name must be an IANA_SVC_NAME.
+                        x-kubernetes-int-or-string: true
+                    required:
+                    - port
+                    type: object
+                  terminationGracePeriodSeconds:
+                    description: |-
+                      Optional duration in seconds the pod needs to terminate gracefully upon probe failure.
+                      The grace period is the duration in seconds after the processes running in the pod are sent
+                      a termination signal and the time when the processes are forcibly halted with a kill signal.
+                      Set this value longer than the expected cleanup time for your process.
+                      If this value is nil, the pod's terminationGracePeriodSeconds will be used. Otherwise, this
+                      value overrides the value provided by the pod spec.
+                      Value must be non-negative integer. The value zero indicates stop immediately via
+                      the kill signal (no opportunity to shut down).
+                      This is a beta field and requires enabling ProbeTerminationGracePeriod feature gate.
+                      Minimum value is 1. spec.terminationGracePeriodSeconds is used if unset.
+                    format: int64
+                    type: integer
+                  timeoutSeconds:
+                    description: |-
+                      Number of seconds after which the probe times out.
+                      Defaults to 1 second. Minimum value is 1.
+                      More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
+                    format: int32
+                    type: integer
+                type: object
               migrate:
                 description: Migrate takes a backup and runs a command before each
                   new image is rolled out. Without it, an image is rolled out at once.
@@ -114,6 +326,18 @@ spec:
                         72h or 1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?[hms])+$') && duration(self)
                         >= duration('1s')
+                  user:
+                    description: User is the one of the Database's users, or its owner,
+                      whom the command logs in as. It defaults to spec.user.
+                    maxLength: 63
+                    minLength: 1
+                    pattern: ^[^\x00-\x20\x7f]([^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have at most 63 bytes
+                      rule: size(bytes(self)) <= 63
+                    - message: holdfast_* is reserved
+                      rule: '!self.startsWith(''holdfast_'')'
                 required:
                 - backupRef
                 - command
@@ -2011,6 +2235,10 @@ spec:
                       type: object
                     type: array
                 type: object
+              pooler:
+                description: Pooler connects the pods through that Database's pooler.
+                  A migration always connects to the primary itself.
+                type: boolean
               port:
                 description: Port adds a Service of the same name and port. A pod
                   is ready once it accepts connections there.
@@ -2029,6 +2257,227 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              startupProbe:
+                description: StartupProbe holds the other probes back until it has
+                  passed once, for an application that is slow to start.
+                properties:
+                  exec:
+                    description: Exec specifies a command to execute in the container.
+                    properties:
+                      command:
+                        description: |-
+                          Command is the command line to execute inside the container, the working directory for the
+                          command  is root ('/') in the container's filesystem. The command is simply exec'd, it is
+                          not run inside a shell, so traditional shell instructions ('|', etc) won't work. To use
+                          a shell, you need to explicitly call out to that shell.
+                          Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  failureThreshold:
+                    description: |-
+                      Minimum consecutive failures for the probe to be considered failed after having succeeded.
+                      Defaults to 3. Minimum value is 1.
+                    format: int32
+                    type: integer
+                  grpc:
+                    description: GRPC specifies a GRPC HealthCheckRequest.
+                    properties:
+                      mode:
+                        description: |-
+                          mode specifies the connection mode for the gRPC health probe.
+                          Set to "TLS" to use TLS without certificate verification.
+                          Set to "Plaintext" to use a plaintext (insecure) connection explicitly.
+                          If not specified, the probe uses a plaintext (insecure) connection.
+                        type: string
+                      port:
+                        description: Port number of the gRPC service. Number must
+                          be in the range 1 to 65535.
+                        format: int32
+                        type: integer
+                      service:
+                        default: ""
+                        description: |-
+                          Service is the name of the service to place in the gRPC HealthCheckRequest
+                          (see https://github.com/grpc/grpc/blob/master/doc/health-checking.md).
+
+                          If this is not specified, the default behavior is defined by gRPC.
+                        type: string
+                    required:
+                    - port
+                    type: object
+                  httpGet:
+                    description: HTTPGet specifies an HTTP GET request to perform.
+                    properties:
+                      host:
+                        description: |-
+                          Host name to connect to, defaults to the pod IP. You probably want to set
+                          "Host" in httpHeaders instead.
+                        type: string
+                      httpHeaders:
+                        description: Custom headers to set in the request. HTTP allows
+                          repeated headers.
+                        items:
+                          description: HTTPHeader describes a custom header to be
+                            used in HTTP probes
+                          properties:
+                            name:
+                              description: |-
+                                The header field name.
+                                This will be canonicalized upon output, so case-variant names will be understood as the same header.
+                              type: string
+                            value:
+                              description: The header field value
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      path:
+                        description: Path to access on the HTTP server.
+                        type: string
+                      port:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: |-
+                          Name or number of the port to access on the container.
+                          Number must be in the range 1 to 65535.
+                          Name must be an IANA_SVC_NAME.
+                        x-kubernetes-int-or-string: true
+                      protocol:
+                        description: |-
+                          Protocol selects the wire protocol for the probe connection.
+                          Nil defaults to HTTP/1.1.
+                        type: string
+                      scheme:
+                        description: |-
+                          Scheme to use for connecting to the host.
+                          Defaults to HTTP.
+                        type: string
+                    required:
+                    - port
+                    type: object
+                  initialDelaySeconds:
+                    description: |-
+                      Number of seconds after the container has started before liveness probes are initiated.
+                      More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
+                    format: int32
+                    type: integer
+                  periodSeconds:
+                    description: |-
+                      How often (in seconds) to perform the probe.
+                      Default to 10 seconds. Minimum value is 1.
+                    format: int32
+                    type: integer
+                  successThreshold:
+                    description: |-
+                      Minimum consecutive successes for the probe to be considered successful after having failed.
+                      Defaults to 1. Must be 1 for liveness and startup. Minimum value is 1.
+                    format: int32
+                    type: integer
+                  tcpSocket:
+                    description: TCPSocket specifies a connection to a TCP port.
+                    properties:
+                      host:
+                        description: 'Optional: Host name to connect to, defaults
+                          to the pod IP.'
+                        type: string
+                      port:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: |-
+                          Number or name of the port to access on the container.
+                          Number must be in the range 1 to 65535.
+                          Name must be an IANA_SVC_NAME.
+                        x-kubernetes-int-or-string: true
+                    required:
+                    - port
+                    type: object
+                  terminationGracePeriodSeconds:
+                    description: |-
+                      Optional duration in seconds the pod needs to terminate gracefully upon probe failure.
+                      The grace period is the duration in seconds after the processes running in the pod are sent
+                      a termination signal and the time when the processes are forcibly halted with a kill signal.
+                      Set this value longer than the expected cleanup time for your process.
+                      If this value is nil, the pod's terminationGracePeriodSeconds will be used. Otherwise, this
+                      value overrides the value provided by the pod spec.
+                      Value must be non-negative integer. The value zero indicates stop immediately via
+                      the kill signal (no opportunity to shut down).
+                      This is a beta field and requires enabling ProbeTerminationGracePeriod feature gate.
+                      Minimum value is 1. spec.terminationGracePeriodSeconds is used if unset.
+                    format: int64
+                    type: integer
+                  timeoutSeconds:
+                    description: |-
+                      Number of seconds after which the probe times out.
+                      Defaults to 1 second. Minimum value is 1.
+                      More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
+                    format: int32
+                    type: integer
+                type: object
+              user:
+                description: User is the one of that Database's users whom the pods
+                  log in as. It defaults to the Database's owner.
+                maxLength: 63
+                minLength: 1
+                pattern: ^[^\x00-\x20\x7f]([^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?$
+                type: string
+                x-kubernetes-validations:
+                - message: must have at most 63 bytes
+                  rule: size(bytes(self)) <= 63
+                - message: holdfast_* is reserved
+                  rule: '!self.startsWith(''holdfast_'')'
+              volumes:
+                description: Volumes are mounted in the application's container, and
+                  in a migration's.
+                items:
+                  description: AppVolume is a ConfigMap, a Secret or a claim of the
+                    AppInstance's namespace, and where it is mounted.
+                  properties:
+                    claimName:
+                      description: ClaimName mounts a PersistentVolumeClaim. If only
+                        one node can mount it, all pods run on that node.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    configMapName:
+                      description: ConfigMapName mounts a ConfigMap, read-only.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    mountPath:
+                      description: MountPath is the absolute path in the container.
+                      maxLength: 1024
+                      pattern: ^/[^:]+$
+                      type: string
+                    secretName:
+                      description: SecretName mounts a Secret, read-only.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    subPath:
+                      description: SubPath mounts only this key or directory of the
+                        volume.
+                      maxLength: 1024
+                      type: string
+                  required:
+                  - mountPath
+                  type: object
+                  x-kubernetes-validations:
+                  - message: needs exactly one of configMapName, secretName and claimName
+                    rule: '[has(self.configMapName), has(self.secretName), has(self.claimName)].exists_one(set,
+                      set)'
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - mountPath
+                x-kubernetes-list-type: map
             required:
             - image
             type: object
@@ -2041,6 +2490,9 @@ spec:
                 s.name != ''app'')'
             - message: readinessPath needs a port
               rule: '!has(self.readinessPath) || has(self.port)'
+            - message: user, migrate.user and pooler need a clusterRef
+              rule: has(self.clusterRef) || !has(self.user) && !(has(self.pooler)
+                && self.pooler) && !(has(self.migrate) && has(self.migrate.user))
           status:
             default:
               observedGeneration: -1
@@ -2117,7 +2569,8 @@ spec:
                   is set once that has been Ready.
                 properties:
                   credentialsRevision:
-                    description: CredentialsRevision is the Database's status.credentials.revision.
+                    description: CredentialsRevision is the Database's status.credentials.revision,
+                      or the user's.
                     type: string
                   engine:
                     description: Engine is the Database's spec.engine, which picks
@@ -2128,6 +2581,24 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  pooler:
+                    description: Pooler is spec.pooler.
+                    type: boolean
+                  secretName:
+                    description: SecretName is that user's Secret. It is absent for
+                      the owner.
+                    type: string
+                  user:
+                    description: User is spec.user.
+                    maxLength: 63
+                    minLength: 1
+                    pattern: ^[^\x00-\x20\x7f]([^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have at most 63 bytes
+                      rule: size(bytes(self)) <= 63
+                    - message: holdfast_* is reserved
+                      rule: '!self.startsWith(''holdfast_'')'
                 required:
                 - engine
                 - name

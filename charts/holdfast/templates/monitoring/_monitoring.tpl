@@ -3,6 +3,11 @@
 {{ .Values.monitoring.job | default (printf "%s/%s" .Release.Namespace (include "holdfast.name" .)) }}
 {{- end }}
 
+{{- /* That of the members of Databases. It differs, so that a member that is up does not stand in for the operator. */}}
+{{- define "holdfast.monitoring.membersJob" -}}
+{{ include "holdfast.monitoring.job" . }}/members
+{{- end }}
+
 {{- /*
 Takes the root, a kind of the Prometheus operator and its `create` value. Gives "true" or nothing.
 Callers of `helm template` name an API with or without its kind, so either will do.

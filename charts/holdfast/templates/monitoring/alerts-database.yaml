@@ -8,6 +8,7 @@
 {{- $lag := include "holdfast.monitoring.currentByMember" (list . "holdfast_database_member_lag_seconds") }}
 {{- $free := include "holdfast.monitoring.currentByMember" (list . "holdfast_database_member_volume_free_bytes") }}
 {{- $volume := include "holdfast.monitoring.currentByMember" (list . "holdfast_database_member_volume_size_bytes") }}
+{{- $limit := include "holdfast.monitoring.current" (list . "holdfast_database_volume_limit_bytes") }}
 - alert: HoldfastDatabaseHasNoPrimary
   expr: |-
     {{ $primary }} == 0
@@ -52,6 +53,17 @@
       The volume of member {{ $member }} of {{ $resource }} is filling.
     description: |-
       It has {{ `{{ $value | humanize1024 }}` }}B free.
+- alert: HoldfastDatabaseNearGrowthLimit
+  expr: |-
+    max by (kind, namespace, name) ({{ $volume }} - {{ $free }}) / {{ $limit }} > 0.7
+  for: 5m
+  labels:
+    severity: warning
+  annotations:
+    summary: |-
+      The data of {{ $resource }} is near the size up to which its volumes grow.
+    description: |-
+      It takes {{ `{{ $value | humanizePercentage }}` }} of autoGrow.limit.
 {{- end }}
 {{- if .Values.kinds.database }}
 {{ include "holdfast.monitoring.rules" (list . "database") }}

@@ -10,5 +10,5 @@ metadata:
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
 {{- $names := append (include "holdfast.kinds" . | fromYaml | keys) "holdfast" | join "," | lower }}
-data: {{- (.Files.Glob (printf "dashboards/{%s}.json" $names)).AsConfig | nindent 2 }}
+data: {{- (.Files.Glob (printf "dashboards/{%s}*.json" $names)).AsConfig | nindent 2 }}
 {{- end }}

@@ -377,6 +377,7 @@ spec:
                 - ""
               resources:
                 - configmaps
+                - services
               verbs:
                 - create
                 - delete
@@ -417,7 +418,6 @@ spec:
                 - ""
               resources:
                 - serviceaccounts
-                - services
               verbs:
                 - create
                 - get
@@ -427,6 +427,7 @@ spec:
             - apiGroups:
                 - apps
               resources:
+                - deployments
                 - statefulsets
               verbs:
                 - create
@@ -473,6 +474,7 @@ spec:
                 - poddisruptionbudgets
               verbs:
                 - create
+                - delete
                 - get
                 - list
                 - update

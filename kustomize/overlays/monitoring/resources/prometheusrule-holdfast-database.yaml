@@ -48,3 +48,12 @@ spec:
           for: 5m
           labels:
             severity: warning
+        - alert: HoldfastDatabaseNearGrowthLimit
+          annotations:
+            description: It takes {{ $value | humanizePercentage }} of autoGrow.limit.
+            runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastdatabaseneargrowthlimit
+            summary: The data of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is near the size up to which its volumes grow.
+          expr: max by (kind, namespace, name) (max by (kind, namespace, name, member) (last_over_time(holdfast_database_member_volume_size_bytes{job="holdfast-system/holdfast"}[5m])) - max by (kind, namespace, name, member) (last_over_time(holdfast_database_member_volume_free_bytes{job="holdfast-system/holdfast"}[5m]))) / max by (kind, namespace, name) (last_over_time(holdfast_database_volume_limit_bytes{job="holdfast-system/holdfast"}[5m])) > 0.7
+          for: 5m
+          labels:
+            severity: warning

@@ -195,6 +195,7 @@ rules:
       - ""
     resources:
       - configmaps
+      - services
     verbs:
       - create
       - delete
@@ -235,7 +236,6 @@ rules:
       - ""
     resources:
       - serviceaccounts
-      - services
     verbs:
       - create
       - get
@@ -245,6 +245,7 @@ rules:
   - apiGroups:
       - apps
     resources:
+      - deployments
       - statefulsets
     verbs:
       - create
@@ -291,6 +292,7 @@ rules:
       - poddisruptionbudgets
     verbs:
       - create
+      - delete
       - get
       - list
       - update

@@ -134,7 +134,8 @@ func (s reconcileState) databaseProblem() *v1alpha1.Problem {
 		return controller.Problemf(jobs.DatabaseKindOff,
 			"this operator has Database switched off; set the chart's kinds.database, or use pod.env instead of clusterRef")
 	}
-	if jobs.FailedFor(s.databaseUnusable, jobs.DatabaseNotFound) && s.bound() {
+	if jobs.FailedFor(s.databaseUnusable, reasonNoSuchUser) || jobs.FailedFor(s.databaseUnusable, reasonNoPooler) ||
+		jobs.FailedFor(s.databaseUnusable, jobs.DatabaseNotFound) && s.bound() {
 		return s.databaseUnusable
 	}
 	return nil

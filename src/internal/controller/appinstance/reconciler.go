@@ -27,8 +27,8 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;update
 // +kubebuilder:rbac:groups="",resources=services,verbs=get;list;watch;create;update;delete
 
-// migrationPollInterval notices a migration's pod that has waited too long to start.
-const migrationPollInterval = 15 * time.Second
+// pollInterval notices a migration's pod that has waited too long to start, and a claim that has come.
+const pollInterval = 15 * time.Second
 
 type reconciler struct {
 	client    client.Client
@@ -52,7 +52,7 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, s
 	})
 	b := controller.For(mgr, &v1alpha1.AppInstance{})
 	r.databases.WatchReferenced(b, ofDatabase)
-	controller.WatchReferenced(b, scope, &v1alpha1.Database{}, revisionOf, ofDatabase)
+	controller.WatchReferenced(b, scope, &v1alpha1.Database{}, loginsOf, ofDatabase)
 	controller.WatchReferenced(b, scope, &v1alpha1.DatabaseBackup{}, func(backup *v1alpha1.DatabaseBackup) string {
 		return fmt.Sprint(backup.Generation, backup.Status.Requests, backup.Status.Summary)
 	}, ofBackup)
@@ -75,6 +75,10 @@ func (r *reconciler) converge(ctx context.Context, app *v1alpha1.AppInstance) (c
 	if s.database, s.databaseUnusable, err = r.databases.Find(ctx, app.Namespace, app.Spec.ClusterRef); err != nil {
 		return controller.Result{}, err
 	}
+	if s.claims, err = r.readClaims(ctx, app); err != nil {
+		return controller.Result{}, err
+	}
+	s.databaseUnusable = cmp.Or(s.databaseUnusable, s.missingLogin())
 	s.bind()
 	controller.TakeReconcileRequest(app)
 	before := app.Status.Migration
@@ -85,8 +89,8 @@ func (r *reconciler) converge(ctx context.Context, app *v1alpha1.AppInstance) (c
 	err = cmp.Or(r.applyDeployment(ctx, s, &found), r.applyService(ctx, s), migrationErr)
 
 	result := controller.Result{Conditions: s.computeConditions(found), Events: migrationEvents(before, app.Status.Migration)}
-	if inPhase(app.Status.Migration, v1alpha1.MigrationRunning) {
-		result.RequeueAfter = migrationPollInterval
+	if inPhase(app.Status.Migration, v1alpha1.MigrationRunning) || s.claims.missing {
+		result.RequeueAfter = pollInterval
 	}
 	return result, err
 }
@@ -101,7 +105,7 @@ func (r *reconciler) applyDeployment(ctx context.Context, s reconcileState, foun
 	if err := r.client.Get(ctx, s.key(s.Name), have); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("read Deployment: %w", err)
 	}
-	want := s.deployment(have.Spec.Template.Annotations[restartedAtAnnotation])
+	want := s.deployment(have.Spec.Template.Annotations[controller.RestartedAtAnnotation])
 	if err := controller.Apply(ctx, r.children, s.owner(), want,
 		func(d *appsv1.Deployment) *appsv1.DeploymentSpec { return &d.Spec }); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package appinstance
 
 import (
-	"cmp"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +19,7 @@ type reconcileState struct {
 	database *v1alpha1.Database
 	// databaseUnusable says why it cannot be used now. It is nil if it can.
 	databaseUnusable *v1alpha1.Problem
+	claims           claimLimits
 }
 
 func (s reconcileState) owner() controller.Owner {
@@ -28,34 +28,6 @@ func (s reconcileState) owner() controller.Owner {
 
 func (s reconcileState) key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: s.Namespace, Name: name}
-}
-
-// bind records a Database in the status once it is Ready, and keeps it there from then on, so that neither a
-// failover nor its deletion changes the pods.
-func (s reconcileState) bind() {
-	switch {
-	case s.Spec.ClusterRef == "":
-		s.Status.Database = nil
-	case s.database == nil:
-	case s.bound():
-		bound := s.Status.Database
-		bound.Engine, bound.CredentialsRevision = s.database.Spec.Engine, cmp.Or(revisionOf(s.database), bound.CredentialsRevision)
-	case s.databaseUnusable == nil:
-		s.Status.Database = &v1alpha1.BoundDatabase{Name: s.Spec.ClusterRef, Engine: s.database.Spec.Engine,
-			CredentialsRevision: revisionOf(s.database)}
-	}
-}
-
-// bound reports whether the Database that the spec names, if any, is recorded in the status.
-func (s reconcileState) bound() bool {
-	return s.Spec.ClusterRef == "" || s.Status.Database != nil && s.Status.Database.Name == s.Spec.ClusterRef
-}
-
-func revisionOf(db *v1alpha1.Database) string {
-	if db.Status.Credentials == nil {
-		return ""
-	}
-	return db.Status.Credentials.Revision
 }
 
 func inPhase(m *v1alpha1.Migration, phase v1alpha1.MigrationPhase) bool {

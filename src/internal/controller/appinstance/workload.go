@@ -2,7 +2,6 @@ package appinstance
 
 import (
 	"cmp"
-	"path"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -16,7 +15,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
-	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 )
 
 const (
@@ -24,26 +22,11 @@ const (
 	roleMigrate = "migrate"
 
 	appContainer = "app"
-	bindingRoot  = "/bindings"
 
 	credentialsAnnotation = "holdfast.dev/credentials-revision"
 	// inputsAnnotation is a digest of what a migration's Job was made from.
 	inputsAnnotation = "holdfast.dev/inputs"
-	// restartedAtAnnotation is how `kubectl rollout restart` works, so it is not undone.
-	restartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
 )
-
-// variables are each engine's usual ones, with their keys in the Database's Secret.
-var variables = map[string][]struct{ name, key string }{
-	endpoint.Postgres: {
-		{"DATABASE_URL", "uri"}, {"PGHOST", "host"}, {"PGPORT", "port"}, {"PGUSER", "username"}, {"PGPASSWORD", "password"},
-		{"PGDATABASE", "database"},
-	},
-	endpoint.MySQL: {
-		{"DATABASE_URL", "uri"}, {"MYSQL_HOST", "host"}, {"MYSQL_PORT", "port"}, {"MYSQL_TCP_PORT", "port"},
-		{"MYSQL_USER", "username"}, {"MYSQL_PASSWORD", "password"}, {"MYSQL_PWD", "password"}, {"MYSQL_DATABASE", "database"},
-	},
-}
 
 func (s reconcileState) labels(role string) labels.Set {
 	return labels.Merge(s.owner().RetainedMeta("").Labels, labels.Set{jobs.RoleLabel: role})
@@ -56,27 +39,29 @@ func (s reconcileState) selector() labels.Set {
 }
 
 func (s reconcileState) deployment(restartedAt string) *appsv1.Deployment {
-	main := corev1.Container{Name: appContainer, Image: s.Status.Image, Command: s.Spec.Command, Args: s.Spec.Args}
+	main := corev1.Container{Name: appContainer, Image: s.Status.Image, Command: s.Spec.Command, Args: s.Spec.Args,
+		LivenessProbe: s.Spec.LivenessProbe, StartupProbe: s.Spec.StartupProbe}
 	if s.Spec.Port != 0 {
 		main.Ports = []corev1.ContainerPort{{ContainerPort: s.Spec.Port}}
 		main.ReadinessProbe = s.probe()
 	}
-	template := s.pod(roleApp, main)
+	template := s.pod(roleApp, main, s.Status.Database)
 	if bound := s.Status.Database; bound != nil {
 		template.Annotations[credentialsAnnotation] = bound.CredentialsRevision
 	}
 	if restartedAt != "" {
-		template.Annotations[restartedAtAnnotation] = restartedAt
+		template.Annotations[controller.RestartedAtAnnotation] = restartedAt
+	}
+	// An image that does not come up costs no running pod.
+	strategy := appsv1.DeploymentStrategy{
+		Type:          appsv1.RollingUpdateDeploymentStrategyType,
+		RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(0))},
+	}
+	if len(s.claims.onePod) > 0 {
+		strategy = appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
 	}
 	return &appsv1.Deployment{ObjectMeta: s.owner().ChildMeta(s.Name), Spec: appsv1.DeploymentSpec{
-		Replicas: s.Spec.Replicas,
-		Selector: &metav1.LabelSelector{MatchLabels: s.selector()},
-		Template: template,
-		// An image that does not come up costs no running pod.
-		Strategy: appsv1.DeploymentStrategy{
-			Type:          appsv1.RollingUpdateDeploymentStrategyType,
-			RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(0))},
-		},
+		Replicas: s.Spec.Replicas, Selector: &metav1.LabelSelector{MatchLabels: s.selector()}, Template: template, Strategy: strategy,
 	}}
 }
 
@@ -99,7 +84,8 @@ func (s reconcileState) service() *corev1.Service {
 
 // migrationJob is suspended, so that it can be recorded before it runs.
 func (s reconcileState) migrationJob(m *v1alpha1.Migration) *batchv1.Job {
-	template := s.pod(roleMigrate, corev1.Container{Name: controller.MainContainer, Image: m.Image, Command: s.Spec.Migrate.Command})
+	template := s.pod(roleMigrate, corev1.Container{Name: controller.MainContainer, Image: m.Image, Command: s.Spec.Migrate.Command},
+		s.migrationLogin())
 	template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	template.Annotations = labels.Merge(jobs.NoEvictionAnnotations(), template.Annotations)
 	j := &batchv1.Job{
@@ -115,12 +101,12 @@ func (s reconcileState) migrationJob(m *v1alpha1.Migration) *batchv1.Job {
 
 func (s reconcileState) jobInputs() string {
 	return controller.Digest(v1alpha1.AppInstanceSpec{Image: s.Spec.Image, ClusterRef: s.Spec.ClusterRef,
-		Migrate: s.Spec.Migrate, Pod: s.Spec.Pod})
+		Migrate: s.Spec.Migrate, Pod: s.Spec.Pod, User: s.Spec.User, EnvFrom: s.Spec.EnvFrom, Volumes: s.Spec.Volumes})
 }
 
 // pod takes none of the operator's defaults: they are for Holdfast's programs, and upgrading the operator
 // must restart no application.
-func (s reconcileState) pod(role string, main corev1.Container) corev1.PodTemplateSpec {
+func (s reconcileState) pod(role string, main corev1.Container, login *v1alpha1.BoundDatabase) corev1.PodTemplateSpec {
 	own := s.owner().RetainedMeta("")
 	own.Labels = s.labels(role)
 	pod := controller.PodDefaults{}.NewPod(own, &s.Spec.Pod)
@@ -136,25 +122,11 @@ func (s reconcileState) pod(role string, main corev1.Container) corev1.PodTempla
 	} else {
 		pod.Template.Spec.SecurityContext.RunAsNonRoot = nonRoot
 	}
-	if bound := s.Status.Database; bound != nil {
-		giveCredentials(pod, &main, bound)
+	if login != nil {
+		giveCredentials(pod, &main, login)
 	}
+	main.EnvFrom = s.Spec.EnvFrom
+	s.mountVolumes(pod, &main, role)
 	pod.AddMain(main)
 	return pod.Template
-}
-
-func giveCredentials(pod *controller.Pod, main *corev1.Container, db *v1alpha1.BoundDatabase) {
-	secret, dir := controller.DatabaseNames(db.Name).App(), path.Join(bindingRoot, string(db.Name))
-	mount := pod.MountReadOnly("binding", dir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}})
-	main.VolumeMounts = []corev1.VolumeMount{mount}
-	main.Env = []corev1.EnvVar{{Name: "SERVICE_BINDING_ROOT", Value: bindingRoot}}
-	for _, v := range variables[db.Engine] {
-		main.Env = append(main.Env, corev1.EnvVar{Name: v.name, ValueFrom: &corev1.EnvVarSource{
-			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: v.key},
-		}})
-	}
-	if db.Engine == endpoint.Postgres {
-		main.Env = append(main.Env, corev1.EnvVar{Name: "PGSSLMODE", Value: "verify-full"},
-			corev1.EnvVar{Name: "PGSSLROOTCERT", Value: path.Join(dir, controller.CAKey)})
-	}
 }

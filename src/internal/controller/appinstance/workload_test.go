@@ -40,10 +40,10 @@ func TestAnImageAloneGivesADeploymentThatHeals(t *testing.T) {
 		assert.Equal(t, "GET", request.Method, request.Path)
 	}
 
-	d.Spec.Template.Spec.Containers[0].Image, d.Spec.Template.Annotations[restartedAtAnnotation] = "tampered", "noon"
+	d.Spec.Template.Spec.Containers[0].Image, d.Spec.Template.Annotations[controller.RestartedAtAnnotation] = "tampered", "noon"
 	require.NoError(t, s.Update(t.Context(), d))
 	d = s.runs("shop:1")
-	assert.Equal(t, "noon", d.Spec.Template.Annotations[restartedAtAnnotation])
+	assert.Equal(t, "noon", d.Spec.Template.Annotations[controller.RestartedAtAnnotation])
 
 	d.Status.ObservedGeneration = d.Generation
 	d.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionFalse,

@@ -20,8 +20,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
-const mebibyte = 1 << 20
-
 // healthyCluster is a healthy Database with its objects and observation, which a test then changes.
 type healthyCluster struct {
 	reconcileState

@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -26,6 +28,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/health"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/supervisor"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // +kubebuilder:rbac:groups=holdfast.dev,resources=databases,verbs=get;list;watch;patch
@@ -45,6 +48,8 @@ type Config struct {
 	Scope controller.Scope
 	// ClusterDomain ends the full name of a Service.
 	ClusterDomain string
+	// PoolerImage has PgBouncer. It may be "".
+	PoolerImage string
 }
 
 type reconciler struct {
@@ -62,6 +67,8 @@ type reconcileState struct {
 	// observed is nil until the supervisor has finished its first round.
 	observed *supervisor.Observation
 	plan     rollout.Plan
+	// storage is the size that the volumes are to have.
+	storage resource.Quantity
 	// stockRepository is where the engine's stock images come from.
 	stockRepository string
 }
@@ -79,6 +86,7 @@ func Setup(mgr manager.Manager, clock clock.PassiveClock, config Config) error {
 	}
 	return watches.
 		Owns(&appsv1.StatefulSet{}).
+		Owns(&appsv1.Deployment{}).
 		Owns(&corev1.Service{}).
 		Owns(&corev1.ServiceAccount{}).
 		Owns(&rbacv1.Role{}).
@@ -112,22 +120,34 @@ func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (contr
 	s.objects, s.observed = objects, observed
 	s.plan, db.Status.BackupRequest = s.currentPlan(), supervisor.BackupRequest(s.Cluster, objects.State)
 	s.updateStorageStatus(objects.Claims)
+	var growthEvents []controller.Event
+	s.storage, growthEvents = s.wantedStorage()
 	result.Events = append(result.Events, s.updateImageTag()...)
 	bootstrapper := bootstrap.Reconciler{Cluster: s.Cluster, Client: r.client, Scope: r.config.Scope, Now: s.now}
 	restore, bootstrapErr := bootstrapper.Reconcile(ctx, &result)
-	var growth growth
+	if observed != nil {
+		secrets.NoteUsers(observed.Declared(s.Cluster))
+	}
+	var growth health.Findings
+	var additions []health.Findings
 	applyErr := r.applyChildren(ctx, s, secrets, restore)
 	if err = applyErr; err == nil {
 		db.Status.Binding = secrets.Binding()
 		err = r.reconcileMembers(ctx, s)
 	}
 	if err == nil {
-		growth, err = r.growVolumes(ctx, s)
+		if growth, err = r.growVolumes(ctx, s); err == nil && growth.Problems == nil {
+			result.Events = append(result.Events, growthEvents...)
+		}
+	}
+	if err == nil {
+		additions, err = r.reconcileAdditions(ctx, s)
 	}
 	// Until the supervisor has seen this spec and asked the members, the status stays as it was.
-	if observed != nil && observed.Generation == db.Generation {
-		result.Conditions = health.Assess(s.Cluster, objects, *observed, s.now)
-		result.Conditions = s.withGrowth(bootstrap.AddConditions(s.Cluster, result.Conditions, restore), growth)
+	if before := db.Status.Phase; observed != nil && observed.Generation == db.Generation {
+		result.Conditions = bootstrap.AddConditions(s.Cluster, health.Assess(s.Cluster, objects, *observed, s.now), restore)
+		result.Conditions = health.AddFindings(&db.Status, before, result.Conditions,
+			append(additions, growth, secrets.Findings(), health.OfDeclarations(s.Cluster, *observed))...)
 	}
 	if applyErr == nil {
 		err = cmp.Or(err, secrets.Rotate(ctx, r.supervisors, objects, observed, &result))
@@ -136,21 +156,39 @@ func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (contr
 	return result, cmp.Or(err, bootstrapErr)
 }
 
+// reconcileAdditions keeps the children that only some Databases have. One that is refused leaves the Database Ready.
+func (r *reconciler) reconcileAdditions(ctx context.Context, s reconcileState) (all []health.Findings, err error) {
+	for _, reconcile := range []func(context.Context, reconcileState) (health.Findings, error){r.reconcilePooler, r.reconcileExternalService} {
+		f, failure := reconcile(ctx, s)
+		if controller.NeedsUserAction(failure) && !apierrors.HasStatusCause(failure, corev1.NamespaceTerminatingCause) {
+			reason := controller.InvalidSpec
+			if fault.Of(failure) == controller.NameTaken {
+				reason = controller.NameTaken
+			}
+			f, failure = health.Findings{Problems: []*v1alpha1.Problem{controller.Problemf(string(reason), "%v", failure)}}, nil
+		}
+		all, err = append(all, f), cmp.Or(err, failure)
+	}
+	return all, err
+}
+
+func serviceSpec(service *corev1.Service) *corev1.ServiceSpec { return &service.Spec }
+
+func budgetSpec(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudgetSpec { return &b.Spec }
+
 // applyChildren applies the StatefulSet last, so that no pod uses a Secret or ServiceAccount that belongs to someone else.
 func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secrets *credentials.Secrets,
 	restore *v1alpha1.DatabaseRestore,
 ) error {
 	children, owner := r.client.Children, s.Owner()
-	b := builders.Builder{Cluster: s.Cluster, Defaults: r.config.Pods, Settings: s.plan.Template, PinnedTag: s.pinnedTag()}
+	b := builders.Builder{Cluster: s.Cluster, Defaults: r.config.Pods, Settings: s.plan.Template, PinnedTag: s.pinnedTag(), Storage: s.storage}
 	errs := []error{
 		secrets.ApplyDerived(ctx, r.config.ClusterDomain),
 		controller.Apply(ctx, children, owner, b.ServiceAccount(),
 			func(a *corev1.ServiceAccount) **bool { return &a.AutomountServiceAccountToken }),
-		controller.Apply(ctx, children, owner, b.DisruptionBudget(len(s.objects.Members)),
-			func(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudgetSpec { return &b.Spec }),
+		controller.Apply(ctx, children, owner, b.DisruptionBudget(len(s.objects.Members)), budgetSpec),
 		controller.Apply(ctx, children, owner, b.Role(), func(role *rbacv1.Role) *[]rbacv1.PolicyRule { return &role.Rules }),
 	}
-	serviceSpec := func(service *corev1.Service) *corev1.ServiceSpec { return &service.Spec }
 	for _, service := range b.Services() {
 		errs = append(errs, controller.Apply(ctx, children, owner, service, serviceSpec))
 	}
@@ -172,5 +210,9 @@ func (r *reconciler) applyChildren(ctx context.Context, s reconcileState, secret
 	if record := s.objects.Record; record != nil && record.Initialized && !s.hasPlan() {
 		return nil // the supervisor wakes the reconciler when it has one
 	}
-	return r.applyStatefulSet(ctx, s, b.StatefulSet(s.objects.Members))
+	set := b.StatefulSet(s.objects.Members)
+	if s.Paused(s.objects.State) {
+		set.Spec.Replicas = new(int32(0))
+	}
+	return r.applyStatefulSet(ctx, s, set)
 }

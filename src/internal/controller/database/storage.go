@@ -11,7 +11,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -20,6 +19,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/health"
 )
 
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=patch
@@ -33,13 +33,6 @@ const (
 	resizeTimeout = 5 * time.Minute
 )
 
-// growth says why volumes are still smaller than the spec asks.
-type growth struct {
-	// growing lists the members whose volumes are being expanded.
-	growing []string
-	problem *v1alpha1.Problem
-}
-
 // applyStatefulSet makes it again when the size of its claims has changed, which Kubernetes lets nobody
 // edit. Its pods are orphaned and taken over, and so go on running.
 func (r *reconciler) applyStatefulSet(ctx context.Context, s reconcileState, want *appsv1.StatefulSet) error {
@@ -48,7 +41,7 @@ func (r *reconciler) applyStatefulSet(ctx context.Context, s reconcileState, wan
 		return err
 	}
 	outgrown := slices.ContainsFunc(have.Spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) bool {
-		return !claim.Spec.Resources.Requests.Storage().Equal(s.Spec.Storage)
+		return !claim.Spec.Resources.Requests.Storage().Equal(s.storage)
 	})
 	if outgrown {
 		want.Spec.VolumeClaimTemplates = have.Spec.VolumeClaimTemplates
@@ -62,35 +55,43 @@ func (r *reconciler) applyStatefulSet(ctx context.Context, s reconcileState, wan
 	return r.client.DeleteUnchanged(ctx, have, client.PropagationPolicy(metav1.DeletePropagationOrphan))
 }
 
-// growVolumes asks for the size of the spec on every claim. Only the API server's refusal tells that a class
+// growVolumes asks for the wanted size on every claim. Only the API server's refusal tells that a class
 // cannot expand, as an operator that is confined to namespaces may not read one.
-func (r *reconciler) growVolumes(ctx context.Context, s reconcileState) (g growth, err error) {
+func (r *reconciler) growVolumes(ctx context.Context, s reconcileState) (f health.Findings, err error) {
+	var growing []string
+	var problem *v1alpha1.Problem
 	for _, member := range slices.Sorted(maps.Keys(s.objects.Claims)) {
 		claim := s.objects.Claims[member]
 		if !inUse(claim) {
 			continue
 		}
-		refusal, err := controller.GrowClaim(ctx, r.client, claim, s.Spec.Storage)
+		refusal, err := controller.GrowClaim(ctx, r.client, claim, s.storage)
 		if err != nil {
-			return g, err
+			return f, err
 		}
-		if claim.Status.Capacity.Storage().Cmp(s.Spec.Storage) >= 0 {
+		if claim.Status.Capacity.Storage().Cmp(s.storage) >= 0 {
 			continue
 		}
-		if problem := s.growthProblem(claim, refusal); problem != nil {
-			g.problem = cmp.Or(g.problem, problem)
+		if refused := s.growthProblem(claim, refusal); refused != nil {
+			problem = cmp.Or(problem, refused)
 			continue
 		}
-		g.growing = append(g.growing, member)
+		growing = append(growing, member)
 		if s.awaitsRestart(member) && s.observed != nil && s.observed.Record != nil && !s.restartable(member) {
-			g.problem = cmp.Or(g.problem, controller.Problemf(restartNeeded, "the file system of %s grows only with a new pod, "+
+			problem = cmp.Or(problem, controller.Problemf(restartNeeded, "the file system of %s grows only with a new pod, "+
 				"and no other member can take over unaided; delete the pod when clients can wait", member))
 		}
 	}
-	if pod := s.podToRemount(g.growing); pod != nil {
+	if problem != nil {
+		f.Problems = append(f.Problems, problem)
+	}
+	if len(growing) > 0 {
+		f.Work = append(f.Work, controller.Problemf(growingReason, "waiting for the volumes of %s to grow to %s", strings.Join(growing, ", "), &s.storage))
+	}
+	if pod := s.podToRemount(growing); pod != nil {
 		err = r.client.DeleteUnchanged(ctx, pod)
 	}
-	return g, err
+	return f, err
 }
 
 func inUse(claim *corev1.PersistentVolumeClaim) bool {
@@ -126,10 +127,12 @@ func (s reconcileState) growthProblem(claim *corev1.PersistentVolumeClaim, refus
 	if refusal == "" {
 		return nil
 	}
+	undo := fmt.Sprint("set storage back to ", cmp.Or(s.Status.Storage, claim.Status.Capacity.Storage()))
+	if s.Spec.AutoGrow != nil && s.storage.Cmp(s.Spec.Storage) > 0 {
+		undo = "remove autoGrow"
+	}
 	return controller.Problemf(cannotGrow, "claim %s of storage class %q cannot grow to %s: %s; "+
-		"let the class expand volumes if its driver can, or set storage back to %s",
-		claim.Name, ptr.Deref(claim.Spec.StorageClassName, ""), &s.Spec.Storage, refusal,
-		cmp.Or(s.Status.Storage, claim.Status.Capacity.Storage()))
+		"let the class expand volumes if its driver can, or %s", claim.Name, ptr.Deref(claim.Spec.StorageClassName, ""), &s.storage, refusal, undo)
 }
 
 func conditionOf(claim *corev1.PersistentVolumeClaim,
@@ -166,31 +169,4 @@ func (s reconcileState) podToRemount(growing []string) (pod *corev1.Pod) {
 		}
 	}
 	return pod
-}
-
-// withGrowth adds conditions for volumes that are smaller than the spec asks. The Database stays Ready.
-func (s reconcileState) withGrowth(list []metav1.Condition, g growth) []metav1.Condition {
-	if !meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition) {
-		return list
-	}
-	if len(g.growing) > 0 && !meta.IsStatusConditionTrue(list, v1alpha1.ProgressingCondition) {
-		message := fmt.Sprintf("waiting for the volumes of %s to grow to %s", strings.Join(g.growing, ", "), &s.Spec.Storage)
-		meta.SetStatusCondition(&list, controller.True(v1alpha1.ProgressingCondition, growingReason, message))
-		if !meta.IsStatusConditionTrue(list, v1alpha1.StalledCondition) {
-			meta.SetStatusCondition(&list, controller.True(v1alpha1.ReconcilingCondition, growingReason, message))
-		}
-		if s.Status.Phase == v1alpha1.DatabaseHealthy {
-			s.Status.Phase = v1alpha1.DatabaseUpdating
-		}
-	}
-	if g.problem == nil {
-		return list
-	}
-	problem := *g.problem
-	if other := meta.FindStatusCondition(list, v1alpha1.DegradedCondition); other.Status == metav1.ConditionTrue {
-		problem = *controller.Problemf(other.Reason, "%s; %s", other.Message, problem.Message)
-	}
-	s.Status.Phase = v1alpha1.DatabaseDegraded
-	meta.SetStatusCondition(&list, controller.Degraded(&problem))
-	return list
 }

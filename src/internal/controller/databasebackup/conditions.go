@@ -59,6 +59,9 @@ func (s reconcileState) ready(f findings) metav1.Condition {
 	if s.Spec.Suspend {
 		return controller.True(ready, reasonSuspended, "no backup is scheduled")
 	}
+	if s.Status.DatabasePaused {
+		return controller.True(ready, jobs.DatabasePaused, fmt.Sprintf("no backup is scheduled while Database %s is paused", s.Spec.ClusterRef))
+	}
 	if p := cmp.Or(s.checkProblem(), s.overdue()); p != nil {
 		return controller.False(ready, p.Reason, p.Message)
 	}
@@ -105,7 +108,8 @@ func (s reconcileState) runProblem() *v1alpha1.Problem {
 		}
 		return &v1alpha1.Problem{Reason: run.Obstacle.Reason, Message: message}
 	}
-	if last := s.Status.LastRun; last != nil && last.Failure != nil {
+	// The pause may have ended that run, and no other can take its place.
+	if last := s.Status.LastRun; last != nil && last.Failure != nil && !s.Status.DatabasePaused {
 		return &v1alpha1.Problem{Reason: last.Failure.Reason, Message: "the last run failed: " + last.Failure.Message}
 	}
 	return nil

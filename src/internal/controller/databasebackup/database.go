@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -28,7 +29,7 @@ func (s reconcileState) databaseEngine() string {
 // awaitedDatabase says why backups wait for the Database. A Database that has been checked and has existed ever
 // since is not waited for, so that a failover leaves Ready alone.
 func (s reconcileState) awaitedDatabase() *v1alpha1.Problem {
-	if s.databaseUnusable == nil || s.databaseUnusable.Reason != jobs.DatabaseNotReady || !s.checkPassed() {
+	if s.databaseUnusable == nil || s.databaseUnusable.Reason != jobs.DatabaseNotReady || !s.checkPassed() || s.Status.DatabasePaused {
 		return s.databaseUnusable
 	}
 	if was := meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ReadyCondition); was != nil &&
@@ -36,6 +37,17 @@ func (s reconcileState) awaitedDatabase() *v1alpha1.Problem {
 		return s.databaseUnusable
 	}
 	return nil
+}
+
+// recordPause lets a pause last until the Database serves again. The streamer's lag counts from then.
+func (s reconcileState) recordPause() {
+	status := &s.Status
+	paused := jobs.FailedFor(s.databaseUnusable, jobs.DatabasePaused) || status.DatabasePaused && s.database != nil &&
+		s.database.Status.Phase == v1alpha1.DatabaseResuming && s.databaseUnusable != nil
+	if status.DatabasePaused && !paused && status.Streamer != nil {
+		status.Streamer.Since = *controller.Timestamp(s.now)
+	}
+	status.DatabasePaused = paused
 }
 
 // databaseKindOff returns the problem that the operator has the Database kind switched off, or nil.

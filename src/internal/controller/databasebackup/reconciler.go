@@ -4,6 +4,7 @@ package databasebackup
 
 import (
 	"context"
+	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -55,7 +56,9 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, c
 		func(b *v1alpha1.DatabaseBackup, name string) bool { return string(b.Spec.ClusterRef) == name })
 	r.databases.WatchReferenced(b, ofDatabase)
 	controller.WatchReferenced(b, scope, &v1alpha1.Database{},
-		func(db *v1alpha1.Database) string { return db.Status.BackupRequest }, ofDatabase)
+		func(db *v1alpha1.Database) string {
+			return fmt.Sprint(db.Status.BackupRequest, db.Status.Phase == v1alpha1.DatabaseResuming)
+		}, ofDatabase)
 	controller.WatchReferenced(b, scope, &v1alpha1.AppInstance{},
 		func(app *v1alpha1.AppInstance) string { return app.Status.BackupRequest }, backupOfApp)
 	return b.Owns(&batchv1.CronJob{}, controller.IgnoreCreate()).

@@ -49,7 +49,7 @@ func (s reconcileState) recordStream(stream *report.Stream) {
 	streamer := s.Status.Streamer
 	streamer.Slot, streamer.HeldBytes, streamer.HeldLimitBytes = cmp.Or(stream.Slot, streamer.Slot), stream.HeldBytes, stream.MostHeldBytes
 	if db := s.database; db != nil && db.Spec.Engine == endpoint.MySQL {
-		streamer.HeldLimitBytes = contract.BinaryLogLimit(db.Spec.Storage.Value()) // only its agents know of a limit
+		streamer.HeldLimitBytes = contract.BinaryLogLimit(cmp.Or(db.Status.Storage, &db.Spec.Storage).Value()) // only its agents know of a limit
 	}
 	if streamer.Failure = nil; stream.Failure != nil {
 		streamer.Failure = new(jobs.ProblemOf(*stream.Failure))
@@ -71,7 +71,7 @@ func (s reconcileState) recordStream(stream *report.Stream) {
 func (s reconcileState) requestBase() {
 	status, streamer := &s.Status, s.Status.Streamer
 	if stretch := streamer.Stretch; status.RecoveryWindow == nil || stretch == "" || stretch == status.RecoveryWindow.Stretch ||
-		stretch == streamer.StretchWithRun || s.Spec.Suspend || status.PendingRun != nil || s.activeJob(jobs.RoleRun) != nil {
+		stretch == streamer.StretchWithRun || s.Suspended() || status.PendingRun != nil || s.activeJob(jobs.RoleRun) != nil {
 		return
 	}
 	streamer.StretchWithRun = streamer.Stretch

@@ -50,7 +50,8 @@ func (s reconcileState) recordSchedule() {
 		}
 	}
 	status.NextBackupTime = nil
-	if s.Spec.Suspend {
+	s.recordPause()
+	if s.Suspended() {
 		status.ScheduledSince = nil
 		return
 	}
@@ -187,7 +188,7 @@ func (s reconcileState) outdated(j v1alpha1.JobStatus) bool {
 }
 
 func (s reconcileState) runAgain(j v1alpha1.JobStatus, notBefore *metav1.Time) {
-	if s.Status.PendingRun == nil && (j.OnDemand || !s.Spec.Suspend) {
+	if s.Status.PendingRun == nil && (j.OnDemand || !s.Suspended()) {
 		s.Status.PendingRun = &v1alpha1.PendingRun{Job: jobs.Name(s.owner(), jobs.RoleRun, string(j.UID)),
 			OnDemand: j.OnDemand, NotBefore: notBefore}
 		for _, r := range s.servedBy(j.Name) {

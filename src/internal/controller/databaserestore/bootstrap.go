@@ -26,19 +26,22 @@ func (s reconcileState) isBootstrap() bool {
 // bootstrapWait takes the place of waiting for Ready, which waits for this restore. Once the Database
 // has gone on without it, the restore never starts.
 func (s reconcileState) bootstrapWait(db *v1alpha1.Database) *v1alpha1.Problem {
+	// The restore would make a user that is missing, who would then not be the declared one.
+	serves := db.Status.Primary != "" && len(db.Status.Users) >= len(db.Spec.Users)
 	needsNoServer := db.AwaitsFiles() && (s.Status.Plan == nil || s.Status.Plan.Files)
 	if metav1.IsControlledBy(s, db) && db.Bootstrapping() &&
-		db.Status.Bootstrap.ID == s.Annotations[controller.BootstrapIDAnnotation] && (db.Status.Primary != "" || needsNoServer) {
+		db.Status.Bootstrap.ID == s.Annotations[controller.BootstrapIDAnnotation] && (serves || needsNoServer) {
 		return nil
 	}
 	return &v1alpha1.Problem{Reason: jobs.DatabaseNotReady,
 		Message: "waiting for Database " + db.Name + " to be ready for its first data"}
 }
 
-// asBootstrap gives the data to the Database's owner. The key is unique to this bootstrap, as a backup of a
-// Database that was itself bootstrapped carries the earlier bootstrap's key.
+// asBootstrap gives the data to the Database's owner, unless it was a declared user's. The key is unique to this bootstrap,
+// as a backup of a Database that was itself bootstrapped carries the earlier bootstrap's key.
 func asBootstrap(restore job.Restore, db *v1alpha1.Database) job.Restore {
 	restore.NewOwner = string(db.Spec.Owner)
+	restore.OtherOwners = seq.Map(db.Spec.Users, func(u v1alpha1.DatabaseUser) string { return string(u.Name) })
 	restore.Key += "-" + db.Status.Bootstrap.ID
 	return restore
 }

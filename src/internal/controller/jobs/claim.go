@@ -43,12 +43,13 @@ func (r *Runner) FollowClaim(ctx context.Context, namespace string, pod *corev1.
 		}
 	}
 	if !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) && !slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany) {
-		joinPodsWith(&pod.Spec, labels.Set{ClaimLabel: pod.Labels[ClaimLabel]})
+		JoinPodsWith(&pod.Spec, labels.Set{ClaimLabel: pod.Labels[ClaimLabel]})
 	}
 	return nil
 }
 
-func joinPodsWith(pod *corev1.PodSpec, others labels.Set) {
+// JoinPodsWith puts a pod on the node of those with these labels, or anywhere if it has them itself and is the first.
+func JoinPodsWith(pod *corev1.PodSpec, others labels.Set) {
 	pod.Affinity = cmp.Or(pod.Affinity, &corev1.Affinity{})
 	pod.Affinity.PodAffinity = cmp.Or(pod.Affinity.PodAffinity, &corev1.PodAffinity{})
 	required := &pod.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution

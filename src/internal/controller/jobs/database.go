@@ -21,6 +21,7 @@ const (
 	DatabaseNotReady = "DatabaseNotReady"
 	// DatabaseBootstrapping has yet to get its data.
 	DatabaseBootstrapping = "DatabaseBootstrapping"
+	DatabasePaused        = "DatabasePaused"
 	// DatabaseKindOff is the only one of these that waiting does not fix.
 	DatabaseKindOff = "DatabaseKindOff"
 )
@@ -80,19 +81,21 @@ func (d Databases) Find(
 		return nil, controller.Problemf(DatabaseNotFound, "waiting for Database %s, which is not in this namespace", name), nil
 	case db.Bootstrapping():
 		return db, controller.Problemf(DatabaseBootstrapping, "waiting for Database %s to finish its bootstrap", name), nil
+	case db.Status.Phase == v1alpha1.DatabasePaused:
+		return db, controller.Problemf(DatabasePaused, "waiting for Database %s, which is paused", name), nil
 	case !isReady(db):
 		return db, controller.Problemf(DatabaseNotReady, "waiting for Database %s to be Ready", name), nil
 	}
 	return db, nil, nil
 }
 
-// WatchReferenced wakes the users of a Database when it comes or goes, and when its readiness or its bootstrap changes.
+// WatchReferenced wakes the users of a Database when it comes or goes, and when its readiness, its pause or its bootstrap changes.
 func (d Databases) WatchReferenced(b *builder.Builder, users handler.MapFunc) {
 	controller.WatchReferenced(b, d.Scope, &v1alpha1.Database{}, func(db *v1alpha1.Database) string {
 		if db.Bootstrapping() {
-			return fmt.Sprintln(isReady(db), db.Status.Bootstrap.ID, db.Status.Primary, db.AwaitsFiles())
+			return fmt.Sprintln(isReady(db), db.Status.Bootstrap.ID, db.Status.Primary, db.AwaitsFiles(), len(db.Status.Users))
 		}
-		return fmt.Sprintln(isReady(db))
+		return fmt.Sprintln(isReady(db), db.Status.Phase == v1alpha1.DatabasePaused)
 	}, users)
 }
 

@@ -44,7 +44,7 @@ func archiveFamilies() []family[*v1alpha1.DatabaseBackup] {
 
 func ofArchive(name, help string, value func(archive) (float64, bool)) family[*v1alpha1.DatabaseBackup] {
 	return gauge(name, help, func(b *v1alpha1.DatabaseBackup) (float64, bool) {
-		if b.Spec.PointInTime == nil || b.Status.Streamer == nil {
+		if b.Spec.PointInTime == nil || b.Status.Streamer == nil || b.Status.DatabasePaused {
 			return 0, false
 		}
 		return value(archive{b, cmp.Or(b.Status.RecoveryWindow, &v1alpha1.RecoveryWindow{}), b.Status.Streamer})

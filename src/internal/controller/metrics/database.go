@@ -4,11 +4,17 @@ import "github.com/holdfast-db/holdfast/src/api/v1alpha1"
 
 // Databases exports each Database and its members.
 var Databases = newKind(v1alpha1.DatabaseKind, &v1alpha1.Database{}, &v1alpha1.DatabaseList{},
-	gauge("holdfast_database_wanted_members", "The members that the spec asks for, the primary included.",
-		func(d *v1alpha1.Database) (float64, bool) { return float64(d.Spec.Replicas), true }),
+	gauge("holdfast_database_wanted_members", "The members that the spec asks for, the primary included. 0 while it is paused.",
+		func(d *v1alpha1.Database) (float64, bool) {
+			return float64(d.Spec.Replicas) * oneIf(!isPaused(d)), true
+		}),
+	gauge("holdfast_database_paused", "1 while the Database is paused, and otherwise 0.",
+		func(d *v1alpha1.Database) (float64, bool) { return oneIf(isPaused(d)), true }),
+	gauge("holdfast_database_volume_limit_bytes", "The size up to which the volumes grow by themselves. Absent without autoGrow.", growthLimit),
 	gauge("holdfast_database_ready_members", "The members that are ready, the primary included.",
 		func(d *v1alpha1.Database) (float64, bool) { return float64(d.Status.ReadyReplicas), true }),
-	gauge("holdfast_database_has_primary", "1 while a member takes writes, and otherwise 0. Absent until the Database has had a primary.",
+	gauge("holdfast_database_has_primary", "1 while a member takes writes, and otherwise 0. Absent until the Database has had a primary, "+
+		"and while it is paused or resuming.",
 		hasPrimary),
 	family[*v1alpha1.Database]{
 		desc: describe("holdfast_database_member_info", "Always 1. Gives the role of a member.", "member", "role"),
@@ -33,7 +39,17 @@ var Databases = newKind(v1alpha1.DatabaseKind, &v1alpha1.Database{}, &v1alpha1.D
 // hasPrimary also goes by the version, which only a primary reports, and which outlasts it.
 func hasPrimary(d *v1alpha1.Database) (float64, bool) {
 	creating := d.Status.Phase == "" || d.Status.Phase == v1alpha1.DatabaseCreating
-	return oneIf(d.Status.Primary != ""), !creating || d.Status.Version != ""
+	stopped := isPaused(d) || d.Status.Phase == v1alpha1.DatabaseResuming
+	return oneIf(d.Status.Primary != ""), !stopped && (!creating || d.Status.Version != "")
+}
+
+func isPaused(d *v1alpha1.Database) bool { return d.Status.Phase == v1alpha1.DatabasePaused }
+
+func growthLimit(d *v1alpha1.Database) (float64, bool) {
+	if d.Spec.AutoGrow == nil {
+		return 0, false
+	}
+	return float64(d.Spec.AutoGrow.Limit.Value()), true
 }
 
 // hasLag holds for a primary too, so that promoting a replica ends its alert at once.

@@ -19,8 +19,8 @@ func DatabaseBackups(overdueTime func(*v1alpha1.DatabaseBackup) time.Time) Kind 
 		gauge("holdfast_backup_overdue_timestamp_seconds", "When the next good backup is overdue. Absent while suspended.",
 			func(b *v1alpha1.DatabaseBackup) (float64, bool) { return overdue(b, overdueTime(b)) }),
 		ofWarnings("holdfast_backup_warnings", func(b *v1alpha1.DatabaseBackup) []v1alpha1.Problem { return b.Status.Warnings }),
-		gauge("holdfast_backup_suspended", "1 while spec.suspend is set, and otherwise 0.",
-			func(b *v1alpha1.DatabaseBackup) (float64, bool) { return oneIf(b.Spec.Suspend), true }),
+		gauge("holdfast_backup_suspended", "1 while spec.suspend is set or the Database is paused, and otherwise 0.",
+			func(b *v1alpha1.DatabaseBackup) (float64, bool) { return oneIf(b.Suspended()), true }),
 		gauge("holdfast_backup_last_good_timestamp_seconds", "Snapshot time of the newest good backup.",
 			func(b *v1alpha1.DatabaseBackup) (float64, bool) { return timestamp(b.Status.LastBackupTime) }),
 		gauge("holdfast_backup_last_verified_timestamp_seconds",
@@ -47,7 +47,7 @@ func DatabaseBackups(overdueTime func(*v1alpha1.DatabaseBackup) time.Time) Kind 
 // overdue has an answer also for a resource that no reconcile has reached since it was made or resumed.
 func overdue(b *v1alpha1.DatabaseBackup, known time.Time) (float64, bool) {
 	switch {
-	case b.Spec.Suspend:
+	case b.Suspended():
 		return 0, false
 	case !known.IsZero():
 		return float64(known.Unix()), true
@@ -58,7 +58,7 @@ func overdue(b *v1alpha1.DatabaseBackup, known time.Time) (float64, bool) {
 }
 
 func unverifiedSince(b *v1alpha1.DatabaseBackup) (float64, bool) {
-	return waitingSince(b, b.Status.LastVerifiedTime), !b.Spec.Suspend && b.Spec.Verify.Mode != v1alpha1.VerifyChecksum
+	return waitingSince(b, b.Status.LastVerifiedTime), !b.Suspended() && b.Spec.Verify.Mode != v1alpha1.VerifyChecksum
 }
 
 func incomplete(b *v1alpha1.DatabaseBackup) (float64, bool) {

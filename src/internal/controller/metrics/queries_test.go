@@ -2,6 +2,7 @@ package metrics_test
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -108,9 +109,11 @@ func TestAllThatRulesAndPanelsAskForIsExported(t *testing.T) {
 	for _, file := range chart.ConfigMaps[0].Data {
 		wanted.addDashboard(t, file)
 	}
+	// What members serve is checked on a cluster.
+	maps.DeleteFunc(wanted, func(query string, _ []string) bool { return strings.Contains(query, `/members"`) })
 	operator := httptest.NewServer(handler)
 	defer operator.Close()
-	prometheus := monitoring.StartPrometheus(t, chart, operator.Listener.Addr().String())
+	prometheus := monitoring.StartPrometheus(t, chart, []string{operator.Listener.Addr().String()})
 	populate(t)
 
 	kubeenv.EventuallyWithT(t, func(c *assert.CollectT) {

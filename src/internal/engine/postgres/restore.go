@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
@@ -95,7 +96,8 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 	}
 	r.db.Properties.Comment = withoutMarksOf(opts.Key, r.db.Properties.Comment)
 	r.opts.KeepGoing = opts.KeepGoing || opts.Scratch
-	r.opts.OwnAll = opts.OwnAll || opts.NewOwner != "" && text(opts.NewOwner) != r.db.Properties.Owner
+	owner := string(r.db.Properties.Owner)
+	r.opts.OwnAll = opts.OwnAll || opts.NewOwner != "" && opts.NewOwner != owner && !slices.Contains(opts.OtherOwners, owner)
 	if r.pgRestore, err = s.engine.find(ctx, "pg_restore", r.db.DumpMajor); err != nil {
 		return nil, err
 	}

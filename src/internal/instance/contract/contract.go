@@ -39,7 +39,8 @@ const (
 	// ServiceAccountDir has token and ca.crt, of an account that may get the record and nothing else.
 	ServiceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 	// SocketDir holds the server's socket, through which its own uid is the superuser.
-	SocketDir = "/tmp"
+	SocketDir   = "/tmp"
+	MySQLSocket = SocketDir + "/mysql.sock"
 	// RunDir holds the server's settings, which are written again at each start and so are never cloned.
 	RunDir = SocketDir + "/holdfast"
 )
@@ -65,6 +66,16 @@ const (
 	ReadyPath = "/readyz"
 	LivePath  = "/livez"
 )
+
+// The server's own metrics are plain HTTP, and need no token. The port is not that of an exporter, which a user may
+// run as a sidecar.
+const (
+	MetricsPort = 9432
+	MetricsPath = "/metrics"
+)
+
+// Protocol rises when the agent learns something that a spec can ask for. It is zero for release 0.1.0.
+const Protocol = 1
 
 // Where the servers listen.
 const (
@@ -99,6 +110,8 @@ type Config struct {
 	StorageBytes int64 `json:"storageBytes"`
 	// FromFiles says that the Database's first data is in RestoredDir, and must never be made empty.
 	FromFiles bool `json:"fromFiles,omitempty"`
+	// RequireTLS refuses clients without TLS. Only the RuntimeConfig sets it.
+	RequireTLS bool `json:"-"`
 }
 
 // Data names the server's files. MySQL upgrades its own in place, and PostgreSQL has one set a major version.
@@ -135,6 +148,10 @@ type Status struct {
 	Settings    Settings          `json:"settings"`
 	Copy        *CopyStatus       `json:"copy,omitempty"`
 	Credentials CredentialsStatus `json:"credentials,omitzero"`
+	// Protocol is that of the agent's release.
+	Protocol int `json:"protocol,omitempty"`
+	// Declared is set by a primary that has been through its Declarations once.
+	Declared *DeclaredStatus `json:"declared,omitempty"`
 	// Ready is the answer of ReadyPath.
 	Ready bool `json:"ready"`
 	// Version is the server's own, once it has run.
@@ -149,6 +166,9 @@ type Status struct {
 	// Problem is why the agent's last action failed, until one succeeds. It holds no credential.
 	Problem string `json:"problem,omitempty"`
 }
+
+// IsLowOnSpace says that less than a quarter of the volume is free, which is when autoGrow acts.
+func (s Status) IsLowOnSpace() bool { return s.FreeBytes < s.TotalBytes/4 }
 
 // Encode returns the value of ConfigVariable. It holds no "$", which the kubelet would expand.
 func (c Config) Encode() string {

@@ -19,12 +19,14 @@ const (
 	RestoreAccount     Account = "restore"
 	// StreamAccount archives the log, and copies the server's files.
 	StreamAccount Account = "stream"
+	// PoolerAccount looks up the passwords of the pooler's clients. Only a Database with a pooler has it.
+	PoolerAccount Account = "pooler"
 )
 
 // RequiredAccounts are those that every release has. An agent and an operator of different releases agree only on these.
 var RequiredAccounts = []Account{OwnerAccount, ReplicationAccount, BackupAccount, RestoreAccount}
 
-// Accounts lists them all.
+// Accounts lists those of every Database.
 var Accounts = append(slices.Clone(RequiredAccounts), StreamAccount)
 
 // Keys in CredentialsDir, besides those of the accounts.
@@ -67,15 +69,29 @@ type Login struct{ User, Password string }
 // Credentials are the contents of CredentialsDir.
 type Credentials map[string]string
 
+// Roles are the names that an account has on the server. MySQL uses only its own.
+type Roles struct {
+	Account        Account
+	Own, Alternate string
+}
+
+// Roles returns those of one of Holdfast's accounts.
+func (c Config) Roles(a Account) Roles { return Roles{a, c.User(a), a.AlternateRole()} }
+
 // Logins returns an account's login in use, and its alternate, whose password may be empty.
 func (c Credentials) Logins(config Config, a Account) (current, alternate Login) {
-	current, alternate = Login{config.User(a), c[a.PasswordKey()]}, Login{config.User(a), c[a.AlternateKey()]}
+	return c.LoginsOf(config.Engine, config.Roles(a))
+}
+
+// LoginsOf is Logins for any account, such as a declared user's.
+func (c Credentials) LoginsOf(engine string, r Roles) (current, alternate Login) {
+	current, alternate = Login{r.Own, c[r.Account.PasswordKey()]}, Login{r.Own, c[r.Account.AlternateKey()]}
 	switch {
-	case config.Engine == endpoint.MySQL:
-	case c[a.UsernameKey()] == a.AlternateRole():
-		current.User = a.AlternateRole()
+	case engine == endpoint.MySQL:
+	case c[r.Account.UsernameKey()] == r.Alternate:
+		current.User = r.Alternate
 	default:
-		alternate.User = a.AlternateRole()
+		alternate.User = r.Alternate
 	}
 	return current, alternate
 }

@@ -19,7 +19,17 @@ type RuntimeConfig struct {
 	Canary       *Canary           `json:"trial,omitempty"`
 	Copy         *Copy             `json:"copy,omitempty"`
 	// Version is the one that may open a member's data. It is set from the first major upgrade on.
-	Version string `json:"version,omitempty"`
+	Version      string       `json:"version,omitempty"`
+	RequireTLS   bool         `json:"requireTLS,omitempty"`
+	Declarations Declarations `json:"declarations,omitzero"`
+}
+
+// Protocol returns the least that an agent needs to apply these settings.
+func (o RuntimeConfig) Protocol() int {
+	if o.RequireTLS || o.Declarations.Revision != "" {
+		return 1
+	}
+	return 0
 }
 
 // Canary gives one member other settings than the rest, and also those that are Upgraded before it.
@@ -43,7 +53,7 @@ type Copy struct {
 
 // For returns a member's Config with these settings applied.
 func (o RuntimeConfig) For(member string, c Config) Config {
-	c.StorageBytes, c.Parameters = o.StorageBytes, o.Parameters
+	c.StorageBytes, c.Parameters, c.RequireTLS = o.StorageBytes, o.Parameters, o.RequireTLS
 	if o.Canary.includes(member) {
 		c.Parameters = o.Canary.Parameters
 	}
@@ -71,6 +81,8 @@ type Settings struct {
 	// InForce says that the server runs with them, but for those in RestartFor.
 	InForce    bool     `json:"inForce,omitempty"`
 	RestartFor []string `json:"restartFor,omitempty"`
+	// RequireTLS is as the agent was last told.
+	RequireTLS bool `json:"requireTLS,omitempty"`
 	// Failure says why the server refuses them, or does not start.
 	Failure string `json:"failure,omitempty"`
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/instance"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // login is one of the replicated accounts.
@@ -26,8 +27,7 @@ type login struct {
 }
 
 func (d *Driver) logins() []login {
-	// In a grant, an underscore stands for any character.
-	database := identifier(strings.ReplaceAll(d.config.Database, "_", `\_`))
+	database := identifier(grantPattern(d.config.Database))
 	return []login{
 		{d.config.Owner, contract.OwnerAccount, "ALL ON " + database + ".* TO %s", false},
 		{contract.ReplicationUser, contract.ReplicationAccount, "REPLICATION CLIENT, CONNECTION_ADMIN ON *.* TO %s", true},
@@ -37,6 +37,9 @@ func (d *Driver) logins() []login {
 		{d.config.User(contract.StreamAccount), contract.StreamAccount, "REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %s", true},
 	}
 }
+
+// grantPattern escapes the wildcards that a database's name has in a grant.
+var grantPattern = strings.NewReplacer(`\`, `\\`, "_", `\_`, "%", `\%`).Replace
 
 // create makes the account, if it is missing, with a password that nobody knows.
 func (l login) create() []string {
@@ -76,8 +79,7 @@ func replicate(ctx context.Context, statements []string) error {
 		return err
 	}
 	defer db.Close()
-	_, err = db.ExecContext(ctx, "SET sql_log_bin = 1;"+strings.Join(statements, ";"))
-	return err
+	return write(ctx, db, statements...)
 }
 
 // attribute returns a text that an account carries, or "".
@@ -88,16 +90,16 @@ func attribute(ctx context.Context, db *sql.DB, user, name string) (value string
 	return value, err
 }
 
-// generation returns that of the passwords which the server takes.
-func (d *Driver) generation(ctx context.Context) (int64, error) {
-	value, err := attribute(ctx, d.admin, contract.ReplicationUser, "holdfast_generation")
+// generationOf returns that of the passwords which the server takes.
+func generationOf(ctx context.Context, db *sql.DB) (int64, error) {
+	value, err := attribute(ctx, db, contract.ReplicationUser, "holdfast_generation")
 	return contract.Credentials{contract.GenerationKey: value}.Generation(), err
 }
 
 // setPasswords gives the accounts the passwords in the credentials, unless the server has newer ones, and
 // returns the generation that it has then.
 func (d *Driver) setPasswords(ctx context.Context, logins []login, c contract.Credentials) (int64, error) {
-	generation, err := d.generation(ctx)
+	generation, err := generationOf(ctx, d.admin)
 	if err != nil || c.Generation() < generation {
 		return generation, err
 	}
@@ -129,16 +131,22 @@ func (d *Driver) setPasswordsOf(ctx context.Context, l login, c contract.Credent
 	if err != nil {
 		return err
 	}
-	var have dualPassword
-	have.primary, have.retained, _ = strings.Cut(digests, " ")
-	for _, change := range have.changesTo(c[l.of.PasswordKey()], c[l.of.AlternateKey()]) {
-		err := replicate(ctx, []string{fmt.Sprintf(`ALTER USER %s %s ATTRIBUTE '{"holdfast_password": "%s %s"}'`,
-			account(l.user), change.clause, change.result.primary, change.result.retained)})
-		if err != nil {
+	for _, statement := range passwordStatements(l.user, digests, l.of, c) {
+		if err := replicate(ctx, []string{statement}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// passwordStatements give a user who has the passwords with those digests the ones of an account.
+func passwordStatements(user, digests string, of contract.Account, c contract.Credentials) []string {
+	var have dualPassword
+	have.primary, have.retained, _ = strings.Cut(digests, " ")
+	return seq.Map(have.changesTo(c[of.PasswordKey()], c[of.AlternateKey()]), func(change passwordChange) string {
+		return fmt.Sprintf(`ALTER USER %s %s ATTRIBUTE '{"holdfast_password": "%s %s"}'`,
+			account(user), change.clause, change.result.primary, change.result.retained)
+	})
 }
 
 // passwordSetter sets passwords beside the agent, which must not wait for replicas.
@@ -182,7 +190,7 @@ func (d *Driver) ensurePasswords() {
 // notePasswords asks a replica's server only while that is behind the credentials.
 func (d *Driver) notePasswords(ctx context.Context) (generation int64, err error) {
 	if c, _ := instance.Credentials(); d.replica.passwords == 0 || d.replica.passwords != c.Generation() {
-		d.replica.passwords, err = d.generation(ctx)
+		d.replica.passwords, err = generationOf(ctx, d.admin)
 	}
 	return d.replica.passwords, err
 }

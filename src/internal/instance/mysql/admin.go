@@ -19,17 +19,16 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/sqlquote"
 )
 
-const socketFile = contract.SocketDir + "/mysql.sock"
+// sessionSettings override those that a parameter may have set for all.
+var sessionSettings = map[string]string{
+	"sql_log_bin": "0", "sql_mode": "''", "autocommit": "1", "transaction_read_only": "0",
+	"max_execution_time": "0", "lock_wait_timeout": "2",
+}
 
-// openLocal reaches the server by its socket, as root, whom nothing else reaches. Each variable overrides
-// one that a parameter may have set for all.
+// openLocal reaches the server by its socket, as root, whom nothing else reaches.
 func openLocal() (*sql.DB, error) {
 	config := client.NewConfig()
-	config.Net, config.Addr, config.User = "unix", socketFile, "root"
-	config.Params = map[string]string{
-		"sql_log_bin": "0", "sql_mode": "''", "autocommit": "1", "transaction_read_only": "0",
-		"max_execution_time": "0", "lock_wait_timeout": "2",
-	}
+	config.Net, config.Addr, config.User, config.Params = "unix", contract.MySQLSocket, "root", sessionSettings
 	return open(config)
 }
 

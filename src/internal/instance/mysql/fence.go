@@ -30,6 +30,10 @@ func (d *Driver) Fence(ctx context.Context) (uint64, error) {
 			if err := d.startUp(ctx, d.config.DataDir()); err != nil {
 				return 0, err
 			}
+			if err := d.loadTimeZones(ctx); err != nil {
+				d.Stop(false)
+				return 0, err
+			}
 		}
 		position, err := d.fenceRunning(ctx)
 		if err == nil || ctx.Err() != nil {

@@ -16,7 +16,18 @@ import (
 
 // Initialize implements instance.Driver. The one account, root@localhost, has no password, and is
 // reached only by the socket.
-func (d *Driver) Initialize(ctx context.Context, dir string) error { return initialize(ctx, dir) }
+func (d *Driver) Initialize(ctx context.Context, dir string) error {
+	err := initialize(ctx, dir)
+	if err != nil || !namesTimeZone(d.config) {
+		return err
+	}
+	// The server does not start with that setting until it knows the zone.
+	defer d.Stop(true)
+	if err := d.startUp(ctx, dir, "--skip-networking", needsNoTimeZone); err != nil {
+		return err
+	}
+	return d.loadTimeZones(ctx)
+}
 
 func initialize(ctx context.Context, dir string, options ...string) error {
 	return process.Run(ctx, os.Environ(), "mysqld", append([]string{
@@ -42,7 +53,8 @@ func (d *Driver) Clone(ctx context.Context, dir string, r failover.Record) error
 	if err := to.tryLogin(ctx); err != nil {
 		return fmt.Errorf("reach %s: %w", r.Primary, err)
 	}
-	if err := d.startUp(ctx, receiver, append([]string{"--skip-networking", "--super-read-only=OFF"}, noDurability...)...); err != nil {
+	options := append([]string{"--skip-networking", "--super-read-only=OFF", needsNoTimeZone}, noDurability...)
+	if err := d.startUp(ctx, receiver, options...); err != nil {
 		_ = os.RemoveAll(receiver) // the next try makes it again, or says why it cannot
 		return fmt.Errorf("start a server to receive the clone: %w", err)
 	}

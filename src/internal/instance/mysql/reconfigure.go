@@ -30,6 +30,7 @@ func (d *Driver) Configure(ctx context.Context, config contract.Config) error {
 	}
 	restartFor, err := d.setGlobals(ctx, tunable(config))
 	if errors.Is(err, instance.ErrRefused) {
+		d.config.RequireTLS = config.RequireTLS
 		if _, undo := d.setGlobals(ctx, tunable(d.config)); undo != nil {
 			return undo
 		}

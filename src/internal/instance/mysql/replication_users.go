@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"crypto/sha256"
+	"database/sql"
 	"fmt"
 	"maps"
 	"regexp"
@@ -100,7 +101,7 @@ func (d *Driver) ensureReplicationUsers(ctx context.Context, r failover.Record) 
 		return false, fmt.Errorf("set the replication accounts: %w", err)
 	}
 	if p.staleSessions {
-		ended, err := d.endSessions(ctx, func(user string) bool { return replicationUserRegexp.MatchString(user) && !wanted[user] })
+		ended, err := endSessions(ctx, d.admin, func(user string) bool { return replicationUserRegexp.MatchString(user) && !wanted[user] })
 		if err != nil {
 			return false, err
 		}
@@ -155,14 +156,14 @@ func (d *Driver) alterReplicationUser(ctx context.Context, user string, change p
 }
 
 // endSessions returns how many sessions it found. They may take a moment to end.
-func (d *Driver) endSessions(ctx context.Context, of func(user string) bool) (found int, err error) {
-	sessions, err := show(ctx, d.admin, "SHOW PROCESSLIST")
+func endSessions(ctx context.Context, db *sql.DB, of func(user string) bool) (found int, err error) {
+	sessions, err := show(ctx, db, "SHOW PROCESSLIST")
 	if err != nil {
 		return 0, err
 	}
 	for _, session := range sessions {
 		if of(session["User"]) {
-			if err := d.exec(ctx, "KILL "+session["Id"]); err != nil && !hasNumber(err, unknownThread) {
+			if _, err := db.ExecContext(ctx, "KILL "+session["Id"]); err != nil && !hasNumber(err, unknownThread) {
 				return 0, err
 			}
 			found++

@@ -40,7 +40,7 @@ func (d *Driver) startUp(ctx context.Context, dir string, options ...string) err
 		os.WriteFile(settingsFile, []byte(optionFile(d.name, d.config)), 0o600),
 		os.WriteFile(startupFile, []byte(dropReplicationUsersSQL), 0o600))
 	// The lock file names a pid, which in a new container may well be in use.
-	err = errors.Join(err, os.RemoveAll(socketFile+".lock"))
+	err = errors.Join(err, os.RemoveAll(contract.MySQLSocket+".lock"))
 	if err != nil {
 		return err
 	}

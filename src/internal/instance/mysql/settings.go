@@ -52,7 +52,7 @@ func sizeBasedSettings(config contract.Config) map[string]string {
 // managed returns the settings that no parameter may change. With them a server starts fenced.
 func managed(member string) map[string]string {
 	return map[string]string{
-		"port": strconv.Itoa(contract.MySQLPort), "socket": socketFile, "pid_file": contract.RunDir + "/mysqld.pid",
+		"port": strconv.Itoa(contract.MySQLPort), "socket": contract.MySQLSocket, "pid_file": contract.RunDir + "/mysqld.pid",
 		"loose_mysqlx": "OFF", "skip_name_resolve": "ON", "persisted_globals_load": "OFF", "init_file": startupFile,
 		"ssl_cert": contract.CertFile, "ssl_key": contract.KeyFile, "ssl_ca": contract.CAFile, "loose_clone_ssl_ca": contract.CAFile,
 		"super_read_only": "ON", "offline_mode": "ON", "skip_replica_start": "ON",
@@ -74,7 +74,11 @@ var reservedParameter = regexp.MustCompile(contract.ReservedMySQLParameters)
 
 // tunable returns the settings that parameters may change, with those applied.
 func tunable(config contract.Config) map[string]string {
-	return instance.WithParameters(sizeBasedSettings(config), config.Parameters, reservedParameter.MatchString)
+	settings := instance.WithParameters(sizeBasedSettings(config), config.Parameters, reservedParameter.MatchString)
+	if config.RequireTLS {
+		settings["require_secure_transport"] = "ON"
+	}
+	return settings
 }
 
 // optionFile puts the managed settings last, where they win.

@@ -29,6 +29,7 @@ func (d *Driver) StepDown() {
 }
 
 func (d *Driver) demote() error {
+	d.noteEvents()
 	ctx, cancel := context.WithTimeout(context.Background(), stepTimeout+catchUpTimeout)
 	defer cancel()
 	if err := d.stopWrites(ctx); err != nil {
@@ -43,7 +44,7 @@ func (d *Driver) demote() error {
 	// If a replica stays behind, the election goes by what each member holds.
 	_ = process.Await(catchUp, func() (bool, error) { return !d.primary.anyBehind(written.position()), nil })
 	// One that is logging in may have been let in before its account was dropped.
-	if _, err := d.endSessions(ctx, func(user string) bool { return user == loggingIn || replicationUserRegexp.MatchString(user) }); err != nil {
+	if _, err := endSessions(ctx, d.admin, func(user string) bool { return user == loggingIn || replicationUserRegexp.MatchString(user) }); err != nil {
 		return err
 	}
 	return d.waitFor(ctx, 0)
@@ -59,7 +60,7 @@ func (d *Driver) stopWrites(ctx context.Context) error {
 		return err
 	}
 	// Offline mode spares administrators, whose statements would hold up the next step.
-	if _, err := d.endSessions(ctx, func(user string) bool { return user == contract.RestoreUser }); err != nil {
+	if _, err := endSessions(ctx, d.admin, func(user string) bool { return user == contract.RestoreUser }); err != nil {
 		return err
 	}
 	return d.exec(ctx, "SET GLOBAL super_read_only = ON")

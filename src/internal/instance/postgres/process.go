@@ -92,6 +92,9 @@ func (d *Driver) Stop(graceful bool) {
 	if graceful && d.mode.role == failover.Primary {
 		ctx, cancel := context.WithTimeout(context.Background(), checkpointTimeout)
 		_ = d.exec(ctx, "CHECKPOINT") // these only save time
+		cancel()
+		d.drainPoolers()
+		ctx, cancel = context.WithTimeout(context.Background(), immediateStopTimeout)
 		_ = d.exec(ctx, endStreamers)
 		cancel()
 	}

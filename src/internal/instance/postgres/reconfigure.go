@@ -34,6 +34,7 @@ func (d *Driver) Configure(ctx context.Context, config contract.Config) error {
 	}
 	if err := process.Run(ctx, d.env, "postgres", "-D", contract.RunDir, "-C", "port", "-c", "config_file="+path); err != nil {
 		if m := configErrorPattern.FindStringSubmatch(err.Error()); m != nil {
+			d.config.RequireTLS = config.RequireTLS
 			return fmt.Errorf("%w: %s", instance.ErrRefused, m[1])
 		}
 		return err

@@ -50,14 +50,18 @@ func (d *Driver) setRoles(ctx context.Context) error {
 	var ownerSettings string
 	err = d.queryRow(ctx, `SELECT `+generationSQL+`, coalesce(string_agg(setdatabase || setconfig::text, ' ' ORDER BY setdatabase), '')
 		FROM pg_db_role_setting WHERE setrole = to_regrole($1)`, identifier(d.config.Owner)).Scan(&d.roles.generation, &ownerSettings)
-	script := rolesScript(d.config, c)
-	if err != nil || c.Generation() < d.roles.generation || script+ownerSettings == d.roles.applied {
+	wanted := rolesScript(d.config, c, nil) + ownerSettings
+	if err != nil || c.Generation() < d.roles.generation || wanted == d.roles.applied {
 		return err
 	}
-	if err := d.exec(ctx, "SET LOCAL pg_stat_statements.track_utility = off; SET LOCAL lock_timeout = '500ms';"+script); err != nil {
+	var stored verifiers
+	if err := d.queryRow(ctx, selectVerifiers).Scan(&stored); err != nil {
+		return err
+	}
+	if err := d.exec(ctx, hidePasswords+"SET LOCAL lock_timeout = '500ms';"+rolesScript(d.config, c, stored)); err != nil {
 		return fmt.Errorf("set the roles' passwords: %w", err)
 	}
-	d.roles.applied, d.roles.generation = script+ownerSettings, c.Generation()
+	d.roles.applied, d.roles.generation = wanted, c.Generation()
 	return nil
 }
 
@@ -73,7 +77,7 @@ var attributes = map[contract.Account]string{
 }
 
 // rolesScript is the same whichever login of an account is in use.
-func rolesScript(config contract.Config, c contract.Credentials) string {
+func rolesScript(config contract.Config, c contract.Credentials, stored verifiers) string {
 	var sql strings.Builder
 	for _, a := range contract.Accounts {
 		own, alternate := c.Logins(config, a)
@@ -85,7 +89,7 @@ func rolesScript(config contract.Config, c contract.Credentials) string {
 			// Nothing but membership lets it read the owner's large objects.
 			options += " IN ROLE pg_read_all_data, " + identifier(config.Owner)
 		}
-		sql.WriteString(ifRole(own.User, "IS NULL", "CREATE ROLE "+identifier(own.User)+" LOGIN "+options) + setPassword(own))
+		sql.WriteString(ifRole(own.User, "IS NULL", "CREATE ROLE "+identifier(own.User)+" LOGIN "+options) + stored.set(own))
 		if a == contract.StreamAccount {
 			// It must see how far the replicas have come.
 			sql.WriteString("GRANT pg_read_all_stats TO " + own.User + ";")
@@ -93,7 +97,7 @@ func rolesScript(config contract.Config, c contract.Credentials) string {
 		if alternate.Password == "" {
 			sql.WriteString(ifRole(alternate.User, "IS NOT NULL", "ALTER ROLE "+alternate.User+" PASSWORD NULL"))
 		} else {
-			sql.WriteString(alternateRoleScript(a, own.User) + setPassword(alternate))
+			sql.WriteString(alternateRoleScript(a, own.User) + stored.set(alternate))
 		}
 	}
 	fmt.Fprintf(&sql, "COMMENT ON ROLE %s IS '%s%d'", contract.ReplicationUser, generationPrefix, c.Generation())
@@ -109,22 +113,19 @@ func alternateRoleScript(a contract.Account, user string) string {
 	if a != contract.OwnerAccount && a != contract.RestoreAccount {
 		return sql
 	}
-	return sql + fmt.Sprintf(`DELETE FROM pg_db_role_setting WHERE setrole = '%s'::regrole;
-		INSERT INTO pg_db_role_setting SELECT setdatabase, '%[1]s'::regrole, setconfig FROM pg_db_role_setting WHERE setrole = %s::regrole;
-		ALTER ROLE %[1]s SET role = %[3]s;`, alternate, literal(identifier(user)), literal(user))
+	return sql + actAs(alternate, user)
+}
+
+// actAs has the sessions of an alternate role act as the user, and with the user's settings.
+func actAs(alternate, user string) string {
+	return fmt.Sprintf(`DELETE FROM pg_db_role_setting WHERE setrole = %s::regrole;
+		INSERT INTO pg_db_role_setting SELECT setdatabase, %[1]s::regrole, setconfig FROM pg_db_role_setting WHERE setrole = %s::regrole;
+		ALTER ROLE %s SET role = %s;`, literal(identifier(alternate)), literal(identifier(user)), identifier(alternate), literal(user))
 }
 
 func ifRole(name, test, statement string) string {
 	return "DO " + literal(fmt.Sprintf("BEGIN IF to_regrole(%s) %s THEN %s; END IF; END",
 		literal(identifier(name)), test, statement)) + ";"
-}
-
-func setPassword(l contract.Login) string {
-	password := "NULL"
-	if l.Password != "" {
-		password = literal(l.Password)
-	}
-	return "ALTER ROLE " + identifier(l.User) + " PASSWORD " + password + ";"
 }
 
 // usersOf lists both roles of an account, as pg_hba.conf takes them.

@@ -28,7 +28,7 @@ func TestAlternateRolesHaveThePowersAndSettingsOfTheirAccounts(t *testing.T) {
 	for _, a := range contract.Accounts {
 		c[a.PasswordKey()] = `it's \ first`
 	}
-	unrotated := rolesScript(config, c)
+	unrotated := rolesScript(config, c, nil)
 	server.Exec(t, "postgres", unrotated)
 	// The role is as a restore leaves it.
 	server.Exec(t, "postgres", `CREATE ROLE holdfast_owner_alt NOLOGIN;
@@ -36,7 +36,7 @@ func TestAlternateRolesHaveThePowersAndSettingsOfTheirAccounts(t *testing.T) {
 	for _, a := range contract.Accounts {
 		c[a.AlternateKey()] = "second"
 	}
-	server.Exec(t, "postgres", rolesScript(config, c))
+	server.Exec(t, "postgres", rolesScript(config, c, nil))
 	assert.Equal(t, [][]string{{"7"}}, server.Query(t, "postgres", "SELECT "+generationSQL))
 
 	const describe = `SELECT concat_ws(' ', rolsuper, rolreplication, rolbypassrls, pg_has_role('My-App', 'USAGE'), pg_has_role('pg_read_all_data', 'USAGE'),

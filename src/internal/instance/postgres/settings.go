@@ -36,6 +36,8 @@ type mode struct {
 	role   failover.Role
 	record failover.Record
 	open   bool
+	// draining asks the poolers to pause their clients.
+	draining bool
 	// user is whom a replica logs in as.
 	user string
 	// importing is the directory of a server that is being filled, and that nobody else can reach.
@@ -78,7 +80,7 @@ func (d *Driver) managed() map[string]string {
 		"restart_after_crash":  "off",
 		"wal_receiver_timeout": "4s", "wal_sender_timeout": "8s",
 		"wal_receiver_status_interval": "1s", "wal_retrieve_retry_interval": "200ms",
-		"synchronous_standby_names": d.mode.standbyNames(d.name),
+		"synchronous_standby_names": d.mode.standbyNames(d.name), contract.DrainSetting: strconv.FormatBool(d.mode.draining),
 	}
 	switch r := d.mode.record; d.mode.role {
 	case failover.Replica:
@@ -113,14 +115,19 @@ func (m mode) standbyNames(self string) string {
 	return fmt.Sprintf("ANY %d (%s)", sync.W, strings.Join(names, ", "))
 }
 
-func (m mode) hbaConf() string {
+func (m mode) hbaConf(requireTLS bool) string {
 	rules := "local all all trust\nlocal replication all trust\nhostssl replication " +
 		usersOf(contract.ReplicationAccount) + " all scram-sha-256\n"
 	if m.open {
 		stream := usersOf(contract.StreamAccount)
 		rules += "hostssl replication " + stream + " all scram-sha-256\n"
-		rules += fmt.Sprintf("hostnossl all %s,%s,%s all reject\nhost all %s all reject\nhost all all all scram-sha-256\n",
-			usersOf(contract.BackupAccount), usersOf(contract.RestoreAccount), stream, usersOf(contract.ReplicationAccount))
+		needTLS := strings.Join([]string{usersOf(contract.BackupAccount), usersOf(contract.RestoreAccount), stream,
+			usersOf(contract.PoolerAccount)}, ",")
+		if requireTLS {
+			needTLS = "all"
+		}
+		rules += fmt.Sprintf("hostnossl all %s all reject\nhost all %s all reject\nhost all all all scram-sha-256\n",
+			needTLS, usersOf(contract.ReplicationAccount))
 	} else if m.role == "" {
 		// An upgrade copies from a fenced server.
 		rules += "hostssl all " + usersOf(contract.RestoreAccount) + " all scram-sha-256\n"
@@ -164,7 +171,7 @@ func (d *Driver) render() (files map[string]string, stamp string, err error) {
 		current, alternate := c.Logins(d.config, contract.ReplicationAccount)
 		d.mode.user, passwords = current.User, passwordLines(current, alternate)
 	}
-	files = map[string]string{settingsFile: d.settings(), hbaFile: d.mode.hbaConf(), passwordFile: passwords}
+	files = map[string]string{settingsFile: d.settings(), hbaFile: d.mode.hbaConf(d.config.RequireTLS), passwordFile: passwords}
 	for name, mounted := range map[string]string{certFile: contract.CertFile, keyFile: contract.KeyFile} {
 		data, err := os.ReadFile(mounted)
 		if err != nil {

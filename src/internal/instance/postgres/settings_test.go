@@ -44,7 +44,7 @@ func TestALargerVolumeIsTakenUpWithoutRunningTheServer(t *testing.T) {
 func TestAServerIsClosedAndFollowsNobodyUntilTold(t *testing.T) {
 	d := &Driver{name: "db-0"}
 	assert.NotContains(t, d.settings(), "primary_conninfo")
-	assert.NotContains(t, d.mode.hbaConf(), "host all")
+	assert.NotContains(t, d.mode.hbaConf(false), "host all")
 }
 
 func TestOnlyTheReceiverCanSayThatAReplicaCannotCatchUp(t *testing.T) {

@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,13 +43,13 @@ func (p claims) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeCla
 		return reconcile.Result{}, err
 	}
 	volume := p.volumeFor(claim, &class)
-	if err := format(volume.Spec.Local.Path); err != nil {
+	if err := errors.Join(os.MkdirAll(volume.Spec.Local.Path, 0o755), limit(volume), format(volume.Spec.Local.Path)); err != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{}, client.IgnoreAlreadyExists(p.client.Create(ctx, volume))
 }
 
-// expand only keeps the books, as a directory has no size.
+// expand only keeps the books for a directory, which has no size.
 func (p claims) expand(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	wanted := claim.Spec.Resources.Requests
 	if claim.Status.Phase != corev1.ClaimBound || claim.Status.Capacity.Storage().Cmp(*wanted.Storage()) >= 0 {
@@ -57,17 +60,28 @@ func (p claims) expand(ctx context.Context, claim *corev1.PersistentVolumeClaim)
 		return err
 	}
 	volume.Spec.Capacity, claim.Status.Capacity = wanted, wanted
-	if err := p.client.Update(ctx, &volume); err != nil {
+	if err := errors.Join(limit(&volume), p.client.Update(ctx, &volume)); err != nil {
 		return err
 	}
 	return p.client.Status().Update(ctx, claim)
 }
 
+// limit gives a volume of the class "sized" a file system in memory with exactly its capacity, or resizes that.
+func limit(volume *corev1.PersistentVolume) error {
+	if volume.Spec.StorageClassName != "sized" {
+		return nil
+	}
+	dir, options := volume.Spec.Local.Path, fmt.Sprint("size=", volume.Spec.Capacity.Storage().Value())
+	if isMounted(dir) {
+		return exec.Command("mount", "--options", "remount,"+options, dir).Run()
+	}
+	return exec.Command("mount", "--types", "tmpfs", "--options", "mode=755,"+options, "tmpfs", dir).Run()
+}
+
+func isMounted(dir string) bool { return exec.Command("mountpoint", "--quiet", dir).Run() == nil }
+
 // format makes a directory look like a new ext4 disk: root's alone to write to, and not empty.
 func format(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
 	return os.MkdirAll(filepath.Join(dir, "lost+found"), 0o700)
 }
 
@@ -99,6 +113,11 @@ func (p volumes) Reconcile(ctx context.Context, volume *corev1.PersistentVolume)
 	if volume.Annotations[provisionedBy] != p.name || volume.Status.Phase != corev1.VolumeReleased ||
 		volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
 		return reconcile.Result{}, nil
+	}
+	if dir := volume.Spec.Local.Path; isMounted(dir) {
+		if err := exec.Command("umount", dir).Run(); err != nil {
+			return reconcile.Result{}, err
+		}
 	}
 	if err := os.RemoveAll(volume.Spec.Local.Path); err != nil {
 		return reconcile.Result{}, err

@@ -30,10 +30,13 @@ type Builder struct {
 	Settings rollout.Settings
 	// PinnedTag, if set, takes the place of their version in the stock image.
 	PinnedTag string
+	// Storage is the size of new claims.
+	Storage resource.Quantity
 }
 
 const (
 	agentPort             = "agent"
+	metricsPort           = "metrics"
 	istioBypassAnnotation = "traffic.sidecar.istio.io/excludeInboundPorts"
 )
 
@@ -41,7 +44,7 @@ const (
 func (b Builder) Claim(name string) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{
 		ObjectMeta: b.Owner().RetainedMeta(name),
-		Spec:       controller.ClaimSpec(b.Spec.Storage, string(b.Spec.StorageClassName)),
+		Spec:       controller.ClaimSpec(b.Storage, string(b.Spec.StorageClassName)),
 	}
 }
 
@@ -68,14 +71,14 @@ func (b Builder) StatefulSet(members []string) *appsv1.StatefulSet {
 
 // podDefaults keeps of what is set for Jobs only the way to the images. Their placement and sizes
 // would not suit a server, and their proxy would stand between the agent and the API server.
-func (b Builder) podDefaults() controller.PodDefaults {
+func (b Builder) podDefaults(memory string) controller.PodDefaults {
 	defaults := b.Defaults
 	defaults.Proxy = nil
 	defaults.Pod = v1alpha1.Pod{
 		ImagePullSecrets: defaults.Pod.ImagePullSecrets,
 		Resources: &corev1.ResourceRequirements{Requests: corev1.ResourceList{
 			corev1.ResourceCPU:    resource.MustParse("100m"),
-			corev1.ResourceMemory: resource.MustParse(b.Engine().Memory),
+			corev1.ResourceMemory: resource.MustParse(memory),
 		}},
 	}
 	return defaults
@@ -87,7 +90,7 @@ func (b Builder) PodTemplate() corev1.PodTemplateSpec {
 	if b.PinnedTag != "" {
 		own.Annotations[cluster.PinnedAnnotation] = b.PinnedTag
 	}
-	pod := b.podDefaults().NewPod(own, &b.Settings.Pod)
+	pod := b.podDefaults(b.Engine().Memory).NewPod(own, &b.Settings.Pod)
 	pod.AddMain(b.agentContainer(pod))
 	delete(pod.Template.Labels, v1alpha1.RoleLabel)
 	// The operator dials the agent's address with TLS of its own, which a sidecar that demands Istio's would refuse.
@@ -97,7 +100,7 @@ func (b Builder) PodTemplate() corev1.PodTemplateSpec {
 	spec := &pod.Template.Spec
 	spec.ServiceAccountName = b.Names().Members()
 	spec.TerminationGracePeriodSeconds = new(int64(contract.GracePeriodSeconds))
-	spec.Affinity = cmp.Or(spec.Affinity, b.spreading())
+	spec.Affinity = cmp.Or(spec.Affinity, spreading(b.Selector()))
 	return pod.Template
 }
 
@@ -110,7 +113,7 @@ func (b Builder) agentContainer(pod *controller.Pod) corev1.Container {
 			ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
 	)
 	c.Ports = []corev1.ContainerPort{{Name: b.Spec.Engine, ContainerPort: b.Engine().Port},
-		{Name: agentPort, ContainerPort: contract.Port}}
+		{Name: agentPort, ContainerPort: contract.Port}, {Name: metricsPort, ContainerPort: contract.MetricsPort}}
 	c.ReadinessProbe = httpsProbe(contract.ReadyPath, 1, 3)
 	c.LivenessProbe = httpsProbe(contract.LivePath, 10, 12)
 
@@ -138,7 +141,7 @@ func (b Builder) agentConfig(resources corev1.ResourceRequirements) contract.Con
 		Owner:        string(b.Spec.Owner),
 		Parameters:   b.Settings.Parameters,
 		MemoryBytes:  cmp.Or(resources.Limits.Memory().Value(), resources.Requests.Memory().Value()),
-		StorageBytes: b.Spec.Storage.Value(),
+		StorageBytes: b.Storage.Value(),
 		FromFiles:    b.Status.Bootstrap != nil && b.Status.Bootstrap.FromFiles,
 	}
 }
@@ -165,10 +168,10 @@ func apiToken() corev1.VolumeSource {
 }
 
 // spreading is a preference, so that a cluster of one node can run a Database too.
-func (b Builder) spreading() *corev1.Affinity {
+func spreading(pods map[string]string) *corev1.Affinity {
 	apart := func(topology string, weight int32) corev1.WeightedPodAffinityTerm {
 		return corev1.WeightedPodAffinityTerm{Weight: weight, PodAffinityTerm: corev1.PodAffinityTerm{
-			TopologyKey: topology, LabelSelector: &metav1.LabelSelector{MatchLabels: b.Selector()},
+			TopologyKey: topology, LabelSelector: &metav1.LabelSelector{MatchLabels: pods},
 		}}
 	}
 	return &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
@@ -176,23 +179,6 @@ func (b Builder) spreading() *corev1.Affinity {
 			apart(corev1.LabelHostname, 100), apart(corev1.LabelTopologyZone, 50),
 		},
 	}}
-}
-
-func (b Builder) Services() []*corev1.Service {
-	service := func(name, role string) *corev1.Service {
-		selector := b.Selector()
-		if role != "" {
-			selector[v1alpha1.RoleLabel] = role
-		}
-		return &corev1.Service{ObjectMeta: b.Owner().ChildMeta(name), Spec: corev1.ServiceSpec{
-			Selector: selector,
-			Ports:    []corev1.ServicePort{{Name: b.Spec.Engine, Port: b.Engine().Port, TargetPort: intstr.FromInt32(b.Engine().Port)}},
-		}}
-	}
-	members := service(b.Names().Members(), "")
-	members.Spec.ClusterIP, members.Spec.PublishNotReadyAddresses = corev1.ClusterIPNone, true
-	return []*corev1.Service{members, service(b.Names().ReadWrite(), v1alpha1.RolePrimary),
-		service(b.Names().ReadOnly(), v1alpha1.RoleReplica)}
 }
 
 func (b Builder) DisruptionBudget(size int) *policyv1.PodDisruptionBudget {

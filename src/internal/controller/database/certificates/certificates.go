@@ -1,4 +1,5 @@
-// Package certificates issues and renews the certificate authority and the server certificate of a Database. It does no I/O.
+// Package certificates issues and renews the certificate authority and the server certificate of a Database, and
+// checks a certificate that the user provides. It does no I/O.
 package certificates
 
 import (
@@ -10,8 +11,11 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"fmt"
+	"net"
 	"slices"
 	"time"
+
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -28,6 +32,7 @@ const (
 	backdating = time.Hour
 
 	certificateBlock = "CERTIFICATE"
+	organization     = "Holdfast"
 )
 
 // KeyPair is in PEM. An authority's certificates are the one that signs, and then the earlier ones
@@ -44,7 +49,7 @@ func RenewAuthority(have KeyPair, name string, now time.Time) (KeyPair, error) {
 		return KeyPair{trusted, have.Key}, nil
 	}
 	next, err := issue(&x509.Certificate{
-		Subject: pkix.Name{Organization: []string{"Holdfast"},
+		Subject: pkix.Name{Organization: []string{organization},
 			CommonName: name + " " + now.UTC().Format("20060102T150405")},
 		NotBefore:             now.Add(-backdating),
 		NotAfter:              now.Add(authorityLifetime),
@@ -63,7 +68,10 @@ func RenewLeaf(have, authority KeyPair, hosts []string, now time.Time) (KeyPair,
 	if err != nil {
 		return KeyPair{}, fmt.Errorf("read the certificate authority: %w", err)
 	}
-	if pair, err := have.parse(); err == nil && slices.Equal(pair.Leaf.DNSNames, hosts) {
+	names := seq.Distinct(seq.Filter(hosts, func(host string) bool { return net.ParseIP(host) == nil }))
+	addresses := seq.Filter(seq.Map(hosts, net.ParseIP), func(ip net.IP) bool { return ip != nil })
+	if pair, err := have.parse(); err == nil && have.IsOwn() && slices.Equal(pair.Leaf.DNSNames, names) &&
+		slices.EqualFunc(pair.Leaf.IPAddresses, addresses, net.IP.Equal) {
 		_, err := pair.Leaf.Verify(x509.VerifyOptions{Roots: Pool(authority.Certificates), CurrentTime: now})
 		left := pair.Leaf.NotAfter.Sub(now)
 		mayWait := now.Sub(signer.Leaf.NotBefore) < overlap && left > overlap
@@ -73,7 +81,8 @@ func RenewLeaf(have, authority KeyPair, hosts []string, now time.Time) (KeyPair,
 	}
 	return issue(&x509.Certificate{
 		Subject:     pkix.Name{CommonName: hosts[0]},
-		DNSNames:    hosts,
+		DNSNames:    names,
+		IPAddresses: addresses,
 		NotBefore:   now.Add(-backdating),
 		NotAfter:    now.Add(leafLifetime),
 		KeyUsage:    x509.KeyUsageDigitalSignature,

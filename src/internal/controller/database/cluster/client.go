@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -40,6 +41,20 @@ func (c Client) DeleteOwned(ctx context.Context, db Cluster, name string, into c
 		return nil
 	}
 	return err
+}
+
+// DeleteControlled deletes the children of that name, one of each kind, that the cache has.
+func (c Client) DeleteControlled(ctx context.Context, db Cluster, name string, kinds ...client.Object) error {
+	for _, child := range kinds {
+		exists, err := controller.Get(ctx, c, db.Key(name), child)
+		if exists && metav1.IsControlledBy(child, db) && !Deleting(child) {
+			err = controller.Delete(ctx, c, child)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // DeleteUnchanged deletes an object, unless it has changed or been replaced since it was read.

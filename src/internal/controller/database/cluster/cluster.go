@@ -87,6 +87,11 @@ func (c Cluster) Intent(state rollout.State) failover.Intent {
 	}
 }
 
+// Paused says that no member is to run. A bootstrap and a major upgrade are finished first.
+func (c Cluster) Paused(state rollout.State) bool {
+	return c.Spec.Paused && !c.Bootstrapping() && (state.Canary == nil || !state.Canary.Major)
+}
+
 // MembersOf returns the members while there is no record: any volume may hold the latest commits.
 func (c Cluster) MembersOf(claims map[string]*corev1.PersistentVolumeClaim) []string {
 	replicas, ordinals := int(c.Spec.Replicas), seq.Map(slices.Collect(maps.Keys(claims)), failover.Ordinal)

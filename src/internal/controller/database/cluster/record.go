@@ -45,7 +45,14 @@ func (c Cluster) NewRecord(record failover.Record) *corev1.ConfigMap {
 
 func (c Cluster) EncodeRecord(into *corev1.ConfigMap, record failover.Record, state rollout.State) {
 	into.Data[contract.RecordKey], into.Data[RolloutKey] = record.Encode(), state.Encode()
-	into.Data[contract.RuntimeConfigKey] = state.RuntimeConfig(c.storageBytes(into)).Encode()
+	into.Data[contract.RuntimeConfigKey] = c.RuntimeConfig(into, state).Encode()
+}
+
+// RuntimeConfig returns what the agents are told, beside the record that is stored.
+func (c Cluster) RuntimeConfig(stored *corev1.ConfigMap, state rollout.State) contract.RuntimeConfig {
+	config := state.RuntimeConfig(c.storageBytes(stored))
+	config.RequireTLS, config.Declarations = c.Spec.TLS.Required, c.Declarations()
+	return config
 }
 
 func DecodeRecord(stored *corev1.ConfigMap) (failover.Record, rollout.State, error) {

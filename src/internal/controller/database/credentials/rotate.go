@@ -37,8 +37,9 @@ const (
 
 func (s *Secrets) rotationIntent() rotation.Intent {
 	want := rotation.Intent{
-		Config:  contract.Config{Engine: s.Spec.Engine, Owner: string(s.Spec.Owner)},
-		Request: s.Annotations[v1alpha1.RotateCredentialsAnnotation],
+		Config:   contract.Config{Engine: s.Spec.Engine, Owner: string(s.Spec.Owner)},
+		Declared: s.Declarations().Accounts(),
+		Request:  s.Annotations[v1alpha1.RotateCredentialsAnnotation],
 	}
 	if every := s.Spec.Credentials.RotateEvery; every != nil {
 		want.Every = every.Duration
@@ -51,7 +52,7 @@ func (s *Secrets) rotationIntent() rotation.Intent {
 func (s *Secrets) Rotate(ctx context.Context, supervisors *supervisor.Manager, objects cluster.Objects,
 	observed *supervisor.Observation, result *controller.Result) error {
 	s.describeCredentials()
-	if observed == nil {
+	if observed == nil || s.Paused(objects.State) {
 		return nil
 	}
 	observation, err := s.observeRotation(ctx, *observed)
@@ -67,7 +68,7 @@ func (s *Secrets) Rotate(ctx context.Context, supervisors *supervisor.Manager, o
 			return fmt.Errorf("write Secret %s: %w", s.stored.Name, err)
 		}
 		supervisors.Supervise(s.Database, s.AgentAuth())
-		if err := s.applyApp(ctx); err != nil {
+		if err := s.applyLogins(ctx); err != nil {
 			return err
 		}
 		s.describeCredentials()
@@ -95,6 +96,9 @@ func (s *Secrets) observeRotation(ctx context.Context, observed supervisor.Obser
 		return observation, nil
 	}
 	observation.W = observed.Record.Sync.W
+	if declared := observed.Declared(s.Cluster); declared != nil {
+		observation.Declared = declared.Generation
+	}
 	for _, name := range slices.Sorted(maps.Keys(observed.Answers)) {
 		if a := observed.Answers[name]; a.Failure == "" {
 			observation.Members = append(observation.Members, rotation.Member{
@@ -117,7 +121,7 @@ func (s *Secrets) observeRotation(ctx context.Context, observed supervisor.Obser
 }
 
 // hasLogin recognises a running Job's pod by its mount: members mount the whole Secret, and a Job only some of its keys.
-// So does a streamer, but that reads them again for each connection.
+// So do a streamer and a pooler, but they read them again for each connection.
 func (s *Secrets) hasLogin(pod *corev1.Pod) bool {
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	owner := metav1.GetControllerOf(pod)
@@ -143,10 +147,9 @@ func (s *Secrets) refreshSecrets(ctx context.Context, objects cluster.Objects, m
 	return nil
 }
 
-// describeCredentials salts the revision with a key, as a password that a person chose could be guessed from it.
 func (s *Secrets) describeCredentials() {
 	status := &v1alpha1.CredentialsStatus{
-		Revision: controller.Digest([]secretData{s.appSecret().Data, {authorityKey: s.authority.Key}}),
+		Revision: s.revisionOf(s.appSecret()),
 		Request:  s.ring.Request,
 	}
 	if s.ring.Rotated {

@@ -1,4 +1,4 @@
-// Package credentials keeps a Database's Secrets: its passwords, its certificates and the Secret for applications.
+// Package credentials keeps a Database's Secrets: its passwords, its certificates and the Secrets for applications.
 package credentials
 
 import (
@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
-	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -43,6 +40,9 @@ type Secrets struct {
 	ring      rotation.Keyring
 	stored    *corev1.Secret
 	authority certificates.KeyPair
+	provided  provided
+	// takenNames are the problems of users whose Secrets could not be made.
+	takenNames []*v1alpha1.Problem
 }
 
 // AgentAuth returns what the supervisor needs to poll the agents.
@@ -59,10 +59,9 @@ func (s *Secrets) AgentAuth() supervisor.AgentAuth {
 func Ensure(ctx context.Context, api cluster.Client, c cluster.Cluster, now time.Time) (s *Secrets, err error) {
 	s = &Secrets{Cluster: c, client: api, now: now}
 	s.stored, err = s.ensureRetained(ctx, s.Names().Credentials(), func(data secretData) error {
-		owner, app := contract.OwnerAccount, s.Names().App()
-		err := errors.Join(s.recoverKey(ctx, data, owner.UsernameKey(), app, usernameKey),
-			s.recoverKey(ctx, data, owner.PasswordKey(), app, passwordKey))
+		err := s.recoverLogins(ctx, data)
 		s.ring = rotation.Load(data, s.rotationIntent(), s.now)
+		clear(data)
 		maps.Copy(data, s.ring.Data())
 		return err
 	})
@@ -74,7 +73,9 @@ func Ensure(ctx context.Context, api cluster.Client, c cluster.Cluster, now time
 			return err
 		}
 		have := certificates.KeyPair{Certificates: data[controller.CAKey], Key: data[authorityKey]}
-		s.authority, err = certificates.RenewAuthority(have, s.Name, s.now)
+		if s.authority, err = certificates.RenewAuthority(have, s.Name, s.now); err == nil {
+			err = s.readProvided(ctx, data)
+		}
 		data[controller.CAKey], data[authorityKey] = s.authority.Certificates, s.authority.Key
 		return err
 	})
@@ -121,18 +122,10 @@ func (s *Secrets) recoverKey(ctx context.Context, data secretData, key, from, fr
 
 // ApplyDerived makes the Secrets and the ConfigMap that follow from the keys.
 func (s *Secrets) ApplyDerived(ctx context.Context, clusterDomain string) error {
-	have := &corev1.Secret{}
-	if _, err := s.client.GetOwned(ctx, s.Cluster, s.Names().TLS(), have); err != nil {
-		return err
-	}
-	leaf := certificates.KeyPair{Certificates: have.Data[corev1.TLSCertKey], Key: have.Data[corev1.TLSPrivateKeyKey]}
-	leaf, err := certificates.RenewLeaf(leaf, s.authority, s.hosts(clusterDomain), s.now)
+	server, err := s.serverSecret(ctx, clusterDomain)
 	if err != nil {
 		return err
 	}
-	server := &corev1.Secret{ObjectMeta: s.Owner().ChildMeta(s.Names().TLS()), Type: corev1.SecretTypeTLS, Data: secretData{
-		corev1.TLSCertKey: leaf.Certificates, corev1.TLSPrivateKeyKey: leaf.Key, controller.CAKey: s.authority.Certificates,
-	}}
 	trust := &corev1.ConfigMap{
 		ObjectMeta: s.Owner().ChildMeta(s.Names().CA()),
 		Data:       map[string]string{controller.CAKey: string(s.authority.Certificates)},
@@ -140,58 +133,9 @@ func (s *Secrets) ApplyDerived(ctx context.Context, clusterDomain string) error 
 	children, owner := s.client.Children, s.Owner()
 	return errors.Join(
 		controller.Apply(ctx, children, owner, trust, func(c *corev1.ConfigMap) *map[string]string { return &c.Data }),
-		s.applyApp(ctx),
+		s.applyLogins(ctx),
 		controller.Apply(ctx, children, owner, server, dataOf),
 	)
 }
 
-// applyApp withholds the Secret until the Database has its data, which keeps applications out.
-func (s *Secrets) applyApp(ctx context.Context) error {
-	if s.Bootstrapping() {
-		return nil
-	}
-	return controller.Apply(ctx, s.client.Children, s.Owner(), s.appSecret(), dataOf)
-}
-
 func dataOf(secret *corev1.Secret) *secretData { return &secret.Data }
-
-func (s *Secrets) appSecret() *corev1.Secret {
-	engine := s.Engine()
-	host, port := s.Host(s.Names().ReadWrite()), strconv.Itoa(int(engine.Port))
-	login, _ := s.ring.Credentials.Logins(s.rotationIntent().Config, contract.OwnerAccount)
-	uri := url.URL{
-		Scheme:   engine.BindingType,
-		User:     url.UserPassword(login.User, login.Password),
-		Host:     net.JoinHostPort(host, port),
-		Path:     string(s.Spec.Database),
-		RawQuery: engine.URIQuery,
-	}
-	secretType := corev1.SecretType("servicebinding.io/" + engine.BindingType)
-	return &corev1.Secret{ObjectMeta: s.Owner().ChildMeta(s.Names().App()), Type: secretType, Data: secretData{
-		"type":           []byte(engine.BindingType),
-		"provider":       []byte(controller.Name),
-		"host":           []byte(host),
-		"port":           []byte(port),
-		usernameKey:      []byte(login.User),
-		passwordKey:      []byte(login.Password),
-		"database":       []byte(s.Spec.Database),
-		"uri":            []byte(uri.String()),
-		controller.CAKey: s.authority.Certificates,
-	}}
-}
-
-// hosts returns every name by which a member is reached, the shortest first.
-func (s *Secrets) hosts(clusterDomain string) (hosts []string) {
-	for _, service := range []string{s.Names().ReadWrite(), s.Names().ReadOnly(), "*." + s.Names().Members()} {
-		hosts = append(hosts, service, service+"."+s.Namespace, s.Host(service), s.Host(service)+"."+clusterDomain)
-	}
-	return hosts
-}
-
-// Binding names the Secret for applications, and is nil while that is withheld.
-func (s *Secrets) Binding() *v1alpha1.Binding {
-	if s.Bootstrapping() {
-		return nil
-	}
-	return &v1alpha1.Binding{Name: s.Names().App()}
-}

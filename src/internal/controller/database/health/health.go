@@ -55,9 +55,14 @@ func Assess(c cluster.Cluster, objects cluster.Objects, observed supervisor.Obse
 	a := assessment{Cluster: c, Observation: observed, now: now, objects: objects}
 	a.members = seq.Map(objects.Members, a.member)
 	a.fillStatus()
+	if c.Status.Phase == v1alpha1.DatabasePaused {
+		c.Status.Phase = v1alpha1.DatabaseResuming // unless it is found to be paused still
+	}
 	switch {
 	case observed.Record == nil:
 		return a.withoutRecord()
+	case c.Paused(observed.State):
+		return a.whilePaused()
 	case observed.Serving():
 		return a.withFailure(a.whileServing())
 	case observed.Record.Paused || observed.Record.Fallback != nil:
@@ -134,7 +139,8 @@ func (a assessment) whileServing() []metav1.Condition {
 		}
 		list = append(list, InProgress(phase, activity)...)
 	case !a.Record.Settled(a.Intent(a.State)) || len(a.namesOf(func(m member) bool { return m.Joining })) > 0:
-		phase = a.phaseUnless(v1alpha1.DatabaseScaling, v1alpha1.DatabaseCreating, v1alpha1.DatabaseUpdating, v1alpha1.DatabaseUpgrading)
+		phase = a.phaseUnless(v1alpha1.DatabaseScaling,
+			v1alpha1.DatabaseCreating, v1alpha1.DatabaseResuming, v1alpha1.DatabaseUpdating, v1alpha1.DatabaseUpgrading)
 		list = append(list, InProgress(phase, fmt.Sprintf("working towards %d ready members", a.Spec.Replicas))...)
 	default:
 		list = append(list, controller.False(v1alpha1.ProgressingCondition, settledReason, "the members are as the spec asks"))
@@ -155,7 +161,7 @@ func (a assessment) withoutPrimary() []metav1.Condition {
 	var ready metav1.Condition
 	switch {
 	case !a.Record.HasHadPrimary || starting:
-		phase = v1alpha1.DatabaseCreating
+		phase = a.phaseUnless(v1alpha1.DatabaseCreating, v1alpha1.DatabaseResuming)
 		ready = controller.Unknown(v1alpha1.ReadyCondition, string(phase), "the members are starting")
 		if problem != nil {
 			ready = controller.False(v1alpha1.ReadyCondition, problem.Reason, problem.Message)
@@ -170,7 +176,7 @@ func (a assessment) withoutPrimary() []metav1.Condition {
 		phase = v1alpha1.DatabaseSwitchingOver
 		ready = controller.False(v1alpha1.ReadyCondition, string(phase), a.Record.Primary+" is handing over to "+a.Record.Successor)
 	default:
-		phase = a.phaseUnless(v1alpha1.DatabaseFailingOver, v1alpha1.DatabaseSwitchingOver)
+		phase = a.phaseUnless(v1alpha1.DatabaseFailingOver, v1alpha1.DatabaseSwitchingOver, v1alpha1.DatabaseResuming)
 		ready = controller.False(v1alpha1.ReadyCondition, string(phase), a.electionStage())
 	}
 	a.Status.Phase = phase
@@ -248,8 +254,12 @@ func (a assessment) volumeProblem() *v1alpha1.Problem {
 			strings.Join(deleted, ", "))
 	}
 	if full := a.namesOf(func(m member) bool { return m.FreeBytes < m.TotalBytes/100*nearlyFullPercent }); len(full) > 0 {
-		return controller.Problemf(volumeNearlyFull, "less than %d%% is free on the volume of %s; delete data, or raise storage",
-			nearlyFullPercent, strings.Join(full, ", "))
+		field := "storage"
+		if a.Spec.AutoGrow != nil {
+			field = "autoGrow.limit"
+		}
+		return controller.Problemf(volumeNearlyFull, "less than %d%% is free on the volume of %s; delete data, or raise %s",
+			nearlyFullPercent, strings.Join(full, ", "), field)
 	}
 	return nil
 }

@@ -38,6 +38,8 @@ type Member struct {
 	PodReady bool
 	// PodProblem is what keeps its pod from running, if Kubernetes knows.
 	PodProblem string
+	// AgentTooOld says that its agent is of a release which cannot do what the spec asks.
+	AgentTooOld bool
 	// Status is zero if the agent did not answer.
 	contract.Status
 }
@@ -72,7 +74,7 @@ func (m Member) knowsParameters(s Settings) bool {
 
 // needsRestart says that only a new pod can give the member these settings.
 func (m Member) needsRestart(s Settings) bool {
-	return m.PodDigest != "" && m.PodDigest != s.PodDigest() || m.knowsParameters(s) && len(m.Settings.RestartFor) > 0
+	return m.AgentTooOld || m.PodDigest != "" && m.PodDigest != s.PodDigest() || m.knowsParameters(s) && len(m.Settings.RestartFor) > 0
 }
 
 func (m Member) has(s Settings) bool {

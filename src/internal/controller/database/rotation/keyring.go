@@ -8,10 +8,14 @@ package rotation
 import (
 	"crypto/rand"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // stateKey is in the same Secret as the passwords, so that the two never disagree.
@@ -35,6 +39,8 @@ type State struct {
 type Intent struct {
 	// Config has its engine and its owner.
 	Config contract.Config
+	// Declared are the accounts of its users and its pooler.
+	Declared []contract.Roles
 	// Every is zero for never.
 	Every   time.Duration
 	Request string
@@ -56,11 +62,13 @@ func Load(data map[string][]byte, want Intent, now time.Time) Keyring {
 		k.State = State{Since: now.UTC().Truncate(time.Second), Request: want.Request}
 	}
 	c := k.Credentials
-	for _, a := range contract.Accounts {
-		current, _ := c.Logins(want.Config, a)
-		c[a.UsernameKey()] = current.User
+	declaredChanged := dropUndeclared(c, want) ||
+		slices.ContainsFunc(want.Declared, func(r contract.Roles) bool { return c[r.Account.PasswordKey()] == "" })
+	for _, r := range want.accounts() {
+		current, _ := c.LoginsOf(want.Config.Engine, r)
+		c[r.Account.UsernameKey()] = current.User
 	}
-	for inUse, alternate := range pairs() {
+	for inUse, alternate := range want.pairs() {
 		if c[inUse] == "" {
 			c[inUse] = rand.Text()
 		}
@@ -68,10 +76,21 @@ func Load(data map[string][]byte, want Intent, now time.Time) Keyring {
 			c[alternate] = rand.Text()
 		}
 	}
-	if c.Digest() != k.Digest {
+	if c.Digest() != k.Digest || declaredChanged {
 		k.advanceGeneration(c.Generation())
 	}
 	return k
+}
+
+// dropUndeclared removes the keys of users and of a pooler that are gone, and reports whether there were any.
+func dropUndeclared(c contract.Credentials, want Intent) bool {
+	count := len(c)
+	maps.DeleteFunc(c, func(key, _ string) bool {
+		isOf := func(r contract.Roles) bool { return strings.HasPrefix(key, string(r.Account)+"-") }
+		return (strings.HasPrefix(key, contract.UserKeyPrefix) || isOf(want.Config.Roles(contract.PoolerAccount))) &&
+			!slices.ContainsFunc(want.Declared, isOf)
+	})
+	return len(c) < count
 }
 
 // Data returns what the Secret is to hold.
@@ -92,11 +111,15 @@ func (k Keyring) NextDue(want Intent) time.Time {
 	return k.Since.Add(want.Every)
 }
 
+func (want Intent) accounts() []contract.Roles {
+	return append(seq.Map(contract.Accounts, want.Config.Roles), want.Declared...)
+}
+
 // pairs gives the key of each secret in use, and that of its alternate.
-func pairs() map[string]string {
+func (want Intent) pairs() map[string]string {
 	keys := map[string]string{contract.TokenKey: contract.AlternateTokenKey}
-	for _, a := range contract.Accounts {
-		keys[a.PasswordKey()] = a.AlternateKey()
+	for _, r := range want.accounts() {
+		keys[r.Account.PasswordKey()] = r.Account.AlternateKey()
 	}
 	return keys
 }
@@ -108,7 +131,7 @@ func (k *Keyring) advanceGeneration(generation int64) {
 }
 
 func (k *Keyring) stage(want Intent) {
-	for _, alternate := range pairs() {
+	for _, alternate := range want.pairs() {
 		k.Credentials[alternate] = rand.Text()
 	}
 	k.Staged, k.StagedFor = true, want.Request
@@ -119,11 +142,11 @@ func (k *Keyring) stage(want Intent) {
 // again, and that change keeps them out while it waits for them.
 func (k *Keyring) swap(want Intent, now time.Time) {
 	c := k.Credentials
-	for _, a := range contract.Accounts {
-		_, next := c.Logins(want.Config, a)
-		c[a.UsernameKey()] = next.User
+	for _, r := range want.accounts() {
+		_, next := c.LoginsOf(want.Config.Engine, r)
+		c[r.Account.UsernameKey()] = next.User
 	}
-	for inUse, alternate := range pairs() {
+	for inUse, alternate := range want.pairs() {
 		c[inUse], c[alternate] = c[alternate], c[inUse]
 	}
 	if k.StagedFor != "" {

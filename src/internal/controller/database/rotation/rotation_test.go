@@ -47,7 +47,7 @@ func TestEverySecretIsReplacedAndThePreviousKept(t *testing.T) {
 		for i, request := range []string{"a", "b"} {
 			before := k
 			k = rotated(k, want.asking(request), later)
-			for inUse, alternate := range pairs() {
+			for inUse, alternate := range want.pairs() {
 				assert.Equal(t, before.Credentials[inUse], k.Credentials[alternate])
 				assert.NotContains(t, slices.Collect(maps.Values(before.Credentials)), k.Credentials[inUse])
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
@@ -21,6 +22,8 @@ type Observation struct {
 	W       int
 	// Members are those whose agents answer.
 	Members []Member
+	// Declared is the generation of the passwords that the primary has given to the declared accounts.
+	Declared int64
 	// Jobs are those that have not ended. Each reads its login once.
 	Jobs []Job
 }
@@ -51,13 +54,16 @@ func Step(k Keyring, want Intent, o Observation, now time.Time) (next Keyring, a
 		if !k.due(want, now) {
 			return k, ""
 		}
-		if waiting := cmp.Or(k.awaitMembers(o), k.awaitJobs(o)); waiting != "" {
+		if waiting := cmp.Or(k.awaitMembers(o), k.awaitJobs(o), k.awaitPooler(now)); waiting != "" {
 			return k, waiting
 		}
 		k.stage(want)
 	}
 	if waiting := k.awaitMembers(o); waiting != "" {
 		return k, waiting
+	}
+	if len(want.Declared) > 0 && o.Declared != k.Credentials.Generation() {
+		return k, "waiting for the declared users to take the passwords"
 	}
 	k.swap(want, now)
 	return k, ""
@@ -98,6 +104,14 @@ func (k Keyring) awaitJobs(o Observation) string {
 		return ""
 	}
 	return fmt.Sprintf("waiting for pod %s to end, as it may use the previous password", o.Jobs[i].Name)
+}
+
+// awaitPooler returns "" once the pooler's pods have the password in use, as the next rotation ends the previous one.
+func (k Keyring) awaitPooler(now time.Time) string {
+	if k.Rotated && k.Credentials[contract.PoolerAccount.PasswordKey()] != "" && now.Before(k.Since.Add(controller.MountRefreshTime)) {
+		return "waiting for the pooler to read the passwords of the last rotation"
+	}
+	return ""
 }
 
 func (o Observation) names(test func(Member) bool) (names []string) {

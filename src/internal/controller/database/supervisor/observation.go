@@ -7,8 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/holdfast-db/holdfast/src/internal/controller"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
 	"github.com/holdfast-db/holdfast/src/internal/failover"
+	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
 // toleratedTimeouts is how many polls in a row may run out of time before the status reports it.
@@ -54,6 +56,28 @@ func (o Observation) Serving() bool {
 	return led && o.Record.Serving()
 }
 
+// Declared returns what the primary has made of the spec's declarations, or nil if it has not been through these.
+func (o Observation) Declared(c cluster.Cluster) *contract.DeclaredStatus {
+	if !o.Serving() {
+		return nil
+	}
+	if declared := o.Answers[o.Record.Primary].Status.Declared; declared != nil && declared.Revision == c.Declarations().Revision {
+		return declared
+	}
+	return nil
+}
+
+// lowSpace changes as a volume that is low on space loses another twentieth, or grows.
+func (o Observation) lowSpace() string {
+	shares := map[string]int64{}
+	for member, a := range o.Answers {
+		if a.Status.IsLowOnSpace() {
+			shares[member] = a.Status.FreeBytes * 20 / a.Status.TotalBytes
+		}
+	}
+	return fmt.Sprint(shares)
+}
+
 // mayBeSlow says that a member may only have been slow to answer.
 func (o Observation) mayBeSlow() bool {
 	for _, a := range o.Answers {
@@ -71,7 +95,7 @@ func (o Observation) summary() string {
 	for member, a := range o.Answers {
 		status := a.Status
 		members[member] = fmt.Sprintln(a.Pod, a.Failure, status.Epoch, status.Role, status.Ready, status.Version, status.Problem,
-			status.Settings, status.Credentials, leader.Followers[member].CaughtUp)
+			status.Settings, status.Credentials, controller.Digest(status.Declared), leader.Followers[member].CaughtUp)
 	}
 	return o.decisions() + o.Unreadable + controller.Digest(members)
 }

@@ -21,6 +21,7 @@ func (s *supervisor) observeRollout(observed Observation, pods map[string]*corev
 		Want: rollout.SettingsOf(s.Spec), Retry: s.Annotations[v1alpha1.RetryAnnotation],
 		Settled: observed.Serving() && observed.Record.Settled(s.Intent(observed.State)), UnchangedFor: observed.UnchangedFor,
 	}
+	protocol := s.RuntimeConfig(s.stored, observed.State).Protocol()
 	for _, name := range observed.Record.Members {
 		m := rollout.Member{Name: name}
 		if pod := pods[name]; pod != nil {
@@ -29,6 +30,7 @@ func (s *supervisor) observeRollout(observed Observation, pods map[string]*corev
 				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 			})
 			m.Status = observed.Answers[name].Status
+			m.AgentTooOld = m.Role != "" && m.Protocol < protocol
 			m.Terminating = m.Terminating || cluster.Deleting(pod)
 			if obstacle := cluster.PodProblem(pod, now); obstacle != nil && !m.Terminating && m.Role == "" && !cluster.LacksPinnedImage(pod) {
 				m.PodProblem = obstacle.Message

@@ -110,7 +110,7 @@ func (s *supervisor) round(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	case observed.Serving() && observed.Record.Settled(s.Intent(observed.State)) && observed.Plan.Activity == "":
 		return settledInterval, err
-	case time.Since(s.changed) >= StuckAfter:
+	case time.Since(s.changed) >= StuckAfter || s.Paused(observed.State):
 		return stuckInterval, err
 	}
 	return fastInterval, err
@@ -157,6 +157,12 @@ func (s *supervisor) step(ctx context.Context, observed *Observation, pods map[s
 		return false, nil //nolint:nilerr // It is for the status to tell, as no retry can fix it.
 	}
 	observed.Record, observed.State = &record, state
+	s.LoadBootstrap(s.stored) // the status may be behind
+	if s.Paused(state) {
+		// The members that stop are not lost, and the time counts towards no timeout once they start again.
+		s.observer, s.changed, observed.Plan = failover.Observer{}, time.Now(), rollout.Plan{Template: state.StableSettings()}
+		return false, nil
+	}
 	input, next := s.observeRollout(*observed, pods, time.Now()), *observed
 	backup, listErr := s.backupOutcome(ctx, state)
 	input.Backup = backup
@@ -210,11 +216,13 @@ func (s *supervisor) rebuild(ctx context.Context, reports map[string]failover.Re
 	return true, nil
 }
 
-// publish passes an observation on to the reconciler, and wakes that if more than lag and space differ.
+// publish passes an observation on to the reconciler, and wakes that if more than lag and space differ,
+// or a volume may have to grow.
 func (s *supervisor) publish(ctx context.Context, observed Observation) {
 	now, summary, last := time.Now(), observed.summary(), s.published.Load()
 	sameRecord := last == nil || last.decisions() == observed.decisions()
-	due := now.Sub(s.sampled) >= sampleInterval
+	mustGrow := s.Spec.AutoGrow != nil && last != nil && last.lowSpace() != observed.lowSpace()
+	due := mustGrow || now.Sub(s.sampled) >= sampleInterval
 	if summary == s.summary && !due || observed.mayBeSlow() && sameRecord && now.Sub(s.sampled) < StuckAfter {
 		return
 	}
@@ -224,7 +232,7 @@ func (s *supervisor) publish(ctx context.Context, observed Observation) {
 	}
 	observed.UnchangedFor, s.sampled = now.Sub(s.changed), now
 	s.published.Store(&observed)
-	if changed {
+	if changed || mustGrow {
 		select {
 		case s.manager.Changes <- event.GenericEvent{Object: s.Database}:
 		case <-ctx.Done():
