@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 )
@@ -20,4 +22,14 @@ func (n *Namespace) ApplyExample(file string) (*DB, *v1alpha1.DatabaseBackup) {
 	n.Get(n.t, names[0], d)
 	n.Get(n.t, names[1], b)
 	return n.watch(d), b
+}
+
+// DecodeExample reads the documents of a file of examples/ into those objects, in their order.
+func (n *Namespace) DecodeExample(file string, objects ...client.Object) {
+	n.t.Helper()
+	documents := strings.Split(n.read("examples/"+file), "\n---\n")
+	require.Len(n.t, documents, len(objects))
+	for i, document := range documents {
+		require.NoError(n.t, yaml.UnmarshalStrict([]byte(document), objects[i]))
+	}
 }

@@ -119,10 +119,21 @@ func (n *Node) KillContainers(pods ...*corev1.Pod) {
 // KillServer kills the first process of a member's server, and leaves the agent and any backends.
 func (n *Node) KillServer(db *DB, member string) {
 	n.t.Helper()
+	require.NoError(n.t, syscall.Kill(n.serverOf(db, member).pid, syscall.SIGKILL))
+}
+
+// FreezeServer stops the first process of a member's server, which then takes no new session. The agent goes on.
+func (n *Node) FreezeServer(db *DB, member string) (thaw func()) {
+	n.t.Helper()
+	server := n.serverOf(db, member)
+	require.NoError(n.t, syscall.Kill(server.pid, syscall.SIGSTOP))
+	return n.lasting(func() { _ = syscall.Kill(server.pid, syscall.SIGCONT) }) // the agent may have ended it
+}
+
+func (n *Node) serverOf(db *DB, member string) process {
 	pod := db.Pod(member)
 	agent := n.only(pod, func(p process) bool { return p.first })
-	server := n.only(pod, func(p process) bool { return p.parent == agent.pid && filepath.Base(p.program) == db.engine.server() })
-	require.NoError(n.t, syscall.Kill(server.pid, syscall.SIGKILL))
+	return n.only(pod, func(p process) bool { return p.parent == agent.pid && filepath.Base(p.program) == db.engine.server() })
 }
 
 // Freeze stops every process of a pod's container.

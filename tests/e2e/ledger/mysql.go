@@ -50,6 +50,11 @@ func (c *mysqlConn) Value(ctx context.Context, query string) (value string, err 
 	return value, err
 }
 
+func (c *mysqlConn) Exec(ctx context.Context, statement string) error {
+	_, err := c.conn.ExecContext(ctx, statement)
+	return err
+}
+
 func (c *mysqlConn) writable(ctx context.Context) (bool, error) {
 	readOnly, err := c.Value(ctx, "SELECT @@read_only")
 	return readOnly == "0", err

@@ -46,6 +46,11 @@ func (c *postgresConn) Value(ctx context.Context, query string) (string, error) 
 	return row[0], nil
 }
 
+func (c *postgresConn) Exec(ctx context.Context, statement string) error {
+	_, err := c.row(ctx, statement)
+	return err
+}
+
 func (c *postgresConn) writable(ctx context.Context) (bool, error) {
 	recovering, err := c.Value(ctx, "SELECT pg_is_in_recovery()")
 	return recovering == "f", err

@@ -30,6 +30,8 @@ type Session struct {
 type conn interface {
 	// Value runs a query that gives one value.
 	Value(ctx context.Context, query string) (string, error)
+	// Exec runs one statement.
+	Exec(ctx context.Context, statement string) error
 	Close()
 	writable(ctx context.Context) (bool, error)
 	// insert returns no error only if the server has acknowledged the row.

@@ -63,6 +63,7 @@ func (in inputs) settings() string {
 		"pool_mode = " + mode, fmt.Sprint("default_pool_size = ", in.PoolSize), "max_client_conn = 10000",
 		"ignore_startup_parameters = extra_float_digits",
 		"client_tls_sslmode = " + clientTLS, "client_tls_cert_file = " + contract.CertFile, "client_tls_key_file = " + contract.KeyFile,
+		"client_tls_ca_file = " + contract.CAFile, // the default is a file that an image may lack
 		"server_tls_sslmode = verify-full", "server_tls_ca_file = " + contract.CAFile,
 		"server_login_retry = 1", "server_connect_timeout = 5",
 		"tcp_keepidle = 10", "tcp_keepintvl = 5", "tcp_keepcnt = 4", "tcp_user_timeout = 30000",
