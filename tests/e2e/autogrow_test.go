@@ -20,7 +20,7 @@ import (
 
 // addMebibyte writes rows that do not compress.
 var addMebibyte = map[string]string{
-	"postgres": "INSERT INTO filler SELECT (SELECT string_agg(md5(n || '-' || random()), '') FROM generate_series(1, 32)) FROM generate_series(1, 1024) n",
+	"postgres": "INSERT INTO filler SELECT string_agg(md5(random()::text), '') FROM generate_series(0, 32 * 1024 - 1) n GROUP BY n / 32",
 	"mysql": "INSERT INTO filler WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 512) " +
 		"SELECT hex(random_bytes(1024)) FROM s",
 }

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
@@ -94,9 +95,48 @@ func TestWhatIsDeclaredOutlastsAFailoverARotationAnUpgradeAndARebuild(t *testing
 		d.Spec, d.Spec.Bootstrap = spec, &v1alpha1.Bootstrap{From: v1alpha1.RestoreSource{BackupRef: v1alpha1.ObjectName(backup.Name)}}
 		c.DB = n.StartDatabase(d)
 		assert.Equal(t, taken.ID, c.Resource.Status.Bootstrap.BackupID)
-		assert.Empty(t, c.Resource.Status.Bootstrap.Warnings)
+		for _, w := range c.Resource.Status.Bootstrap.Warnings {
+			assert.NotRegexp(t, "holdfast_|web|indexer|Data team", w.Message, "only the user who has left may come back differently")
+		}
 		assert.Equal(t, rows, c.AppSQL(selectLedger))
 		c.checkAllThatIsDeclared("rebuilt")
+	})
+}
+
+func TestDeclaredUsersComeBackFromTheArchive(t *testing.T) {
+	forEachEngine(t, func(t *testing.T, d *v1alpha1.Database) {
+		n := harness.New(t)
+		store, spec := n.Another(), productionSpec(n, d.Spec.Engine)
+		store.StartS3()
+		backup := harness.NewBackup()
+		backup.Spec.Connection, backup.Spec.ClusterRef = nil, harness.Orders
+		backup.Spec.PointInTime = &v1alpha1.PointInTime{Window: metav1.Duration{Duration: time.Hour}, MaxLag: &metav1.Duration{Duration: archiveLag}}
+		d.Spec.Replicas, d.Spec.Parameters = 2, spec.Parameters
+		start := func() *harness.DB {
+			backup.ResourceVersion, backup.Spec.Destination = "", store.BucketFor(n)
+			n.Create(backup)
+			return n.StartDatabase(d.DeepCopy())
+		}
+		c := startLoad(t, nil, start())
+		n.AwaitVerified(backup)
+
+		// All that follows is only in the log.
+		d.Spec.Users, d.Spec.Databases = spec.Users, spec.Databases
+		c.change(func(have *v1alpha1.DatabaseSpec) { have.Users, have.Databases = spec.Users, spec.Databases })
+		c.awaitRolledOut()
+		require.NoError(t, c.logIn("user-indexer", "rw").Exec(t.Context(), "CREATE TABLE pages AS SELECT 'holdfast' AS title"))
+		c.rotate(func() {})
+		c.checkReaderReadsALaterTableAndCannotWrite()
+		c.stopClients()
+		rows, written := c.AppSQL(selectLedger), time.Now()
+		n.Await(backup, "the archive to have it all", func(t *assert.CollectT) { assert.True(t, backup.Status.RecoveryWindow.To.After(written)) })
+
+		n.Recreate()
+		d.Spec.Bootstrap = &v1alpha1.Bootstrap{From: v1alpha1.RestoreSource{BackupRef: v1alpha1.ObjectName(backup.Name)}}
+		c.DB = start()
+		assert.Equal(t, rows, c.AppSQL(selectLedger))
+		c.checkReaderReadsALaterTableAndCannotWrite()
+		assert.NoError(t, c.logIn("user-indexer", "rw").Exec(t.Context(), "ALTER TABLE pages ADD n int"))
 	})
 }
 

@@ -1,6 +1,7 @@
 package appinstance
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,12 +13,16 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller/jobs/jobstest"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 	"github.com/holdfast-db/holdfast/tests/kubeenv"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
@@ -90,6 +95,60 @@ func TestOnlyNewCredentialsDisturbTheApplication(t *testing.T) {
 	s.awaitDeployment(func(c *assert.CollectT, d *appsv1.Deployment) { assert.Equal(c, first.Generation+1, d.Generation) })
 }
 
+func TestAUserOrAPoolerThatTheDatabaseLacksIsNamedAndReplacesNoPod(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t)
+	db := s.playDatabase("db-0", "1")
+	s.apply(v1alpha1.AppInstanceSpec{Image: "shop:1", ClusterRef: "db"})
+	first := s.rollOut("shop:1")
+	declare := func(spec string) {
+		require.NoError(t, s.Patch(t.Context(), db, client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`))))
+	}
+
+	s.MergePatch(`{"spec": {"user": "Web app", "pooler": true}}`)
+	s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, reasonNoPooler)
+	declare(`{"pooler": {}}`)
+	s.Await(v1alpha1.DegradedCondition, metav1.ConditionTrue, reasonNoSuchUser)
+	declare(`{"users": [{"name": "Web app", "secretName": "web"}]}`)
+	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotReady)
+	assert.Equal(t, first.Generation, s.runs("shop:1").Generation)
+
+	for _, revision := range []string{"a", "b"} {
+		jobstest.PlayDatabase(t, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Primary: "db-0",
+			Users: []v1alpha1.UserStatus{{Name: "Web app", SecretName: "web", Revision: revision}}})
+		s.awaitDeployment(func(c *assert.CollectT, d *appsv1.Deployment) {
+			assert.Equal(c, revision, d.Spec.Template.Annotations[credentialsAnnotation])
+			url := seq.Find(d.Spec.Template.Spec.Containers[0].Env, func(e corev1.EnvVar) bool { return e.Name == "DATABASE_URL" }).ValueFrom.SecretKeyRef
+			assert.Equal(c, "web pooler-uri", url.Name+" "+url.Key)
+		})
+	}
+}
+
+func TestARolloutNeverWaitsForAClaimThatItsOldPodHolds(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t)
+	s.apply(v1alpha1.AppInstanceSpec{Image: "shop:1"})
+	for name, c := range map[string]struct {
+		mode     corev1.PersistentVolumeAccessMode
+		oneNode  bool
+		strategy appsv1.DeploymentStrategyType
+	}{
+		"shared":   {corev1.ReadWriteMany, false, appsv1.RollingUpdateDeploymentStrategyType},
+		"one-node": {corev1.ReadWriteOnce, true, appsv1.RollingUpdateDeploymentStrategyType},
+		"one-pod":  {corev1.ReadWriteOncePod, false, appsv1.RecreateDeploymentStrategyType},
+	} {
+		claim := &corev1.PersistentVolumeClaim{ObjectMeta: s.meta(name), Spec: controller.ClaimSpec(resource.MustParse("1Gi"), "")}
+		claim.Spec.AccessModes[0] = c.mode
+		require.NoError(t, s.Create(t.Context(), claim))
+		s.MergePatch(fmt.Sprintf(`{"spec": {"image": %q, "volumes": [{"mountPath": "/a", "claimName": %[1]q, "subPath": "a"},
+			{"mountPath": "/b", "claimName": %[1]q, "subPath": "b"}]}}`, name))
+		d := s.runs(name)
+		assert.Equal(t, c.strategy, d.Spec.Strategy.Type, name)
+		assert.Equal(t, c.oneNode, d.Spec.Template.Spec.Affinity != nil, name)
+		assert.Len(t, d.Spec.Template.Spec.Volumes, 1)
+	}
+}
+
 func TestAnOrdinaryImageMayBeRootAndGetsItsEnginesVariables(t *testing.T) {
 	t.Parallel()
 	s := reconcileState{AppInstance: &v1alpha1.AppInstance{Status: v1alpha1.AppInstanceStatus{Database: &v1alpha1.BoundDatabase{Name: "db", Engine: "mysql"}}}}
@@ -113,7 +172,14 @@ func TestTheExampleIsAcceptedAndMistakesAreNot(t *testing.T) {
 	}
 	s.apply(v1alpha1.AppInstanceSpec{Image: "shop:1"})
 	s.AssertValidation(map[string]string{
-		"replicas: 0":                                        "",
+		"replicas: 0":  "",
+		"user: web":    "need a clusterRef",
+		"pooler: true": "need a clusterRef",
+		"clusterRef: db, user: web, pooler: true":                                   "",
+		"volumes: [{mountPath: /a}]":                                                "exactly one of",
+		"volumes: [{mountPath: /a, secretName: a, claimName: b}]":                   "exactly one of",
+		"volumes: [{mountPath: a, secretName: a}]":                                  "mountPath",
+		"volumes: [{mountPath: /a, secretName: a}, {mountPath: /a, secretName: b}]": "Duplicate",
 		"replicas: -1":                                       "replicas",
 		"pod: {image: other}":                                "use image",
 		"readinessPath: /healthz":                            "needs a port",

@@ -55,6 +55,11 @@ func (w *healthyCluster) assess() []metav1.Condition {
 	return health.Assess(w.Cluster, w.objects, w.Observation, w.now)
 }
 
+func (w *healthyCluster) assessWith(findings ...health.Findings) []metav1.Condition {
+	before := w.Status.Phase
+	return health.AddFindings(&w.Status, before, w.assess(), findings...)
+}
+
 func (w *healthyCluster) edit(member string, change func(*contract.Status)) {
 	a := w.Answers[member]
 	change(&a.Status)

@@ -20,7 +20,8 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
-var testConfig = Config{Pods: controllertest.Pods, Scope: controller.Everything(), ClusterDomain: "cluster.local"}
+var testConfig = Config{Pods: controllertest.Pods, Scope: controller.Everything(), ClusterDomain: "cluster.local",
+	PoolerImage: "pgbouncer:1"}
 
 func newState() reconcileState {
 	return reconcileState{now: time.Now(), Cluster: cluster.Cluster{Database: &v1alpha1.Database{
@@ -38,7 +39,7 @@ func (s reconcileState) rolledOut() reconcileState {
 }
 
 func (s reconcileState) builder(defaults controller.PodDefaults) builders.Builder {
-	return builders.Builder{Cluster: s.Cluster, Defaults: defaults, Settings: rollout.SettingsOf(s.Spec)}
+	return builders.Builder{Cluster: s.Cluster, Defaults: defaults, Settings: rollout.SettingsOf(s.Spec), Storage: s.Spec.Storage}
 }
 
 func TestTheAgentIsToldItsMemory(t *testing.T) {
@@ -96,6 +97,7 @@ func TestANewOperatorOrScalingOutdatesNoPod(t *testing.T) {
 	s := newState()
 	pod := &corev1.Pod{ObjectMeta: s.builder(testConfig.Pods).PodTemplate().ObjectMeta}
 	s.Spec.Replicas = 5
+	s.Spec.Users, s.Spec.Pooler, s.Spec.TLS.Required = []v1alpha1.DatabaseUser{{Name: "web"}}, &v1alpha1.Pooler{}, true
 	upgraded := testConfig.Pods
 	upgraded.Image = "holdfast:2"
 	assert.Equal(t, pod.Annotations, s.builder(upgraded).PodTemplate().Annotations)

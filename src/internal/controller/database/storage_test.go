@@ -11,10 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
+	"github.com/holdfast-db/holdfast/src/internal/controller/database/health"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
@@ -78,10 +81,10 @@ func TestAClassThatCannotExpandIsNamedAndStorageCanGoBack(t *testing.T) {
 
 	// No member serves here, so the refusal is shown on one that does.
 	w := newHealthyCluster(1)
-	w.Spec.Storage, w.objects.Claims["orders-0"] = s.Resource().Spec.Storage, claim
+	w.storage, w.objects.Claims["orders-0"] = s.Resource().Spec.Storage, claim
 	g, err := (&reconciler{client: cluster.Client{Client: s}}).growVolumes(t.Context(), w.reconcileState)
 	require.NoError(t, err)
-	list := w.withGrowth(w.assess(), g)
+	list := w.assessWith(g)
 	assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))
 	assert.Regexp(t, fmt.Sprintf(`storage class %q cannot grow to 2Gi: .*must support resize.*back to 1Gi`, s.Key.Namespace),
 		meta.FindStatusCondition(list, v1alpha1.DegradedCondition).Message)
@@ -89,10 +92,39 @@ func TestAClassThatCannotExpandIsNamedAndStorageCanGoBack(t *testing.T) {
 
 func TestGrowingIsProgressing(t *testing.T) {
 	w := newHealthyCluster(3)
-	list := w.withGrowth(w.assess(), growth{growing: []string{"orders-1"}})
+	list := w.assessWith(health.Findings{Work: []*v1alpha1.Problem{{Reason: growingReason}}})
 	assert.Equal(t, v1alpha1.DatabaseUpdating, w.Status.Phase)
 	assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ProgressingCondition) &&
 		meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))
+}
+
+func TestAutoGrowAddsHalfOnceAndStopsAtItsLimit(t *testing.T) {
+	size := func(text string) corev1.ResourceList {
+		return corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(text)}
+	}
+	for name, c := range map[string]struct {
+		limit, request      string
+		totalMiB, freeMiB   int64
+		want, reasonOfEvent string
+	}{
+		"enough room":                   {"100Gi", "10Gi", 10000, 2500, "10Gi", ""},
+		"low on space":                  {"100Gi", "10Gi", 10000, 2499, "15Gi", "AutoGrowing"},
+		"the file system is to follow":  {"100Gi", "15Gi", 10000, 100, "15Gi", ""},
+		"the last step":                 {"12Gi", "10Gi", 10000, 0, "12Gi", "GrowthLimitReached"},
+		"at the limit":                  {"12Gi", "12Gi", 12000, 0, "12Gi", ""},
+		"a limit that was lowered":      {"12Gi", "15Gi", 15000, 0, "12Gi", ""},
+		"a directory on a node's disk":  {"100Gi", "10Gi", 500000, 1000, "10Gi", ""},
+		"a member that does not answer": {"100Gi", "10Gi", 0, 0, "10Gi", ""},
+	} {
+		w := newHealthyCluster(3)
+		w.Spec.Storage, w.Spec.AutoGrow = resource.MustParse("10Gi"), &v1alpha1.AutoGrow{Limit: resource.MustParse(c.limit)}
+		claim := w.objects.Claims["orders-2"]
+		claim.Spec.Resources.Requests, claim.Status = size(c.request), corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, Capacity: size("10Gi")}
+		w.edit("orders-2", func(s *contract.Status) { s.TotalBytes, s.FreeBytes = c.totalMiB*mebibyte, c.freeMiB*mebibyte })
+		got, events := w.wantedStorage()
+		assert.Equal(t, c.want, got.String(), name)
+		assert.Equal(t, c.reasonOfEvent, append(events, controller.Event{})[0].Reason, name)
+	}
 }
 
 func TestAPodIsRestartedForItsFileSystemOnlyIfThatIsNeededAndSafe(t *testing.T) {

@@ -1,7 +1,9 @@
 package databasebackup
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
@@ -88,4 +90,24 @@ func TestABackupSaysThatDatabasesAreSwitchedOff(t *testing.T) {
 
 	assert.Equal(t, metav1.ConditionFalse, ready.Status)
 	assert.Contains(t, ready.Message, "kinds.database")
+}
+
+func TestNoBackupIsOverdueFromAPauseUntilTheDatabaseHasResumed(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t)
+	s.primary("db-0")
+	s.apply(ofDatabase).ready()
+	for hour, phase := range []v1alpha1.DatabasePhase{v1alpha1.DatabasePaused, v1alpha1.DatabaseResuming} {
+		jobstest.PlayDatabase(t, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{Phase: phase})
+		s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, jobs.DatabasePaused)
+		s.MergePatch(fmt.Sprintf(`{"spec": {"schedule": "0 %d * * *"}}`, hour)) // so that a reconcile has seen the phase
+		b := s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, jobs.DatabasePaused)
+		assert.Zero(t, OverdueTime(b), phase)
+		assert.True(t, *s.cronJob().Spec.Suspend, phase)
+	}
+	resumed := time.Now().Truncate(time.Second)
+	s.primary("db-1")
+	b := s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, reasonScheduled)
+	assert.False(t, b.Status.ScheduledSince.Time.Before(resumed))
+	assert.False(t, *s.cronJob().Spec.Suspend)
 }

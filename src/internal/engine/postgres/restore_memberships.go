@@ -33,7 +33,8 @@ func (r *restore) planMemberships(needed []role, existing map[text]serverRole) {
 	}
 	relevant := namesOf(withRelatives(needed, r.db.Roles))
 	for _, member := range r.db.Roles {
-		if relevant[member.Name] {
+		// A Database keeps the roles named holdfast_* as they must be, and makes some only with its first rotation.
+		if relevant[member.Name] && !strings.HasPrefix(string(member.Name), "holdfast_") {
 			r.noteRoleDifferences(member, existing[member.Name])
 		}
 	}

@@ -30,6 +30,9 @@ type Driver struct {
 	// admin's statements are not replicated.
 	admin *sql.DB
 
+	// triedTimeZones says that this process has begun to load them.
+	triedTimeZones bool
+
 	server *process.Server
 	runState
 }

@@ -19,10 +19,14 @@ func namesTimeZone(config contract.Config) bool {
 // loadTimeZones fills the empty time zone tables of a server that has just started, from the image. Each member does so
 // for itself or is cloned with them, so nothing is logged. After an error the server may be writable, and must be stopped.
 func (d *Driver) loadTimeZones(ctx context.Context) error {
+	if d.triedTimeZones {
+		return nil // a member does without them, rather than never start
+	}
 	var loaded bool
 	if err := d.admin.QueryRowContext(ctx, "SELECT EXISTS (SELECT * FROM mysql.time_zone_name)").Scan(&loaded); err != nil || loaded {
 		return err
 	}
+	d.triedTimeZones = true
 	script, err := exec.CommandContext(ctx, "mysql_tzinfo_to_sql", "/usr/share/zoneinfo").Output()
 	if err != nil {
 		d.log.writeAgentLine("the server knows no time zone by name, as the image cannot list them: " + err.Error())

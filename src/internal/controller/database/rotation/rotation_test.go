@@ -58,6 +58,32 @@ func TestEverySecretIsReplacedAndThePreviousKept(t *testing.T) {
 	}
 }
 
+func TestDeclaredAccountsAreRotatedOnceThePrimaryHasTheirPasswords(t *testing.T) {
+	want, web := postgres, contract.UserRoles("web")
+	first := Load(nil, want, created)
+	want.Declared = contract.Declarations{Users: []contract.User{{Name: "web"}}, Pooler: true}.Accounts()
+	k := Load(first.Data(), want, created)
+	assert.Greater(t, k.Credentials.Generation(), first.Credentials.Generation(), "the members must refresh their mounts")
+	assert.Equal(t, k.Data(), Load(k.Data(), want, later).Data())
+
+	before := k.Credentials[web.Account.PasswordKey()]
+	k = rotated(k, want.asking("a"), created)
+	_, activity := Step(k, want.asking("a"), upToDate(k), created)
+	assert.Contains(t, activity, "the declared users")
+	o := upToDate(k)
+	o.Declared = k.Credentials.Generation()
+	k, _ = Step(k, want.asking("a"), o, later)
+	current, previous := k.Credentials.LoginsOf("postgres", web)
+	assert.Equal(t, contract.Login{User: "web", Password: before}, previous)
+	assert.Equal(t, "holdfast_alt_web", current.User)
+
+	_, activity = Step(k, want.asking("b"), upToDate(k), later.Add(time.Minute))
+	assert.Contains(t, activity, "the pooler")
+	for key := range Load(k.Data(), postgres, later).Credentials {
+		assert.NotRegexp(t, "^(user|pooler)-", key)
+	}
+}
+
 func TestOnlyANewRequestOrTheScheduleRotates(t *testing.T) {
 	hourly := postgres.asking("old")
 	hourly.Every = time.Hour
