@@ -75,16 +75,38 @@ func TestVolumesGrowUnderASteadyWriterAndRecoverFromBeingFull(t *testing.T) {
 		c.AwaitReplicated()
 		assert.Regexp(t, "^(t|1)$", c.SQLOn(c.Replicas()[0], fmt.Sprint("SELECT count(*) >= ", rows, " FROM filler")))
 
-		// A member that is made again gets the size that the others have grown to.
 		c.change(func(spec *v1alpha1.DatabaseSpec) { spec.AutoGrow = nil })
 		c.awaitRolledOut()
 		replica, claim := c.Replicas()[0], &corev1.PersistentVolumeClaim{}
+		c.checkAFullReplicaKeepsItsData(replica, write)
+
+		// A member that is made again gets the size that the others have grown to.
 		c.WipeVolume(replica)
 		c.awaitRolledOut()
 		c.Get(t, "data-"+replica, claim)
 		assert.Positive(t, claim.Status.Capacity.Storage().Cmp(limit))
 		c.checkEveryMember()
 	})
+}
+
+// checkAFullReplicaKeepsItsData fills a volume to its last byte, so that its server fails.
+func (c *dbUnderLoad) checkAFullReplicaKeepsItsData(replica string, write func() error) {
+	const ballast = "/holdfast/data/ballast"
+	clones := c.clones()
+	_, err := c.Exec(replica, "", "sh", "-c", "cat /dev/zero >"+ballast)
+	require.ErrorContains(c.t, err, "No space left")
+	for range 40 {
+		require.NoError(c.t, write())
+	}
+	c.Await(c.Resource, "the replica to fail", func(t *assert.CollectT) {
+		assert.Contains(t, c.Resource.Status.Summary, replica+" is not ready: the volume is full")
+	})
+	time.Sleep(10 * time.Second) // Long enough for it to give up on its data, if it were to.
+	c.t.Log(c.Kubectl("get", "database", c.Resource.Name))
+	_, err = c.Exec(replica, "", "rm", ballast)
+	require.NoError(c.t, err)
+	c.awaitRolledOut()
+	assert.Equal(c.t, clones, c.clones())
 }
 
 // clones counts how often a member has begun to copy the primary's data.

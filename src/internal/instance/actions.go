@@ -221,8 +221,13 @@ func (a *agent) maintain(ctx context.Context, r failover.Record) error {
 		a.publish()
 		a.records.pollSoon()
 	}
+	if role == failover.Replica && !observed.CaughtUp && a.volume.isFull() {
+		return errVolumeFull
+	}
 	if observed.CannotCatchUp != "" && a.wasFull {
-		return a.awaitRoom()
+		a.log.Info("restarting the server to apply again what failed, as its volume has room now")
+		a.driver.Stop(false)
+		return nil
 	}
 	if a.member.Broken = observed.CannotCatchUp != ""; a.member.Broken {
 		return fmt.Errorf("cannot catch up, and will be cloned again: %s", observed.CannotCatchUp)

@@ -12,13 +12,3 @@ func (v volume) isFull() bool {
 	space, known := v.space()
 	return known && space.Free < min(64<<20, space.Total/10)
 }
-
-// awaitRoom is the step of a replica that stopped while its volume was full. A restart has it apply again what failed.
-func (a *agent) awaitRoom() error {
-	if a.volume.isFull() {
-		return errVolumeFull
-	}
-	a.log.Info("restarting the server, as its volume has room again")
-	a.driver.Stop(false)
-	return nil
-}

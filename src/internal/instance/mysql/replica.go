@@ -46,7 +46,7 @@ func (d *Driver) maintainReplica(ctx context.Context, r failover.Record) (observ
 	}
 	observed = instance.Observation{Position: status.applied.position(),
 		Streaming: status.receiving == "Yes", CannotCatchUp: status.cannotCatchUp(errant)}
-	observed.CaughtUp = observed.Streaming && status.applying && status.lagSeconds < maxReadLagSeconds
+	observed.CaughtUp = observed.Streaming && status.applying && !status.awaitsSpace && status.lagSeconds < maxReadLagSeconds
 	if observed.Passwords, err = d.notePasswords(ctx); err != nil {
 		return observed, err
 	}
@@ -89,6 +89,8 @@ type replicaStatus struct {
 	// receiving is Yes, No or Connecting.
 	receiving string
 	applying  bool
+	// awaitsSpace says that it cannot store what it receives. It then calls itself running, and without lag.
+	awaitsSpace bool
 	// held is what is applied or whole in the relay log.
 	applied, held gtidSet
 	lagSeconds    float64
@@ -108,7 +110,7 @@ func readReplicaStatus(ctx context.Context, db *sql.DB) (s replicaStatus, err er
 	row := rows[0]
 	s = replicaStatus{
 		user: row["Source_User"], receiving: row["Replica_IO_Running"], applying: row["Replica_SQL_Running"] == "Yes",
-		sourceFile: row["Source_Log_File"], applyFailure: applyFailureOf(row),
+		sourceFile: row["Source_Log_File"], applyFailure: applyFailureOf(row), awaitsSpace: row["Replica_IO_State"] == "Waiting for disk space",
 	}
 	s.lagSeconds, _ = strconv.ParseFloat(row["Seconds_Behind_Source"], 64) // NULL while a thread is stopped
 	s.sourceOffset, _ = strconv.ParseInt(row["Read_Source_Log_Pos"], 10, 64)
