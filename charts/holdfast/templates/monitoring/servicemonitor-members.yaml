@@ -16,7 +16,6 @@ spec:
   {{- /* Of a Database's Services, only the one of all members has the port. */}}
   selector:
     matchLabels:
-      app.kubernetes.io/managed-by: holdfast
       holdfast.dev/kind: Database
   endpoints:
     - port: metrics
