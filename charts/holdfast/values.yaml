@@ -41,10 +41,14 @@ clusterDomain: cluster.local
 kinds:
   # -- Install the controller, the RBAC and the CRD of AppInstance.
   appInstance: true
+  # -- Install the CRD of BackupClass, and read classes. It needs `databaseBackup`, and with `watchNamespaces` also `rbac.readClasses`.
+  backupClass: true
   # -- Install the controller, the RBAC and the CRD of Database. It alone needs rights to Secrets, and never lists them.
   database: true
   # -- Install the controller, the RBAC and the CRD of DatabaseBackup.
   databaseBackup: true
+  # -- Install the controller, the RBAC and the CRD of DatabaseCopy. It needs `databaseRestore`.
+  databaseCopy: true
   # -- Install the controller, the RBAC and the CRD of DatabaseRestore.
   databaseRestore: true
 
@@ -61,6 +65,8 @@ rbac:
   aggregate: true
   # -- Let every authenticated user read the operator's Lease, by which `kubectl holdfast status` tells whether it runs.
   publicLease: true
+  # -- With `watchNamespaces`, give the operator one ClusterRole, which only reads BackupClasses. Without it, no class applies.
+  readClasses: false
 
 # -- Leave the uids of all pods to the platform, as OpenShift demands. `auto` looks for OpenShift's API.
 # @schema {type: [string, boolean], enum: [auto, true, false]}
@@ -237,6 +243,12 @@ monitoring:
     # -- How many hours backups may go without one being restored and compared, and an archive without being replayed.
     # @schema {minimum: 1}
     maxUnverifiedHours: 72
+    # -- How many seconds a restore test may take: your recovery time objective. 0 leaves that alert out.
+    # @schema {minimum: 0}
+    maxRestoreSeconds: 0
+    # -- How many hours a DatabaseCopy may take from its scheduled time.
+    # @schema {minimum: 1}
+    maxCopyHours: 24
     # -- The free share of a backup's or a member's volume, in percent, below which it is filling.
     # @schema {minimum: 1, maximum: 99}
     minFreePercent: 15

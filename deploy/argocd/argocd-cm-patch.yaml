@@ -6,7 +6,7 @@ metadata:
   namespace: argocd
 data:
   resource.customizations.health.holdfast.dev_AppInstance: |
-    -- The health of every Holdfast kind follows its Ready condition.
+    -- The health of every Holdfast kind that has a status follows its Ready condition.
     --
     -- In a sync with waves, Degraded fails the sync and Suspended holds it for ever. So one failed run
     -- and spec.suspend, which leave Ready True, are Healthy, and show in the message. So is a Database
@@ -27,8 +27,11 @@ data:
 
     local health = { True = "Healthy", False = "Degraded" }
     return { status = health[ready.status] or "Progressing", message = status.summary or ready.message }
+  resource.customizations.health.holdfast.dev_BackupClass: |
+    -- A BackupClass has no status. What is wrong with one shows on the DatabaseBackups that name it.
+    return { status = "Healthy", message = "it applies to the DatabaseBackups that name it" }
   resource.customizations.health.holdfast.dev_DatabaseBackup: |
-    -- The health of every Holdfast kind follows its Ready condition.
+    -- The health of every Holdfast kind that has a status follows its Ready condition.
     --
     -- In a sync with waves, Degraded fails the sync and Suspended holds it for ever. So one failed run
     -- and spec.suspend, which leave Ready True, are Healthy, and show in the message. So is a Database
@@ -67,8 +70,48 @@ data:
           obj.metadata.annotations = obj.metadata.annotations or {}
           obj.metadata.annotations["holdfast.dev/backup-now"] = os.date("!%Y-%m-%dT%H:%M:%SZ")
           return obj
+  resource.customizations.health.holdfast.dev_DatabaseCopy: |
+    -- The health of every Holdfast kind that has a status follows its Ready condition.
+    --
+    -- In a sync with waves, Degraded fails the sync and Suspended holds it for ever. So one failed run
+    -- and spec.suspend, which leave Ready True, are Healthy, and show in the message. So is a Database
+    -- that serves with a member down.
+    local status = obj.status or {}
+    local generation = obj.metadata.generation
+
+    local ready
+    for _, condition in ipairs(status.conditions or {}) do
+      if condition.type == "Ready" then
+        ready = condition
+      end
+    end
+
+    if ready == nil or ready.observedGeneration ~= generation or status.observedGeneration ~= generation then
+      return { status = "Progressing", message = "the operator has not seen this spec yet" }
+    end
+
+    local health = { True = "Healthy", False = "Degraded" }
+    return { status = health[ready.status] or "Progressing", message = status.summary or ready.message }
+  resource.customizations.actions.holdfast.dev_DatabaseCopy: |
+    discovery.lua: |
+      return {
+        ["copy-now"] = {
+          displayName = "Copy now",
+          iconClass = "fa fa-fw fa-copy",
+          disabled = obj.metadata.deletionTimestamp ~= nil,
+        },
+      }
+    definitions:
+      - name: copy-now
+        action.lua: |
+          -- Argo CD has no global os; it offers time and date as a module.
+          local os = require("os")
+
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["holdfast.dev/copy-now"] = os.date("!%Y-%m-%dT%H:%M:%SZ")
+          return obj
   resource.customizations.health.holdfast.dev_DatabaseRestore: |
-    -- The health of every Holdfast kind follows its Ready condition.
+    -- The health of every Holdfast kind that has a status follows its Ready condition.
     --
     -- In a sync with waves, Degraded fails the sync and Suspended holds it for ever. So one failed run
     -- and spec.suspend, which leave Ready True, are Healthy, and show in the message. So is a Database
@@ -90,7 +133,7 @@ data:
     local health = { True = "Healthy", False = "Degraded" }
     return { status = health[ready.status] or "Progressing", message = status.summary or ready.message }
   resource.customizations.health.holdfast.dev_Database: |
-    -- The health of every Holdfast kind follows its Ready condition.
+    -- The health of every Holdfast kind that has a status follows its Ready condition.
     --
     -- In a sync with waves, Degraded fails the sync and Suspended holds it for ever. So one failed run
     -- and spec.suspend, which leave Ready True, are Healthy, and show in the message. So is a Database

@@ -1,4 +1,4 @@
--- The health of every Holdfast kind follows its Ready condition.
+-- The health of every Holdfast kind that has a status follows its Ready condition.
 --
 -- In a sync with waves, Degraded fails the sync and Suspended holds it for ever. So one failed run
 -- and spec.suspend, which leave Ready True, are Healthy, and show in the message. So is a Database

@@ -2,13 +2,17 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - resources/clusterrole-holdfast-classes.yaml
   - resources/clusterrole-holdfast-edit.yaml
   - resources/clusterrole-holdfast-view.yaml
   - resources/clusterrole-holdfast.yaml
+  - resources/clusterrolebinding-holdfast-classes.yaml
   - resources/clusterrolebinding-holdfast.yaml
   - resources/configmap-holdfast-dashboards.yaml
   - resources/customresourcedefinition-appinstances-holdfast-dev.yaml
+  - resources/customresourcedefinition-backupclasses-holdfast-dev.yaml
   - resources/customresourcedefinition-databasebackups-holdfast-dev.yaml
+  - resources/customresourcedefinition-databasecopies-holdfast-dev.yaml
   - resources/customresourcedefinition-databaserestores-holdfast-dev.yaml
   - resources/customresourcedefinition-databases-holdfast-dev.yaml
   - resources/deployment-holdfast.yaml

@@ -115,7 +115,7 @@ func TestUpgradesReachTheCRDsAndAnUninstallLeavesTheBackups(t *testing.T) {
 	_, err := action.NewUninstall(c.helm3(home)).Run(releaseName)
 	require.NoError(t, err)
 	assert.True(t, apierrors.IsNotFound(c.read(home, releaseName, &appsv1.Deployment{})))
-	assert.Len(t, c.crds(), 4)
+	assert.Len(t, c.crds(), 6)
 	require.NoError(t, c.read(app, b.Name, b))
 	assert.Nil(t, b.DeletionTimestamp)
 	var cronJobs batchv1.CronJobList

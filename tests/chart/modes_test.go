@@ -40,6 +40,14 @@ func (c *cluster) backUpAndRestore(namespace string) {
 	c.serve(b)
 	c.create(newRestore(namespace))
 	c.awaitJob(namespace, "plan")
+
+	weekly := &v1alpha1.DatabaseCopy{Spec: v1alpha1.DatabaseCopySpec{From: newRestore(namespace).Spec.From, Connection: b.Spec.Connection}}
+	weekly.Namespace, weekly.Name, weekly.Annotations = namespace, "weekly", map[string]string{v1alpha1.CopyNowAnnotation: "1"}
+	c.create(weekly)
+	c.eventually(func(t *assert.CollectT) {
+		require.NoError(t, c.read(namespace, weekly.Name, weekly))
+		assert.NotEmpty(t, weekly.Status.Jobs, weekly.Status.Summary)
+	})
 }
 
 // runDatabase waits until a Database has all its children.
@@ -97,7 +105,7 @@ func TestOperatorsOfNamedNamespacesKeepToTheirOwn(t *testing.T) {
 	red, redToo, blue, unwatched := c.namespace(), c.namespace(), c.namespace(), c.namespace()
 	redHome := c.namespace()
 	c.install(redHome, loadChart(t), fmt.Sprintf("watchNamespaces: [%s, %s]", red, redToo))
-	c.install(blue, loadChart(t), fmt.Sprintf("{watchNamespaces: [%s], crds: {install: false}}", blue))
+	c.install(blue, loadChart(t), fmt.Sprintf("{watchNamespaces: [%s], crds: {install: false}, rbac: {readClasses: true}}", blue))
 	ignored := newBackup(unwatched)
 	c.create(ignored)
 	o := c.operator(redHome).start()
@@ -106,7 +114,16 @@ func TestOperatorsOfNamedNamespacesKeepToTheirOwn(t *testing.T) {
 	c.backUpAndRestore(red)
 	c.backUpAndDelete(redToo)
 	c.runDatabase(red)
-	c.serve(newBackup(blue))
+	c.create(&v1alpha1.BackupClass{ObjectMeta: metav1.ObjectMeta{Name: "standard"}, Spec: v1alpha1.BackupSettings{TimeZone: "Asia/Tokyo"}})
+	served, refused := newBackup(blue), newBackup(redToo)
+	served.Spec.ClassName, refused.Spec.ClassName = "standard", "standard"
+	c.serve(served)
+	assert.Equal(t, "Asia/Tokyo", served.Status.Settings.TimeZone)
+	c.create(refused)
+	c.eventually(func(t *assert.CollectT) {
+		require.NoError(t, c.read(redToo, refused.Name, refused))
+		assert.Contains(t, refused.Status.Summary, "rbac.readClasses")
+	})
 	o.passesSelfTest()
 
 	require.NoError(t, c.read(unwatched, ignored.Name, ignored))
@@ -114,7 +131,9 @@ func TestOperatorsOfNamedNamespacesKeepToTheirOwn(t *testing.T) {
 	assert.False(t, c.may(redHome, access{Namespace: blue, Verb: "create", Group: "batch", Resource: "jobs"}))
 	var bindings rbacv1.ClusterRoleBindingList
 	require.NoError(t, c.List(t.Context(), &bindings, client.MatchingLabels{"app.kubernetes.io/name": "holdfast"}))
-	assert.Empty(t, bindings.Items)
+	require.Len(t, bindings.Items, 1)
+	assert.Equal(t, "holdfast-"+blue+"-classes", bindings.Items[0].Name)
+	assert.False(t, c.may(blue, access{Verb: "patch", Group: "holdfast.dev", Resource: "backupclasses"}))
 
 	o.args = append(o.args, "--namespaces="+red+","+unwatched)
 	output, err := o.selfTest()
@@ -130,7 +149,7 @@ func TestBackupsAloneNeedNothingOfOtherKinds(t *testing.T) {
 
 	c.backUpAndDelete(c.namespace())
 	o.passesSelfTest()
-	assert.Len(t, c.crds(), 1)
+	assert.Len(t, c.crds(), 2, "DatabaseBackup and its class")
 	for _, verb := range []string{"get", "list", "watch", "create"} {
 		assert.False(t, c.may(home, access{Namespace: home, Verb: verb, Resource: "secrets"}), verb)
 	}

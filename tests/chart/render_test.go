@@ -78,8 +78,8 @@ func TestNoRoleHasAWildcardOrListsSecrets(t *testing.T) {
 		}
 		for label := range role.Labels {
 			if to, ok := strings.CutPrefix(label, "rbac.authorization.k8s.io/aggregate-to-"); ok {
-				require.Len(t, role.Rules, 1)
-				assert.Equal(t, []string{"appinstances", "databasebackups", "databaserestores", "databases", "appinstances/scale"},
+				assert.Equal(t, to == "view", len(role.Rules) > 1, "only an administrator changes a class")
+				assert.Equal(t, []string{"appinstances", "databasebackups", "databasecopies", "databaserestores", "databases", "appinstances/scale"},
 					role.Rules[0].Resources)
 				aggregated[to] = role.Rules[0].Verbs
 			}

@@ -63,6 +63,7 @@ func Start(t *testing.T, env *envtest.Environment) client.Client {
 	}
 	Eventually(t, func() bool {
 		return errors.Join(c.List(t.Context(), &v1alpha1.DatabaseList{}), c.List(t.Context(), &v1alpha1.AppInstanceList{}),
+			c.List(t.Context(), &v1alpha1.BackupClassList{}), c.List(t.Context(), &v1alpha1.DatabaseCopyList{}),
 			c.List(t.Context(), &v1alpha1.DatabaseBackupList{}), c.List(t.Context(), &v1alpha1.DatabaseRestoreList{})) == nil
 	})
 	return c

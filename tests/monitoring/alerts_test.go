@@ -15,13 +15,16 @@ import (
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
+// withRecoveryTime adds the one alert that has no default.
+const withRecoveryTime = "--set=monitoring.prometheusRule.maxRestoreSeconds=600"
+
 func TestAlertsFireAndClearInPromtool(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata")))
 	files, err := filepath.Glob(filepath.Join(dir, "*.yaml"))
 	require.NoError(t, err)
-	monitoring.Render(t, monitoring.WithCRDs).WriteRules(t, dir)
+	monitoring.Render(t, monitoring.WithCRDs, withRecoveryTime).WriteRules(t, dir)
 
 	promtool := filepath.Join(testenv.Bin(t, "prometheus"), "promtool")
 	output, err := exec.CommandContext(t.Context(), promtool, append([]string{"test", "rules"}, files...)...).CombinedOutput()
@@ -33,7 +36,7 @@ func TestEveryAlertHasATestAndARunbook(t *testing.T) {
 	runbooks, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "runbooks.md"))
 	require.NoError(t, err)
 	var alerts []string
-	for _, alert := range monitoring.Render(t, monitoring.WithCRDs).Alerts() {
+	for _, alert := range monitoring.Render(t, monitoring.WithCRDs, withRecoveryTime).Alerts() {
 		alerts = append(alerts, alert.Alert)
 		assert.Contains(t, string(runbooks), "\n## "+alert.Alert+"\n")
 		_, anchor, _ := strings.Cut(alert.Annotations["runbook_url"], "/docs/runbooks.md#")

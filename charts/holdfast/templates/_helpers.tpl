@@ -49,3 +49,10 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 true
 {{- end -}}
 {{- end }}
+
+{{- /* Not empty where the operator reads BackupClasses. */ -}}
+{{- define "holdfast.readsClasses" -}}
+{{- if and .Values.kinds.backupClass .Values.kinds.databaseBackup (or (not .Values.watchNamespaces) .Values.rbac.readClasses) -}}
+true
+{{- end -}}
+{{- end }}

@@ -7,6 +7,9 @@ AppInstance: appinstances
 {{- if .Values.kinds.databaseBackup }}
 DatabaseBackup: databasebackups
 {{- end }}
+{{- if (and .Values.kinds.databaseCopy .Values.kinds.databaseRestore) }}
+DatabaseCopy: databasecopies
+{{- end }}
 {{- if .Values.kinds.databaseRestore }}
 DatabaseRestore: databaserestores
 {{- end }}
@@ -172,6 +175,34 @@ Database: databases
   - holdfast.dev
   resources:
   - databasebackups/status
+  verbs:
+  - patch
+{{- end }}
+{{- if (and .Values.kinds.databaseCopy .Values.kinds.databaseRestore) }}
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+- apiGroups:
+  - holdfast.dev
+  resources:
+  - databasecopies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - holdfast.dev
+  resources:
+  - databasecopies/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - holdfast.dev
+  resources:
+  - databasecopies/status
   verbs:
   - patch
 {{- end }}

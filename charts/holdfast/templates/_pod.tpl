@@ -35,6 +35,7 @@ terminationMessagePolicy: FallbackToLogsOnError
 {{- define "holdfast.args" -}}
 {{- $kinds := include "holdfast.kinds" . | fromYaml | keys | sortAlpha -}}
 {{- if not $kinds }}{{ fail "kinds: switch on at least one" }}{{ end -}}
+{{- if include "holdfast.readsClasses" . }}{{ $kinds = append $kinds "BackupClass" }}{{ end -}}
 - --image={{ include "holdfast.image" . }}
 - --image-pull-policy={{ .Values.image.pullPolicy }}
 - --kinds={{ join "," $kinds }}

@@ -10,5 +10,8 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [holdfast.dev]
-    resources: [appinstances, databasebackups, databaserestores, databases, appinstances/scale]
+    resources: [appinstances, databasebackups, databasecopies, databaserestores, databases, appinstances/scale]
+    verbs: [get, list, watch]
+  - apiGroups: [holdfast.dev]
+    resources: [backupclasses]
     verbs: [get, list, watch]

@@ -167,6 +167,32 @@ rules:
       - ""
     resources:
       - persistentvolumeclaims
+    verbs:
+      - get
+  - apiGroups:
+      - holdfast.dev
+    resources:
+      - databasecopies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - holdfast.dev
+    resources:
+      - databasecopies/finalizers
+    verbs:
+      - update
+  - apiGroups:
+      - holdfast.dev
+    resources:
+      - databasecopies/status
+    verbs:
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumeclaims
       - pods/log
     verbs:
       - get

@@ -74,6 +74,13 @@ spec:
             spec:
               description: Spec says what to back up, when, and where to.
               properties:
+                className:
+                  description: |-
+                    ClassName names a BackupClass, which gives destination, encryption, keep, verify, pointInTime, timeZone and pod. Each of
+                    these that is set here wins whole. While the class is missing, nothing is made or changed.
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  type: string
                 clusterRef:
                   description: ClusterRef names a Database in this namespace, which may arrive later. Give it or connection.
                   maxLength: 253
@@ -2265,6 +2272,11 @@ spec:
                         - Restore
                         - Checksum
                       type: string
+                    recheck:
+                      description: |-
+                        Recheck defaults to true: each run also reads back the older backup that was checked longest ago. Turn it off where
+                        reading old objects costs a fee.
+                      type: boolean
                     scratchSize:
                       anyOf:
                         - type: integer
@@ -2295,9 +2307,9 @@ spec:
                 - message: give exactly one of clusterRef and connection
                   rule: has(self.clusterRef) != has(self.connection)
                 - message: method Physical is restored from the archive, so it needs pointInTime
-                  rule: has(self.pointInTime) || !has(self.method) || self.method != 'Physical'
+                  rule: has(self.pointInTime) || has(self.className) || !has(self.method) || self.method != 'Physical'
                 - message: verify.identitySecretName serves to replay the archive, so it needs pointInTime
-                  rule: has(self.pointInTime) || !has(self.verify) || !has(self.verify.identitySecretName)
+                  rule: has(self.pointInTime) || has(self.className) || !has(self.verify) || !has(self.verify.identitySecretName)
             status:
               default:
                 observedGeneration: -1
@@ -2700,6 +2712,9 @@ spec:
                       - id
                     type: object
                   type: array
+                restoreTestDuration:
+                  description: RestoreTestDuration is how long the newest restore test that passed took, with the comparison of its rows.
+                  type: string
                 scheduledSince:
                   description: |-
                     ScheduledSince is when backups to this repository were scheduled or last resumed. None is
@@ -2730,6 +2745,10 @@ spec:
                     - major
                     - version
                   type: object
+                settings:
+                  description: Settings are those in force, from the class and from the spec. It has the fields of a BackupClass, and is absent without className.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 space:
                   description: Space is the size and free space of the backup volume, as a Job last saw it. It is absent for a bucket.
                   properties:

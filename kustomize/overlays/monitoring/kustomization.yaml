@@ -8,6 +8,7 @@ resources:
   - resources/prometheusrule-holdfast-conditions.yaml
   - resources/prometheusrule-holdfast-database.yaml
   - resources/prometheusrule-holdfast-databasebackup.yaml
+  - resources/prometheusrule-holdfast-databasecopy.yaml
   - resources/prometheusrule-holdfast-databaserestore.yaml
   - resources/prometheusrule-holdfast-operator.yaml
   - resources/prometheusrule-holdfast-server.yaml

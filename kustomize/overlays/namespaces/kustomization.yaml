@@ -8,9 +8,11 @@ resources:
   - resources/role-holdfast-shop.yaml
   - resources/rolebinding-holdfast-shop.yaml
 patches:
+  - path: patches/clusterrole-holdfast-classes.yaml
   - path: patches/clusterrole-holdfast-edit.yaml
   - path: patches/clusterrole-holdfast-view.yaml
   - path: patches/clusterrole-holdfast.yaml
+  - path: patches/clusterrolebinding-holdfast-classes.yaml
   - path: patches/clusterrolebinding-holdfast.yaml
   - path: patches/deployment-holdfast.yaml
     target: {kind: Deployment, name: holdfast}

@@ -50,8 +50,8 @@ type DatabaseBackupList struct {
 
 // DatabaseBackupSpec says what to back up, when, and where to.
 // +kubebuilder:validation:XValidation:rule="has(self.clusterRef) != has(self.connection)",message="give exactly one of clusterRef and connection"
-// +kubebuilder:validation:XValidation:rule="has(self.pointInTime) || !has(self.method) || self.method != 'Physical'",message="method Physical is restored from the archive, so it needs pointInTime"
-// +kubebuilder:validation:XValidation:rule="has(self.pointInTime) || !has(self.verify) || !has(self.verify.identitySecretName)",message="verify.identitySecretName serves to replay the archive, so it needs pointInTime"
+// +kubebuilder:validation:XValidation:rule="has(self.pointInTime) || has(self.className) || !has(self.method) || self.method != 'Physical'",message="method Physical is restored from the archive, so it needs pointInTime"
+// +kubebuilder:validation:XValidation:rule="has(self.pointInTime) || has(self.className) || !has(self.verify) || !has(self.verify.identitySecretName)",message="verify.identitySecretName serves to replay the archive, so it needs pointInTime"
 type DatabaseBackupSpec struct {
 	// ClusterRef names a Database in this namespace, which may arrive later. Give it or connection.
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z][-a-z0-9]{0,39}$')",message="must be the name of a Database: at most 40 lower-case letters, digits and hyphens"
@@ -61,6 +61,10 @@ type DatabaseBackupSpec struct {
 	// overrides the Secret's uri.
 	// +optional
 	Connection *Connection `json:"connection,omitempty"`
+	// ClassName names a BackupClass, which gives destination, encryption, keep, verify, pointInTime, timeZone and pod. Each of
+	// these that is set here wins whole. While the class is missing, nothing is made or changed.
+	// +optional
+	ClassName ObjectName `json:"className,omitempty"`
 	// Schedule is a crontab line of five fields, or a form such as @daily.
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:XValidation:rule="!self.contains('TZ=')",message="put the time zone in spec.timeZone, not in TZ= or CRON_TZ="
@@ -211,6 +215,10 @@ type Verify struct {
 	// that of a second recipient, made for this. Neither the streamer nor the scratch server gets it.
 	// +optional
 	IdentitySecretName ObjectName `json:"identitySecretName,omitempty"`
+	// Recheck defaults to true: each run also reads back the older backup that was checked longest ago. Turn it off where
+	// reading old objects costs a fee.
+	// +optional
+	Recheck *bool `json:"recheck,omitempty"`
 }
 
 // GetConditions returns the conditions of the status.

@@ -10,6 +10,12 @@ type DatabaseBackupStatus struct {
 	// Repository is where the backups are: a bucket's URL, or volume://<claim>/<folder>.
 	// +optional
 	Repository string `json:"repository,omitempty"`
+	// Settings are those in force, from the class and from the spec. It has the fields of a BackupClass, and is absent without className.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Settings *BackupSettings `json:"settings,omitempty"`
 	// NextBackupTime is the time of the next scheduled backup. It is absent while suspended.
 	// +optional
 	NextBackupTime *metav1.Time `json:"nextBackupTime,omitempty"`
@@ -97,6 +103,9 @@ type Catalog struct {
 	// LastVerifiedTime is the snapshot time of the newest complete backup that was restored and compared.
 	// +optional
 	LastVerifiedTime *metav1.Time `json:"lastVerifiedTime,omitempty"`
+	// RestoreTestDuration is how long the newest restore test that passed took, with the comparison of its rows.
+	// +optional
+	RestoreTestDuration *metav1.Duration `json:"restoreTestDuration,omitempty"`
 	// Backups lists the ten newest backups, newest first.
 	// +optional
 	Backups []Backup `json:"backups,omitempty"`

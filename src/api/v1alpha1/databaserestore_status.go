@@ -73,7 +73,7 @@ type RestoredDatabase struct {
 	Name string `json:"name"`
 	// Rows is how many of its rows were restored and compared.
 	Rows int64 `json:"rows"`
-	// Displaced names the databases or schemas that keep what Replace set aside. Holdfast never drops them.
+	// Displaced names the databases or schemas that keep what Replace set aside. No DatabaseRestore drops them.
 	// +optional
 	Displaced []string `json:"displaced,omitempty"`
 }

@@ -17,6 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "holdfast.dev", Version: "v1alpha1
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &DatabaseBackup{}, &DatabaseBackupList{}, &DatabaseRestore{}, &DatabaseRestoreList{})
 	scheme.AddKnownTypes(GroupVersion, &Database{}, &DatabaseList{}, &AppInstance{}, &AppInstanceList{})
+	scheme.AddKnownTypes(GroupVersion, &BackupClass{}, &BackupClassList{}, &DatabaseCopy{}, &DatabaseCopyList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

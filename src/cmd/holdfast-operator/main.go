@@ -26,6 +26,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/appinstance"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database"
 	"github.com/holdfast-db/holdfast/src/internal/controller/databasebackup"
+	"github.com/holdfast-db/holdfast/src/internal/controller/databasecopy"
 	"github.com/holdfast-db/holdfast/src/internal/controller/databaserestore"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/controller/metrics"
@@ -129,6 +130,11 @@ func addControllers(ctx context.Context, mgr manager.Manager, opts options) erro
 			return fmt.Errorf("set up DatabaseRestore: %w", err)
 		}
 	}
+	if opts.scope.Has(v1alpha1.DatabaseCopyKind) {
+		if err := databasecopy.Setup(mgr, runner, clock.RealClock{}, opts.pods, opts.scope); err != nil {
+			return fmt.Errorf("set up DatabaseCopy: %w", err)
+		}
+	}
 	if opts.scope.Has(v1alpha1.AppInstanceKind) {
 		if err := appinstance.Setup(mgr, runner, clock.RealClock{}, opts.scope); err != nil {
 			return fmt.Errorf("set up AppInstance: %w", err)
@@ -147,6 +153,9 @@ func addMetrics(ctx context.Context, mgr manager.Manager, scope controller.Scope
 	}
 	if scope.Has(v1alpha1.DatabaseRestoreKind) {
 		kinds = append(kinds, metrics.DatabaseRestores)
+	}
+	if scope.Has(v1alpha1.DatabaseCopyKind) {
+		kinds = append(kinds, metrics.DatabaseCopies)
 	}
 	if scope.Has(v1alpha1.AppInstanceKind) {
 		kinds = append(kinds, metrics.AppInstances)

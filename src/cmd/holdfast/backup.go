@@ -29,6 +29,7 @@ type backupCommand struct {
 	keys           choiceFlags
 	ignoreObjects  []string
 	verify, method string
+	recheck        bool
 	timeout        time.Duration
 }
 
@@ -52,6 +53,7 @@ func newBackup(out *console) *cobra.Command {
 	c.recipients.add(cmd)
 	flags.StringVar(&c.verify, "verify", string(backup.Auto), "restore, checksum, or auto: restore if there is a server program and room")
 	addIgnoreObject(cmd, &c.ignoreObjects)
+	flags.BoolVar(&c.recheck, "recheck", true, "also read back the older backup that was checked longest ago")
 	flags.BoolVar(&c.opts.OnDemand, "on-demand", false, "count this backup apart from the scheduled ones")
 	flags.Var((*span)(&c.timeout), "timeout", "give up after this long")
 	flags.Var((*span)(&c.opts.PointInTime.Window), "point-in-time",
@@ -91,7 +93,7 @@ func (c *backupCommand) readOptions() (err error) {
 	if c.to.config.URL, err = checkLocation(c.to.config.URL, false); err != nil {
 		return err
 	}
-	c.opts.LockName = backup.LockName(c.to.config.URL)
+	c.opts.LockName, c.opts.SkipRecheck = backup.LockName(c.to.config.URL), !c.recheck
 	if c.opts.Verification, err = localVerification(c.verify, c.ignoreObjects); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ var exitCodes = []struct {
 	reasons []fault.Reason
 }{
 	{1, "any other failure", nil},
-	{2, "bad flags or input", []fault.Reason{fault.InvalidInput, fault.SecretMissing, fault.SecretInvalid}},
+	{2, "bad flags or input", []fault.Reason{fault.InvalidInput, fault.SecretMissing, fault.SecretInvalid, fault.NotMasked}},
 	{3, "the server cannot be reached, or refuses", []fault.Reason{
 		fault.Unreachable, fault.AuthenticationFailed, fault.PermissionDenied, fault.DatabaseMissing,
 	}},

@@ -103,6 +103,8 @@ func (f *serverFlags) endpoint() (endpoint.Endpoint, error) {
 type choiceFlags struct {
 	id, before, at string
 	identityFiles  []string
+	// identityTexts are what choice has read from those files.
+	identityTexts []string
 }
 
 func (f *choiceFlags) add(cmd *cobra.Command, byDefault string) {
@@ -141,7 +143,7 @@ func (f *choiceFlags) choice() (backup.Choice, error) {
 		if err != nil {
 			return choice, fmt.Errorf("--identity %s: %w", path, err)
 		}
-		choice.Identities = append(choice.Identities, identities...)
+		choice.Identities, f.identityTexts = append(choice.Identities, identities...), append(f.identityTexts, text)
 	}
 	return choice, nil
 }

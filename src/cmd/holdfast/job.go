@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +14,7 @@ import (
 
 // newJob is what the operator's Jobs run. The flags move the paths of package job out of a pod.
 func newJob(out *console) *cobra.Command {
-	r := &runner.Runner{Engines: engines, Out: out.stdout, Log: out.log}
+	r := &runner.Runner{Engines: engines, In: os.Stdin, Out: out.stdout, Errors: out.stderr, Log: out.log}
 	r.WithService = func(ctx context.Context, config store.Config, work func(backup.Service) error) error {
 		return withService(ctx, config, out.work(ownLimits().jobs()), work)
 	}

@@ -61,7 +61,7 @@ func newPluginRoot(out *console) *cobra.Command {
 		k.format.add(cmd)
 		root.AddCommand(cmd)
 	}
-	root.AddCommand(k.newSQL())
+	root.AddCommand(k.newSQL(), k.newExport(), k.newReport())
 	return root
 }
 

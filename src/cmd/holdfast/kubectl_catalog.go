@@ -26,9 +26,12 @@ type catalogJobArgs struct {
 	timeout time.Duration
 }
 
-func (k *kubectl) withCatalogJob(cmd *cobra.Command, body func(context.Context, catalogJobArgs, []string) error) *cobra.Command {
-	var timeout time.Duration
-	cmd.Flags().DurationVar(&timeout, "timeout", 3*time.Minute, "give up after this long")
+const defaultCatalogTimeout = 3 * time.Minute
+
+func (k *kubectl) withCatalogJob(cmd *cobra.Command, timeout time.Duration,
+	body func(context.Context, catalogJobArgs, []string) error,
+) *cobra.Command {
+	cmd.Flags().DurationVar(&timeout, "timeout", timeout, "give up after this long")
 	cmd.RunE = k.work(func(ctx context.Context, c *plugin.Cluster, args []string) error {
 		if timeout <= 0 {
 			return fault.Errorf(fault.InvalidInput, "--timeout must be more than zero")
@@ -50,7 +53,7 @@ func (k *kubectl) newList() *cobra.Command {
 		Short:             "List all backups, newest first",
 		Args:              nameArg,
 		ValidArgsFunction: k.completion(backupNames),
-	}, func(ctx context.Context, e catalogJobArgs, _ []string) error {
+	}, defaultCatalogTimeout, func(ctx context.Context, e catalogJobArgs, _ []string) error {
 		catalog, err := e.cluster.List(ctx, e.backup, e.timeout)
 		if apierrors.IsForbidden(err) {
 			k.out.log.Warn(fmt.Sprintf("showing only the status, which has at most the newest %d backups, as %v", report.MaxBackups, err))
@@ -108,7 +111,7 @@ func (k *kubectl) newPinning(verb, short, done string, pinned bool) *cobra.Comma
 			}
 			return fromStatus(backupIDs)(ctx, c, args)
 		}),
-	}, func(ctx context.Context, e catalogJobArgs, args []string) error {
+	}, defaultCatalogTimeout, func(ctx context.Context, e catalogJobArgs, args []string) error {
 		id := strings.TrimSpace(args[0])
 		if err := e.cluster.SetPinned(ctx, e.backup, id, pinned, e.timeout); err != nil {
 			return err

@@ -108,6 +108,14 @@ func printOverview(w io.Writer, o plugin.Overview, scope string, now time.Time) 
 		sections = append(sections, section(v1alpha1.DatabaseRestoreKind, r.State, headline,
 			fact{"From", r.From}, fact{"Backup", r.BackupID}, fact{"Created", when(&r.Created, now, "")}))
 	}
+	for _, c := range o.Copies {
+		headline := "healthy"
+		if len(c.Problems) > 0 {
+			headline = "needs attention"
+		}
+		sections = append(sections, section(v1alpha1.DatabaseCopyKind, c.State, headline, fact{"From", c.From},
+			fact{"Last copy", when(c.LastCopy, now, "none")}, fact{"Backup", c.BackupID}, fact{"Next copy", when(c.NextCopy, now, "not scheduled")}))
+	}
 	sections = append(sections, seq.Map(o.Apps, appSection)...)
 	fmt.Fprint(w, strings.Join(sections, "\n"))
 }

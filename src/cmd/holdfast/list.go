@@ -24,10 +24,11 @@ func newList(out *console) *cobra.Command {
 		from   repositoryFlags
 		keys   choiceFlags
 		format format
+		tables bool
 	)
 	cmd := &cobra.Command{
 		Use:   "list --from REPO",
-		Short: "List the backups, newest first",
+		Short: "List the backups, newest first, or the tables of one",
 		Args:  noArgs,
 		RunE: work(func(ctx context.Context, _ []string) error {
 			choice, err := keys.choice()
@@ -35,15 +36,16 @@ func newList(out *console) *cobra.Command {
 				return err
 			}
 			return from.with(ctx, out, func(s backup.Service) error {
+				if tables || choice.ID != "" {
+					return listTables(ctx, out, s, choice, format)
+				}
 				catalog, err := s.Repository.Catalog(ctx)
 				if err != nil {
 					return err
 				}
 				logWarnings(out, backup.CatalogWarnings(catalog))
 				if len(catalog) == 0 {
-					if hint := whereElse(ctx, s.Repository); hint != "" {
-						out.log.Warn("this folder has no backup; " + hint)
-					}
+					warnOfWhereElse(ctx, out, s)
 				}
 				backups := output.DescribeAll(catalog)
 				for i, b := range catalog {
@@ -56,7 +58,49 @@ func newList(out *console) *cobra.Command {
 	from.add(cmd, "from")
 	keys.addIdentity(cmd)
 	format.add(cmd)
+	cmd.Flags().BoolVar(&tables, "tables", false, "list the tables of the newest good backup, with their rows and sums")
+	cmd.Flags().StringVar(&keys.id, "backup", "", "list the tables of the backup with this `ID`")
 	return cmd
+}
+
+func warnOfWhereElse(ctx context.Context, out *console, s backup.Service) {
+	if hint := whereElse(ctx, s.Repository); hint != "" {
+		out.log.Warn("this folder has no backup; " + hint)
+	}
+}
+
+// tableList is the JSON output of list --tables. Its fields are a promise to scripts.
+type tableList struct {
+	Backup string            `json:"backup"`
+	Tables []backup.TableSum `json:"tables"`
+}
+
+// listTables takes the newest good backup even after a database has shrunk, which is when people look.
+func listTables(ctx context.Context, out *console, s backup.Service, choice backup.Choice, format format) error {
+	if choice.ID == "" {
+		catalog, err := s.Repository.Catalog(ctx)
+		if err != nil {
+			return err
+		}
+		newest, found := catalog.Newest(repository.Backup.Good)
+		if choice.ID = newest.ID; !found {
+			return fault.Errorf(fault.NoBackup, "the repository has no good backup")
+		}
+	}
+	tables, err := s.Tables(ctx, choice.ID, choice.Identities)
+	if err != nil {
+		return err
+	} else if format.json {
+		return printJSON(out, tableList{choice.ID, tables})
+	}
+	out.printf("Backup %s:\n", choice.ID)
+	table := tabwriter.NewWriter(out.results(), 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "DATABASE\tTABLE\tROWS\tSUM\tNOTES")
+	for _, t := range tables {
+		sum, _ := t.Sum.MarshalText() // it never fails
+		fmt.Fprintf(table, "%s\t%s\t%s\t%.8s\t%s\n", cell(t.Database), cell(t.Table), humanize.Comma(t.Rows), sum, t.Omitted)
+	}
+	return table.Flush()
 }
 
 // readOmissions never fails the list, which must work without a key.

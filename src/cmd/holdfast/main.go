@@ -16,8 +16,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/roots"
 	"github.com/holdfast-db/holdfast/src/internal/version"
 )
@@ -75,10 +75,10 @@ func newRoot(out *console) *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
-		newBackup(out), newRestore(out), newList(out), newVerify(out), newExport(out),
+		newBackup(out), newRestore(out), newList(out), newVerify(out), newExport(out), newDiff(out), newReport(out), newMask(out),
 		newStream(out), newWindow(out), newPrune(out), newJob(out), newInstance(out), newPooler(out),
-		newPinning(out, "pin", "Keep a backup until it is unpinned", "Pinned", (*repository.Repository).Pin),
-		newPinning(out, "unpin", "Release a pinned or held backup to retention", "Unpinned", (*repository.Repository).Unpin),
+		newPinning(out, "pin", "Keep a backup until it is unpinned", "Pinned", backup.Service.Pin),
+		newPinning(out, "unpin", "Release a pinned or held backup to retention", "Unpinned", backup.Service.Unpin),
 	)
 	return root
 }

@@ -8,10 +8,9 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
 
-func newPinning(out *console, verb, short, done string, change func(*repository.Repository, context.Context, string) error) *cobra.Command {
+func newPinning(out *console, verb, short, done string, change func(backup.Service, context.Context, string) error) *cobra.Command {
 	var (
 		from repositoryFlags
 		id   string
@@ -27,7 +26,7 @@ func newPinning(out *console, verb, short, done string, change func(*repository.
 				return fault.Errorf(fault.InvalidInput, "name one backup to %s; `holdfast list` shows their IDs", verb)
 			}
 			return from.with(ctx, out, func(s backup.Service) error {
-				if err := change(s.Repository, ctx, strings.TrimSpace(ids[0])); err != nil {
+				if err := change(s, ctx, strings.TrimSpace(ids[0])); err != nil {
 					return err
 				}
 				out.printf("%s %s.\n", done, ids[0])

@@ -2,6 +2,9 @@ package main
 
 import (
 	"cmp"
+	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 
@@ -32,4 +35,12 @@ func logWarnings(out *console, warnings []fault.Problem) {
 	for _, w := range warnings {
 		out.log.Warn(w.Message, "reason", string(w.Reason))
 	}
+}
+
+// cell quotes a name that would break a table's line, or steer the terminal.
+func cell(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
 }

@@ -23,6 +23,7 @@ type restoreCommand struct {
 	target  serverFlags
 	which   choiceFlags
 	what    restoreFlags
+	masking maskFlags
 	format  format
 	opts    backup.RestoreOptions
 	dataDir string
@@ -87,12 +88,13 @@ func newRestore(out *console) *cobra.Command {
 	c.which.addTimes(cmd)
 	c.format.add(cmd)
 	c.what.add(cmd)
+	c.masking.add(cmd)
 	c.what.SessionWait = defaultSessionWait
 	cmd.Flags().Var((*span)(&c.what.SessionWait), "wait", "how long to wait for the sessions in the way of --replace to end")
 	cmd.Flags().Var((*span)(&c.timeout), "timeout", "give up after this long")
 	cmd.Flags().StringVar(&c.dataDir, "data-dir", "", "in place of --target: replay the archive into this new `directory`, to start a server on")
 	cmd.MarkFlagsOneRequired("target", "data-dir")
-	for _, forServer := range []string{"target", "password-file", "database", "table", "replace", "disconnect", "ownership", "wait"} {
+	for _, forServer := range []string{"target", "password-file", "database", "table", "replace", "disconnect", "ownership", "wait", "mask"} {
 		cmd.MarkFlagsMutuallyExclusive("data-dir", forServer)
 	}
 	return cmd
@@ -136,6 +138,9 @@ func (c *restoreCommand) readOptions() (err error) {
 		return err
 	}
 	if c.opts.Choice, err = c.which.choice(); err != nil {
+		return err
+	}
+	if c.opts.Masker, err = c.masking.masker(); err != nil {
 		return err
 	}
 	c.opts.AcceptLoss = c.opts.KeepGoing && c.opts.ID != ""

@@ -5,6 +5,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // CatalogWarnings returns what in a catalog needs a person.
@@ -17,6 +18,11 @@ func CatalogWarnings(c repository.Catalog) []fault.Problem {
 	if otherWriters := c.OtherWriters(); len(otherWriters) > 0 {
 		problems = append(problems, fault.Problem{Reason: fault.SharedRepository, Message: fmt.Sprintf(
 			"%s; neither prunes the other's backups, and a restore must name its backup; give each its own destination", otherWriters)})
+	}
+	// The newest has a verdict of its own to show.
+	for _, b := range seq.Filter(c[min(len(c), 1):], repository.Backup.Decayed) {
+		problems = append(problems, fault.Problem{Reason: fault.DamagedBackup, Message: fmt.Sprintf(
+			"backup %s is no longer good: %s; put the object back and verify the backup, or remove its folder", b.ID, b.Verdict.Message)})
 	}
 	for _, b := range c {
 		if b.Refused != nil {

@@ -266,7 +266,7 @@ func TestMySQLExportIsPlainSQLThatGivesTheSameDatabase(t *testing.T) {
 		f.exec("DROP DATABASE " + f.db)
 		load := func(tables ...string) map[string][]string {
 			var script bytes.Buffer
-			require.NoError(t, f.Export(t.Context(), backup.Choice{}, "", tables, &script))
+			require.NoError(t, f.Export(t.Context(), backup.ExportOptions{Tables: tables}, &script))
 			name := f.my.CreateDatabase(t)
 			require.NoError(t, f.my.Load(t, name, &script))
 			return f.contents(name)

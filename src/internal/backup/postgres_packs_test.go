@@ -31,7 +31,7 @@ func TestSmallTablesShareAChunk(t *testing.T) {
 	assert.Equal(t, want, f.contents(f.restoreCopy(backup.Choice{})))
 
 	var script bytes.Buffer
-	require.NoError(t, f.Export(t.Context(), backup.Choice{}, "", nil, &script))
+	require.NoError(t, f.Export(t.Context(), backup.ExportOptions{}, &script))
 	exported := f.pg.CreateDatabase(t)
 	require.NoError(t, f.psql(exported, script.Bytes()))
 	assert.Equal(t, want, f.contents(exported))
@@ -46,7 +46,7 @@ func TestSmallTablesShareAChunk(t *testing.T) {
 	_, err = f.restoreTo(f.pg.URL(uniqueName("copy")), backup.RestoreOptions{})
 	assert.Equal(t, fault.Mismatch, fault.Of(err))
 	assert.ErrorContains(t, err, "public.small7 has")
-	assert.ErrorContains(t, f.Export(t.Context(), backup.Choice{}, "", nil, &script), "public.small7 has")
+	assert.ErrorContains(t, f.Export(t.Context(), backup.ExportOptions{}, &script), "public.small7 has")
 
 	byHand := f.pg.CreateDatabase(t)
 	f.dir = t.TempDir()
@@ -66,7 +66,7 @@ func TestRowsLongerThanTheReadBufferComeBack(t *testing.T) {
 	assert.Equal(t, want, f.contents(f.restoreCopy(backup.Choice{})))
 
 	var script bytes.Buffer
-	require.NoError(t, f.Export(t.Context(), backup.Choice{}, "", nil, &script))
+	require.NoError(t, f.Export(t.Context(), backup.ExportOptions{}, &script))
 	exported := f.pg.CreateDatabase(t)
 	require.NoError(t, f.psql(exported, script.Bytes()))
 	assert.Equal(t, want, f.contents(exported))

@@ -72,7 +72,7 @@ func TestExportIsPlainSQLThatGivesTheSameDatabase(t *testing.T) {
 	f.backUp()
 
 	var script bytes.Buffer
-	require.NoError(t, f.Export(t.Context(), backup.Choice{}, "", nil, &script))
+	require.NoError(t, f.Export(t.Context(), backup.ExportOptions{}, &script))
 	assert.NotContains(t, script.String(), "PGCOPY")
 	name := f.pg.CreateDatabase(t)
 	require.NoError(t, f.psql(name, script.Bytes()))
@@ -80,7 +80,7 @@ func TestExportIsPlainSQLThatGivesTheSameDatabase(t *testing.T) {
 
 	t.Run("one table", func(t *testing.T) {
 		script.Reset()
-		require.NoError(t, f.Export(t.Context(), backup.Choice{}, f.db, []string{"shaped"}, &script))
+		require.NoError(t, f.Export(t.Context(), backup.ExportOptions{Database: f.db, Tables: []string{"shaped"}}, &script))
 		name := f.pg.CreateDatabase(t)
 		require.NoError(t, f.psql(name, script.Bytes()))
 		assert.Equal(t, f.contents(f.db)["rows of public.shaped"], f.contents(name)["rows of public.shaped"])
@@ -95,7 +95,7 @@ func TestAnExportThatFailsLoadsNothing(t *testing.T) {
 	require.NoError(t, os.Remove(f.chunks(id, "orders")[0]))
 
 	var script bytes.Buffer
-	require.ErrorContains(t, f.Export(t.Context(), backup.Choice{}, "", nil, &script), "is missing")
+	require.ErrorContains(t, f.Export(t.Context(), backup.ExportOptions{}, &script), "is missing")
 	require.Contains(t, script.String(), "CREATE TABLE")
 	name := f.pg.CreateDatabase(t)
 	_ = f.psql(name, script.Bytes())

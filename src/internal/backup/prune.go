@@ -31,7 +31,9 @@ func (s Service) Prune(ctx context.Context, policy repository.Policy, dryRun boo
 	if dryRun {
 		return decisions, nil
 	}
-	return decisions, errors.Join(s.Repository.Prune(ctx, decisions), s.Repository.Sweep(ctx, "", time.Now()))
+	err = s.Repository.Prune(ctx, decisions)
+	s.recordPruning(ctx, decisions)
+	return decisions, errors.Join(err, s.Repository.Sweep(ctx, "", time.Now()))
 }
 
 func (s Service) adopt(ctx context.Context, c repository.Catalog, servers []string, dryRun bool) (repository.Catalog, error) {
@@ -82,15 +84,9 @@ func (r *run) pruneAfterRun(ctx context.Context) error {
 		return err
 	}
 	decisions := repository.Retain(catalog, r.Policy, r.Manifest.ID)
-	if err := r.Repository.Prune(ctx, decisions); err != nil {
-		return err
-	}
-	for _, d := range decisions {
-		if !d.Keep {
-			r.Pruned = append(r.Pruned, d.ID)
-		}
-	}
-	return nil
+	err = r.Repository.Prune(ctx, decisions)
+	r.Pruned = append(r.Pruned, r.recordPruning(ctx, decisions)...)
+	return err
 }
 
 // adoptAfterRun follows a setting that may have been forgotten. So a server that has written again

@@ -10,6 +10,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/mask"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 	"github.com/holdfast-db/holdfast/src/internal/seq"
@@ -20,6 +21,8 @@ type RestoreOptions struct {
 	Choice
 	Target endpoint.Endpoint
 	restorespec.Options
+	// Masker, if set, masks the rows. The target is then never the source.
+	Masker *mask.Masker
 }
 
 // Restored is the outcome of a restore. After a failure it lists the databases that were put in place.
@@ -33,6 +36,8 @@ type Restored struct {
 	// Already says that an earlier restore with the same key had done it all.
 	Already   bool              `json:"already,omitempty"`
 	Databases []engine.Restored `json:"databases"`
+	// Masked says that the rows are masked, and were compared as such.
+	Masked bool `json:"masked,omitempty"`
 	// MarksLost is the ID of the backup that a database which is to be replaced was filled from, if that backup has no
 	// record of finished restores. This restore may then have been done before.
 	MarksLost string `json:"-"`
@@ -53,6 +58,8 @@ type restoreState struct {
 	databaseMoves []databaseMove
 	// marked are the databases that this restore has put in place, in any try.
 	marked []string
+	// marks are all that the target had when the restore began. They are read only for a Key or a Copy.
+	marks []engine.Mark
 }
 
 // Restore checks every database, then loads and compares each, and only then puts them in place.
@@ -95,6 +102,9 @@ func (s Service) PlanRestore(ctx context.Context, opts RestoreOptions) (Restored
 }
 
 func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r restoreState, err error) {
+	if r.Masked = opts.Masker != nil; r.Masked && opts.KeepGoing {
+		return r, fault.Errorf(fault.InvalidInput, "a masked restore cannot keep going, as it might then leave out a key that masking has broken")
+	}
 	e, err := s.Engines.Get(opts.Target.Engine)
 	if err != nil {
 		return r, err
@@ -104,13 +114,12 @@ func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r resto
 	}
 	r.Server = new(r.server.Info())
 	// Marks come before the store: the backup that a finished restore used may be long gone.
-	var marks []engine.Mark
-	if opts.Key != "" {
-		if marks, err = r.server.Marks(ctx); err != nil {
+	if opts.Key != "" || opts.Copy != "" {
+		if r.marks, err = r.server.Marks(ctx); err != nil {
 			return r, err
 		}
 	}
-	for _, m := range seq.Filter(marks, func(m engine.Mark) bool { return m.Key == opts.Key }) {
+	for _, m := range seq.Filter(r.marks, func(m engine.Mark) bool { return m.Key == opts.Key }) {
 		if opts.ID = m.BackupID; m.Last {
 			r.BackupID, r.Already = m.BackupID, true
 			return r, nil
@@ -130,17 +139,24 @@ func (s Service) beginRestore(ctx context.Context, opts RestoreOptions) (r resto
 		r.BackupID, r.BackupTime = r.chosen.id, r.chosen.time
 		err = r.planMoves(opts)
 	}
-	for _, m := range marks {
+	r.noteLostMarks(opts)
+	return r, err
+}
+
+func (r *restoreState) noteLostMarks(opts RestoreOptions) {
+	for _, m := range r.marks {
 		if m.Key == engine.MarksLost && opts.Replace && r.restoresInto(m.Database) {
 			r.MarksLost = max(r.MarksLost, m.BackupID)
 		}
 	}
-	return r, err
 }
 
 func (r *restoreState) planMoves(opts RestoreOptions) (err error) {
 	r.databaseMoves, err = opts.databaseMoves(r.databases)
 	r.databaseMoves = slices.DeleteFunc(r.databaseMoves, func(m databaseMove) bool { return slices.Contains(r.marked, m.target) })
+	for i, m := range r.databaseMoves {
+		r.databaseMoves[i].isOwnCopy = opts.Copy != "" && slices.Contains(r.marks, copyMark(opts.Copy, m.target))
+	}
 	return err
 }
 
@@ -167,6 +183,9 @@ func (s Service) explainNoBackup(ctx context.Context, opts RestoreOptions, cause
 type databaseMove struct {
 	db     engine.Database
 	target string
+	// isOwnCopy says that the target is an earlier copy of RestoreOptions.Copy.
+	isOwnCopy bool
+	mask      *mask.Plan
 }
 
 func (o RestoreOptions) databaseMoves(databases []engine.Database) ([]databaseMove, error) {
@@ -190,11 +209,15 @@ func (o RestoreOptions) databaseMoves(databases []engine.Database) ([]databaseMo
 		if slices.ContainsFunc(databaseMoves, func(m databaseMove) bool { return m.target == target }) {
 			return nil, fault.Errorf(fault.InvalidInput, "two databases would both be restored as %q", target)
 		}
-		databaseMoves = append(databaseMoves, databaseMove{db, target})
+		databaseMoves = append(databaseMoves, databaseMove{db: db, target: target})
 	}
 	return databaseMoves, nil
 }
 
 func (o RestoreOptions) of(m databaseMove, work engine.Work) engine.RestoreOptions {
-	return engine.RestoreOptions{Work: work, Target: m.target, Options: o.Options}
+	opts := engine.RestoreOptions{Work: work, Target: m.target, Options: o.Options, Mask: m.mask}
+	if o.Copy != "" {
+		opts.Key, opts.Replace = copyMark(o.Copy, m.target).Key, m.isOwnCopy
+	}
+	return opts
 }

@@ -32,17 +32,30 @@ func (st *staging) close() {
 	st.restores = nil
 }
 
-func (m databaseMove) failed(err error) error {
-	return fmt.Errorf("restore of %q into %q failed: %w", m.db.Name, m.target, err)
+// moveError is the failure of one database.
+type moveError struct {
+	move  databaseMove
+	cause error
 }
+
+func (e moveError) Error() string {
+	return fmt.Sprintf("restore of %q into %q failed: %v", e.move.db.Name, e.move.target, e.cause)
+}
+
+func (e moveError) Unwrap() error { return e.cause }
+
+func (m databaseMove) failed(err error) error { return moveError{m, err} }
 
 // restoreAll loads every database, and then puts each in place.
 func (s Service) restoreAll(ctx context.Context, r *restoreState, opts RestoreOptions) error {
+	if err := s.planMasking(ctx, r, opts); err != nil {
+		return err
+	}
 	damage := &damageLog{reader: r.reader, found: map[string]repository.DamageError{}}
 	st, err := s.loadAroundDamage(ctx, r, opts, damage)
 	defer st.close()
 	if err != nil {
-		if causedByBackup(err) {
+		if err = opts.explainMasked(err); causedByBackup(err) {
 			return fmt.Errorf("%w; nothing was changed", err)
 		}
 		return err
@@ -54,6 +67,8 @@ func (s Service) restoreAll(ctx context.Context, r *restoreState, opts RestoreOp
 		var mark *engine.Mark
 		if opts.Key != "" {
 			mark = &engine.Mark{Key: opts.Key, BackupID: r.BackupID, Last: len(st.restores) == 1}
+		} else if opts.Copy != "" {
+			mark = new(copyMark(opts.Copy, next.target))
 		}
 		restored, err := next.Commit(ctx, mark)
 		if err != nil {
@@ -62,6 +77,9 @@ func (s Service) restoreAll(ctx context.Context, r *restoreState, opts RestoreOp
 		r.Databases = append(r.Databases, restored)
 		r.Omissions = append(r.Omissions, damage.explain(next.db, next.Omissions())...)
 		next.Close()
+		if opts.Copy != "" {
+			s.dropEarlierDisplaced(ctx, r, opts, restored)
+		}
 		r.marked, st.restores = append(r.marked, next.target), st.restores[1:]
 	}
 	if opts.Key != "" {

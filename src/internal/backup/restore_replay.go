@@ -54,7 +54,7 @@ func (s Service) restoreReplayed(ctx context.Context, r *restoreState, opts Rest
 		if err == nil {
 			restore.Close()
 		} else if reason := fault.Of(err); reason == fault.TargetExists || reason == fault.PermissionDenied {
-			return m.failed(err)
+			return opts.explainMasked(m.failed(err))
 		}
 	}
 	wanted := selection{seq.Map(opts.Databases, func(d restorespec.Rename) string { return d.Name }), opts.Tables, opts.KeepGoing}
@@ -72,6 +72,20 @@ type selection struct {
 	databases, tables []string
 	// keepGoing does without the tables that cannot be replayed.
 	keepGoing bool
+}
+
+// withDump passes use the dump that was chosen, or one of the chosen moment.
+func (s Service) withDump(ctx context.Context, c *chosen, identities repository.Identities, wanted selection,
+	use func(*repository.Reader, []engine.Database) error,
+) error {
+	if c.plan != nil {
+		return s.withReplayedDump(ctx, c, identities, wanted, use)
+	}
+	reader, databases, err := s.open(ctx, c.id, identities)
+	if err != nil {
+		return err
+	}
+	return use(reader, databases)
 }
 
 // withReplayedDump passes use a dump of the chosen moment, in a temporary directory. The databases that a backup would

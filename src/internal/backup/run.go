@@ -39,6 +39,8 @@ type Options struct {
 	LockName     string
 	Verification Verification
 	Policy       repository.Policy
+	// SkipRecheck keeps the run from reading an older backup back.
+	SkipRecheck bool
 	// Adopt lists the identities of retired servers whose backups this one may prune.
 	Adopt []string
 	// PointInTime is the zero value for a run that leaves the archive alone.
@@ -75,15 +77,16 @@ type run struct {
 	archiving *archiving
 }
 
-// Run takes a backup, verifies it, proves the archive, and prunes. A failure at any stage but the last is the run's.
+// Run takes a backup, verifies it, proves the archive, prunes, and reads an older backup back. A failure before pruning is the run's.
 // With fault.ReplayMismatch, a dump is good all the same.
 func (s Service) Run(ctx context.Context, opts Options) (Outcome, error) {
-	r := &run{Service: s.begin(), Options: opts}
+	r, started := &run{Service: s.begin(), Options: opts}, time.Now()
 	err := r.backUp(ctx)
 	if r.Catalog != nil {
 		r.refreshCatalog(ctx)
 		r.summariseArchive(ctx)
 	}
+	r.recordRun(ctx, started, err)
 	r.Warnings = r.Work.Warnings.List()
 	return r.Outcome, err
 }
@@ -149,6 +152,11 @@ func (r *run) backUp(ctx context.Context) error {
 	}
 	if err := r.pruneAll(ctx, archiveErr == nil && r.archiving != nil); err != nil {
 		r.warnNotRemoved(err)
+	}
+	if !r.SkipRecheck {
+		if err := r.recheck(ctx); err != nil {
+			r.Work.Warn(fault.NotRechecked, "no older backup was read back: %v", err)
+		}
 	}
 	return archiveErr
 }

@@ -114,13 +114,15 @@ func (s Service) verify(ctx context.Context, id string, identities repository.Id
 		finding = s.failedFinding(ctx, reader, finding.Method, failure)
 		failure = fault.Errorf(finding.Reason, "backup %s failed verification: %w", id, failure)
 	}
-	return s.storeFinding(ctx, id, finding, failure)
+	return s.storeFinding(ctx, reader.Manifest, finding, failure)
 }
 
-func (s Service) storeFinding(ctx context.Context, id string, finding repository.Finding, failure error) (Verified, error) {
-	finding.ID, finding.Time = id, time.Now().UTC()
+func (s Service) storeFinding(ctx context.Context, m repository.Manifest, finding repository.Finding, failure error) (Verified, error) {
+	finding.ID, finding.Time = m.ID, time.Now().UTC()
 	if err := s.Repository.StoreVerdict(ctx, finding); err != nil {
-		failure = errors.Join(failure, fmt.Errorf("store the verdict on backup %s, which %s: %w", id, finding.Result, err))
+		failure = errors.Join(failure, fmt.Errorf("store the verdict on backup %s, which %s: %w", m.ID, finding.Result, err))
+	} else {
+		s.recordFinding(ctx, repository.Verification, m, finding)
 	}
 	return Verified{Verdict: &finding.Verdict, Omissions: finding.Omissions}, failure
 }
@@ -148,17 +150,21 @@ func (s Service) failedFinding(ctx context.Context, reader *repository.Reader, m
 	return f
 }
 
-// check returns the method that it used and, if the backup passed, the rest of the finding.
-func (s Service) check(ctx context.Context, reader *repository.Reader, how Verification) (repository.Finding, error) {
+func checksumFinding() repository.Finding {
 	const checksummed = "every object was read back and matched its checksum; no restore was tried"
-	f := repository.Finding{
+	return repository.Finding{
 		Verdict: repository.Verdict{Method: repository.ByChecksum, Reason: fault.ChecksumOnly, Message: checksummed},
 		Summary: checksummed,
 	}
+}
+
+// check returns the method that it used and, if the backup passed, the rest of the finding.
+func (s Service) check(ctx context.Context, reader *repository.Reader, how Verification) (repository.Finding, error) {
+	f := checksumFinding()
 	if how.Mode != ByChecksum {
-		omissions, err := s.restoreOnScratch(ctx, reader, how)
+		test, err := s.restoreOnScratch(ctx, reader, how)
 		if err == nil {
-			return s.findingFor(ctx, reader, how, omissions)
+			return s.findingFor(ctx, reader, how, test)
 		}
 		reason, remedy := how.checksumFallback(err)
 		if reason == "" {

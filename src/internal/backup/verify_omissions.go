@@ -41,7 +41,8 @@ func (how Verification) Rejected(omissions []engine.Omission) []engine.Omission 
 }
 
 // findingFor gives the finding on a backup whose rows matched wherever they were compared.
-func (s Service) findingFor(ctx context.Context, reader *repository.Reader, how Verification, all []engine.Omission) (repository.Finding, error) {
+func (s Service) findingFor(ctx context.Context, reader *repository.Reader, how Verification, test restoreTest) (repository.Finding, error) {
+	all := test.omissions
 	for _, pattern := range how.IgnoreObjects {
 		if !slices.ContainsFunc(all, func(o engine.Omission) bool { return o.Matches(pattern) }) {
 			s.Work.Warn(fault.UnusedPattern, "the pattern %q of objects to ignore matches none that was left out; correct or remove it", pattern)
@@ -53,7 +54,7 @@ func (s Service) findingFor(ctx context.Context, reader *repository.Reader, how 
 			NameOmissions(o.lacking, several))
 	}
 	f := repository.Finding{Omissions: all, Verdict: repository.Verdict{
-		Method: repository.ByRestore, Reason: fault.RowsMatch, UntestedTables: len(o.untested),
+		Method: repository.ByRestore, Reason: fault.RowsMatch, UntestedTables: len(o.untested), RestoreSeconds: test.seconds,
 		Message: o.describe(reader.Rows, how, func(list []engine.Omission) string { return ": " + NameOmissions(list, several) }),
 	}}
 	f.Summary = o.describe(reader.Rows, how, func([]engine.Omission) string { return " (`holdfast list --identity` has the names)" })

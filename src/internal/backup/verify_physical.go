@@ -52,7 +52,7 @@ func (s Service) judgePhysical(ctx context.Context, m repository.Manifest, found
 	f := repository.Finding{Verdict: repository.Verdict{Method: repository.ByChecksum, Result: repository.Passed}}
 	switch cause := fault.Of(found.untested); {
 	case found.matched && !found.partial:
-		f.Method, f.Reason = repository.ByRestore, fault.RowsMatch
+		f.Method, f.Reason, f.RestoreSeconds = repository.ByRestore, fault.RowsMatch, found.seconds
 		f.Message = fmt.Sprintf("replayed from the archive, and all %s rows matched the source", humanize.Comma(m.Rows))
 		f.Summary = f.Message
 	case found.fault != nil && !found.reachable:
@@ -69,5 +69,5 @@ func (s Service) judgePhysical(ctx context.Context, m repository.Manifest, found
 			f.Reason = fault.TooLarge
 		}
 	}
-	return s.storeFinding(ctx, m.ID, f, failure)
+	return s.storeFinding(ctx, m, f, failure)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -22,6 +23,8 @@ type proof struct {
 	checked, reachable bool
 	// matched says that a replay had their rows, and partial that some databases had no snapshot with a position.
 	matched, partial bool
+	// seconds is how long that replay took.
+	seconds float64
 	// replayFailed says that a replay failed or differed, although all that it read matched its checksum.
 	replayFailed bool
 	// fault is a fault.ReplayMismatch if anything was wrong with the archive.
@@ -78,6 +81,7 @@ func errArchive(faults []error) error {
 func (p *prover) replayAll(ctx context.Context, plans []archive.Plan, snapshots []engine.Database) {
 	provenBefore := p.history.Proven
 	for _, plan := range plans {
+		started := time.Now()
 		switch err := p.replayOne(ctx, plan, snapshots); {
 		case ctx.Err() != nil:
 			p.untested = context.Cause(ctx)
@@ -90,7 +94,7 @@ func (p *prover) replayAll(ctx context.Context, plans []archive.Plan, snapshots 
 		case len(snapshots) > 0:
 			last := snapshots[len(snapshots)-1]
 			p.history.NoteMatch(plan, archive.Point{Position: last.Position, Time: last.Time})
-			p.matched = true
+			p.matched, p.seconds = true, secondsSince(started)
 		}
 	}
 }

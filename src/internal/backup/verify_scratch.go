@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -13,42 +14,49 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
+// restoreTest is the outcome of a restore on a scratch server in which all rows matched.
+type restoreTest struct {
+	omissions []engine.Omission
+	// seconds do not count the server's start.
+	seconds float64
+}
+
 // restoreOnScratch restores one database at a time, so the scratch server needs room for the largest.
-// It returns what the server left out.
-func (s Service) restoreOnScratch(ctx context.Context, reader *repository.Reader, how Verification) ([]engine.Omission, error) {
+func (s Service) restoreOnScratch(ctx context.Context, reader *repository.Reader, how Verification) (test restoreTest, err error) {
 	for _, d := range reader.Databases {
 		if need := restorespec.ScratchBytesFor(d.SourceBytes); how.Mode == Auto && how.Room > 0 && need > how.Room {
-			return nil, fault.Errorf(fault.TooLarge, "database %q needs about %s of scratch space, and there is %s",
+			return test, fault.Errorf(fault.TooLarge, "database %q needs about %s of scratch space, and there is %s",
 				d.Name, humanize.IBytes(uint64(need)), humanize.IBytes(uint64(how.Room)))
 		}
 	}
 	e, err := s.Engines.Get(reader.Engine)
 	if err != nil {
-		return nil, err
+		return test, err
 	}
 	databases, err := reader.Describe(ctx)
 	if err != nil {
-		return nil, err
+		return test, err
 	}
 	s.Work.Meter.Stage("start a scratch server", 0)
 	scratch, err := how.Scratch.Start(ctx, reader.Engine, reader.Source.Flavor, reader.Source.Major)
 	if err != nil {
-		return nil, err
+		return test, err
 	}
 	defer scratch.Stop()
 	server, err := e.Connect(ctx, scratch.Endpoint())
 	if err != nil {
-		return nil, fault.Errorf(fault.Failed, "scratch server: %w", err)
+		return test, fault.Errorf(fault.Failed, "scratch server: %w", err)
 	}
-	var all []engine.Omission
+	started := time.Now()
 	for _, db := range databases {
 		omissions, err := s.loadOnScratch(ctx, server, db, reader)
 		if err != nil {
-			return nil, fmt.Errorf("restoring %q on the scratch server: %w", db.Name, suggestMemoryLimit(s.damageOr(ctx, reader, err)))
+			return test, fmt.Errorf("restoring %q on the scratch server: %w", db.Name, suggestMemoryLimit(s.damageOr(ctx, reader, err)))
 		}
-		all = append(all, omissions...)
+		test.omissions = append(test.omissions, omissions...)
 	}
-	return all, nil
+	test.seconds = secondsSince(started)
+	return test, nil
 }
 
 // suggestMemoryLimit gives the usual cause of a scratch server that hangs up: a row that its limit has no room for.

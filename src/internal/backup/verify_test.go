@@ -54,7 +54,7 @@ func TestOneAlteredRowIsFoundOut(t *testing.T) {
 		assert.False(t, f.catalog()[0].Good(), "nor do they undo a mismatch")
 
 		f.requireRestoreChangesNothing(id, fault.Mismatch, e.orders)
-		requireFault(t, f.Export(t.Context(), backup.Choice{ID: id}, "", nil, &logBuffer{}), fault.Mismatch, e.orders)
+		requireFault(t, f.Export(t.Context(), backup.ExportOptions{Choice: backup.Choice{ID: id}}, &logBuffer{}), fault.Mismatch, e.orders)
 	})
 }
 

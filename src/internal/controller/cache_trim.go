@@ -29,6 +29,9 @@ func trim(item any) (any, error) {
 	if b, ok := item.(*v1alpha1.DatabaseBackup); ok {
 		// Only the metrics read them here, as a reconcile reads its resource from the API server.
 		b.Status.Backups, b.Status.Problems = metrics.NewestGood(b.Status.Backups), nil
+		if s := b.Status.Settings; s != nil {
+			b.Status.Settings = &v1alpha1.BackupSettings{Verify: v1alpha1.Verify{Mode: s.Verify.Mode}, PointInTime: s.PointInTime, TimeZone: s.TimeZone}
+		}
 		for i := range b.Status.Conditions {
 			c := &b.Status.Conditions[i]
 			c.Type, c.Status, c.Reason, c.Message = shared(c.Type), shared(c.Status), shared(c.Reason), shared(c.Message)

@@ -43,7 +43,7 @@ type Scope struct {
 // Everything returns the scope of all kinds in all namespaces.
 func Everything() Scope {
 	return Scope{Kinds: []client.Object{&v1alpha1.Database{}, &v1alpha1.DatabaseBackup{}, &v1alpha1.DatabaseRestore{},
-		&v1alpha1.AppInstance{}}}
+		&v1alpha1.AppInstance{}, &v1alpha1.BackupClass{}, &v1alpha1.DatabaseCopy{}}}
 }
 
 // KindOf returns the name of a resource's kind, which a typed object does not carry.

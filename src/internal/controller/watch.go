@@ -27,11 +27,11 @@ func WatchReferenced[T client.Object, S comparable](
 	b.Watches(kind, handler.EnqueueRequestsFromMapFunc(users), builder.WithPredicates(changed))
 }
 
-// Referring maps a resource to those in its namespace that refer to its name. empty is a list of their kind.
+// Referring maps a resource to those that refer to its name: in its namespace, or in all if it has none. empty is a list of their kind.
 func Referring[T client.Object](cache client.Reader, empty client.ObjectList, refers func(user T, name string) bool) handler.MapFunc {
 	return func(ctx context.Context, named client.Object) (requests []reconcile.Request) {
 		list := empty.DeepCopyObject().(client.ObjectList) //nolint:forcetypeassert // A copy has its original's type.
-		if err := cache.List(ctx, list, client.InNamespace(named.GetNamespace())); err != nil {
+		if err := cache.List(ctx, list, client.InNamespace(named.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
 			return nil // The cache has not started, and every resource gets a reconcile when it has.
 		}
 		_ = meta.EachListItem(list, func(item runtime.Object) error { // It fails only for what is no list.

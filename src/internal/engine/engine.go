@@ -8,6 +8,7 @@ import (
 	"log/slog"
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
+	"github.com/holdfast-db/holdfast/src/internal/mask"
 	"github.com/holdfast-db/holdfast/src/internal/progress"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
@@ -21,7 +22,19 @@ type Engine interface {
 	StartScratch(ctx context.Context, opts ScratchOptions) (Scratch, error)
 	// Export writes a database, or some of its tables, as plain SQL. The script commits only at its
 	// end, so one that was cut short by an error loads nothing, or where a CREATE commits, no rows.
-	Export(ctx context.Context, db Database, from Source, tables []string, to io.Writer) error
+	Export(ctx context.Context, db Database, from Source, opts ExportOptions, to io.Writer) error
+	// DescribeTables reads the columns and foreign keys of all tables from the backup's schema.
+	DescribeTables(ctx context.Context, db Database, from Source) ([]mask.Table, error)
+	// SumBasis returns what a table's RowSum was taken over.
+	SumBasis(t Table) (SumBasis, error)
+}
+
+// ExportOptions shape an export.
+type ExportOptions struct {
+	// Tables, if any, are the only ones that are written. They are names for Database.Select.
+	Tables []string
+	// Mask is as in RestoreOptions.
+	Mask *mask.Plan
 }
 
 // Server is a database server that has accepted our login. It holds no session of its own.
@@ -40,8 +53,10 @@ type Server interface {
 	Dump(ctx context.Context, database string, to Sink, opts DumpOptions) (Database, error)
 	// Marks returns what earlier restores have left on any database of the server.
 	Marks(ctx context.Context) ([]Mark, error)
-	// AddMark adds a mark to the database that it names, which a restore has marked before.
+	// AddMark adds a mark to the database that it names.
 	AddMark(ctx context.Context, mark Mark) error
+	// Drop drops a database. With disconnect, it ends the sessions in its way.
+	Drop(ctx context.Context, database string, disconnect bool) error
 	// PlanRestore says what a restore would need. It needs none of the vendor's tools itself.
 	PlanRestore(ctx context.Context, db Database, opts RestoreOptions) (Plan, error)
 	// PrepareRestore checks privileges and the target, and changes nothing.
@@ -131,6 +146,9 @@ type RestoreOptions struct {
 	// DamagedObjects name the stored objects that must not be read. The caller has taken them out of the
 	// tables' Chunks; if one of them holds the schema, the engine restores what it can without it.
 	DamagedObjects []string
+	// Mask, if set, is applied to the rows before the server gets them. Whatever else could hold a row's value or a
+	// login is left out, and scheduled jobs are off. It excludes KeepGoing.
+	Mask *mask.Plan
 }
 
 // Plan is what a restore would need.
@@ -179,6 +197,10 @@ type Mark struct {
 // MarksLost is the Key of the mark on a new server's database that was filled from a backup which has no record of marks.
 // Any restore may have been done before that backup.
 const MarksLost = "marks-lost"
+
+// CopyKeyPrefix begins the Key of the mark by which a DatabaseCopy knows its own database. Unlike other marks, it
+// does not outlast the next restore of the whole database, and does not come back with a backup.
+const CopyKeyPrefix = "copy:"
 
 // ScratchOptions place a scratch server.
 type ScratchOptions struct {

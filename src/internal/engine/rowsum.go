@@ -70,3 +70,21 @@ func (s *Sum) UnmarshalText(text []byte) error {
 	s.hi, s.lo = binary.BigEndian.Uint64(raw), binary.BigEndian.Uint64(raw[8:])
 	return nil
 }
+
+// SumBasis is what a RowSum was taken over. Equal rows have equal sums only on the same basis.
+type SumBasis struct {
+	Columns []string
+	// Format stands for all else that decides a row's bytes.
+	Format string
+}
+
+// MaskedDifference is Differs for a masked table. inBackup is how its stored rows differ from the source's.
+func MaskedDifference(inBackup string, loaded, masked RowSum) string {
+	switch {
+	case inBackup != "":
+		return inBackup
+	case loaded != masked:
+		return "does not have the rows that masking gave, so a result may not fit its column"
+	}
+	return ""
+}

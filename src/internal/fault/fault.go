@@ -17,6 +17,8 @@ const (
 	SecretMissing Reason = "SecretMissing"
 	SecretInvalid Reason = "SecretInvalid"
 	ToolMissing   Reason = "ToolMissing"
+	// NotMasked means that the masking rules leave a column undecided, or do not fit the schema.
+	NotMasked Reason = "NotMasked"
 	// ToolTooOld means that the server is newer than the vendor's tools at hand.
 	ToolTooOld Reason = "ToolTooOld"
 )

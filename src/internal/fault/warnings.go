@@ -13,11 +13,19 @@ const (
 	LeftBehind Reason = "LeftBehind"
 	// UnreadableBackup names a folder whose manifest or verdict is refused, or whose manifest has gone missing.
 	UnreadableBackup Reason = "UnreadableBackup"
+	// DamagedBackup names a backup that was good, until an object was read back and did not match its checksum.
+	DamagedBackup Reason = "DamagedBackup"
+	// NotRechecked says why a run could not read an older backup back.
+	NotRechecked Reason = "NotRechecked"
+	// NotRecorded says why an entry is missing from the repository's evidence.
+	NotRecorded Reason = "NotRecorded"
+	// ShortKey says that a masking key could be guessed.
+	ShortKey Reason = "ShortKey"
 	// NotAdopted names a server that a run was told to adopt, and could not.
 	NotAdopted Reason = "NotAdopted"
 	// UnverifiedBackup says that a restore was told to use a backup that is not good.
 	UnverifiedBackup Reason = "UnverifiedBackup"
-	// UnusedPattern names a pattern of tables to exclude, or of objects to ignore, that matches nothing.
+	// UnusedPattern names a pattern of tables to exclude, of objects to ignore or of columns to mask that matches nothing.
 	UnusedPattern Reason = "UnusedPattern"
 )
 
@@ -75,7 +83,7 @@ const (
 
 // informational are the reasons of warnings that need nobody.
 var informational = []Reason{
-	UnusedPattern, UnverifiedBackup, ReplayImpossible, ArchiveHoldsAll, ArchiveLeftAlone,
+	ShortKey, UnusedPattern, UnverifiedBackup, ReplayImpossible, ArchiveHoldsAll, ArchiveLeftAlone,
 	Waited, FewerConnections, ScratchDiffers, NotConsistent, NotRestored, RestoredDifferently, CleanupFailed, SettingTooLow,
 }
 
@@ -85,5 +93,5 @@ func NeedsAttention(reason Reason) bool { return !slices.Contains(informational,
 // FromCatalog reports whether every Job that reads the catalog gives this warning for as long as its cause lasts.
 // Only a run can tell that the cause of any other is gone.
 func FromCatalog(reason Reason) bool {
-	return slices.Contains([]Reason{Shrunk, SharedRepository, UnreadableBackup}, reason)
+	return slices.Contains([]Reason{Shrunk, SharedRepository, UnreadableBackup, DamagedBackup}, reason)
 }

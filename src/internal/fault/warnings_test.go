@@ -22,6 +22,7 @@ func TestOnlyTheseWarningsNeedAPerson(t *testing.T) {
 	}
 	assert.ElementsMatch(t, []Reason{
 		PruneFailed, Shrunk, SharedRepository, LeftBehind, UnreadableBackup, NotAdopted, NotBackedUp,
+		DamagedBackup, NotRechecked, NotRecorded,
 		NotStreaming, ArchiveGap, BaseFailed, ReplayNotTested, CorruptIndex, CollationChanged,
 	}, reasons)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
+	"github.com/holdfast-db/holdfast/src/internal/mask"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
 )
 
@@ -44,10 +45,22 @@ const (
 	CommandUnpin = "unpin"
 	// CommandList prints the whole catalog as one line of JSON that begins with ListPrefix.
 	CommandList = "list"
+	// CommandReport prints what Spec.Report asks for, as one line of JSON that begins with ReportPrefix.
+	CommandReport = "report"
+
+	// CommandWait keeps its pod running until Spec.Timeout, for CommandExport to be run in it.
+	CommandWait = "wait"
+	// CommandExport needs the vendor's tools. It reads an ExportRequest from its input and prints SQL, so neither keys nor rows
+	// reach the pod's log. Its last line of errors is an ExportResult that begins with ExportPrefix.
+	CommandExport = "export"
 )
 
-// ListPrefix marks CommandList's result among the lines of its log.
-const ListPrefix = "backups: "
+// These mark a command's result among the lines of its log.
+const (
+	ListPrefix   = "backups: "
+	ReportPrefix = "report: "
+	ExportPrefix = "export: "
+)
 
 // Paths in a Job's containers.
 const (
@@ -74,6 +87,7 @@ type Spec struct {
 	Repository Repository          `json:"repository"`
 	Backup     Backup              `json:"backup,omitzero"`
 	Restore    Restore             `json:"restore,omitzero"`
+	Report     Report              `json:"report,omitzero"`
 	// BackupID names the backup to restore, pin or unpin.
 	BackupID string `json:"backupID,omitempty"`
 	// Server is the report.Server.Identity whose backups a purge removes.
@@ -118,6 +132,8 @@ type Backup struct {
 	ScratchBytes int64 `json:"scratchBytes,omitempty"`
 	// IgnoreObjects are patterns for objects whose omission does not make a backup incomplete.
 	IgnoreObjects []string `json:"ignoreObjects,omitempty"`
+	// SkipRecheck keeps a run from reading an older backup back.
+	SkipRecheck bool `json:"skipRecheck,omitempty"`
 	// Adopt lists the identities of retired servers whose backups this one may prune.
 	Adopt []string `json:"adopt,omitempty"`
 	// PointInTime is nil for a run that leaves the archive alone.
@@ -161,6 +177,25 @@ type Restore struct {
 	Files *Files `json:"files,omitempty"`
 	// Identities holds age private keys, under any names.
 	Identities *endpoint.Mount `json:"identities,omitempty"`
+	Mask       *Mask           `json:"mask,omitempty"`
+}
+
+// Mask masks the rows of a restore.
+type Mask struct {
+	Rules []mask.Rule `json:"rules,omitempty"`
+	// Key holds the masking key: its only value, or the one named MaskKeyName.
+	Key *endpoint.Mount `json:"key,omitempty"`
+}
+
+// MaskKeyName picks the masking key in a Secret that has several values.
+const MaskKeyName = "key"
+
+// Report says what a report covers. Since and Until may be zero.
+type Report struct {
+	Since    time.Time     `json:"since,omitzero"`
+	Until    time.Time     `json:"until,omitzero"`
+	TimeZone string        `json:"timeZone,omitempty"`
+	MaxAge   time.Duration `json:"maxAge,omitempty"`
 }
 
 // Files is a data directory to restore into. A plan says whether the archive has files that fit.

@@ -19,6 +19,11 @@ import (
 // PrintRestored says what was restored, what was left out, and the warnings.
 func PrintRestored(w io.Writer, r backup.Restored) {
 	for _, d := range r.Databases {
+		if r.Masked {
+			fmt.Fprintf(w, "Copied backup %s into %q: %s rows, masked and compared.\n", r.BackupID, d.Database, humanize.Comma(d.Rows))
+			PrintDisplaced(w, d.Displaced)
+			continue
+		}
 		if r.Replay != nil && len(r.Omissions) == 0 {
 			fmt.Fprintf(w, "Restored %q as it was at %s: %s rows.\n", d.Database, r.BackupTime.Format(time.RFC3339Nano), humanize.Comma(d.Rows))
 			PrintDisplaced(w, d.Displaced)
@@ -65,7 +70,7 @@ func (remedies RestoreRemedies) Add(err error, r backup.Restored, opts backup.Re
 	wrongData := reason == fault.Damaged || reason == fault.Mismatch
 	rejected := errors.Is(err, engine.ErrRejected) || reason == fault.MissingExtension
 	switch {
-	case opts.AcceptLoss || r.BackupID == "" || len(r.Databases) > 0 || reason == fault.NoBackup || wrongData && r.Replay != nil:
+	case opts.AcceptLoss || r.Masked || r.BackupID == "" || len(r.Databases) > 0 || reason == fault.NoBackup || wrongData && r.Replay != nil:
 		return err
 	case wrongData || rejected && opts.KeepGoing:
 		return fmt.Errorf("%w; to restore every table that is sound and have the others named, use %s", err, remedies.AcceptLoss)

@@ -24,22 +24,31 @@ import (
 )
 
 // List returns the whole catalog, as the JSON that `holdfast list` prints.
-func (c *Cluster) List(ctx context.Context, b *v1alpha1.DatabaseBackup, timeout time.Duration) (catalog []byte, err error) {
-	err = c.runCatalogJob(ctx, b, catalogJob{command: job.CommandList, timeout: timeout}, func(pod string) error {
+func (c *Cluster) List(ctx context.Context, b *v1alpha1.DatabaseBackup, timeout time.Duration) ([]byte, error) {
+	return c.resultInLog(ctx, b, catalogJob{command: job.CommandList, timeout: timeout}, job.ListPrefix)
+}
+
+// Report returns the JSON that `holdfast report` prints.
+func (c *Cluster) Report(ctx context.Context, b *v1alpha1.DatabaseBackup, want job.Report, timeout time.Duration) ([]byte, error) {
+	return c.resultInLog(ctx, b, catalogJob{command: job.CommandReport, report: want, timeout: timeout}, job.ReportPrefix)
+}
+
+func (c *Cluster) resultInLog(ctx context.Context, b *v1alpha1.DatabaseBackup, e catalogJob, prefix string) (result []byte, err error) {
+	err = c.runCatalogJob(ctx, b, e, func(pod string) error {
 		log, err := c.core.Get().Namespace(c.Namespace).Resource("pods").Name(pod).SubResource("log").
 			Param("container", contract.MainContainer).Timeout(requestTimeout).Do(ctx).Raw()
 		if err != nil {
 			return explain(ctx, err)
 		}
 		for line := range bytes.Lines(log) {
-			if rest, ok := bytes.CutPrefix(line, []byte(job.ListPrefix)); ok {
-				catalog = rest
+			if rest, ok := bytes.CutPrefix(line, []byte(prefix)); ok {
+				result = rest
 				return nil
 			}
 		}
-		return fault.Errorf(PodFailed, "the log of pod %s does not hold the catalog", pod)
+		return fault.Errorf(PodFailed, "the log of pod %s does not hold the %s", pod, e.command)
 	})
-	return catalog, err
+	return result, err
 }
 
 // SetPinned pins or unpins a backup, and has the operator read the repository again.
@@ -74,7 +83,7 @@ func (c *Cluster) runCatalogJob(ctx context.Context, b *v1alpha1.DatabaseBackup,
 	if err != nil {
 		return err
 	}
-	pod, err := c.awaitJob(ctx, j)
+	pod, err := c.awaitJob(ctx, j, e.command == job.CommandWait)
 	if err != nil {
 		return err
 	}
@@ -105,8 +114,8 @@ func (c *Cluster) deleteJob(ctx context.Context, name string) {
 	}
 }
 
-// awaitJob returns the name of a Job's pod once that has reported success.
-func (c *Cluster) awaitJob(ctx context.Context, j *batchv1.Job) (string, error) {
+// awaitJob returns the name of a Job's pod once that has reported success, or with untilRunning, once it runs.
+func (c *Cluster) awaitJob(ctx context.Context, j *batchv1.Job, untilRunning bool) (string, error) {
 	n := progressLog{log: c.log}
 	for sleepOnePoll(ctx) {
 		var pods corev1.PodList
@@ -129,6 +138,9 @@ func (c *Cluster) awaitJob(ctx context.Context, j *batchv1.Job) (string, error) 
 			for _, w := range r.Warnings {
 				c.log.Warn(w.Message, "reason", string(w.Reason))
 			}
+			return pod.Name, nil
+		}
+		if untilRunning && contract.MainState(pod).Running != nil {
 			return pod.Name, nil
 		}
 		if pod.Status.Phase == corev1.PodPending {

@@ -52,7 +52,7 @@ func TestACatalogJobHasThePodThatTheOperatorWouldBuildForIt(t *testing.T) {
 			want, err := plain.Template(defaults)
 			require.NoError(t, err)
 
-			got, err := catalogJob{job.CommandPin, "id", time.Minute}.build(b,
+			got, err := catalogJob{command: job.CommandPin, backupID: "id", timeout: time.Minute}.build(b,
 				&batchv1.CronJob{Spec: batchv1.CronJobSpec{JobTemplate: template}})
 			require.NoError(t, err)
 

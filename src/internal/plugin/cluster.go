@@ -46,6 +46,7 @@ const (
 	databasesResource = "databases"
 	backupsResource   = "databasebackups"
 	restoresResource  = "databaserestores"
+	copiesResource    = "databasecopies"
 	requestTimeout    = 30 * time.Second
 )
 

@@ -22,10 +22,11 @@ type Overview struct {
 	Backups   []BackupState   `json:"databaseBackups"`
 	// Restores are those that are under way, have failed, or left out objects that nobody has accepted.
 	Restores []RestoreState `json:"databaseRestores"`
+	Copies   []CopyState    `json:"databaseCopies"`
 	Apps     []AppState     `json:"appInstances"`
 }
 
-// Overview covers the AppInstance, Database and DatabaseBackup of that name and the restores from the last,
+// Overview covers the AppInstance, Database and DatabaseBackup of that name and the restores and copies from the last,
 // or with no name, all.
 func (c *Cluster) Overview(ctx context.Context, name string) (Overview, error) {
 	var databases v1alpha1.DatabaseList
@@ -57,8 +58,13 @@ func (c *Cluster) Overview(ctx context.Context, name string) (Overview, error) {
 		return Overview{}, err
 	}
 	restores.Items = slices.DeleteFunc(restores.Items,
-		func(r v1alpha1.DatabaseRestore) bool { return name != "" && sourceOf(r) != name })
-	o := overview(databases.Items, backups, restores.Items, apps.Items, time.Now())
+		func(r v1alpha1.DatabaseRestore) bool { return name != "" && sourceOf(r.Spec.From) != name })
+	var copies v1alpha1.DatabaseCopyList
+	if err := c.listIfAvailable(ctx, "DatabaseCopies", copiesResource, &copies); err != nil {
+		return Overview{}, err
+	}
+	copies.Items = seq.Filter(copies.Items, func(c v1alpha1.DatabaseCopy) bool { return name == "" || sourceOf(c.Spec.From) == name })
+	o := overview(databases.Items, backups, restores.Items, apps.Items, time.Now(), copies.Items...)
 	c.noteStoppedOperators(ctx, &o)
 	return o, nil
 }
@@ -97,7 +103,7 @@ func (o Overview) Err() error {
 
 // states returns those of all kinds, to be changed in place.
 func (o Overview) states() []*State {
-	return slices.Concat(statesOf(o.Databases), statesOf(o.Backups), statesOf(o.Restores), statesOf(o.Apps))
+	return slices.Concat(statesOf(o.Databases), statesOf(o.Backups), statesOf(o.Restores), statesOf(o.Copies), statesOf(o.Apps))
 }
 
 func statesOf[S any, P interface {
@@ -112,9 +118,9 @@ func statesOf[S any, P interface {
 
 func overview(
 	databases []v1alpha1.Database, backups []v1alpha1.DatabaseBackup, restores []v1alpha1.DatabaseRestore,
-	apps []v1alpha1.AppInstance, now time.Time,
+	apps []v1alpha1.AppInstance, now time.Time, copies ...v1alpha1.DatabaseCopy,
 ) Overview {
-	o := Overview{Databases: []DatabaseState{}, Backups: []BackupState{}, Restores: []RestoreState{}, Apps: []AppState{}}
+	o := Overview{Databases: []DatabaseState{}, Backups: []BackupState{}, Restores: []RestoreState{}, Copies: []CopyState{}, Apps: []AppState{}}
 	for _, db := range databases {
 		o.Databases = append(o.Databases, databaseState(db, now))
 	}
@@ -125,6 +131,9 @@ func overview(
 		if state := restoreState(r, now); r.Status.CompletionTime == nil || state.Incomplete && len(state.Problems) > 0 {
 			o.Restores = append(o.Restores, state)
 		}
+	}
+	for _, c := range copies {
+		o.Copies = append(o.Copies, copyState(c, now))
 	}
 	for _, app := range apps {
 		o.Apps = append(o.Apps, appState(app, now))

@@ -25,13 +25,7 @@ func (s SQLSession) Command(config Config, db *v1alpha1.Database) ([]string, err
 	if db.Status.Primary == "" {
 		return nil, fault.Errorf(NoResource, "Database %q has no primary just now: %s", db.Name, cmp.Or(db.Status.Summary, "it has no status yet"))
 	}
-	command := []string{"kubectl", "exec", "--stdin", "--namespace=" + db.Namespace, "--container=" + contract.MainContainer}
-	if config.Kubeconfig != "" {
-		command = append(command, "--kubeconfig="+config.Kubeconfig)
-	}
-	if config.Context != "" {
-		command = append(command, "--context="+config.Context)
-	}
+	command := config.execCommand(db.Namespace)
 	if s.Terminal {
 		command = append(command, "--tty")
 	}
@@ -42,4 +36,16 @@ func (s SQLSession) Command(config Config, db *v1alpha1.Database) ([]string, err
 		client = []string{"mysql", "--socket=" + instance.MySQLSocket, "--user=root", "--default-character-set=utf8mb4", "--database=" + database}
 	}
 	return slices.Concat(command, []string{db.Status.Primary, "--"}, client, s.Arguments), nil
+}
+
+// execCommand begins the kubectl command that runs a program in the main container of a pod.
+func (c Config) execCommand(namespace string) []string {
+	command := []string{"kubectl", "exec", "--stdin", "--namespace=" + namespace, "--container=" + contract.MainContainer}
+	if c.Kubeconfig != "" {
+		command = append(command, "--kubeconfig="+c.Kubeconfig)
+	}
+	if c.Context != "" {
+		command = append(command, "--context="+c.Context)
+	}
+	return command
 }

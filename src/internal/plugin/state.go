@@ -76,6 +76,16 @@ type RestoreState struct {
 	Incomplete bool `json:"incomplete"`
 }
 
+// CopyState is the state of a DatabaseCopy.
+type CopyState struct {
+	State
+	// From is the name of the DatabaseBackup that wrote the backups, and BackupID the one that was last copied.
+	From     string       `json:"from"`
+	BackupID string       `json:"backupID"`
+	LastCopy *metav1.Time `json:"lastCopy"`
+	NextCopy *metav1.Time `json:"nextCopy"`
+}
+
 // AppState is the state of an AppInstance.
 type AppState struct {
 	State
@@ -86,9 +96,7 @@ type AppState struct {
 	Migration     *v1alpha1.Migration `json:"migration"`
 }
 
-func sourceOf(r v1alpha1.DatabaseRestore) string {
-	return string(cmp.Or(r.Spec.From.BackupRef, r.Spec.From.Name))
-}
+func sourceOf(from v1alpha1.RestoreSource) string { return string(cmp.Or(from.BackupRef, from.Name)) }
 
 func databaseState(db v1alpha1.Database, now time.Time) DatabaseState {
 	status := db.Status
@@ -114,7 +122,7 @@ func backupState(b v1alpha1.DatabaseBackup, now time.Time) BackupState {
 		LastGood: status.LastBackupTime, LastVerified: status.LastVerifiedTime, NextRun: status.NextBackupTime, Suspended: b.Suspended(),
 		Incomplete: status.Verdict != nil && status.Verdict.Reason == string(fault.Incomplete),
 	}
-	if b.Spec.PointInTime != nil {
+	if b.Settings().PointInTime != nil {
 		s.RecoveryWindow = cmp.Or(status.RecoveryWindow, &v1alpha1.RecoveryWindow{})
 	}
 	s.warn(status.Warnings)
@@ -131,12 +139,21 @@ func backupState(b v1alpha1.DatabaseBackup, now time.Time) BackupState {
 func restoreState(r v1alpha1.DatabaseRestore, now time.Time) RestoreState {
 	s := RestoreState{
 		State: stateOf(v1alpha1.DatabaseRestoreKind, r.ObjectMeta, r.Status.CommonStatus, now),
-		From:  sourceOf(r), BackupID: r.Status.BackupID,
+		From:  sourceOf(r.Spec.From), BackupID: r.Status.BackupID,
 		Created:    r.CreationTimestamp,
 		Failed:     conditionIf(r.Status.Conditions, v1alpha1.StalledCondition, metav1.ConditionTrue) != nil,
 		Incomplete: r.Status.CompletionTime != nil && HasOmissions(r.Status.Warnings),
 	}
 	s.warn(r.Status.Warnings)
+	return s
+}
+
+func copyState(c v1alpha1.DatabaseCopy, now time.Time) CopyState {
+	s := CopyState{
+		State: stateOf(v1alpha1.DatabaseCopyKind, c.ObjectMeta, c.Status.CommonStatus, now),
+		From:  sourceOf(c.Spec.From), BackupID: c.Status.BackupID, LastCopy: c.Status.LastCopyTime, NextCopy: c.Status.NextCopyTime,
+	}
+	s.warn(c.Status.Warnings)
 	return s
 }
 

@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 	"github.com/holdfast-db/holdfast/src/internal/store"
 )
 
@@ -31,6 +33,7 @@ func (r *Repository) Prune(ctx context.Context, decisions []Decision) error {
 			decisions[i].Keep, decisions[i].Why = true, []string{"was pinned, held or changed while pruning"}
 		default:
 			err = r.Remove(ctx, d.ID)
+			decisions[i].Removed = err == nil
 		}
 		if err != nil {
 			failures = append(failures, fmt.Errorf("remove backup %s: %w", d.ID, err))
@@ -98,7 +101,7 @@ func (r *Repository) Purge(ctx context.Context, server string) (left Catalog, er
 	now := time.Now()
 	if len(left) == 0 {
 		now = now.Add(2 * longestRun)
-		if err := r.store.Delete(ctx, adoptedFile); err != nil {
+		if err := cmp.Or(r.store.Delete(ctx, adoptedFile), r.removeEvidence(ctx)); err != nil {
 			return nil, err
 		}
 	}
@@ -112,19 +115,26 @@ func (r *Repository) Remove(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	names, err := r.store.List(ctx, id)
+	err := r.deleteIn(ctx, id, func(name string) bool {
+		return objectPattern.MatchString(name) || strings.HasSuffix(name, store.PartialSuffix) ||
+			name == verdictFile || name == pinFile || name == holdFile
+	})
 	if err != nil {
 		return err
 	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelism)
-	for _, name := range names {
-		if objectPattern.MatchString(name) || strings.HasSuffix(name, store.PartialSuffix) || name == verdictFile || name == pinFile || name == holdFile {
-			group.Go(func() error { return r.store.Delete(groupCtx, path.Join(id, name)) })
-		}
-	}
-	if err := group.Wait(); err != nil {
+	return r.store.Delete(ctx, path.Join(id, startFile))
+}
+
+// deleteIn deletes the files of a folder that pass the test.
+func (r *Repository) deleteIn(ctx context.Context, folder string, ours func(name string) bool) error {
+	names, err := r.store.List(ctx, folder)
+	if err != nil {
 		return err
 	}
-	return r.store.Delete(ctx, path.Join(id, startFile))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelism)
+	for _, name := range seq.Filter(names, ours) {
+		group.Go(func() error { return r.store.Delete(ctx, path.Join(folder, name)) })
+	}
+	return group.Wait()
 }

@@ -28,6 +28,8 @@ type Decision struct {
 	Time time.Time `json:"time"`
 	Keep bool      `json:"keep"`
 	Why  []string  `json:"why"`
+	// Removed is set by Prune.
+	Removed bool `json:"-"`
 }
 
 // Retain decides the fate of every backup, in the catalog's order. Pruning follows a good backup:
@@ -55,13 +57,13 @@ func Retain(c Catalog, p Policy, after string) []Decision {
 		why := reasons[b.ID]
 		switch {
 		case len(why) > 0:
-			decisions[i] = Decision{b.ID, b.Time, true, why}
+			decisions[i] = Decision{ID: b.ID, Time: b.Time, Keep: true, Why: why}
 		case b.ID == after:
-			decisions[i] = Decision{b.ID, b.Time, true, []string{"just taken"}}
+			decisions[i] = Decision{ID: b.ID, Time: b.Time, Keep: true, Why: []string{"just taken"}}
 		case b.mayRestore():
-			decisions[i] = Decision{b.ID, b.Time, false, []string{"no rule keeps it"}}
+			decisions[i] = Decision{ID: b.ID, Time: b.Time, Why: []string{"no rule keeps it"}}
 		default:
-			decisions[i] = Decision{b.ID, b.Time, false, []string{"its rows differ from the source's, and a good backup is newer"}}
+			decisions[i] = Decision{ID: b.ID, Time: b.Time, Why: []string{"its rows differ from the source's, and a good backup is newer"}}
 		}
 	}
 	return decisions

@@ -36,6 +36,8 @@ type Verdict struct {
 	Time    time.Time    `json:"time"`
 	Reason  fault.Reason `json:"reason"`
 	Message string       `json:"message,omitempty"`
+	// RestoreSeconds is how long the restore or the replay took, with the comparison of its rows.
+	RestoreSeconds float64 `json:"restoreSeconds,omitempty"`
 	// Omitted names the object that lists what the restore left out, if it left anything out.
 	Omitted string `json:"omitted,omitempty"`
 	// UntestedTables counts the tables that the restore could not load, and so checked by checksum alone.

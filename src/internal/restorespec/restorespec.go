@@ -8,6 +8,9 @@ import "time"
 type Options struct {
 	// Key, if set, is recorded on the target, and a restore that finds it there changes nothing. It has no white space.
 	Key string `json:"key"`
+	// Copy, in place of Key and Replace, names a DatabaseCopy as namespace/name. The restore then replaces only what that
+	// has put there, and drops what it displaced the time before.
+	Copy string `json:"copy,omitempty"`
 	// Databases default to all.
 	Databases []Rename `json:"databases,omitempty"`
 	// KeepNames restores a backup's only database under its own name, and not into the connection's database.

@@ -15,6 +15,9 @@ import (
 // permission or a store that cannot be reached is never ErrNotFound.
 var ErrNotFound = errors.New("no such object")
 
+// ErrCold marks the failure to read an object that is in an archive tier.
+var ErrCold = errors.New("bring the object back from the archive tier, and keep lifecycle rules from archiving backups")
+
 // Store holds objects under slash-separated keys, relative to its own root. Stores whose roots
 // merely share a prefix, such as orders and orders-2, never see each other's objects.
 // A Store is safe for concurrent use.

@@ -157,3 +157,19 @@ tests:
               description: It has 4kiB free.
               runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastbackupvolumefilling
       - {eval_time: 21m, alertname: HoldfastBackupVolumeFilling}
+  - name: a restore test that takes longer than the objective
+    interval: 1m
+    input_series:
+      - series: 'holdfast_backup_restore_test_duration_seconds{job="holdfast-system/holdfast", pod="a", kind="DatabaseBackup", namespace="shop", name="orders"}'
+        values: 590x4 750x19 590x5
+    alert_rule_test:
+      - {eval_time: 18m, alertname: HoldfastRestoreTooSlow}
+      - eval_time: 22m
+        alertname: HoldfastRestoreTooSlow
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: DatabaseBackup, namespace: shop, name: orders}
+            exp_annotations:
+              summary: A restore of DatabaseBackup shop/orders takes too long.
+              description: Its last restore test took 12m 30s.
+              runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastrestoretooslow
+      - {eval_time: 27m, alertname: HoldfastRestoreTooSlow}

@@ -2487,7 +2487,7 @@ spec:
                   properties:
                     displaced:
                       description: Displaced names the databases or schemas that keep
-                        what Replace set aside. Holdfast never drops them.
+                        what Replace set aside. No DatabaseRestore drops them.
                       items:
                         type: string
                       type: array

@@ -1,11 +1,11 @@
-{{- /* For every kind but DatabaseRestore, which is rightly not Ready for as long as it runs. */}}
+{{- /* For every kind but DatabaseRestore, which is rightly not Ready for as long as it runs, and DatabaseCopy, which pages nobody. */}}
 {{- define "holdfast.alerts.conditions" }}
 {{- $resource := include "holdfast.monitoring.resource" . }}
 {{- $degradedWarnings := include "holdfast.monitoring.degradedWarnings" . }}
 - alert: HoldfastNotReady
   # HoldfastBackupOverdue pages for that reason.
   expr: |-
-    {{ include "holdfast.monitoring.current" (list . "holdfast_resource_condition" `kind!="DatabaseRestore"` `type="Ready"` `status="True"`) }} == 0
+    {{ include "holdfast.monitoring.current" (list . "holdfast_resource_condition" `kind!~"DatabaseRestore|DatabaseCopy"` `type="Ready"` `status="True"`) }} == 0
     unless
     {{ include "holdfast.monitoring.current" (list . "holdfast_resource_condition_info" `type="Ready"` `reason="Overdue"`) }}
   for: 15m
@@ -20,7 +20,7 @@
   # HoldfastBackupIncomplete and HoldfastBackupWarning fire for their reasons, which Degraded has only if nothing else is wrong.
   # One of $degradedWarnings fires this alert even while another warning gives Degraded its reason.
   expr: |-
-    {{ include "holdfast.monitoring.current" (list . "holdfast_resource_condition" `kind!="DatabaseRestore"` `type="Degraded"` `status="True"`) }} == 1
+    {{ include "holdfast.monitoring.current" (list . "holdfast_resource_condition" `kind!~"DatabaseRestore|DatabaseCopy"` `type="Degraded"` `status="True"`) }} == 1
     {{- if .Values.kinds.databaseBackup }}
     unless
     {{ include "holdfast.monitoring.current" (list . "holdfast_resource_condition_info" `kind="DatabaseBackup"` `type="Degraded"` `reason="Incomplete"`) }}

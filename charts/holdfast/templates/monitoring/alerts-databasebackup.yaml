@@ -72,6 +72,19 @@
       {{ $resource }} has a warning that needs a person.
     description: |-
       The reason is {{ `{{ $labels.reason }}` }}.
+{{- with $values.maxRestoreSeconds }}
+- alert: HoldfastRestoreTooSlow
+  expr: |-
+    {{ include "holdfast.monitoring.current" (list $ "holdfast_backup_restore_test_duration_seconds") }} > {{ int64 . }}
+  for: 15m
+  labels:
+    severity: warning
+  annotations:
+    summary: |-
+      A restore of {{ $resource }} takes too long.
+    description: |-
+      Its last restore test took {{ `{{ $value | humanizeDuration }}` }}.
+{{- end }}
 - alert: HoldfastBackupVolumeFilling
   expr: |-
     {{ $free }} < {{ $volume }} * {{ $values.minFreePercent }} / 100

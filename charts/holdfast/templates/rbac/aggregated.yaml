@@ -15,5 +15,11 @@ rules:
   - apiGroups: [holdfast.dev]
     resources: [{{ join ", " $resources }}]
     verbs: [{{ $verbs }}]
+  {{- /* A class decides where every team's backups go, so neither role may change one. */}}
+  {{- if and (eq $role "view") (include "holdfast.readsClasses" $) }}
+  - apiGroups: [holdfast.dev]
+    resources: [backupclasses]
+    verbs: [{{ $verbs }}]
+  {{- end }}
 {{- end }}
 {{- end }}

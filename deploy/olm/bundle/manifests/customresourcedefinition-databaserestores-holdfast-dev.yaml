@@ -2323,7 +2323,7 @@ spec:
                     description: RestoredDatabase is one database that a restore has put in place.
                     properties:
                       displaced:
-                        description: Displaced names the databases or schemas that keep what Replace set aside. Holdfast never drops them.
+                        description: Displaced names the databases or schemas that keep what Replace set aside. No DatabaseRestore drops them.
                         items:
                           type: string
                         type: array

@@ -30,6 +30,41 @@ metadata:
         },
         {
           "apiVersion": "holdfast.dev/v1alpha1",
+          "kind": "BackupClass",
+          "metadata": {
+            "name": "standard"
+          },
+          "spec": {
+            "destination": {
+              "url": "s3://backups/production",
+              "endpoint": "https://s3.example.com",
+              "pathStyle": true,
+              "secretName": "backups-s3"
+            },
+            "timeZone": "Europe/Berlin",
+            "keep": {
+              "weekly": 8,
+              "monthly": 12
+            }
+          }
+        },
+        {
+          "apiVersion": "holdfast.dev/v1alpha1",
+          "kind": "DatabaseBackup",
+          "metadata": {
+            "name": "invoices"
+          },
+          "spec": {
+            "className": "standard",
+            "connection": {
+              "engine": "postgres",
+              "secretName": "invoices-app"
+            },
+            "schedule": "0 2 * * *"
+          }
+        },
+        {
+          "apiVersion": "holdfast.dev/v1alpha1",
           "kind": "Database",
           "metadata": {
             "name": "shop-db"
@@ -43,14 +78,51 @@ metadata:
         },
         {
           "apiVersion": "holdfast.dev/v1alpha1",
-          "kind": "DatabaseBackup",
+          "kind": "DatabaseCopy",
           "metadata": {
-            "name": "shop-db-nightly"
+            "name": "orders-staging"
           },
           "spec": {
-            "clusterRef": "shop-db",
-            "schedule": "0 2 * * *",
-            "retention": 7
+            "from": {
+              "backupRef": "orders"
+            },
+            "connection": {
+              "engine": "postgres",
+              "secretName": "staging-login",
+              "database": "orders_staging"
+            },
+            "ownership": "Target",
+            "schedule": "0 5 * * 1",
+            "disconnect": true,
+            "mask": {
+              "keySecretName": "orders-mask",
+              "columns": [
+                {
+                  "match": "public.customers.email",
+                  "with": "email"
+                },
+                {
+                  "match": "public.customers.name",
+                  "with": "name"
+                },
+                {
+                  "match": "public.customers.born",
+                  "with": "date"
+                },
+                {
+                  "match": "public.*.notes",
+                  "with": "null"
+                },
+                {
+                  "match": "public.products.title",
+                  "with": "keep"
+                },
+                {
+                  "match": "public.sessions",
+                  "with": "empty"
+                }
+              ]
+            }
           }
         },
         {
@@ -160,7 +232,7 @@ spec:
                     args:
                       - --image=ghcr.io/holdfast-db/holdfast:0.1.0
                       - --image-pull-policy=IfNotPresent
-                      - --kinds=AppInstance,Database,DatabaseBackup,DatabaseRestore
+                      - --kinds=AppInstance,Database,DatabaseBackup,DatabaseCopy,DatabaseRestore,BackupClass
                       - --lease-name=holdfast-operator
                       - --lease-duration=7s
                       - --metrics-address=:8080
@@ -191,6 +263,9 @@ spec:
       clusterPermissions:
         - serviceAccountName: holdfast
           rules:
+            - apiGroups: [holdfast.dev]
+              resources: [backupclasses]
+              verbs: [list, watch]
             - apiGroups:
                 - ""
               resources:
@@ -344,6 +419,32 @@ spec:
                 - holdfast.dev
               resources:
                 - databasebackups/status
+              verbs:
+                - patch
+            - apiGroups:
+                - ""
+              resources:
+                - persistentvolumeclaims
+              verbs:
+                - get
+            - apiGroups:
+                - holdfast.dev
+              resources:
+                - databasecopies
+              verbs:
+                - get
+                - list
+                - watch
+            - apiGroups:
+                - holdfast.dev
+              resources:
+                - databasecopies/finalizers
+              verbs:
+                - update
+            - apiGroups:
+                - holdfast.dev
+              resources:
+                - databasecopies/status
               verbs:
                 - patch
             - apiGroups:
@@ -516,11 +617,21 @@ spec:
         displayName: AppInstance
         version: v1alpha1
         description: AppInstance is an application that is upgraded in step with its schema.
+      - name: backupclasses.holdfast.dev
+        kind: BackupClass
+        displayName: BackupClass
+        version: v1alpha1
+        description: BackupClass holds the settings that many DatabaseBackups share. It applies only to those that name it in className.
       - name: databasebackups.holdfast.dev
         kind: DatabaseBackup
         displayName: DatabaseBackup
         version: v1alpha1
         description: DatabaseBackup backs up a server on a schedule, and verifies each backup.
+      - name: databasecopies.holdfast.dev
+        kind: DatabaseCopy
+        displayName: DatabaseCopy
+        version: v1alpha1
+        description: DatabaseCopy restores a backup into another database on a schedule, with its rows masked.
       - name: databaserestores.holdfast.dev
         kind: DatabaseRestore
         displayName: DatabaseRestore

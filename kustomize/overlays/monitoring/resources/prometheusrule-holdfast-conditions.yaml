@@ -18,7 +18,7 @@ spec:
             runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastnotready
             summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is not Ready.'
           expr: |-
-            max by (kind, namespace, name) (last_over_time(holdfast_resource_condition{job="holdfast-system/holdfast", kind!="DatabaseRestore", type="Ready", status="True"}[5m])) == 0
+            max by (kind, namespace, name) (last_over_time(holdfast_resource_condition{job="holdfast-system/holdfast", kind!~"DatabaseRestore|DatabaseCopy", type="Ready", status="True"}[5m])) == 0
             unless
             max by (kind, namespace, name) (last_over_time(holdfast_resource_condition_info{job="holdfast-system/holdfast", type="Ready", reason="Overdue"}[5m]))
           for: 15m
@@ -30,7 +30,7 @@ spec:
             runbook_url: https://github.com/holdfast-db/holdfast/blob/main/docs/runbooks.md#holdfastdegraded
             summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is Degraded.'
           expr: |-
-            max by (kind, namespace, name) (last_over_time(holdfast_resource_condition{job="holdfast-system/holdfast", kind!="DatabaseRestore", type="Degraded", status="True"}[5m])) == 1
+            max by (kind, namespace, name) (last_over_time(holdfast_resource_condition{job="holdfast-system/holdfast", kind!~"DatabaseRestore|DatabaseCopy", type="Degraded", status="True"}[5m])) == 1
             unless
             max by (kind, namespace, name) (last_over_time(holdfast_resource_condition_info{job="holdfast-system/holdfast", kind="DatabaseBackup", type="Degraded", reason="Incomplete"}[5m]))
             unless on (kind, namespace, name) (

@@ -58,7 +58,7 @@
             args:
               - --image=ghcr.io/holdfast-db/holdfast:0.1.0
               - --image-pull-policy=IfNotPresent
-              - --kinds=AppInstance,Database,DatabaseBackup,DatabaseRestore
+              - --kinds=AppInstance,Database,DatabaseBackup,DatabaseCopy,DatabaseRestore
               - --namespaces=shop
               - --lease-name=holdfast-operator
               - --lease-duration=7s

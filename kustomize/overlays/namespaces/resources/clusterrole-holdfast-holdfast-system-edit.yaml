@@ -10,5 +10,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [holdfast.dev]
-    resources: [appinstances, databasebackups, databaserestores, databases, appinstances/scale]
+    resources: [appinstances, databasebackups, databasecopies, databaserestores, databases, appinstances/scale]
     verbs: [create, delete, deletecollection, get, list, patch, update, watch]

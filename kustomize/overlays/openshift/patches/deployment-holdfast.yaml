@@ -56,7 +56,7 @@
             args:
               - --image=ghcr.io/holdfast-db/holdfast:0.1.0
               - --image-pull-policy=IfNotPresent
-              - --kinds=AppInstance,Database,DatabaseBackup,DatabaseRestore
+              - --kinds=AppInstance,Database,DatabaseBackup,DatabaseCopy,DatabaseRestore,BackupClass
               - --lease-name=holdfast-operator
               - --lease-duration=7s
               - --metrics-address=:8080

@@ -60,6 +60,9 @@ func (s reconcileState) isStaleCheck(e jobs.EndedJob) bool {
 func catalogOf(repo *report.Repository) v1alpha1.Catalog {
 	c := v1alpha1.Catalog{LastBackupTime: controller.Timestamp(repo.LastGood),
 		LastVerifiedTime: controller.Timestamp(repo.LastVerified)}
+	if repo.RestoreTestSeconds > 0 {
+		c.RestoreTestDuration = &metav1.Duration{Duration: time.Duration(repo.RestoreTestSeconds * float64(time.Second)).Round(time.Millisecond)}
+	}
 	for _, b := range repo.Backups[:min(len(repo.Backups), report.MaxBackups)] {
 		if b.Time.IsZero() {
 			continue // The API server would refuse the whole status.

@@ -56,7 +56,8 @@ func (s reconcileState) computeConditions(f findings) []metav1.Condition {
 
 func (s reconcileState) ready(f findings) metav1.Condition {
 	const ready = v1alpha1.ReadyCondition
-	if s.Spec.Suspend {
+	// Without its class, the CronJob stays as it was, and so is not suspended.
+	if s.Spec.Suspend && s.classMissing == nil {
 		return controller.True(ready, reasonSuspended, "no backup is scheduled")
 	}
 	if s.Status.DatabasePaused {
@@ -65,7 +66,7 @@ func (s reconcileState) ready(f findings) metav1.Condition {
 	if p := cmp.Or(s.checkProblem(), s.overdue()); p != nil {
 		return controller.False(ready, p.Reason, p.Message)
 	}
-	if p := s.awaitedDatabase(); p != nil {
+	if p := cmp.Or(s.classMissing, s.awaitedDatabase()); p != nil {
 		return controller.Unknown(ready, p.Reason, p.Message)
 	}
 	if !s.checkPassed() {
@@ -86,8 +87,8 @@ func (s reconcileState) checkPassed() bool {
 
 // checkProblem goes on holding while a failed check is tried again.
 func (s reconcileState) checkProblem() *v1alpha1.Problem {
-	if s.awaitedDatabase() != nil {
-		return s.databaseKindOff()
+	if s.classMissing != nil || s.awaitedDatabase() != nil {
+		return cmp.Or(s.classKindOff(), s.databaseKindOff())
 	}
 	if check := s.activeJob(jobs.RoleCheck); check != nil && check.Obstacle != nil {
 		return check.Obstacle
@@ -120,7 +121,7 @@ func (s reconcileState) overdue() *v1alpha1.Problem {
 		return nil
 	}
 	message := "no good backup since " + formatTime(cmp.Or(s.Status.LastBackupTime, s.Status.ScheduledSince))
-	if cause := cmp.Or(s.awaitedDatabase(), s.runProblem()); cause != nil {
+	if cause := cmp.Or(s.classMissing, s.awaitedDatabase(), s.runProblem()); cause != nil {
 		message += fmt.Sprintf(" (%s); %s", cause.Reason, cause.Message)
 	} else {
 		message += "; see whether the CronJob fires, and whether spec.maxAge fits the schedule"
@@ -199,8 +200,8 @@ func (s reconcileState) progressing(f findings) metav1.Condition {
 // heldUp says what a pending run waits for, or is "".
 func (s reconcileState) heldUp(f findings) string {
 	switch {
-	case s.databaseUnusable != nil:
-		return s.databaseUnusable.Message
+	case s.classMissing != nil || s.databaseUnusable != nil:
+		return cmp.Or(s.classMissing, s.databaseUnusable).Message
 	case f.waitingFor != "":
 		return "waiting for " + f.waitingFor
 	}

@@ -1,6 +1,7 @@
 package databasebackup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,15 +28,21 @@ func (r *reconciler) finalizer() *controller.Finalizer[*v1alpha1.DatabaseBackup]
 		Wanted: func(b *v1alpha1.DatabaseBackup) bool {
 			return b.Spec.DeletionPolicy == v1alpha1.DeletionDelete || b.Spec.PointInTime != nil || b.Status.Streamer != nil
 		},
-		Data:   func(b *v1alpha1.DatabaseBackup) string { return reconcileState{DatabaseBackup: b}.describeRemoval() },
-		Remove: r.remove,
+		Data: func(b *v1alpha1.DatabaseBackup) string { return reconcileState{DatabaseBackup: b}.describeRemoval() },
+		Remove: func(ctx context.Context, b *v1alpha1.DatabaseBackup) (result controller.Result, done bool, err error) {
+			err = r.withClass(ctx, b, func(s reconcileState) (err error) {
+				result, done, err = r.remove(ctx, s)
+				return err
+			})
+			return result, done, err
+		},
 	}
 }
 
 // remove stops all that writes backups and releases the slot. Under deletionPolicy Delete, it then deletes the operator's
 // own claim or runs a purge.
-func (r *reconciler) remove(ctx context.Context, b *v1alpha1.DatabaseBackup) (result controller.Result, done bool, err error) {
-	s := reconcileState{DatabaseBackup: b, config: r.config, now: r.clock.Now()}
+func (r *reconciler) remove(ctx context.Context, s reconcileState) (result controller.Result, done bool, err error) {
+	b := s.DatabaseBackup
 	b.Status.NextBackupTime = nil
 	ownJobs, writing, err := r.stopWriters(ctx, s)
 	if writing || err != nil {
@@ -48,6 +55,8 @@ func (r *reconciler) remove(ctx context.Context, b *v1alpha1.DatabaseBackup) (re
 	switch {
 	case b.Status.Streamer != nil || err != nil:
 		result = s.deleting("the streamer to stop and release the server's log")
+	case b.Spec.DeletionPolicy == v1alpha1.DeletionDelete && s.classMissing != nil:
+		result = s.deleting("BackupClass " + string(b.Spec.ClassName))
 	case b.Spec.DeletionPolicy == v1alpha1.DeletionDelete:
 		purges := seq.Filter(ownJobs, func(o jobs.Observation) bool { return jobs.StatusOf(o.Job).Role == jobs.RolePurge })
 		result, done, err = r.removeBackups(ctx, s, purges)
@@ -110,7 +119,7 @@ func (r *reconciler) claimIsShared(ctx context.Context, s reconcileState) (bool,
 		return false, fmt.Errorf("list DatabaseBackups: %w", err)
 	}
 	return slices.ContainsFunc(list.Items, func(other v1alpha1.DatabaseBackup) bool {
-		return other.UID != s.UID && jobs.ClaimName(other.Spec.Destination, other.Name) == s.claimName()
+		return other.UID != s.UID && jobs.ClaimName(other.Settings().Destination, other.Name) == s.claimName()
 	}), nil
 }
 
@@ -208,7 +217,12 @@ func (s reconcileState) purgeProblem() *v1alpha1.Problem {
 	return nil
 }
 
-func (s reconcileState) describeBackups() string { return "the backups in " + s.repository() }
+func (s reconcileState) describeBackups() string {
+	if s.Spec.ClassName != "" {
+		return "the backups in " + cmp.Or(s.Status.Repository, "the destination of BackupClass "+string(s.Spec.ClassName))
+	}
+	return "the backups in " + s.repository()
+}
 
 // describeRemoval names what the finalizer has yet to remove.
 func (s reconcileState) describeRemoval() string {

@@ -22,6 +22,8 @@ import (
 	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
 
+const day = 24 * time.Hour
+
 var testConfig = Config{Pods: controllertest.Pods, ScratchLimit: 16 << 30}
 
 func TestMain(m *testing.M) {

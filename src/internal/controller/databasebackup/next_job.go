@@ -8,6 +8,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller/schedule"
 )
 
 // nextJob returns the Job to start now, if any. A check goes first, as it may change a run's image.
@@ -50,8 +51,8 @@ func (s reconcileState) pendingRunTime() time.Time {
 // OverdueTime returns when b's next good backup is overdue, from its spec and status alone. It is the
 // zero time while b is suspended, has an invalid schedule, or has had no reconcile.
 func OverdueTime(b *v1alpha1.DatabaseBackup) time.Time {
-	schedule, _ := parseSchedule(b.Spec.Schedule, b.Spec.TimeZone) // An invalid one is nil.
-	return reconcileState{DatabaseBackup: b, schedule: schedule}.overdueTime()
+	parsed, _ := schedule.Parse(b.Spec.Schedule, b.Settings().TimeZone) // An invalid one is nil.
+	return reconcileState{DatabaseBackup: b, schedule: parsed}.overdueTime()
 }
 
 // overdueTime returns when a backup becomes overdue, or the zero time if none is scheduled.
@@ -68,7 +69,7 @@ func (s reconcileState) overdueTime() time.Time {
 		return since.Add(s.Spec.MaxAge.Duration)
 	}
 	// A change to or from summer time can make one gap longer than the longest.
-	due := slices.MaxFunc([]time.Time{since.Add(s.schedule.longestGap), s.schedule.next(since)}, time.Time.Compare)
+	due := slices.MaxFunc([]time.Time{since.Add(s.schedule.LongestGap), s.schedule.Next(since)}, time.Time.Compare)
 	// A backup bears the time of its snapshot, and counts only once its run is over.
 	if run, last := status.LastRun, status.LastBackupTime; run != nil && last != nil {
 		took := run.Time.Sub(last.Time)
@@ -76,7 +77,7 @@ func (s reconcileState) overdueTime() time.Time {
 			due = due.Add(took)
 		}
 	}
-	return due.Add(s.schedule.slack())
+	return due.Add(s.schedule.Slack())
 }
 
 // wakeTimes returns when time alone changes something.

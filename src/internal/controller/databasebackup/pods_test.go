@@ -17,6 +17,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
+	"github.com/holdfast-db/holdfast/src/internal/controller/schedule"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 )
@@ -64,9 +65,9 @@ func newState(t *testing.T, edits ...func(*v1alpha1.DatabaseBackup)) reconcileSt
 	for _, edit := range edits {
 		edit(b)
 	}
-	schedule, err := parseSchedule(b.Spec.Schedule, b.Spec.TimeZone)
+	parsed, err := schedule.Parse(b.Spec.Schedule, b.Spec.TimeZone)
 	require.NoError(t, err)
-	return reconcileState{DatabaseBackup: b, config: testConfig, now: noon, schedule: schedule}
+	return reconcileState{DatabaseBackup: b, config: testConfig, now: noon, schedule: parsed}
 }
 
 func runPod(t *testing.T, s reconcileState) corev1.PodTemplateSpec {

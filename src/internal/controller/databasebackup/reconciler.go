@@ -3,6 +3,7 @@
 package databasebackup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller/schedule"
 	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
@@ -38,6 +40,7 @@ type reconciler struct {
 	cache     client.Reader
 	live      client.Reader
 	databases jobs.Databases
+	classes   controller.Classes
 	children  *controller.Children
 	jobs      *jobs.Runner
 	clock     clock.PassiveClock
@@ -49,12 +52,15 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, c
 	r := &reconciler{
 		client: mgr.GetClient(), cache: mgr.GetCache(), live: mgr.GetAPIReader(), children: controller.NewChildren(mgr),
 		databases: jobs.Databases{Reader: mgr.GetClient(), Scope: scope}, jobs: runner, clock: clock, config: config,
+		classes: controller.Classes{Cache: mgr.GetCache(), Scope: scope},
 	}
 	owner := controller.EnqueueOwner(v1alpha1.DatabaseBackupKind)
 	b := controller.For(mgr, &v1alpha1.DatabaseBackup{})
 	ofDatabase := controller.Referring(r.cache, &v1alpha1.DatabaseBackupList{},
 		func(b *v1alpha1.DatabaseBackup, name string) bool { return string(b.Spec.ClusterRef) == name })
 	r.databases.WatchReferenced(b, ofDatabase)
+	r.classes.Watch(b, controller.Referring(r.cache, &v1alpha1.DatabaseBackupList{},
+		func(b *v1alpha1.DatabaseBackup, name string) bool { return string(b.Spec.ClassName) == name }))
 	controller.WatchReferenced(b, scope, &v1alpha1.Database{},
 		func(db *v1alpha1.Database) string {
 			return fmt.Sprint(db.Status.BackupRequest, db.Status.Phase == v1alpha1.DatabaseResuming)
@@ -70,9 +76,22 @@ func Setup(mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, c
 		Complete(runner.WithCheckQueue(controller.NewReconciler(mgr, scope, r.converge, r.finalizer())))
 }
 
-func (r *reconciler) converge(ctx context.Context, b *v1alpha1.DatabaseBackup) (controller.Result, error) {
-	schedule, invalid := parseSchedule(b.Spec.Schedule, b.Spec.TimeZone)
-	s := reconcileState{DatabaseBackup: b, config: r.config, now: r.clock.Now(), schedule: schedule}
+func (r *reconciler) converge(ctx context.Context, b *v1alpha1.DatabaseBackup) (result controller.Result, err error) {
+	err = r.withClass(ctx, b, func(s reconcileState) (err error) {
+		if s.hasSettings() {
+			result, err = r.convergeSettings(ctx, s)
+		} else {
+			result = controller.Result{Conditions: s.computeConditions(findings{})}
+		}
+		return err
+	})
+	return result, err
+}
+
+func (r *reconciler) convergeSettings(ctx context.Context, s reconcileState) (controller.Result, error) {
+	b := s.DatabaseBackup
+	var invalid error
+	s.schedule, invalid = schedule.Parse(b.Spec.Schedule, b.Spec.TimeZone)
 
 	stored := jobs.StoredJobs(b.Status.Jobs)
 	seen, err := r.jobs.ObserveOwned(ctx, s.owner(), stored.Counted)
@@ -90,9 +109,9 @@ func (r *reconciler) converge(ctx context.Context, b *v1alpha1.DatabaseBackup) (
 	// With an invalid schedule the CronJob stays as it was, so its runs are still recorded and swept.
 	var found findings
 	if err = r.jobs.Delete(ctx, stored.Deletable(s.owner(), seen, s.now, b.Status.LastCheck, b.Status.LastRun, s.lastRelease())...); err == nil {
-		err = controller.Stall(invalid)
+		err = controller.Stall(cmp.Or(invalid, s.checkSettings()))
 	}
-	if err == nil {
+	if err == nil && s.classMissing == nil {
 		found, err = r.ensureChildren(ctx, s)
 	}
 	s.refuseRequests(err)

@@ -19,7 +19,7 @@ import (
 // Backups that were asked for are spared from pruning this long, but only so many, so that frequent
 // deployments do not fill the store.
 const (
-	sparedFor = 7 * day
+	sparedFor = 7 * 24 * time.Hour
 	maxSpared = 5
 )
 

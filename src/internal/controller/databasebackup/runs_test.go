@@ -15,6 +15,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller/schedule"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -184,10 +185,10 @@ func TestASlotThatComesTwiceGivesTwoRunsThatCannotOverlap(t *testing.T) {
 			"Europe/Berlin"
 	}).ready()
 	assert.Equal(t, batchv1.ForbidConcurrent, s.cronJob().Spec.ConcurrencyPolicy)
-	schedule, err := parseSchedule("30 2 * * *", "Europe/Berlin")
+	parsed, err := schedule.Parse("30 2 * * *", "Europe/Berlin")
 	require.NoError(t, err)
-	first := schedule.next(time.Date(2026, time.October, 25, 0, 0, 0, 0, time.UTC))
-	assert.Equal(t, time.Hour, schedule.next(first).Sub(first), "02:30 in summer time, and again in winter time")
+	first := parsed.Next(time.Date(2026, time.October, 25, 0, 0, 0, 0, time.UTC))
+	assert.Equal(t, time.Hour, parsed.Next(first).Sub(first), "02:30 in summer time, and again in winter time")
 
 	for _, id := range []string{"summer", "winter"} {
 		run := s.fire()

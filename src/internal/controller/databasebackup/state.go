@@ -7,6 +7,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller/schedule"
 )
 
 // reconcileState is a DatabaseBackup with all that one reconcile has read. Its methods are the
@@ -16,7 +17,9 @@ type reconcileState struct {
 	config Config
 	now    time.Time
 	// schedule is nil if the spec's is invalid.
-	schedule *schedule
+	schedule *schedule.Schedule
+	// classMissing says why the class cannot be read. No child is then made or changed.
+	classMissing *v1alpha1.Problem
 	// database is that of clusterRef, if it exists.
 	database *v1alpha1.Database
 	// databaseUnusable says why no Job can use it now. It is nil if one can.
@@ -31,7 +34,8 @@ func (s reconcileState) owner() controller.Owner {
 // inputsDigest is a digest of all that a check depends on. Holdfast's own image is left out, so that
 // upgrading the operator checks nothing again.
 func (s reconcileState) inputsDigest() string {
-	destination := s.Spec.Destination
+	destination, verify := s.Spec.Destination, s.Spec.Verify
+	verify.Recheck = nil
 	destination.Volume = &v1alpha1.Volume{ClaimName: v1alpha1.ObjectName(s.claimName())}
 	return controller.Digest(v1alpha1.DatabaseBackupSpec{
 		ClusterRef:       s.Spec.ClusterRef,
@@ -42,7 +46,7 @@ func (s reconcileState) inputsDigest() string {
 		Encryption:       s.Spec.Encryption,
 		PointInTime:      s.Spec.PointInTime,
 		Method:           s.Spec.Method,
-		Verify:           s.Spec.Verify,
+		Verify:           verify,
 		Pod:              s.config.Pods.Settings(s.Spec.Pod),
 	})
 }

@@ -59,7 +59,7 @@ func (s reconcileState) recordSchedule() {
 		status.ScheduledSince = controller.Timestamp(s.now)
 	}
 	if s.schedule != nil {
-		status.NextBackupTime = controller.Timestamp(s.schedule.next(s.now))
+		status.NextBackupTime = controller.Timestamp(s.schedule.Next(s.now))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
@@ -35,8 +36,8 @@ func (s reconcileState) cronJob() (*batchv1.CronJob, error) {
 	return &batchv1.CronJob{
 		ObjectMeta: s.owner().ChildMeta(s.cronJobName()),
 		Spec: batchv1.CronJobSpec{
-			Schedule:                   s.schedule.line,
-			TimeZone:                   new(s.schedule.zone.String()),
+			Schedule:                   s.schedule.Line,
+			TimeZone:                   new(s.schedule.Zone.String()),
 			Suspend:                    new(s.Spec.Suspend || s.runImage() == "" || s.awaitedDatabase() != nil),
 			ConcurrencyPolicy:          batchv1.ForbidConcurrent,
 			SuccessfulJobsHistoryLimit: new(int32(jobHistory)),
@@ -85,10 +86,11 @@ func (s reconcileState) backup(onDemand bool) job.Backup {
 		ExcludeTableData: s.Spec.ExcludeTableData,
 		OnDemand:         onDemand,
 		Retention:        int(s.Spec.Retention),
-		TimeZone:         s.schedule.zone.String(),
-		MaxAge:           s.schedule.longestGap + s.schedule.slack(),
+		TimeZone:         s.schedule.Zone.String(),
+		MaxAge:           s.schedule.LongestGap + s.schedule.Slack(),
 		Verify:           strings.ToLower(string(cmp.Or(s.Spec.Verify.Mode, v1alpha1.VerifyAuto))),
 		IgnoreObjects:    s.Spec.Verify.IgnoreObjects,
+		SkipRecheck:      !ptr.Deref(s.Spec.Verify.Recheck, true),
 		Adopt:            s.adopted(),
 		PointInTime:      s.pointInTime(),
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller/restoring"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/src/internal/job"
@@ -37,13 +38,11 @@ func (s reconcileState) bootstrapWait(db *v1alpha1.Database) *v1alpha1.Problem {
 		Message: "waiting for Database " + db.Name + " to be ready for its first data"}
 }
 
-// asBootstrap gives the data to the Database's owner, unless it was a declared user's. The key is unique to this bootstrap,
+// asBootstrap gives the data to the Database's owner. The key is unique to this bootstrap,
 // as a backup of a Database that was itself bootstrapped carries the earlier bootstrap's key.
 func asBootstrap(restore job.Restore, db *v1alpha1.Database) job.Restore {
-	restore.NewOwner = string(db.Spec.Owner)
-	restore.OtherOwners = seq.Map(db.Spec.Users, func(u v1alpha1.DatabaseUser) string { return string(u.Name) })
 	restore.Key += "-" + db.Status.Bootstrap.ID
-	return restore
+	return restoring.ForOwnerOf(restore, db)
 }
 
 // intoFiles turns a task to the volume of a Database that has not started. Its pod goes where a member may, and writes as

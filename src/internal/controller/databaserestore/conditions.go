@@ -10,6 +10,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller/restoring"
 	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
@@ -20,8 +21,6 @@ const (
 	reasonRestored        = "Restored"
 	reasonAlreadyRestored = "AlreadyRestored"
 	reasonIdle            = "Idle"
-	reasonBackupMissing   = "DatabaseBackupMissing"
-	reasonClaimMissing    = "ClaimMissing"
 	reasonMayHaveRun      = "MayHaveRun"
 )
 
@@ -79,10 +78,10 @@ func (s reconcileState) problem(f findings) (p *v1alpha1.Problem, stalled bool) 
 	case f.awaitedDatabase != nil:
 		return nil, false
 	case active == nil:
-		return failure, failure != nil && !isTransient(s.Status.LastJob)
+		return failure, failure != nil && !restoring.IsTransient(s.Status.LastJob)
 	case active.Obstacle != nil:
 		return active.Obstacle, false
-	case active.Role == jobs.RolePlan && failure != nil && isTransient(s.Status.LastJob):
+	case active.Role == jobs.RolePlan && failure != nil && restoring.IsTransient(s.Status.LastJob):
 		return failure, false
 	}
 	return nil, false

@@ -15,6 +15,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller/restoring"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/restorespec"
@@ -42,7 +43,7 @@ func TestAPlanChoosesTheBackupAndTheImageOfTheRestore(t *testing.T) {
 			Databases:   []restorespec.Rename{{Name: "shop", As: "copy"}},
 			Tables:      []string{"public.orders"},
 			Replace:     true,
-			SessionWait: sessionWait,
+			SessionWait: restoring.SessionWait,
 			OwnAll:      true,
 		},
 	}, spec.Restore)
@@ -94,7 +95,7 @@ func TestAFinishedRestoreNeverRunsAgainAndNeedsNothing(t *testing.T) {
 func TestADatabaseBackupThatArrivesLateSuppliesItsSettings(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t).apply(fromBackupRef + `, pod: {nodeSelector: {disk: fast}}`)
-	assert.False(t, conditions.IsStalled(s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, reasonBackupMissing)))
+	assert.False(t, conditions.IsStalled(s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, restoring.BackupMissing)))
 
 	s.createBackup(`pod: {image: "postgis:16", nodeSelector: {zone: a}}`)
 	restore := s.restoring()
@@ -110,7 +111,7 @@ func TestADatabaseBackupThatArrivesLateSuppliesItsSettings(t *testing.T) {
 func TestBothKindsRunOneAtATimeOnTheDefaultClaimWhichIsFoundByName(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t).apply(`from: {destination: {volume: {}}, name: nightly}, ` + target)
-	r := s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, reasonClaimMissing)
+	r := s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, restoring.ClaimMissing)
 	assert.Equal(t, "volume://nightly-backups/"+s.Key.Namespace+"/nightly", r.Status.Repository)
 	referencedBackup := s.createBackup("")
 	plan := s.NextJob(jobs.RolePlan)

@@ -8,7 +8,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -18,6 +17,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller/restoring"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
@@ -29,15 +29,12 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
 
 type reconciler struct {
-	client    client.Client
 	cache     client.Reader
-	live      client.Reader
 	jobs      *jobs.Runner
 	clock     clock.PassiveClock
 	pods      controller.PodDefaults
+	sources   restoring.Sources
 	databases jobs.Databases
-	// backupKindEnabled is set if DatabaseBackups can be read.
-	backupKindEnabled bool
 }
 
 // Setup adds the controller to a manager that has the controller.ManagerOptions of scope.
@@ -45,18 +42,17 @@ func Setup(
 	mgr manager.Manager, runner *jobs.Runner, clock clock.PassiveClock, pods controller.PodDefaults, scope controller.Scope,
 ) error {
 	r := &reconciler{
-		client: mgr.GetClient(), cache: mgr.GetCache(), live: mgr.GetAPIReader(), jobs: runner, clock: clock, pods: pods,
-		databases: jobs.Databases{Reader: mgr.GetClient(), Scope: scope}, backupKindEnabled: scope.Has(v1alpha1.DatabaseBackupKind),
+		cache: mgr.GetCache(), jobs: runner, clock: clock, pods: pods,
+		sources: restoring.NewSources(mgr, scope), databases: jobs.Databases{Reader: mgr.GetClient(), Scope: scope},
 	}
 	owner := controller.EnqueueOwner(v1alpha1.DatabaseRestoreKind)
 	b := controller.For(mgr, &v1alpha1.DatabaseRestore{})
 	r.databases.WatchReferenced(b, r.unfinished(func(restore *v1alpha1.DatabaseRestore, db string) bool {
 		return string(restore.Spec.ClusterRef) == db || usesBackupTarget(restore)
 	}))
-	controller.WatchReferenced(b, scope, &v1alpha1.DatabaseBackup{}, (*v1alpha1.DatabaseBackup).GetGeneration,
-		r.unfinished(func(restore *v1alpha1.DatabaseRestore, backup string) bool {
-			return string(restore.Spec.From.BackupRef) == backup
-		}))
+	r.sources.Watch(b, func(refers func(v1alpha1.RestoreSource, string) bool) handler.MapFunc {
+		return r.unfinished(func(restore *v1alpha1.DatabaseRestore, name string) bool { return refers(restore.Spec.From, name) })
+	})
 	b.Watches(&batchv1.Job{}, owner).Watches(&corev1.Pod{}, owner)
 	return b.Complete(controller.NewReconciler(mgr, scope, r.converge, nil))
 }
@@ -65,8 +61,9 @@ func (r *reconciler) converge(ctx context.Context, restore *v1alpha1.DatabaseRes
 	s := reconcileState{DatabaseRestore: restore, pods: r.pods, now: r.clock.Now()}
 	stored := jobs.StoredJobs(restore.Status.Jobs)
 	seen, err := r.jobs.ObserveOwned(ctx, s.owner(), stored.Counted)
-	if err == nil {
-		s.source, err = r.sourceOf(ctx, s)
+	if err == nil && !s.done() {
+		own := restoring.Source{ClusterRef: s.Spec.ClusterRef, Connection: s.Spec.Connection, Pod: s.Spec.Pod}
+		s.source, s.sourceMissing, err = r.sources.Find(ctx, s.owner(), s.Spec.From, own)
 	}
 	if err != nil {
 		return s.errorUnlessDone(ctx, err)
@@ -89,7 +86,7 @@ func (r *reconciler) converge(ctx context.Context, restore *v1alpha1.DatabaseRes
 		RequeueAfter: stored.WakeAfter(s.Status.Jobs, seen, found.starting, s.now, wake...),
 	}
 	if found.missing != nil {
-		result.RequeueAfter = s.missingDelay()
+		result.RequeueAfter = restoring.MissingDelay(s.now.Sub(s.CreationTimestamp.Time))
 	}
 	if s.done() && err != nil {
 		_, err = s.errorUnlessDone(ctx, err)
@@ -106,35 +103,17 @@ func (s reconcileState) errorUnlessDone(ctx context.Context, err error) (control
 	return controller.Result{}, nil
 }
 
-// sourceOf returns nil for a restore that is done, or whose DatabaseBackup does not exist.
-func (r *reconciler) sourceOf(ctx context.Context, s reconcileState) (*source, error) {
-	ref := string(s.Spec.From.BackupRef)
-	switch {
-	case s.done():
-		return nil, nil
-	case ref == "":
-		return newSource(s.DatabaseRestore, nil), nil
-	case !r.backupKindEnabled:
-		return nil, nil
-	}
-	referencedBackup := &v1alpha1.DatabaseBackup{}
-	if err := r.client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: ref}, referencedBackup); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return newSource(s.DatabaseRestore, referencedBackup), nil
-}
-
 func (r *reconciler) start(ctx context.Context, s reconcileState) (found findings, err error) {
 	if found.missing, err = r.missing(ctx, s); found.missing != nil || err != nil {
 		return found, err
 	}
-	if ref := s.source.clusterRef; ref != "" && s.Spec.Ownership == v1alpha1.OwnershipTarget {
+	if ref := s.source.ClusterRef; ref != "" && s.Spec.Ownership == v1alpha1.OwnershipTarget {
 		// The schema refuses this too, but cannot see the clusterRef of the referenced DatabaseBackup.
 		return found, controller.Stall(fault.Errorf(controller.InvalidSpec,
 			"in Database %s, ownership Target would give everything to a superuser; "+
 				"make a DatabaseRestore without it, or with connection.secretName %s", ref, controller.DatabaseNames(ref).App()))
 	}
-	db, databaseUnusable, err := r.databases.Find(ctx, s.Namespace, s.source.clusterRef)
+	db, databaseUnusable, err := r.databases.Find(ctx, s.Namespace, s.source.ClusterRef)
 	if db != nil && s.isBootstrap() {
 		databaseUnusable = s.bootstrapWait(db)
 	}
@@ -155,33 +134,16 @@ func (r *reconciler) start(ctx context.Context, s reconcileState) (found finding
 
 // missing names an object that the next Job needs and that may yet arrive.
 func (r *reconciler) missing(ctx context.Context, s reconcileState) (*v1alpha1.Problem, error) {
-	if s.source == nil && !r.backupKindEnabled {
-		return &v1alpha1.Problem{
-			Reason: reasonBackupMissing,
-			Message: "this operator has DatabaseBackup switched off; " +
-				"make a DatabaseRestore with from.destination, or set the chart's kinds.databaseBackup",
-		}, nil
-	}
-	if s.source == nil {
-		return controller.Problemf(reasonBackupMissing,
-			"DatabaseBackup %s is not in this namespace; "+
-				"apply it, or make a DatabaseRestore with from.destination", s.Spec.From.BackupRef), nil
+	if s.sourceMissing != nil {
+		return s.sourceMissing, nil
 	}
 	if s.isBootstrap() {
-		p := controller.WaitsForAppSecret(s.source.clusterRef, s.source.pod, "bootstrap.pod, or in the pod of the DatabaseBackup,")
+		p := controller.WaitsForAppSecret(s.source.ClusterRef, s.source.Pod, "bootstrap.pod, or in the pod of the DatabaseBackup,")
 		if p != nil {
 			return p, nil
 		}
 	}
-	claim := s.source.claim()
-	if claim == "" {
-		return nil, nil
-	}
-	err := r.live.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: claim}, &corev1.PersistentVolumeClaim{})
-	if apierrors.IsNotFound(err) {
-		return controller.Problemf(reasonClaimMissing, "claim %s, which should hold the backups, is not in this namespace", claim), nil
-	}
-	return nil, err
+	return r.sources.MissingClaim(ctx, s.Namespace, s.source)
 }
 
 // unfinished maps a resource to the unfinished restores that may refer to it.

@@ -7,6 +7,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller/restoring"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
@@ -16,8 +17,8 @@ import (
 // the events that tell of it.
 func (s reconcileState) updateStatus(seen []jobs.Observation) []controller.Event {
 	status := &s.Status
-	if from := s.source; from != nil {
-		status.Repository = jobs.Location(from.destination, from.namespace, from.name)
+	if s.source != nil {
+		status.Repository = s.source.Repository()
 	}
 	known := jobs.StoredJobs(status.Jobs)
 	var ended []jobs.EndedJob
@@ -42,7 +43,7 @@ func (s reconcileState) recordRequests() {
 		status.LastHandledRetry, status.PendingRetry = request, true
 	}
 	if controller.TakeReconcileRequest(s.DatabaseRestore) {
-		status.PendingRetry = status.PendingRetry || s.activeJob() == nil && s.failure() != nil && isTransient(status.LastJob)
+		status.PendingRetry = status.PendingRetry || s.activeJob() == nil && s.failure() != nil && restoring.IsTransient(status.LastJob)
 	}
 }
 
@@ -55,10 +56,11 @@ func (s reconcileState) recordEnd(e jobs.EndedJob) []controller.Event {
 		s.recordWarnings(e)
 		s.recordReport(e.Report)
 	}
+	if e.Failure == nil {
+		e.Failure = restoring.Unreported(e)
+	}
 	switch {
 	case e.Failure != nil:
-	case e.Report.Restore == nil || e.Report.BackupID == "":
-		e.Failure = controller.Problemf(jobs.ReportMissing, "the report of Job %s tells of no restore", e.Name)
 	case e.Role == jobs.RoleRestore || e.Report.Restore.Already:
 		status.CompletionTime, status.AlreadyRestored = controller.Timestamp(e.Time), e.Report.Restore.Already
 	default:
@@ -66,7 +68,7 @@ func (s reconcileState) recordEnd(e jobs.EndedJob) []controller.Event {
 	}
 	status.LastJob = e.ToOutcome(status.LastJob)
 	// A plan names the sessions without loading anything, and a person may change the server.
-	if e.Failure != nil && (jobs.FailedFor(e.Failure, fault.TargetInUse) || !isTransient(status.LastJob)) {
+	if e.Failure != nil && (jobs.FailedFor(e.Failure, fault.TargetInUse) || !restoring.IsTransient(status.LastJob)) {
 		status.Plan = nil
 	}
 	if e.Role != jobs.RoleRestore {
@@ -121,24 +123,18 @@ func (s reconcileState) recordPlan(r *report.Report) *v1alpha1.Problem {
 	if p := s.mayHaveRun(r); p != nil {
 		return p
 	}
-	if blocked := r.Restore.Blocked; blocked != "" && !s.Spec.Disconnect {
-		return &v1alpha1.Problem{Reason: string(fault.TargetInUse), Message: blocked}
+	plan, blocked := restoring.PlanOf(r, s.Spec.Disconnect)
+	if blocked != nil {
+		return blocked
 	}
-	found := r.Restore
-	plan := &v1alpha1.RestorePlan{ToolsMajor: found.ToolsMajor, ReplayMajor: found.ReplayMajor, ReplayBytes: found.ReplayBytes}
 	switch s.Status.Plan = plan; {
 	case r.Server != nil:
-		plan.Flavor = r.Server.Flavor
-	case found.Files:
-		plan.Flavor, plan.ToolsMajor, plan.Files = endpoint.Postgres, found.ReplayMajor, true
+	case r.Restore.Files:
+		plan.Flavor, plan.ToolsMajor, plan.Files = endpoint.Postgres, plan.ReplayMajor, true
 	case s.isBootstrap():
 		return nil // the Database starts its members, and the next plan reaches them
 	}
-	if s.source != nil && s.image() == "" {
-		return &v1alpha1.Problem{Reason: string(fault.Unsupported),
-			Message: "no stock image matches the backup and the target; set spec.pod.image"}
-	}
-	return nil
+	return s.attempt().MissingImage()
 }
 
 // mayHaveRun stops a Replace that the target cannot tell from one which was done before its bootstrap. A backup that is
@@ -161,9 +157,7 @@ func (s reconcileState) abandonOutdated() {
 	if j == nil || j.Obstacle == nil || s.source == nil {
 		return
 	}
-	if j.Inputs != s.inputsDigest() || j.Image != s.image() || s.Status.PendingRetry {
-		s.Status.LastJob = jobs.EndedJob{JobStatus: *j,
-			Outcome: jobs.Outcome{Time: s.now, Failure: j.Obstacle}}.ToOutcome(s.Status.LastJob)
-		j.Ended, j.Obstacle, s.Status.PendingRetry = true, nil, true
+	if j.Inputs != s.inputsDigest() || j.Image != s.attempt().Image() || s.Status.PendingRetry {
+		s.Status.LastJob, s.Status.PendingRetry = jobs.Abandon(j, s.Status.LastJob, s.now), true
 	}
 }

@@ -179,3 +179,22 @@ func TestARestoreFailsAWaitOnlyIfItIsNotTriedAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestACopyIsHealthyUnlessTheLastOneFailed(t *testing.T) {
+	t.Parallel()
+	s := controllertest.NewFixture(t, "databasecopies", &v1alpha1.DatabaseCopy{})
+	obj := kubeenv.DecodeAll(t, []byte("apiVersion: holdfast.dev/v1alpha1\nkind: DatabaseCopy\n"+
+		`spec: {connection: {engine: postgres, secretName: target}, schedule: "0 5 1 1 *", from: `+bucket+"}"))[0]
+	obj.SetNamespace(s.Key.Namespace)
+	obj.SetName(s.Key.Name)
+	require.NoError(t, s.Create(t.Context(), obj))
+	assertHealth(t, gitops.As[v1alpha1.DatabaseCopy](t, obj), working, unseen)
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Scheduled"), healthy, "no copy yet")
+
+	s.Annotate(v1alpha1.CopyNowAnnotation)
+	s.Finish(s.NextJob(jobs.RolePlan), planned())
+	restore := s.NextJob(jobs.RoleRestore)
+	assertHealth(t, s.Await(v1alpha1.ProgressingCondition, metav1.ConditionTrue, "Copying"), healthy, "copying backup b1")
+	s.Finish(restore, controllertest.Failed(fault.NotMasked, "no masking rule matches a.b"))
+	assertHealth(t, s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, "NotMasked"), failed, "a.b")
+}

@@ -18,6 +18,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/databasebackup"
+	"github.com/holdfast-db/holdfast/src/internal/controller/databasecopy"
 	"github.com/holdfast-db/holdfast/src/internal/controller/databaserestore"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
@@ -26,6 +27,7 @@ import (
 func TestMain(m *testing.M) {
 	controllertest.Main(m, func(mgr manager.Manager, runner *jobs.Runner) error {
 		return errors.Join(
+			databasecopy.Setup(mgr, runner, clock.RealClock{}, controllertest.Pods, controller.Everything()),
 			databaserestore.Setup(mgr, runner, clock.RealClock{}, controllertest.Pods, controller.Everything()),
 			databasebackup.Setup(mgr, runner, clock.RealClock{},
 				databasebackup.Config{Pods: controllertest.Pods, ScratchLimit: 1 << 30}, controller.Everything()))

@@ -19,6 +19,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/contract"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 	instance "github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
@@ -52,6 +53,8 @@ const (
 	startAllowance = 10 * time.Minute
 	// injectedContainers is how many a service mesh may add. Each shortens the longest report.
 	injectedContainers = 2
+	// maxSpecBytes is a little under what Linux allows in one variable.
+	maxSpecBytes = 131_000
 	// mountMode lets the pod's fsGroup read. libpq refuses a key file that others can read.
 	mountMode = 0o440
 )
@@ -164,6 +167,10 @@ func (t Task) PodTemplate(defaults controller.PodDefaults) (corev1.PodTemplateSp
 	spec, err := t.Spec.Encode()
 	if err != nil {
 		return corev1.PodTemplateSpec{}, err
+	}
+	if len(spec) > maxSpecBytes {
+		return corev1.PodTemplateSpec{}, controller.Stall(fault.Errorf(controller.InvalidSpec,
+			"the rules and patterns take %d bytes, and a Job can be given %d; use wildcards to need fewer", len(spec), maxSpecBytes))
 	}
 	main.Env = append(main.Env, corev1.EnvVar{Name: job.SpecVariable, Value: spec})
 	pod.AddMain(main)

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,7 +33,8 @@ func (r *Runner) setupLostPods(mgr manager.Manager) error {
 
 func isTerminatingJobPod(pod client.Object) bool {
 	kind := pod.GetLabels()[controller.KindLabel]
-	return pod.GetDeletionTimestamp() != nil && (kind == v1alpha1.DatabaseBackupKind || kind == v1alpha1.DatabaseRestoreKind)
+	return pod.GetDeletionTimestamp() != nil &&
+		slices.Contains([]string{v1alpha1.DatabaseBackupKind, v1alpha1.DatabaseRestoreKind, v1alpha1.DatabaseCopyKind}, kind)
 }
 
 type lostPods struct{ *Runner }

@@ -85,6 +85,9 @@ func Location(d v1alpha1.Destination, namespace, name string) string {
 // Identities returns the mount of a Secret with age keys, or nil for "".
 func Identities(secret v1alpha1.ObjectName) *endpoint.Mount { return secretMount("identities", secret) }
 
+// MaskKey returns the mount of a Secret with a masking key, or nil for "".
+func MaskKey(secret v1alpha1.ObjectName) *endpoint.Mount { return secretMount("mask-key", secret) }
+
 func secretMount(volume string, name v1alpha1.ObjectName) *endpoint.Mount {
 	if name == "" {
 		return nil
@@ -106,6 +109,9 @@ func caMount(volume string, ca *v1alpha1.CA) *endpoint.Mount {
 func mountsOf(s job.Spec) []*endpoint.Mount {
 	all := []*endpoint.Mount{s.Connection.Secret, s.Connection.CA, s.Connection.ClientCert, s.Repository.Secret,
 		s.Repository.CA, s.Restore.Identities}
+	if s.Restore.Mask != nil {
+		all = append(all, s.Restore.Mask.Key)
+	}
 	if p := s.Backup.PointInTime; p != nil {
 		if all = append(all, p.Identities); p.Login != nil {
 			all = append(all, p.Login.Secret) // it shares the rest with the connection

@@ -88,3 +88,23 @@ func StatusOf(j *batchv1.Job) v1alpha1.JobStatus {
 		OnDemand: j.Annotations[onDemandAnnotation] == "true",
 	}
 }
+
+// Active returns the first Job that has not ended, or nil.
+func Active(list []v1alpha1.JobStatus) *v1alpha1.JobStatus {
+	if i := slices.IndexFunc(list, func(j v1alpha1.JobStatus) bool { return !j.Ended }); i >= 0 {
+		return &list[i]
+	}
+	return nil
+}
+
+// AllEnded is false also while a Job that was given up is still there, so that two never work at once.
+func AllEnded(seen []Observation) bool {
+	return !slices.ContainsFunc(seen, func(o Observation) bool { return o.Outcome == nil })
+}
+
+// Abandon counts a Job that cannot start as failed, and returns its outcome.
+func Abandon(j *v1alpha1.JobStatus, previous *v1alpha1.JobOutcome, now time.Time) *v1alpha1.JobOutcome {
+	outcome := EndedJob{*j, Outcome{Time: now, Failure: j.Obstacle}}.ToOutcome(previous)
+	j.Ended, j.Obstacle = true, nil
+	return outcome
+}

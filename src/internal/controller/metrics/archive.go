@@ -22,7 +22,7 @@ func archiveFamilies() []family[*v1alpha1.DatabaseBackup] {
 		ofArchive("holdfast_archive_end_timestamp_seconds", "How far the store has the log. Until it has any, when the streamer was started.",
 			func(a archive) (float64, bool) { return a.orStart(a.window.To), true }),
 		ofArchive("holdfast_archive_max_lag_seconds", "How often the log is meant to go to the store.",
-			func(a archive) (float64, bool) { return a.Spec.PointInTime.Lag().Seconds(), true }),
+			func(a archive) (float64, bool) { return a.Settings().PointInTime.Lag().Seconds(), true }),
 		ofArchive("holdfast_archive_start_timestamp_seconds", "The earliest time that can be restored.",
 			func(a archive) (float64, bool) { return microTimestamp(a.window.From) }),
 		ofArchive("holdfast_archive_gaps", "How many gaps the recovery window has.",
@@ -44,7 +44,7 @@ func archiveFamilies() []family[*v1alpha1.DatabaseBackup] {
 
 func ofArchive(name, help string, value func(archive) (float64, bool)) family[*v1alpha1.DatabaseBackup] {
 	return gauge(name, help, func(b *v1alpha1.DatabaseBackup) (float64, bool) {
-		if b.Spec.PointInTime == nil || b.Status.Streamer == nil || b.Status.DatabasePaused {
+		if b.Settings().PointInTime == nil || b.Status.Streamer == nil || b.Status.DatabasePaused {
 			return 0, false
 		}
 		return value(archive{b, cmp.Or(b.Status.RecoveryWindow, &v1alpha1.RecoveryWindow{}), b.Status.Streamer})

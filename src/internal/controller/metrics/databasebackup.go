@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,6 +34,10 @@ func DatabaseBackups(overdueTime func(*v1alpha1.DatabaseBackup) time.Time) Kind 
 			incomplete),
 		gauge("holdfast_backup_last_good_duration_seconds", "How long the newest good backup took to write, without its verification.",
 			ofLastGood(func(b v1alpha1.Backup) float64 { return b.Duration.Seconds() })),
+		gauge("holdfast_backup_restore_test_duration_seconds", "How long the newest restore test that passed took.",
+			func(b *v1alpha1.DatabaseBackup) (float64, bool) {
+				return cmp.Or(b.Status.RestoreTestDuration, &metav1.Duration{}).Seconds(), b.Status.RestoreTestDuration != nil
+			}),
 		gauge("holdfast_backup_last_good_size_bytes", "Size in the store of the newest good backup.",
 			ofLastGood(func(b v1alpha1.Backup) float64 { return float64(b.Bytes) })),
 		gauge("holdfast_backup_last_good_rows", "Rows in the newest good backup.",
@@ -58,7 +63,7 @@ func overdue(b *v1alpha1.DatabaseBackup, known time.Time) (float64, bool) {
 }
 
 func unverifiedSince(b *v1alpha1.DatabaseBackup) (float64, bool) {
-	return waitingSince(b, b.Status.LastVerifiedTime), !b.Suspended() && b.Spec.Verify.Mode != v1alpha1.VerifyChecksum
+	return waitingSince(b, b.Status.LastVerifiedTime), !b.Suspended() && b.Settings().Verify.Mode != v1alpha1.VerifyChecksum
 }
 
 func incomplete(b *v1alpha1.DatabaseBackup) (float64, bool) {

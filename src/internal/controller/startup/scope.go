@@ -48,6 +48,7 @@ func checkScope(ctx context.Context, cluster *rest.Config, scope controller.Scop
 	for _, resource := range scope.Kinds {
 		kind := controller.KindOf(resource)
 		for _, namespace := range namespaces {
+			// The client leaves the namespace out for a kind that has none.
 			list := &metav1.PartialObjectMetadataList{}
 			list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind + "List"))
 			if err := reader.List(ctx, list, client.InNamespace(namespace), client.Limit(1)); err != nil {

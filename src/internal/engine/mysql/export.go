@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"io"
+	"net"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -10,10 +11,13 @@ import (
 )
 
 // Export implements engine.Engine. MySQL commits each CREATE, so a script that was cut short loads a part.
-func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Source, tables []string, to io.Writer) error {
-	b, err := readStoredDatabase(ctx, db, from, tables, nil)
+func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Source, opts engine.ExportOptions, to io.Writer) error {
+	b, err := readStoredDatabase(ctx, db, from, opts.Tables, nil)
 	if err != nil {
 		return err
+	}
+	if opts.Mask != nil {
+		b.applyMask(opts.Mask)
 	}
 	first := seq.Map(b.tables, func(t *storedTable) definition { return t.definition })
 	if _, err := io.WriteString(to, scriptPreamble(b.Flavor)); err != nil {
@@ -42,14 +46,7 @@ func (b storedDatabase) exportRows(ctx context.Context, from engine.Source, to i
 		}
 		var sum engine.RowSum
 		for _, chunk := range t.Chunks {
-			err := from.Read(ctx, chunk, func(r io.Reader) error {
-				return readStatements(io.TeeReader(r, to), insertInto(quote(t.Name), t.Columns), func(rows []byte) error {
-					for row := range tuples(rows) {
-						sum.AddRow(row)
-					}
-					return nil
-				})
-			})
+			err := from.Read(ctx, chunk, func(r io.Reader) error { return t.exportChunk(r, b.Flavor, &sum, to) })
 			if err != nil {
 				return err
 			}
@@ -59,4 +56,22 @@ func (b storedDatabase) exportRows(ctx context.Context, from engine.Source, to i
 		}
 	}
 	return nil
+}
+
+// exportChunk adds the rows to the sum as they are stored, also where it masks them.
+func (t *storedTable) exportChunk(chunk io.Reader, flavor string, sum *engine.RowSum, to io.Writer) error {
+	if _, err := io.WriteString(to, t.settings(flavor)+";\n"); err != nil {
+		return err
+	}
+	head := insertInto(quote(t.Name), t.Columns)
+	write, _ := t.maskingRows(func(rows []byte) error {
+		_, err := (&net.Buffers{[]byte(head), rows, []byte(";\n")}).WriteTo(to)
+		return err
+	})
+	return readStatements(chunk, head, func(rows []byte) error {
+		for row := range tuples(rows) {
+			sum.AddRow(row)
+		}
+		return write(rows)
+	})
 }

@@ -70,6 +70,26 @@ type storedTable struct {
 	schema     ddl.Table
 	// loadedRows is set by the load.
 	loadedRows int64
+	// mask is nil for a table that is restored as it is.
+	mask *tableMask
+}
+
+// SumBasis implements engine.Engine.
+func (Engine) SumBasis(t engine.Table) (engine.SumBasis, error) {
+	var detail tableDetail
+	err := json.Unmarshal(t.Detail, &detail)
+	return engine.SumBasis{
+		Columns: seq.Map(detail.Columns, func(c column) string { return c.Name }),
+		Format:  fmt.Sprint(seq.Map(detail.Columns, func(c column) valueFormat { return c.Form })),
+	}, err
+}
+
+// loadedDifference is difference for the rows that were read back.
+func (t *storedTable) loadedDifference(sum engine.RowSum) string {
+	if t.mask == nil {
+		return t.difference(sum)
+	}
+	return engine.MaskedDifference(t.difference(t.mask.read), sum, t.mask.written)
 }
 
 // difference says how a sum differs from the source's, or returns "" if it does not.

@@ -102,6 +102,11 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 	if r.db, err = readStoredDatabase(ctx, db, from, opts.Tables, opts.DamagedObjects); err != nil {
 		return nil, err
 	}
+	if opts.Mask != nil {
+		for _, table := range r.db.applyMask(opts.Mask) {
+			r.notes.Add(fault.NotRestored, "a masked copy leaves out the tables that read another server", table)
+		}
+	}
 	r.sourceRows = seq.Sum(r.db.tables, func(t *storedTable) int64 { return t.Rows })
 	if r.db.Flavor != s.info.Flavor {
 		return nil, fault.Errorf(fault.Unsupported,

@@ -24,7 +24,7 @@ func (t *loadingTable) insertChunk(ctx context.Context, c *session, chunk io.Rea
 		}
 	}
 	head, batched, uncommitted := insertInto(t.at, t.Columns), t.schema.InnoDB && !t.small(), 0
-	err := readStatements(chunk, insertInto(quote(t.Name), t.Columns), func(rows []byte) error {
+	insertRows, done := t.maskingRows(func(rows []byte) error {
 		if batched && uncommitted == 0 {
 			if err := c.runIn(ctx, raw, "START TRANSACTION"); err != nil {
 				return err
@@ -43,7 +43,8 @@ func (t *loadingTable) insertChunk(ctx context.Context, c *session, chunk io.Rea
 		uncommitted = 0
 		return c.runIn(ctx, raw, "COMMIT")
 	})
-	if err != nil || !batched {
+	defer done()
+	if err := readStatements(chunk, insertInto(quote(t.Name), t.Columns), insertRows); err != nil || !batched {
 		return err
 	}
 	return c.runIn(ctx, raw, "COMMIT")

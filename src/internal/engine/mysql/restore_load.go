@@ -68,7 +68,13 @@ func (r *restore) load(ctx context.Context) error {
 		})
 	}
 	r.loaders = r.server.openUpTo(ctx, r.loaders, r.opts.Jobs, r.staging, r.opts.Work)
+	if err := r.encodeConstants(ctx, first); err != nil {
+		return err
+	}
 	if err := r.loadTables(ctx); err != nil {
+		return err
+	}
+	if err := r.checkMaskedKeys(ctx, first); err != nil {
 		return err
 	}
 	if err := r.addForeignKeys(ctx, first); err != nil || r.inPlace() {
@@ -192,8 +198,10 @@ func (r *restore) insertAndSum(ctx context.Context, c *session, next loadTask) (
 }
 
 func (t *storedTable) readBack(ctx context.Context, c *session, table, condition string) (sum engine.RowSum, err error) {
+	compared := t.tableDetail
+	compared.Columns = seq.Filter(t.Columns, t.isCompared)
 	if err = c.setDialect(ctx, plain); err == nil {
-		sum, err = sumRows(ctx, c, t.Columns, t.selectRows(table, condition, false))
+		sum, err = sumRows(ctx, c, compared.Columns, compared.selectRows(table, condition, false))
 	}
 	if err != nil {
 		return sum, fmt.Errorf("read the rows back: %w", err)
@@ -264,7 +272,7 @@ func (r *restore) compareAndReport(tables []*loadingTable) error {
 			r.omit(p.Omission)
 		}
 		t.loadedRows = t.sum.Rows
-		how := t.difference(t.sum)
+		how := t.loadedDifference(t.sum)
 		o := engine.Omission{Kind: "table", Name: t.Name, Outcome: how, Cause: "some of its stored rows are damaged"}
 		if t.refusal != nil {
 			o.Cause, o.Class = serverMessage(t.refusal), r.classOf(t.refusal, t.Name)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
@@ -198,7 +199,26 @@ func (s *server) AddMark(ctx context.Context, mark engine.Mark) error {
 		return err
 	}
 	defer c.close()
+	if err := c.run(ctx, createStateTable(mark.Database)); err != nil {
+		return explain(err)
+	}
 	return explain(addMarks(ctx, c, mark.Database, mark))
+}
+
+// Drop needs no disconnect, as an idle session keeps no database.
+func (s *server) Drop(ctx context.Context, database string, _ bool) error {
+	c, err := s.open(ctx, "")
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	return explain(c.run(ctx, "DROP DATABASE IF EXISTS "+quote(database)))
+}
+
+// dropCopyMarks is for a database whose tables are about to be others than a copy put there.
+func dropCopyMarks(ctx context.Context, c *session, database string) error {
+	return c.run(ctx, fmt.Sprintf("DELETE FROM %s WHERE kind = %s AND entry LIKE %s", qualify(database, stateTable),
+		literal(markEntry), literal(`{"key":"`+engine.CopyKeyPrefix+"%")))
 }
 
 // backedUpMarks returns the marks that come back with the data. own is the restore's own, and may be nil.
@@ -210,7 +230,9 @@ func (r *restore) backedUpMarks(own *engine.Mark) []engine.Mark {
 		return []engine.Mark{{Key: engine.MarksLost, BackupID: own.BackupID}}
 	}
 	// Its own would say that this restore is done before its last database is.
-	return seq.Filter(r.db.Marks, func(m engine.Mark) bool { return m.Key != r.opts.Key })
+	return seq.Filter(r.db.Marks, func(m engine.Mark) bool {
+		return m.Key != r.opts.Key && !strings.HasPrefix(m.Key, engine.CopyKeyPrefix)
+	})
 }
 
 func dropEmptyStateTable(ctx context.Context, c *session, database string) error {

@@ -73,6 +73,11 @@ func (r *restore) beginSwap(ctx context.Context, j *journal) error {
 	if err := r.lockForSwap(ctx, j.tablesToLock()); err != nil {
 		return err
 	}
+	if !r.db.partial && r.opts.Copy == "" {
+		if err := dropCopyMarks(ctx, c, target); err != nil {
+			return err
+		}
+	}
 	if err := r.storeJournal(ctx, c, j); err != nil {
 		return fmt.Errorf("store the swap's journal: %w", err)
 	}

@@ -14,16 +14,8 @@ import (
 )
 
 // Export implements engine.Engine.
-func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Source, tables []string, to io.Writer) error {
-	b, err := decode(db, tables)
-	if err != nil {
-		return err
-	}
-	pgRestore, err := e.find(ctx, "pg_restore", b.DumpMajor)
-	if err != nil {
-		return err
-	}
-	a, err := openArchive(ctx, pgRestore, from, b.archive)
+func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Source, opts engine.ExportOptions, to io.Writer) error {
+	b, a, err := e.openStored(ctx, db, from, opts.Tables)
 	if err != nil {
 		return err
 	}
@@ -35,13 +27,20 @@ func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Sour
 
 	// The writer keeps its first error, and Flush returns it.
 	out := scriptWriter{bufio.NewWriterSize(to, 64<<10)}
+	printItem := out.print
+	if opts.Mask != nil {
+		if err := b.maskForExport(opts.Mask); err != nil {
+			return err
+		}
+		entries, printItem = entries.Where(func(e entry) bool { return b.unmaskable(e) == "" }), out.printingMasked(opts.Mask, b.tables)
+	}
 	fmt.Fprint(out, "BEGIN;\n", setEncoding(b.Locale.Encoding), textSettings)
 	for _, r := range neededRoles(b.Roles, false, false) {
 		fmt.Fprintf(out, "DO %s;\n", literal(fmt.Sprintf(
 			"BEGIN IF NOT EXISTS (SELECT FROM pg_catalog.pg_roles WHERE rolname = %s) THEN CREATE ROLE %s NOLOGIN; END IF; END",
 			literal(r.Name), quote(r.Name))))
 	}
-	if err := a.play(ctx, entries.In(dumparchive.PreData, dumparchive.Data), out.print); err != nil {
+	if err := a.play(ctx, entries.In(dumparchive.PreData, dumparchive.Data), printItem); err != nil {
 		return err
 	}
 	for _, t := range b.tables {
@@ -52,7 +51,7 @@ func (e Engine) Export(ctx context.Context, db engine.Database, from engine.Sour
 	if err := exportPacks(ctx, from, b.tables, out); err != nil {
 		return err
 	}
-	if err := a.play(ctx, entries.In(dumparchive.PostData), out.print); err != nil {
+	if err := a.play(ctx, entries.In(dumparchive.PostData), printItem); err != nil {
 		return err
 	}
 	fmt.Fprint(out, "COMMIT;\n")
@@ -90,12 +89,13 @@ func exportRows(ctx context.Context, from engine.Source, t storedTable, out scri
 	types := seq.Map(t.Columns, func(c tableColumn) string { return c.Type })
 	return out.copyBlock(t.copyInto(false), func() error {
 		var sum engine.RowSum
+		lines := t.maskedLines(out)
 		for _, name := range t.chunks {
 			err := readChunk(ctx, from, t.tableDetail, name, func(r io.Reader) error {
 				if t.Binary {
-					return copyformat.BinaryToText(bufio.NewReader(r), types, &sum, out)
+					return copyformat.BinaryToText(bufio.NewReader(r), types, &sum, lines)
 				}
-				return copyformat.CopyLines(bufio.NewReader(r), &sum, out)
+				return copyformat.CopyLines(bufio.NewReader(r), &sum, lines)
 			})
 			if err != nil {
 				return fmt.Errorf("table %s: %w", t.relationName, err)
@@ -111,7 +111,9 @@ func exportPacks(ctx context.Context, from engine.Source, tables []storedTable, 
 	for _, p := range packsOf(tables) {
 		err := p.read(ctx, from, func(t *storedTable, rows io.Reader) error {
 			sum := sums[t.relationName]
-			err := out.copyBlock(t.copyInto(false), func() error { return copyformat.CopyLines(bufio.NewReader(rows), &sum, out) })
+			err := out.copyBlock(t.copyInto(false), func() error {
+				return copyformat.CopyLines(bufio.NewReader(rows), &sum, t.maskedLines(out))
+			})
 			sums[t.relationName] = sum
 			return err
 		})

@@ -39,7 +39,7 @@ func (p properties) forOwner(owner text) properties {
 // new one as they left the old, with p's settings where it has none.
 func (p properties) inPlaceOf(existing properties) properties {
 	existing.Settings = slices.Concat(p.Settings, existing.Settings)
-	existing.Comment = mergeComments(existing.Comment, p.Comment)
+	existing.Comment = mergeComments(withoutMarksOf("", existing.Comment), p.Comment)
 	return existing
 }
 

@@ -95,6 +95,11 @@ func (s *server) PrepareRestore(ctx context.Context, db engine.Database, from en
 		return nil, err
 	}
 	r.db.Properties.Comment = withoutMarksOf(opts.Key, r.db.Properties.Comment)
+	if opts.Mask != nil {
+		for _, setting := range r.db.applyMask(opts.Mask) {
+			r.notes.Add(fault.NotRestored, leftOutOfCopy, "the setting "+setting)
+		}
+	}
 	r.opts.KeepGoing = opts.KeepGoing || opts.Scratch
 	owner := string(r.db.Properties.Owner)
 	r.opts.OwnAll = opts.OwnAll || opts.NewOwner != "" && opts.NewOwner != owner && !slices.Contains(opts.OtherOwners, owner)

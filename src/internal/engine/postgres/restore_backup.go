@@ -1,7 +1,9 @@
 package postgres
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
@@ -25,6 +27,8 @@ type storedTable struct {
 	chunks []string
 	// storedCopy is the COPY that stands before the table's rows in a pack. It stays when they go to another table.
 	storedCopy string
+	// mask is nil for a table that is restored as it is.
+	mask *tableMask
 }
 
 func decode(db engine.Database, names []string) (storedDatabase, error) {
@@ -62,4 +66,28 @@ func (b storedDatabase) role(name text) role {
 		return b.Roles[i]
 	}
 	return role{Name: name}
+}
+
+// openStored is for work without a server. The caller closes the archive.
+func (e Engine) openStored(ctx context.Context, db engine.Database, from engine.Source, tables []string) (storedDatabase, *archive, error) {
+	b, err := decode(db, tables)
+	if err != nil {
+		return b, nil, err
+	}
+	pgRestore, err := e.find(ctx, "pg_restore", b.DumpMajor)
+	if err != nil {
+		return b, nil, err
+	}
+	a, err := openArchive(ctx, pgRestore, from, b.archive)
+	return b, a, err
+}
+
+// SumBasis implements engine.Engine.
+func (Engine) SumBasis(t engine.Table) (engine.SumBasis, error) {
+	var detail tableDetail
+	err := json.Unmarshal(t.Detail, &detail)
+	return engine.SumBasis{
+		Columns: seq.Map(detail.Columns, func(c tableColumn) string { return c.Name.String() }),
+		Format:  fmt.Sprint(detail.Binary, seq.Map(detail.Columns, func(c tableColumn) string { return c.Type + c.Cast })),
+	}, err
 }

@@ -64,7 +64,7 @@ func (f *rowLoader) compareSums(tables []storedTable, sums []engine.RowSum) bool
 	f.unfinished.Add(-1)
 	for i, t := range tables {
 		f.rowsLoaded += sums[i].Rows
-		if how := sums[i].Differs(t.want); how != "" {
+		if how := t.difference(sums[i]); how != "" {
 			f.differences = append(f.differences, difference{t.String(), how})
 		}
 	}

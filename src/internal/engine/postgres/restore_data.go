@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
+	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
 // batchBytes bounds a run of statements, which is how a large object of any size is written.
@@ -65,6 +66,12 @@ func (l *loader) playExtensionRows(ctx context.Context, entries toc, take func(e
 	tables := entries.Where(func(e entry) bool { return isTableData(e) && !own[e.ID] })
 	return l.archive.play(ctx, tables, func(item dumparchive.Item) error {
 		if item.Rows == nil {
+			return nil
+		}
+		if name := nameIn(item.SQL); l.opts.Mask != nil && l.opts.Mask.For(string(name.Schema), string(name.Name)).Empty {
+			if hasRows(item) {
+				l.notes.Add(fault.NotRestored, leftOutOfCopy, "the rows of "+name.String())
+			}
 			return nil
 		}
 		e := l.index[item.ID]

@@ -148,7 +148,7 @@ func (p *inPlace) commit(ctx context.Context, mark *engine.Mark) ([]string, erro
 	}
 	comment, sql := existing.Comment, "COMMIT"
 	if !p.db.partial {
-		comment = mergeComments(comment, p.db.Properties.Comment)
+		comment = mergeComments(withoutMarksOf("", comment), p.db.Properties.Comment)
 	}
 	if p.ownsTarget && (mark != nil || comment != existing.Comment) {
 		sql = commentOn(p.opts.Target, comment, mark) + sql

@@ -77,6 +77,9 @@ func newLoader(ctx context.Context, r *restore) (*loader, error) {
 	if l.archive, err = openArchive(ctx, r.pgRestore, r.source, r.db.archive); err != nil {
 		return nil, err
 	}
+	if r.opts.Mask != nil {
+		l.archive.toc = l.withoutUnmaskable(l.archive.toc)
+	}
 	if err := l.archive.readStatements(ctx); err != nil {
 		l.close()
 		return nil, err
@@ -112,7 +115,7 @@ func (l *loader) adapt(e *entry) {
 	case l.opts.OwnAll && e.Is("ACL", "DEFAULT ACL"):
 	case l.opts.Scratch && e.Is("SECURITY LABEL"):
 		l.notes.Add(fault.ScratchDiffers, "the scratch server has no provider for the security labels on", e.Name)
-	case l.opts.Scratch && e.Is("MATERIALIZED VIEW DATA") && (l.db.ForeignTables || slices.Contains(l.db.Extensions, "dblink")):
+	case l.opts.Scratch && e.Is("MATERIALIZED VIEW DATA") && l.db.mayReadOtherServers():
 		l.notes.Add(fault.ScratchDiffers, "the scratch server does not fill materialized views that may read another server", nameOf(*e))
 	case !l.user.Superuser && e.IsPublicSchema() && !l.db.partial:
 		// A user who gave the schema away could no longer create in it.

@@ -57,11 +57,24 @@ func (s *server) AddMark(ctx context.Context, mark engine.Mark) error {
 	return explain(err)
 }
 
-// withoutMarksOf takes a restore's own marks from a backup's comment, where they would say that it is done before it is.
+func (s *server) Drop(ctx context.Context, database string, disconnect bool) error {
+	c, err := s.openBeside(ctx, database)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	sql := "DROP DATABASE IF EXISTS " + quote(database)
+	if disconnect {
+		sql += " WITH (FORCE)"
+	}
+	return explain(c.run(ctx, sql))
+}
+
+// withoutMarksOf takes a restore's own marks from a comment, where they would say that it is done before it is, and those of copies.
 func withoutMarksOf(key string, comment text) text {
 	lines := slices.DeleteFunc(strings.Split(string(comment), "\n"), func(line string) bool {
 		m := markLine.FindStringSubmatch(line)
-		return m != nil && m[1] == key
+		return m != nil && (m[1] == key || strings.HasPrefix(m[1], engine.CopyKeyPrefix))
 	})
 	return text(strings.Join(lines, "\n"))
 }

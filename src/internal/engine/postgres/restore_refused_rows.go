@@ -78,6 +78,7 @@ func (r *refusedTable) reload(ctx context.Context) error {
 }
 
 func (r *refusedTable) copyInto(ctx context.Context, t storedTable) error {
+	t.mask.startOver()
 	for _, source := range r.rowSources([]storedTable{t}) {
 		err := source(ctx, func(t *storedTable, binary bool, rows io.Reader) error {
 			return r.sessions[0].rows(ctx, t.copyInto(binary), rows)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // largeRows is the size from which a table is worth a batch of its own.
@@ -36,6 +37,9 @@ type tableBatch struct {
 }
 
 func (l *loader) loadTables(ctx context.Context) error {
+	if err := l.encodeConstants(ctx); err != nil {
+		return err
+	}
 	f := &rowLoader{loader: l, refused: map[relationName]error{}}
 	batches, err := l.tableBatches(ctx)
 	if err != nil {
@@ -78,7 +82,8 @@ type rowTaker func(t *storedTable, binary bool, rows io.Reader) error
 // rowSource passes the rows in one stored object.
 type rowSource func(context.Context, rowTaker) error
 
-// rowSources returns the objects that hold the tables' rows: chunks, packs and the archive.
+// rowSources returns the objects that hold the tables' rows: chunks, packs and the archive. They give masked rows
+// where the restore masks.
 func (l *loader) rowSources(tables []storedTable) []rowSource {
 	var sources []rowSource
 	for i := range tables {
@@ -99,7 +104,9 @@ func (l *loader) rowSources(tables []storedTable) []rowSource {
 	if entries := l.archiveRowsOf(tables); len(entries) > 0 {
 		sources = append(sources, l.archiveSource(tables, entries))
 	}
-	return sources
+	return seq.Map(sources, func(source rowSource) rowSource {
+		return func(ctx context.Context, take rowTaker) error { return source(ctx, masking(take)) }
+	})
 }
 
 func (l *loader) archiveSource(tables []storedTable, entries toc) rowSource {
@@ -194,8 +201,10 @@ func (f *rowLoader) loadFrozen(ctx context.Context, c *session, t storedTable) e
 		if err := c.statements(ctx, "TRUNCATE ONLY "+t.sql()); err != nil {
 			return err
 		}
-		for _, name := range t.chunks {
-			err := readChunk(ctx, f.source, t.tableDetail, name, func(rows io.Reader) error { return c.rows(ctx, t.copyInto(t.Binary, "FREEZE"), rows) })
+		for _, source := range f.rowSources([]storedTable{t}) {
+			err := source(ctx, func(t *storedTable, binary bool, rows io.Reader) error {
+				return c.rows(ctx, t.copyInto(binary, "FREEZE"), rows)
+			})
 			if err != nil {
 				return err
 			}

@@ -89,6 +89,8 @@ type Repository struct {
 	LastGood time.Time `json:"lastGood,omitzero"`
 	// LastVerified is the snapshot time of the newest backup that was restored, compared and complete.
 	LastVerified time.Time `json:"lastVerified,omitzero"`
+	// RestoreTestSeconds is how long the newest restore test that passed took, if that is known.
+	RestoreTestSeconds float64 `json:"restoreTestSeconds,omitempty"`
 	// Verdict is that of the newest backup that has one.
 	Verdict *Verdict `json:"verdict,omitempty"`
 	// Space is set for a repository on a file system.

@@ -55,7 +55,7 @@ func (c *Runner) backupOptions(spec job.Spec) (backup.Options, error) {
 	b := spec.Backup
 	opts := backup.Options{
 		Databases: b.Databases, ExcludeTableData: b.ExcludeTableData, OnDemand: b.OnDemand, MaxAge: b.MaxAge,
-		LockName: backup.LockName(spec.Repository.URL), Adopt: b.Adopt,
+		LockName: backup.LockName(spec.Repository.URL), Adopt: b.Adopt, SkipRecheck: b.SkipRecheck,
 		Policy: repository.Policy{
 			Count: b.Retention, Daily: b.Keep.Daily, Weekly: b.Keep.Weekly, Monthly: b.Keep.Monthly, Yearly: b.Keep.Yearly, Within: b.Keep.Within,
 			IDs: b.Keep.IDs,

@@ -5,10 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/backup/scratch"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
+	"github.com/holdfast-db/holdfast/src/internal/evidence"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
@@ -34,10 +37,10 @@ func (c *Runner) purge(ctx context.Context, spec job.Spec, r *report.Report) err
 	})
 }
 
-func (c *Runner) pinning(change func(*repository.Repository, context.Context, string) error) task {
+func (c *Runner) pinning(change func(backup.Service, context.Context, string) error) task {
 	return func(ctx context.Context, spec job.Spec, r *report.Report) error {
 		return c.withRepository(ctx, spec.Repository, func(s backup.Service) error {
-			if err := change(s.Repository, ctx, spec.BackupID); err != nil {
+			if err := change(s, ctx, spec.BackupID); err != nil {
 				return err
 			}
 			_, err := reportCatalog(ctx, s, spec, r)
@@ -52,12 +55,33 @@ func (c *Runner) list(ctx context.Context, spec job.Spec, r *report.Report) erro
 		if err != nil {
 			return err
 		}
-		line, err := json.Marshal(output.DescribeAll(catalog))
-		if err == nil {
-			fmt.Fprintf(c.Out, "%s%s\n", job.ListPrefix, line)
-		}
-		return err
+		return printLine(c.Out, job.ListPrefix, output.DescribeAll(catalog))
 	})
+}
+
+func (c *Runner) report(ctx context.Context, spec job.Spec, _ *report.Report) error {
+	want := spec.Report
+	location, err := time.LoadLocation(want.TimeZone)
+	if err != nil {
+		return fault.With(fault.InvalidInput, err)
+	}
+	return c.withRepository(ctx, spec.Repository, func(s backup.Service) error {
+		built, err := evidence.Read(ctx, s.Repository, evidence.Options{
+			Since: want.Since, Until: cmp.Or(want.Until, time.Now()), Location: location, MaxAge: want.MaxAge,
+		})
+		if err != nil {
+			return err
+		}
+		return printLine(c.Out, job.ReportPrefix, built)
+	})
+}
+
+func printLine[T any](to io.Writer, prefix string, result T) error {
+	line, err := json.Marshal(result)
+	if err == nil {
+		_, err = fmt.Fprintf(to, "%s%s\n", prefix, line)
+	}
+	return err
 }
 
 func reportCatalog(ctx context.Context, s backup.Service, spec job.Spec, r *report.Report) (repository.Catalog, error) {
@@ -82,6 +106,9 @@ func summarise(c repository.Catalog, repo job.Repository) *report.Repository {
 	}
 	if b, ok := c.Newest(repository.Backup.Verified); ok {
 		summary.LastVerified = b.Time
+	}
+	if b, ok := c.Newest(func(b repository.Backup) bool { return b.Good() && b.Verdict.RestoreSeconds > 0 }); ok {
+		summary.RestoreTestSeconds = b.Verdict.RestoreSeconds
 	}
 	if b, ok := c.Newest(func(b repository.Backup) bool { return b.Verdict != nil }); ok {
 		summary.Verdict = &report.Verdict{BackupID: b.ID, Reason: b.Verdict.Reason, Message: b.Verdict.Message}

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
+	"github.com/holdfast-db/holdfast/src/internal/mask"
 	"github.com/holdfast-db/holdfast/src/internal/output"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
@@ -66,10 +68,35 @@ func restoreOptions(spec job.Spec) (backup.RestoreOptions, error) {
 			return opts, err
 		}
 	}
+	if want.Mask != nil {
+		if opts.Masker, err = newMasker(*want.Mask); err != nil {
+			return opts, err
+		}
+	}
 	if want.Files == nil {
 		opts.Target, err = endpoint.Resolve(spec.Connection)
 	}
 	return opts, err
+}
+
+func newMasker(m job.Mask) (*mask.Masker, error) {
+	if m.Key == nil {
+		return mask.New(m.Rules, "")
+	}
+	values, err := endpoint.ReadMount(*m.Key)
+	if err != nil {
+		return nil, err
+	}
+	name := job.MaskKeyName
+	if len(values) == 1 {
+		name = slices.Collect(maps.Keys(values))[0]
+	}
+	key := endpoint.PlainText(values[name])
+	if strings.TrimSpace(key) == "" {
+		return nil, fault.Errorf(fault.SecretInvalid, "Secret %q must have the masking key as its only value, or under the name %s",
+			m.Key.Name, job.MaskKeyName)
+	}
+	return mask.New(m.Rules, key)
 }
 
 // readIdentities takes every private key in a Secret, which may hold the public ones beside them.

@@ -15,7 +15,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
-	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/store"
 )
 
@@ -26,7 +25,10 @@ type Runner struct {
 	WithService func(ctx context.Context, config store.Config, work func(backup.Service) error) error
 	// Out takes results that are too long for the report. They are read from the Job's log.
 	Out io.Writer
-	Log *slog.Logger
+	// In and Errors are the other streams of an export.
+	In     io.Reader
+	Errors io.Writer
+	Log    *slog.Logger
 	// ReportPath, SocketDir and DataDir are, in a pod, the paths that package job names.
 	ReportPath, SocketDir, DataDir string
 }
@@ -48,9 +50,12 @@ func (c *Runner) Commands() map[string]func(context.Context) error {
 		job.CommandStream:      c.stream,
 		job.CommandRelease:     c.reported(c.release),
 		job.CommandPurge:       c.reported(c.purge),
-		job.CommandPin:         c.reported(c.pinning((*repository.Repository).Pin)),
-		job.CommandUnpin:       c.reported(c.pinning((*repository.Repository).Unpin)),
+		job.CommandPin:         c.reported(c.pinning(backup.Service.Pin)),
+		job.CommandUnpin:       c.reported(c.pinning(backup.Service.Unpin)),
 		job.CommandList:        c.reported(c.list),
+		job.CommandReport:      c.reported(c.report),
+		job.CommandWait:        c.reported(wait),
+		job.CommandExport:      c.export,
 	}
 }
 

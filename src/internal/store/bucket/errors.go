@@ -17,7 +17,7 @@ var (
 )
 
 // RemedyArchived is the advice for an object that cannot be read because it is in an archive tier.
-const RemedyArchived = "bring the object back from the archive tier, and keep lifecycle rules from archiving backups"
+var RemedyArchived = store.ErrCold.Error()
 
 // Refusal is an error response from a store or an identity service. It is zero if there was no such response.
 type Refusal struct {
@@ -112,6 +112,8 @@ func (l Location) Explain(err error, a Answer, addressHint string) error {
 		return nil
 	case a.Answered() && a.Retryable():
 		return fmt.Errorf("%s: %s; %s", l.place(), a, a.Remedy())
+	case a.Answered() && a.Remedy() == RemedyArchived:
+		return store.Permanent(fmt.Errorf("%s: %s; %w", l.place(), a, store.ErrCold))
 	case a.Answered():
 		return store.Permanent(fmt.Errorf("%s: %s; %s", l.place(), a, a.Remedy()))
 	case lacksCredentials:

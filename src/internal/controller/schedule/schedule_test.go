@@ -1,4 +1,4 @@
-package databasebackup
+package schedule
 
 import (
 	"testing"
@@ -14,9 +14,9 @@ func TestWeekdaySevenIsSunday(t *testing.T) {
 	for weekdays, want := range map[string]string{
 		"7": "0", "1,7": "1,0", "5-7": "5,6,0", "FRI-7": "5,6,0", "1-7/2": "1,3,5,0", "2-7/2": "2,4,6", "*/7": "*/7", "mon-fri": "mon-fri",
 	} {
-		s, err := parseSchedule("7  7 7 7 "+weekdays, "")
+		s, err := Parse("7  7 7 7 "+weekdays, "")
 		require.NoError(t, err, weekdays)
-		assert.Equal(t, "7 7 7 7 "+want, s.line)
+		assert.Equal(t, "7 7 7 7 "+want, s.Line)
 	}
 }
 
@@ -31,9 +31,9 @@ func TestTheLongestGapOfASchedule(t *testing.T) {
 		"0 0 31 * *":     61 * day,
 		"0 0 29 2 *":     1461 * day,
 	} {
-		s, err := parseSchedule(line, "")
+		s, err := Parse(line, "")
 		require.NoError(t, err, line)
-		assert.Equal(t, want, s.longestGap, line)
+		assert.Equal(t, want, s.LongestGap, line)
 	}
 }
 
@@ -55,7 +55,7 @@ func TestABadScheduleIsNamed(t *testing.T) {
 		{"@daily", "Local", invalidTimeZone, "IANA"},
 		{"@daily", "+02:00", invalidTimeZone, "IANA"},
 	} {
-		_, err := parseSchedule(c.line, c.zone)
+		_, err := Parse(c.line, c.zone)
 		require.ErrorContains(t, err, c.cause, c.line)
 		assert.Equal(t, c.reason, fault.Of(err), c.line)
 	}

@@ -1,4 +1,5 @@
-package databasebackup
+// Package schedule reads the crontab lines of resources.
+package schedule
 
 import (
 	"cmp"
@@ -27,16 +28,18 @@ const (
 
 var endsInSeven = regexp.MustCompile(`^(?:([0-7]|sun|mon|tue|wed|thu|fri|sat)-)?7(?:/([1-9][0-9]?))?$`)
 
-// schedule is a crontab line that has been found to fire.
-type schedule struct {
-	// line is in the grammar of a CronJob.
-	line       string
-	zone       *time.Location
+// Schedule is a crontab line that has been found to fire.
+type Schedule struct {
+	// Line is in the grammar of a CronJob.
+	Line string
+	Zone *time.Location
+	// LongestGap is the longest time by the wall clock between two slots.
+	LongestGap time.Duration
 	spec       *cron.SpecSchedule
-	longestGap time.Duration
 }
 
-func parseSchedule(line, timeZone string) (*schedule, error) {
+// Parse reads spec.schedule and spec.timeZone. It returns nil with an error.
+func Parse(line, timeZone string) (*Schedule, error) {
 	zone, err := time.LoadLocation(cmp.Or(timeZone, "UTC"))
 	if err != nil || strings.EqualFold(timeZone, "Local") {
 		return nil, fault.Errorf(invalidTimeZone, "spec.timeZone %q is not an IANA time zone, such as Europe/Berlin", timeZone)
@@ -49,8 +52,8 @@ func parseSchedule(line, timeZone string) (*schedule, error) {
 	if len(fields) == 5 {
 		fields[4] = sundayAsZero(fields[4])
 	}
-	s := &schedule{line: strings.Join(fields, " "), zone: zone}
-	parsed, err := cron.ParseStandard(s.line)
+	s := &Schedule{Line: strings.Join(fields, " "), Zone: zone}
+	parsed, err := cron.ParseStandard(s.Line)
 	if err != nil {
 		return nil, fault.Errorf(invalidSchedule, "spec.schedule %q is not a crontab line: %w", line, err)
 	}
@@ -59,18 +62,18 @@ func parseSchedule(line, timeZone string) (*schedule, error) {
 		return nil, fault.Errorf(invalidSchedule, "spec.schedule %q has no fixed times; use five fields", line)
 	}
 	s.spec.Location = zone
-	if s.longestGap = longestGap(s.spec); s.longestGap == 0 {
+	if s.LongestGap = longestGap(s.spec); s.LongestGap == 0 {
 		return nil, fault.Errorf(invalidSchedule, "spec.schedule %q never fires, as there is no such date", line)
 	}
 	return s, nil
 }
 
-// next returns the first slot after t.
-func (s *schedule) next(t time.Time) time.Time { return s.spec.Next(t).UTC() }
+// Next returns the first slot after t.
+func (s *Schedule) Next(t time.Time) time.Time { return s.spec.Next(t).UTC() }
 
-// slack is how late a backup may be: two hours for a daily one.
-func (s *schedule) slack() time.Duration {
-	return min(max(s.longestGap/12, minSlack), day).Truncate(time.Minute)
+// Slack is how late a backup may be: two hours for a daily one.
+func (s *Schedule) Slack() time.Duration {
+	return min(max(s.LongestGap/12, minSlack), day).Truncate(time.Minute)
 }
 
 // sundayAsZero respells weekday 7, which crontabs take and a CronJob does not.

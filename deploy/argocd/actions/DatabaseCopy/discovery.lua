@@ -1,0 +1,7 @@
+return {
+  ["copy-now"] = {
+    displayName = "Copy now",
+    iconClass = "fa fa-fw fa-copy",
+    disabled = obj.metadata.deletionTimestamp ~= nil,
+  },
+}
