@@ -72,7 +72,7 @@ rbac:
 # @schema {type: [string, boolean], enum: [auto, true, false]}
 openShift: auto
 
-# -- The largest scratch volume that `verify.mode: Auto` picks. A database that needs more is verified by checksum.
+# -- The largest scratch volume that `verify.mode: Auto` picks. A database that needs more is restored a part at a time.
 # @schema {pattern: "^[0-9]+(\\.[0-9]+)?([KMGTP]i|[kMGTP])?$"}
 scratchLimit: 16Gi
 

@@ -2,6 +2,7 @@ package chart_test
 
 import (
 	"crypto/sha256"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -119,11 +120,18 @@ func TestEveryValueChangesTheManifest(t *testing.T) {
 			file.Data = []byte(before + "\n{{- end }}")
 		}
 	}
-	base := func() chartutil.Values { return parseValues(t, "networkPolicy: {enabled: true}") }
-	before, err := render(t, loaded, base(), monitoringAPIs...)
-	require.NoError(t, err)
+	base := func(more string) chartutil.Values {
+		return parseValues(t, "{networkPolicy: {enabled: true}, "+more+"}")
+	}
+	onlyWith := map[string]string{"rbac.readClasses": "watchNamespaces: [a]"}
+	before := map[string]string{}
+	for _, more := range append(slices.Collect(maps.Values(onlyWith)), "") {
+		release, err := render(t, loaded, base(more), monitoringAPIs...)
+		require.NoError(t, err)
+		before[more] = release.Manifest
+	}
 
-	for path, value := range leaves("", chartutil.CoalesceTables(base(), loaded.Values)) {
+	for path, value := range leaves("", chartutil.CoalesceTables(base(""), loaded.Values)) {
 		if other, ok := others[path]; ok {
 			value = other
 		} else {
@@ -132,9 +140,9 @@ func TestEveryValueChangesTheManifest(t *testing.T) {
 		for _, key := range slices.Backward(strings.Split(path, ".")) {
 			value = map[string]any{key: value}
 		}
-		after, err := render(t, loaded, chartutil.CoalesceTables(value.(map[string]any), base()), monitoringAPIs...)
+		after, err := render(t, loaded, chartutil.CoalesceTables(value.(map[string]any), base(onlyWith[path])), monitoringAPIs...)
 		require.NoError(t, err, path)
-		assert.NotEqual(t, sha256.Sum256([]byte(before.Manifest)), sha256.Sum256([]byte(after.Manifest)), "%s does nothing", path)
+		assert.NotEqual(t, sha256.Sum256([]byte(before[onlyWith[path]])), sha256.Sum256([]byte(after.Manifest)), "%s does nothing", path)
 	}
 }
 

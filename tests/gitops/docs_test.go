@@ -38,6 +38,7 @@ var hosts = []struct {
 	{"DatabaseBackup", `{schedule: "0 2 * * *", connection: {engine: postgres, secretName: a}}`,
 		[]string{"", "spec.connection", "spec.pod"}},
 	{"Database", `{engine: postgres, version: "17", replicas: 3, storage: 1Gi}`, []string{""}},
+	{"DatabaseCopy", `{from: {backupRef: a}, clusterRef: b, mask: {keySecretName: c}}`, []string{"spec.mask"}},
 	{"DatabaseRestore", `{from: {backupRef: a}}`, []string{"", "spec"}},
 }
 

@@ -180,7 +180,7 @@ type VerifyMode string
 
 // The ways to verify a backup.
 const (
-	// VerifyAuto restores if the databases fit the scratch volume, and otherwise checks checksums.
+	// VerifyAuto is like VerifyRestore, but loads a database that does not fit the scratch volume a part at a time.
 	VerifyAuto VerifyMode = "Auto"
 	// VerifyRestore always restores into a scratch server and compares the rows.
 	VerifyRestore VerifyMode = "Restore"
@@ -193,11 +193,11 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.mode) || self.mode != 'Checksum' || !has(self.ignoreObjects)",message="mode Checksum restores no object: drop ignoreObjects"
 type Verify struct {
 	// Mode defaults to Auto. Restore loads the backup into a scratch server and compares the rows. Checksum only reads
-	// every object back. Auto restores if the databases fit the scratch volume, and otherwise checks checksums.
+	// every object back. Auto is like Restore, but loads a database that does not fit the scratch volume a part at a time.
 	// +optional
 	Mode VerifyMode `json:"mode,omitempty"`
 	// ScratchSize is the room for the scratch server. By default it follows the databases' size, and with Auto stops
-	// at the chart's scratchLimit.
+	// at the chart's scratchLimit. Less than 256Mi counts as that.
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity('0'))",message="must be more than zero"
 	// +optional
 	ScratchSize *resource.Quantity `json:"scratchSize,omitempty"`

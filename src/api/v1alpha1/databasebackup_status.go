@@ -150,7 +150,7 @@ type Backup struct {
 type Verdict struct {
 	// BackupID is the backup that the verdict is about.
 	BackupID string `json:"backupID"`
-	// Reason is RowsMatch, or says why the backup is not verified.
+	// Reason is RowsMatch or RestoredInParts, or says why the backup is not verified.
 	Reason string `json:"reason"`
 	// Message gives the details of the reason.
 	// +optional

@@ -25,12 +25,12 @@ type backupCommand struct {
 	format format
 	opts   backup.Options
 
-	recipients     recipientFlags
-	keys           choiceFlags
-	ignoreObjects  []string
-	verify, method string
-	recheck        bool
-	timeout        time.Duration
+	recipients recipientFlags
+	keys       choiceFlags
+	check      scratchFlags
+	method     string
+	recheck    bool
+	timeout    time.Duration
 }
 
 func newBackup(out *console) *cobra.Command {
@@ -51,8 +51,8 @@ func newBackup(out *console) *cobra.Command {
 	flags.StringArrayVar(&c.opts.Databases, "database", nil, "a database to back up; may be repeated (default: the URL's, else all but the system's)")
 	flags.StringArrayVar(&c.opts.ExcludeTableData, "exclude-table-data", nil, "leave out the rows of tables that fit this `pattern`, such as 'audit.*'; may be repeated")
 	c.recipients.add(cmd)
-	flags.StringVar(&c.verify, "verify", string(backup.Auto), "restore, checksum, or auto: restore if there is a server program and room")
-	addIgnoreObject(cmd, &c.ignoreObjects)
+	flags.StringVar(&c.check.mode, "verify", string(backup.Auto), "restore, checksum, or auto: restore if there is a server program, and in parts if room is short")
+	c.check.add(cmd)
 	flags.BoolVar(&c.recheck, "recheck", true, "also read back the older backup that was checked longest ago")
 	flags.BoolVar(&c.opts.OnDemand, "on-demand", false, "count this backup apart from the scheduled ones")
 	flags.Var((*span)(&c.timeout), "timeout", "give up after this long")
@@ -94,7 +94,7 @@ func (c *backupCommand) readOptions() (err error) {
 		return err
 	}
 	c.opts.LockName, c.opts.SkipRecheck = backup.LockName(c.to.config.URL), !c.recheck
-	if c.opts.Verification, err = localVerification(c.verify, c.ignoreObjects); err != nil {
+	if c.opts.Verification, err = c.check.verification(); err != nil {
 		return err
 	}
 	return c.readPointInTime()

@@ -99,9 +99,8 @@ func verifyInTheScratchContainer(t *testing.T, s *shell, major string) {
 
 	spec.Backup.ScratchBytes = 1 << 20
 	ran = s.job(job.CommandBackup, spec, "--scratch-socket-dir", shared)
-	assert.Equal(t, fault.TooLarge, ran.Repository.Verdict.Reason)
-	assert.Contains(t, ran.Repository.Verdict.Message, "spec.verify.scratchSize")
-	assert.Equal(t, b.Time, ran.Repository.LastVerified)
+	assert.Equal(t, fault.RestoredInParts, ran.Repository.Verdict.Reason)
+	assert.Equal(t, ran.Repository.Backups[0].Time, ran.Repository.LastVerified)
 
 	require.NoError(t, scratch.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, scratch.Wait())

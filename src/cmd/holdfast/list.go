@@ -131,8 +131,8 @@ func printCatalog(out *console, backups []output.Backup, format format) error {
 		return err
 	}
 	for _, b := range backups {
-		if len(b.Omissions) > 0 {
-			out.printf("The restore test of %s left out %s.\n", b.ID, backup.NameOmissions(b.Omissions, len(b.Databases) > 1))
+		if leftOut := seq.Filter(b.Omissions, func(o engine.Omission) bool { return o.Class != engine.MadeEmpty }); len(leftOut) > 0 {
+			out.printf("The restore test of %s left out %s.\n", b.ID, backup.NameOmissions(leftOut, len(b.Databases) > 1))
 		}
 	}
 	return nil

@@ -20,7 +20,7 @@ func printBackup(out *console, id string, rows, bytes int64) {
 // printVerdict is for a good backup.
 func printVerdict(out *console, reason fault.Reason, message string) {
 	switch reason {
-	case fault.RowsMatch:
+	case fault.RowsMatch, fault.RestoredInParts:
 		out.printf("Verified: %s.\n", cmp.Or(message, "it was restored, and its rows matched"))
 	case fault.Incomplete:
 		out.printf("Good, but incomplete: %s.\n", message)

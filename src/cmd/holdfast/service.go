@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
 	"github.com/holdfast-db/holdfast/src/internal/backup/scratch"
@@ -13,7 +12,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 	"github.com/holdfast-db/holdfast/src/internal/store"
 	"github.com/holdfast-db/holdfast/src/internal/store/backends"
-	"github.com/holdfast-db/holdfast/src/internal/store/file"
 )
 
 var engines = backup.Engines{endpoint.Postgres: postgres.Engine{}, endpoint.MySQL: mysql.Engine{}}
@@ -35,15 +33,4 @@ func withService(ctx context.Context, config store.Config, w engine.Work, work f
 		}
 	}
 	return work(service)
-}
-
-// localVerification verifies with a scratch server that is a child of this process.
-func localVerification(modeName string, ignoreObjects []string) (backup.Verification, error) {
-	mode, err := backup.ParseMode(modeName)
-	space, _ := file.SpaceOf(os.TempDir())
-	return backup.Verification{
-		Mode: mode, Scratch: scratch.Local{Engines: engines}, Room: space.Free, IgnoreObjects: ignoreObjects,
-		ExtensionRemedy: "install them beside the server program on PATH",
-		RoomRemedy:      "point TMPDIR at a larger disk",
-	}, err
 }

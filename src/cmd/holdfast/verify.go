@@ -18,8 +18,7 @@ func newVerify(out *console) *cobra.Command {
 		from   repositoryFlags
 		which  choiceFlags
 		format format
-		mode   string
-		ignore []string
+		check  scratchFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "verify --from REPO",
@@ -30,7 +29,7 @@ func newVerify(out *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			how, err := localVerification(mode, ignore)
+			how, err := check.verification()
 			if err != nil {
 				return err
 			}
@@ -51,15 +50,10 @@ func newVerify(out *console) *cobra.Command {
 	from.addJobs(cmd)
 	which.add(cmd, "the newest, good or not")
 	format.add(cmd)
-	addIgnoreObject(cmd, &ignore)
-	cmd.Flags().StringVar(&mode, "mode", string(backup.ByRestore), "restore, or checksum: only read every object back, which needs no key")
+	check.add(cmd)
+	cmd.Flags().StringVar(&check.mode, "mode", string(backup.ByRestore), "restore, or checksum: only read every object back, which needs no key")
 	complete(cmd, "mode", string(backup.ByRestore), string(backup.ByChecksum))
 	return cmd
-}
-
-func addIgnoreObject(cmd *cobra.Command, patterns *[]string) {
-	cmd.Flags().StringArrayVar(patterns, "ignore-object", nil,
-		"accept that objects which fit this `pattern` cannot be made again; may be repeated")
 }
 
 // verification is the JSON output of verify. Its fields are a promise to scripts.

@@ -77,10 +77,15 @@ type run struct {
 	archiving *archiving
 }
 
+func (s Service) newRun(opts Options) *run {
+	s.Repository = s.Repository.Cached()
+	return &run{Service: s.begin(), Options: opts}
+}
+
 // Run takes a backup, verifies it, proves the archive, prunes, and reads an older backup back. A failure before pruning is the run's.
 // With fault.ReplayMismatch, a dump is good all the same.
 func (s Service) Run(ctx context.Context, opts Options) (Outcome, error) {
-	r, started := &run{Service: s.begin(), Options: opts}, time.Now()
+	r, started := s.newRun(opts), time.Now()
 	err := r.backUp(ctx)
 	if r.Catalog != nil {
 		r.refreshCatalog(ctx)
@@ -93,7 +98,7 @@ func (s Service) Run(ctx context.Context, opts Options) (Outcome, error) {
 
 // Check tests that a run could work: the login, the privileges, the store, and with tools, the vendor's tools.
 func (s Service) Check(ctx context.Context, opts Options, tools bool) (Outcome, error) {
-	r := &run{Service: s.begin(), Options: opts}
+	r := s.newRun(opts)
 	// The catalog is worth reporting even when the server is down.
 	storeErr := r.checkStore(ctx)
 	if r.Catalog != nil {

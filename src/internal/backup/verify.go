@@ -15,7 +15,7 @@ import (
 // Mode is how to verify.
 type Mode string
 
-// The modes. Auto restores where it can, and otherwise reads every object back.
+// The modes. Auto restores, in parts if it must. Without the server's program it reads every object back.
 const (
 	Auto       Mode = "auto"
 	ByRestore  Mode = "restore"
@@ -36,6 +36,8 @@ type Verification struct {
 	Scratch ScratchStarter
 	// Room is the disk space that a scratch server may take, or zero if that is unknown.
 	Room int64
+	// RoomIsLimit has ByRestore keep to Room, as Auto does, where it would otherwise try its luck.
+	RoomIsLimit bool
 	// IgnoreObjects are patterns, as for engine.Omission.Matches, of objects that make no backup incomplete.
 	IgnoreObjects []string
 	// ExtensionRemedy and RoomRemedy tell the user how to give the scratch server what it lacks.
@@ -183,7 +185,7 @@ func (how Verification) checksumFallback(err error) (reason fault.Reason, remedy
 	case cause == fault.MissingExtension:
 		return fault.MissingExtension, how.ExtensionRemedy
 	case how.Mode != Auto:
-	case errors.Is(err, engine.ErrNoRoom) || cause == fault.TooLarge:
+	case errors.Is(err, engine.ErrNoRoom):
 		return fault.TooLarge, how.RoomRemedy
 	case cause == fault.ToolMissing || cause == fault.ToolTooOld:
 		return fault.ChecksumOnly, "a restore test needs the server's own program"

@@ -16,7 +16,7 @@ import (
 
 // scratchOmissions are what a scratch server left out, by what it means for the backup.
 type scratchOmissions struct {
-	rejected, ignored, lacking, untested []engine.Omission
+	rejected, ignored, lacking, untested, madeEmpty []engine.Omission
 }
 
 func (how Verification) classify(omissions []engine.Omission) (o scratchOmissions) {
@@ -26,6 +26,8 @@ func (how Verification) classify(omissions []engine.Omission) (o scratchOmission
 			o.lacking = append(o.lacking, omission)
 		case omission.Class == engine.RowsUntested:
 			o.untested = append(o.untested, omission)
+		case omission.Class == engine.MadeEmpty:
+			o.madeEmpty = append(o.madeEmpty, omission)
 		case slices.ContainsFunc(how.IgnoreObjects, omission.Matches):
 			o.ignored = append(o.ignored, omission)
 		default:
@@ -44,7 +46,8 @@ func (how Verification) Rejected(omissions []engine.Omission) []engine.Omission 
 func (s Service) findingFor(ctx context.Context, reader *repository.Reader, how Verification, test restoreTest) (repository.Finding, error) {
 	all := test.omissions
 	for _, pattern := range how.IgnoreObjects {
-		if !slices.ContainsFunc(all, func(o engine.Omission) bool { return o.Matches(pattern) }) {
+		// What a pattern is for may not show on empty tables.
+		if !test.inParts && !slices.ContainsFunc(all, func(o engine.Omission) bool { return o.Matches(pattern) }) {
 			s.Work.Warn(fault.UnusedPattern, "the pattern %q of objects to ignore matches none that was left out; correct or remove it", pattern)
 		}
 	}
@@ -54,7 +57,7 @@ func (s Service) findingFor(ctx context.Context, reader *repository.Reader, how 
 			NameOmissions(o.lacking, several))
 	}
 	f := repository.Finding{Omissions: all, Verdict: repository.Verdict{
-		Method: repository.ByRestore, Reason: fault.RowsMatch, UntestedTables: len(o.untested), RestoreSeconds: test.seconds,
+		Method: repository.ByRestore, Reason: fault.RowsMatch, UntestedTables: len(o.untested), RestoreSeconds: test.seconds, InParts: test.inParts,
 		Message: o.describe(reader.Rows, how, func(list []engine.Omission) string { return ": " + NameOmissions(list, several) }),
 	}}
 	f.Summary = o.describe(reader.Rows, how, func([]engine.Omission) string { return " (`holdfast list --identity` has the names)" })
@@ -66,6 +69,8 @@ func (s Service) findingFor(ctx context.Context, reader *repository.Reader, how 
 		f.Method, f.Reason = repository.ByChecksum, fault.MissingExtension
 	case len(o.untested) > 0:
 		f.Reason = fault.MissingExtension
+	case test.inParts:
+		f.Reason = fault.RestoredInParts
 	}
 	if len(o.untested) == 0 {
 		return f, nil
@@ -80,6 +85,10 @@ func (o scratchOmissions) describe(rows int64, how Verification, name func([]eng
 	}
 	if len(o.rejected) > 0 {
 		text += fmt.Sprintf(", but %s cannot be made again%s", english.Plural(len(o.rejected), "object", ""), name(o.rejected))
+	}
+	if len(o.madeEmpty) > 0 {
+		text += fmt.Sprintf("; they were loaded in parts, so no test was made over all rows of %s%s",
+			english.Plural(len(o.madeEmpty), "object", ""), name(o.madeEmpty))
 	}
 	if len(o.ignored) > 0 {
 		text += fmt.Sprintf("; ignored %s that cannot be made again", english.Plural(len(o.ignored), "object", ""))

@@ -100,7 +100,7 @@ func (p *prover) replayAll(ctx context.Context, plans []archive.Plan, snapshots 
 }
 
 func (p *prover) replayOne(ctx context.Context, plan archive.Plan, snapshots []engine.Database) error {
-	if need, room := plan.Bytes(), p.how.Room; p.how.Mode == Auto && room > 0 && need > room {
+	if need, room := plan.Bytes(), p.how.Room; p.how.lacksRoomFor(need) {
 		return fault.Errorf(fault.TooLarge, "a replay needs about %s of scratch space, and there is %s; %s",
 			humanize.IBytes(uint64(need)), humanize.IBytes(uint64(room)), p.how.RoomRemedy)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -19,16 +20,13 @@ type restoreTest struct {
 	omissions []engine.Omission
 	// seconds do not count the server's start.
 	seconds float64
+	// inParts says that some database was restored a part at a time.
+	inParts bool
 }
 
-// restoreOnScratch restores one database at a time, so the scratch server needs room for the largest.
-func (s Service) restoreOnScratch(ctx context.Context, reader *repository.Reader, how Verification) (test restoreTest, err error) {
-	for _, d := range reader.Databases {
-		if need := restorespec.ScratchBytesFor(d.SourceBytes); how.Mode == Auto && how.Room > 0 && need > how.Room {
-			return test, fault.Errorf(fault.TooLarge, "database %q needs about %s of scratch space, and there is %s",
-				d.Name, humanize.IBytes(uint64(need)), humanize.IBytes(uint64(how.Room)))
-		}
-	}
+// testRestore restores one database at a time, so the scratch server needs room for the largest that is not in parts.
+func (s Service) testRestore(ctx context.Context, reader *repository.Reader, how Verification, inParts []repository.Total,
+) (test restoreTest, err error) {
 	e, err := s.Engines.Get(reader.Engine)
 	if err != nil {
 		return test, err
@@ -49,7 +47,12 @@ func (s Service) restoreOnScratch(ctx context.Context, reader *repository.Reader
 	}
 	started := time.Now()
 	for _, db := range databases {
-		omissions, err := s.loadOnScratch(ctx, server, db, reader)
+		opts := engine.RestoreOptions{Work: s.Work, Target: "holdfast_scratch", Scratch: true, Options: restorespec.Options{KeepGoing: true}}
+		if slices.ContainsFunc(inParts, func(t repository.Total) bool { return t.Name == db.Name }) {
+			test.inParts, opts.PartBytes = true, how.partBytes(s.Work.Jobs)
+			s.Work.Log.Info("restoring a part at a time", "database", db.Name, "room", humanize.IBytes(uint64(how.Room)))
+		}
+		omissions, err := loadOnScratch(ctx, server, db, reader, opts)
 		if err != nil {
 			return test, fmt.Errorf("restoring %q on the scratch server: %w", db.Name, suggestMemoryLimit(s.damageOr(ctx, reader, err)))
 		}
@@ -67,8 +70,8 @@ func suggestMemoryLimit(err error) error {
 	return err
 }
 
-func (s Service) loadOnScratch(ctx context.Context, server engine.Server, db engine.Database, from engine.Source) ([]engine.Omission, error) {
-	opts := engine.RestoreOptions{Work: s.Work, Target: "holdfast_scratch", Scratch: true, Options: restorespec.Options{KeepGoing: true}}
+func loadOnScratch(ctx context.Context, server engine.Server, db engine.Database, from engine.Source, opts engine.RestoreOptions,
+) ([]engine.Omission, error) {
 	restore, err := server.PrepareRestore(ctx, db, from, opts)
 	if err != nil {
 		return nil, err

@@ -133,7 +133,15 @@ func TestABackupThatCannotBeTriedStaysGoodAndSaysWhy(t *testing.T) {
 		reason  fault.Reason
 		words   string
 	}{
-		"no room": {func(f *fixture) { f.opts.Verification.Room = 1 << 20 }, fault.TooLarge, "there is 1.0 MiB"},
+		"a disk that fills even in parts": {
+			func(f *fixture) {
+				f.exec(`CREATE FUNCTION fits() RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN
+					IF current_database() LIKE 'holdfast%' THEN RAISE disk_full; END IF; RETURN true; END $$;
+					ALTER TABLE orders ADD CHECK (public.fits())`)
+				f.opts.Verification.RoomRemedy = "add room"
+			},
+			fault.TooLarge, "add room",
+		},
 		"only client programs": {
 			func(f *fixture) {
 				dir := f.t.TempDir()

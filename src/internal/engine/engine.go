@@ -143,6 +143,9 @@ type RestoreOptions struct {
 	restorespec.Options
 	// Scratch says that the server is a scratch server, and the restore will not be committed. It implies KeepGoing.
 	Scratch bool
+	// PartBytes, if set on a scratch server, has the rows loaded, read back and removed in parts of about this size.
+	// Indexes and constraints are then made on empty tables, and listed as MadeEmpty.
+	PartBytes int64
 	// DamagedObjects name the stored objects that must not be read. The caller has taken them out of the
 	// tables' Chunks; if one of them holds the schema, the engine restores what it can without it.
 	DamagedObjects []string

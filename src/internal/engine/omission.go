@@ -36,9 +36,19 @@ const (
 	ScratchLacks OmissionClass = "ScratchLacks"
 	// RowsUntested is a table whose rows the scratch server cannot load without something that it lacks.
 	RowsUntested OmissionClass = "RowsUntested"
+	// MadeEmpty is an object that a restore test in parts did not build over all rows.
+	MadeEmpty OmissionClass = "MadeEmpty"
 	// RowsLost is a table that does not have the source's rows. Only AcceptLoss allows it.
 	RowsLost OmissionClass = "RowsLost"
 )
+
+// MadeEmptyIn returns an omission of the class MadeEmpty.
+func MadeEmptyIn(database, kind, name string) Omission {
+	return Omission{
+		Database: database, Kind: kind, Name: name, Class: MadeEmpty,
+		Outcome: "not built over all rows", Cause: "the database does not fit the scratch server",
+	}
+}
 
 func (o Omission) String() string { return fmt.Sprintf("%s %s", o.Kind, o.Name) }
 

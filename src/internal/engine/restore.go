@@ -16,6 +16,9 @@ import (
 // StagingPattern matches the names that StagingName gives.
 const StagingPattern = `^holdfast_restore_[0-9a-f]{16}$`
 
+// RowOverhead is about what a row takes in a table, besides its values.
+const RowOverhead = 32
+
 // StagingName names the database in which a restore is loaded. It follows from the target, so that
 // a restore finds what a killed one left.
 func StagingName(target string) string {

@@ -62,10 +62,11 @@ const (
 
 // Reasons of verdicts, besides those above.
 const (
-	RowsMatch     Reason = "RowsMatch"
-	ChecksumOnly  Reason = "ChecksumOnly"
-	TooLarge      Reason = "TooLarge"
-	RestoreFailed Reason = "RestoreFailed"
+	RowsMatch       Reason = "RowsMatch"
+	RestoredInParts Reason = "RestoredInParts"
+	ChecksumOnly    Reason = "ChecksumOnly"
+	TooLarge        Reason = "TooLarge"
+	RestoreFailed   Reason = "RestoreFailed"
 )
 
 // Reasons for everything else.

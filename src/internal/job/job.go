@@ -128,7 +128,7 @@ type Backup struct {
 	// Verify is "auto", "restore" or "checksum". Only checksum needs no scratch container.
 	Verify string `json:"verify"`
 	// ScratchBytes is the room in ScratchDataDir. With auto, a database that needs more,
-	// by restorespec.ScratchBytesFor, is verified by checksum.
+	// by restorespec.ScratchBytesFor, is restored in parts.
 	ScratchBytes int64 `json:"scratchBytes,omitempty"`
 	// IgnoreObjects are patterns for objects whose omission does not make a backup incomplete.
 	IgnoreObjects []string `json:"ignoreObjects,omitempty"`

@@ -80,6 +80,16 @@ func (r *Repository) Catalog(ctx context.Context) (Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
+	slices.Sort(ids)
+	catalog, err := r.describeCached(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	catalog.sort()
+	return catalog.Adopting(adoptions), nil
+}
+
+func (r *Repository) describeAll(ctx context.Context, ids []string) (catalog Catalog, err error) {
 	found := make([]*Backup, len(ids))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
@@ -92,14 +102,12 @@ func (r *Repository) Catalog(ctx context.Context) (Catalog, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	var catalog Catalog
 	for _, b := range found {
 		if b != nil {
 			catalog = append(catalog, *b)
 		}
 	}
-	catalog.sort()
-	return catalog.Adopting(adoptions), nil
+	return catalog, nil
 }
 
 // Empty reports whether there is no archive, and no folder is named like a backup: not even one that lacks its manifest.

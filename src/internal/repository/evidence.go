@@ -180,5 +180,5 @@ func (r *Repository) removeEvidence(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.store.Delete(ctx, recheckedFile)
+	return nil
 }

@@ -28,6 +28,7 @@ func (r *Repository) changePins(ctx context.Context, id string, change func(*pin
 	if err != nil {
 		return err
 	}
+	r.noteChange(ctx, id)
 	if change(&p); !p.User && !p.Archive {
 		return r.store.Delete(ctx, path.Join(id, pinFile))
 	}

@@ -2,7 +2,6 @@ package repository
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -14,19 +13,17 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/store"
 )
 
-// recheckedFile is at the repository's root. Losing it only changes which backup is read back next.
-const recheckedFile = "rechecked.json"
+// recheckedKind is a file of the cache. Losing it only changes which backup is read back next.
+const recheckedKind = "rechecked"
 
 // Rechecks has, by their IDs, when backups last had their turn to be read back.
 type Rechecks map[string]time.Time
 
 // Rechecks returns those that are stored.
 func (r *Repository) Rechecks(ctx context.Context) (Rechecks, error) {
-	data, _, err := r.get(ctx, recheckedFile, maxManifestBytes)
-	var stored Rechecks
-	if json.Unmarshal(data, &stored) != nil || stored == nil {
-		stored = Rechecks{}
-	}
+	listed, err := r.listCache(ctx)
+	stored := Rechecks{}
+	maps.Copy(stored, readCache[Rechecks](ctx, r, listed.newest(recheckedKind)))
 	return stored, err
 }
 
@@ -34,7 +31,11 @@ func (r *Repository) Rechecks(ctx context.Context) (Rechecks, error) {
 func (r *Repository) StoreRechecks(ctx context.Context, all Rechecks, c Catalog) error {
 	kept := seq.ToMap(c, func(b Backup) (string, bool) { return b.ID, true })
 	maps.DeleteFunc(all, func(id string, _ time.Time) bool { return !kept[id] })
-	return putRecord(ctx, r, "", recheckedFile, all)
+	listed, err := r.listCache(ctx)
+	if err == nil {
+		_, err = writeCache(ctx, r, listed, recheckedKind, all)
+	}
+	return err
 }
 
 // Due returns the dumps that are good, or were until an object was found damaged. The one checked longest ago is first.

@@ -28,8 +28,11 @@ func (r *Repository) Prune(ctx context.Context, decisions []Decision) error {
 		// Somebody may have pinned it since the catalog was read.
 		b, err := r.describe(ctx, d.ID)
 		switch {
-		case err != nil || b == nil:
+		case err != nil:
+		case b == nil:
+			r.noteChange(ctx, d.ID)
 		case b.Pinned || b.IsBase || b.Hold != nil || b.Refused != nil:
+			r.noteChange(ctx, d.ID)
 			decisions[i].Keep, decisions[i].Why = true, []string{"was pinned, held or changed while pruning"}
 		default:
 			err = r.Remove(ctx, d.ID)
@@ -50,7 +53,7 @@ func (r *Repository) Sweep(ctx context.Context, lock string, now time.Time) erro
 		return err
 	}
 	var failures []error
-	for _, id := range ids {
+	for _, id := range slices.DeleteFunc(ids, r.cache.knowsFinished) {
 		dead, err := r.isDead(ctx, id, lock, now)
 		if dead {
 			err = r.Remove(ctx, id)
@@ -87,6 +90,9 @@ func (r *Repository) Purge(ctx context.Context, server string) (left Catalog, er
 	if err != nil {
 		return nil, err
 	}
+	if err := r.removeCache(ctx); err != nil {
+		return nil, err
+	}
 	server = catalog.identityByName(server)
 	foreign := catalog.protectedFrom(server)
 	_, isSuccessor := catalog.writers()[server]
@@ -110,6 +116,7 @@ func (r *Repository) Purge(ctx context.Context, server string) (left Catalog, er
 
 // Remove deletes the files of a folder that Holdfast could have written, and no others.
 func (r *Repository) Remove(ctx context.Context, id string) error {
+	r.noteChange(ctx, id)
 	for _, name := range []string{verdictFile, manifestFile} {
 		if err := r.store.Delete(ctx, path.Join(id, name)); err != nil {
 			return err

@@ -26,11 +26,13 @@ const parallelism = 8
 // Repository holds the backups of one source.
 type Repository struct {
 	store store.Store
+	// cache is nil unless the repository is from Cached.
+	cache *catalogCache
 }
 
 // New returns the repository at the root of a store, which is from backends.Open or store.WithRetry.
 func New(s store.Store) *Repository {
-	return &Repository{s}
+	return &Repository{store: s}
 }
 
 // Probe tests that the store takes, returns and deletes an object. A refused delete comes back

@@ -42,6 +42,8 @@ type Verdict struct {
 	Omitted string `json:"omitted,omitempty"`
 	// UntestedTables counts the tables that the restore could not load, and so checked by checksum alone.
 	UntestedTables int `json:"untestedTables,omitempty"`
+	// InParts says that the rows were restored a part at a time, so that no index or constraint had them all.
+	InParts bool `json:"inParts,omitempty"`
 	// ChecksumsMatch marks damage that only a restore finds, such as an object that cannot be decoded.
 	ChecksumsMatch bool `json:"checksumsMatch,omitempty"`
 	// BeforeDamage is the verdict that stands again once the checksums match.
@@ -84,6 +86,7 @@ func (r *Repository) StoreVerdict(ctx context.Context, f Finding) error {
 		return nil
 	}
 	if before, hold := catalog.shrinkOf(b); hold != nil && v.Result == Passed && !b.everPassed() {
+		r.noteChange(ctx, before.ID)
 		if err := putRecord(ctx, r, before.ID, holdFile, hold); err != nil {
 			return fmt.Errorf("hold backup %s: %w", before.ID, err)
 		}
@@ -93,6 +96,7 @@ func (r *Repository) StoreVerdict(ctx context.Context, f Finding) error {
 			return err
 		}
 	}
+	r.noteChange(ctx, v.ID)
 	return putRecord(ctx, r, v.ID, verdictFile, v)
 }
 
@@ -120,9 +124,12 @@ func (v Verdict) after(old *Verdict) (Verdict, bool) {
 // supersedes says whether v should replace an older verdict. What a restore has found about the rows is
 // replaced only by another restore that compared them all, or found a fault in them. A restore that
 // fails otherwise, once an earlier one has passed, speaks of that scratch server and not of the backup.
+// One in parts says less than one of the whole.
 func (v Verdict) supersedes(old Verdict) bool {
 	onlyChecksummed := old.Method == ByChecksum && old.Result == Passed
 	switch {
+	case v.InParts && old.comparedAllRows() && !old.InParts:
+		return false
 	case v.foundWrongData() || v.comparedAllRows():
 		return true
 	case v.Method == ByChecksum:

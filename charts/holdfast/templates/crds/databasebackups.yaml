@@ -2429,7 +2429,7 @@ spec:
                   mode:
                     description: |-
                       Mode defaults to Auto. Restore loads the backup into a scratch server and compares the rows. Checksum only reads
-                      every object back. Auto restores if the databases fit the scratch volume, and otherwise checks checksums.
+                      every object back. Auto is like Restore, but loads a database that does not fit the scratch volume a part at a time.
                     enum:
                     - Auto
                     - Restore
@@ -2446,7 +2446,7 @@ spec:
                     - type: string
                     description: |-
                       ScratchSize is the room for the scratch server. By default it follows the databases' size, and with Auto stops
-                      at the chart's scratchLimit.
+                      at the chart's scratchLimit. Less than 256Mi counts as that.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -3116,8 +3116,8 @@ spec:
                     description: Message gives the details of the reason.
                     type: string
                   reason:
-                    description: Reason is RowsMatch, or says why the backup is not
-                      verified.
+                    description: Reason is RowsMatch or RestoredInParts, or says why
+                      the backup is not verified.
                     type: string
                 required:
                 - backupID

@@ -2036,7 +2036,7 @@ spec:
                     mode:
                       description: |-
                         Mode defaults to Auto. Restore loads the backup into a scratch server and compares the rows. Checksum only reads
-                        every object back. Auto restores if the databases fit the scratch volume, and otherwise checks checksums.
+                        every object back. Auto is like Restore, but loads a database that does not fit the scratch volume a part at a time.
                       enum:
                         - Auto
                         - Restore
@@ -2053,7 +2053,7 @@ spec:
                         - type: string
                       description: |-
                         ScratchSize is the room for the scratch server. By default it follows the databases' size, and with Auto stops
-                        at the chart's scratchLimit.
+                        at the chart's scratchLimit. Less than 256Mi counts as that.
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:

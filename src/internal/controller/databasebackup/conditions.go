@@ -165,7 +165,7 @@ func (s reconcileState) verdictProblem() *v1alpha1.Problem {
 		return nil
 	}
 	switch fault.Reason(verdict.Reason) {
-	case fault.RowsMatch, fault.ChecksumOnly, fault.Incomplete:
+	case fault.RowsMatch, fault.RestoredInParts, fault.ChecksumOnly, fault.Incomplete:
 		return nil
 	case fault.TooLarge, fault.MissingExtension:
 		if s.Status.LastVerifiedTime == nil || s.Spec.Verify.Mode == v1alpha1.VerifyChecksum {
@@ -218,6 +218,8 @@ func (s reconcileState) verified() metav1.Condition {
 		return controller.Unknown(verified, reasonNoBackup, "no backup is known")
 	case verdict.Reason == string(fault.RowsMatch):
 		return controller.True(verified, verdict.Reason, fmt.Sprintf("backup %s was restored, and its rows matched", verdict.BackupID))
+	case verdict.Reason == string(fault.RestoredInParts):
+		return controller.True(verified, verdict.Reason, fmt.Sprintf("backup %s was %s", verdict.BackupID, cmp.Or(verdict.Message, "restored in parts")))
 	}
 	return controller.False(verified, verdict.Reason, describeVerdict(verdict))
 }

@@ -124,7 +124,7 @@ func (s reconcileState) scratch() *jobs.Scratch {
 		return nil
 	}
 	if verify.ScratchSize != nil {
-		return &jobs.Scratch{Size: *verify.ScratchSize, StorageClassName: string(verify.StorageClassName)}
+		return &jobs.Scratch{Size: atLeastEmptyServer(*verify.ScratchSize), StorageClassName: string(verify.StorageClassName)}
 	}
 	var databases int64
 	if s.Status.Server != nil {
@@ -137,5 +137,13 @@ func (s reconcileState) scratch() *jobs.Scratch {
 	if verify.Mode != v1alpha1.VerifyRestore {
 		size = min(size, s.config.ScratchLimit)
 	}
-	return &jobs.Scratch{Size: *resource.NewQuantity(size, resource.BinarySI), StorageClassName: string(verify.StorageClassName)}
+	return &jobs.Scratch{Size: atLeastEmptyServer(*resource.NewQuantity(size, resource.BinarySI)), StorageClassName: string(verify.StorageClassName)}
+}
+
+// atLeastEmptyServer keeps the kubelet from evicting a run whose scratch server has only just started.
+func atLeastEmptyServer(size resource.Quantity) resource.Quantity {
+	if least := resource.MustParse("256Mi"); size.Cmp(least) < 0 {
+		return least
+	}
+	return size
 }

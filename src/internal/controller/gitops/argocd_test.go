@@ -65,24 +65,45 @@ func healthOf(t *testing.T, obj controller.Object) health {
 func TestEveryKindHasAHealthScript(t *testing.T) {
 	t.Parallel()
 	for _, kind := range gitops.ChartKinds(t) {
+		if kind == v1alpha1.BackupClassKind {
+			assert.Equal(t, "Healthy", runLua[health](t, customization(t, "health", kind), &v1alpha1.DatabaseBackup{}).Status)
+			continue
+		}
 		assert.Equal(t, string(gitops.ReadFile(t, "deploy/argocd/health.lua")), customization(t, "health", kind),
 			"%s: run make generate", kind)
 	}
 }
 
+type action struct {
+	Name   string `json:"name"`
+	Script string `json:"action.lua"`
+}
+
+func onlyActionOf(t *testing.T, kind string) (only action, discovery string) {
+	t.Helper()
+	var actions struct {
+		Discovery   string   `json:"discovery.lua"`
+		Definitions []action `json:"definitions"`
+	}
+	require.NoError(t, yaml.UnmarshalStrict([]byte(customization(t, "actions", kind)), &actions))
+	require.Len(t, actions.Definitions, 1)
+	return actions.Definitions[0], actions.Discovery
+}
+
+type offer struct{ Disabled bool }
+
+func TestTheActionAsksForACopy(t *testing.T) {
+	t.Parallel()
+	action, discovery := onlyActionOf(t, v1alpha1.DatabaseCopyKind)
+	fresh := &v1alpha1.DatabaseCopy{ObjectMeta: metav1.ObjectMeta{Name: "staging"}}
+	assert.Equal(t, map[string]offer{action.Name: {}}, runLua[map[string]offer](t, discovery, fresh))
+	_, err := time.Parse(time.RFC3339, runLua[*v1alpha1.DatabaseCopy](t, action.Script, fresh).Annotations[v1alpha1.CopyNowAnnotation])
+	require.NoError(t, err)
+}
+
 func TestTheActionStartsOneRun(t *testing.T) {
 	t.Parallel()
-	var actions struct {
-		Discovery   string `json:"discovery.lua"`
-		Definitions []struct {
-			Name   string `json:"name"`
-			Script string `json:"action.lua"`
-		} `json:"definitions"`
-	}
-	require.NoError(t, yaml.UnmarshalStrict([]byte(customization(t, "actions", v1alpha1.DatabaseBackupKind)), &actions))
-	require.Len(t, actions.Definitions, 1)
-	action := actions.Definitions[0]
-
+	action, discovery := onlyActionOf(t, v1alpha1.DatabaseBackupKind)
 	s, fresh := newBackup(t)
 	require.Empty(t, fresh.Annotations)
 	asked := runLua[*v1alpha1.DatabaseBackup](t, action.Script, withoutManagedFields(fresh)).Annotations[v1alpha1.BackupNowAnnotation]
@@ -92,8 +113,7 @@ func TestTheActionStartsOneRun(t *testing.T) {
 	passChecks(s)
 	before := withoutManagedFields(s.Await(v1alpha1.ReadyCondition, metav1.ConditionTrue, "Scheduled"))
 	s.NoNewJob(jobs.RoleRun)
-	type offer struct{ Disabled bool }
-	assert.Equal(t, map[string]offer{action.Name: {}}, runLua[map[string]offer](t, actions.Discovery, before))
+	assert.Equal(t, map[string]offer{action.Name: {}}, runLua[map[string]offer](t, discovery, before))
 
 	after := runLua[*v1alpha1.DatabaseBackup](t, action.Script, before)
 	require.NoError(t, s.Patch(t.Context(), after, client.MergeFrom(before)))

@@ -90,6 +90,11 @@ func populate(t *testing.T) {
 	restore := &v1alpha1.DatabaseRestore{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "undo"}}
 	require.NoError(t, json.Unmarshal([]byte(`{"from": {"backupRef": "absent"}}`), &restore.Spec))
 	require.NoError(t, s.Create(t.Context(), restore))
+	staging := &v1alpha1.DatabaseCopy{ObjectMeta: metav1.ObjectMeta{
+		Namespace: s.Key.Namespace, Name: "staging", Annotations: map[string]string{v1alpha1.CopyNowAnnotation: "1"},
+	}}
+	require.NoError(t, json.Unmarshal([]byte(`{"from": {"backupRef": "absent"}, "connection": {"engine": "postgres", "secretName": "a"}}`), &staging.Spec))
+	require.NoError(t, s.Create(t.Context(), staging))
 	app := &v1alpha1.AppInstance{ObjectMeta: metav1.ObjectMeta{Namespace: s.Key.Namespace, Name: "shop"},
 		Spec: v1alpha1.AppInstanceSpec{Image: "shop:1"}}
 	require.NoError(t, s.Create(t.Context(), app))

@@ -24,6 +24,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/controllertest"
 	"github.com/holdfast-db/holdfast/src/internal/controller/databasebackup"
+	"github.com/holdfast-db/holdfast/src/internal/controller/databasecopy"
 	"github.com/holdfast-db/holdfast/src/internal/controller/databaserestore"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/controller/metrics"
@@ -38,13 +39,14 @@ var stuck bool
 func TestMain(m *testing.M) {
 	controllertest.Main(m, func(mgr manager.Manager, runner *jobs.Runner) error {
 		err := metrics.Setup(context.Background(), mgr, metrics.DatabaseBackups(databasebackup.OverdueTime),
-			metrics.DatabaseRestores, metrics.Databases, metrics.AppInstances)
+			metrics.DatabaseRestores, metrics.DatabaseCopies, metrics.Databases, metrics.AppInstances)
 		if stuck {
 			return err
 		}
 		return errors.Join(err,
 			databasebackup.Setup(mgr, runner, clock.RealClock{},
 				databasebackup.Config{Pods: controllertest.Pods, ScratchLimit: 16 << 30}, controller.Everything()),
+			databasecopy.Setup(mgr, runner, clock.RealClock{}, controllertest.Pods, controller.Everything()),
 			databaserestore.Setup(mgr, runner, clock.RealClock{}, controllertest.Pods, controller.Everything()))
 	})
 }

@@ -16,14 +16,14 @@ const (
 	maxStatementBytes = 16 << 20
 )
 
-// insertChunk loads a chunk into the staged table.
-func (t *loadingTable) insertChunk(ctx context.Context, c *session, chunk io.Reader, packetBytes int) error {
+// insertChunk loads a chunk into the staged table. If committed is set, it is called after each statement.
+func (t *loadingTable) insertChunk(ctx context.Context, c *session, chunk io.Reader, packetBytes int, committed func(rows []byte) error) error {
 	if t.History {
 		if err := c.run(ctx, "SET "+insertHistory); err != nil {
 			return err
 		}
 	}
-	head, batched, uncommitted := insertInto(t.at, t.Columns), t.schema.InnoDB && !t.small(), 0
+	head, batched, uncommitted := insertInto(t.at, t.Columns), t.schema.InnoDB && !t.small() && committed == nil, 0
 	insertRows, done := t.maskingRows(func(rows []byte) error {
 		if batched && uncommitted == 0 {
 			if err := c.runIn(ctx, raw, "START TRANSACTION"); err != nil {
@@ -36,6 +36,9 @@ func (t *loadingTable) insertChunk(ctx context.Context, c *session, chunk io.Rea
 			} else if err != nil {
 				return err
 			}
+		}
+		if committed != nil {
+			return committed(rows)
 		}
 		if uncommitted += len(rows); !batched || uncommitted < transactionBytes {
 			return nil

@@ -118,17 +118,24 @@ func (r *restore) loadTables(ctx context.Context) error {
 	if err := r.createTables(ctx, tables); err != nil {
 		return err
 	}
-	var tasks []loadTask
+	// One session takes all the tasks of a turn.
+	var turns [][]loadTask
 	for _, t := range tables {
 		for chunk := range max(len(t.Chunks), 1) {
-			tasks = append(tasks, loadTask{t, chunk})
+			if chunk == 0 || !r.inParts() {
+				turns = append(turns, nil)
+			}
+			turns[len(turns)-1] = append(turns[len(turns)-1], loadTask{t, chunk})
 		}
 	}
-	err := engine.Each(ctx, r.loaders, tasks, func(ctx context.Context, c *session, next loadTask) error {
-		if err := r.loadChunk(ctx, c, next); err != nil {
-			return fmt.Errorf("table %s: %w", next.table.Name, err)
+	tasks := seq.Sum(turns, func(turn []loadTask) int64 { return int64(len(turn)) })
+	err := engine.Each(ctx, r.loaders, turns, func(ctx context.Context, c *session, turn []loadTask) error {
+		for _, next := range turn {
+			if err := r.loadChunk(ctx, c, next); err != nil {
+				return fmt.Errorf("table %s: %w", next.table.Name, err)
+			}
+			r.opts.Meter.Advance(r.db.bytes / tasks)
 		}
-		r.opts.Meter.Advance(r.db.bytes / int64(len(tasks)))
 		return nil
 	})
 	if err != nil {
@@ -174,10 +181,13 @@ func (r *restore) insertAndSum(ctx context.Context, c *session, next loadTask) (
 		return true, nil
 	}
 	err = r.source.Read(ctx, t.Chunks[next.chunk], func(chunk io.Reader) error {
-		return t.insertChunk(ctx, c, chunk, r.packetBytes)
+		if r.inParts() {
+			return r.insertInParts(ctx, c, t, chunk)
+		}
+		return t.insertChunk(ctx, c, chunk, r.packetBytes, nil)
 	})
-	if err != nil {
-		return false, err
+	if err != nil || r.inParts() {
+		return next.chunk == len(t.Chunks)-1, err
 	}
 	var sum engine.RowSum
 	byRange := len(t.Ranges) == len(t.Chunks) && !t.weakened()
@@ -270,6 +280,9 @@ func (r *restore) compareAndReport(tables []*loadingTable) error {
 		for _, p := range t.refusedParts {
 			p.Class = r.classOf(p.cause, t.Name)
 			r.omit(p.Omission)
+		}
+		if r.inParts() && !t.absent {
+			r.listKeysMadeEmpty(t)
 		}
 		t.loadedRows = t.sum.Rows
 		how := t.loadedDifference(t.sum)

@@ -20,7 +20,7 @@ import (
 // listens on no network, runs no event, and reads no file for SQL.
 var scratchSettings = map[string][]string{
 	mySQL: {
-		"--mysqlx=OFF", "--skip-log-bin", "--innodb-flush-method=nosync", "--loose-innodb-redo-log-capacity=128M",
+		"--mysqlx=OFF", "--skip-log-bin", "--innodb-flush-method=nosync", "--loose-innodb-redo-log-capacity=32M",
 		"--loose-innodb-log-writer-threads=OFF", "--loose-innodb-ddl-buffer-size=32M", "--secure-file-priv=NULL",
 		"--auto-generate-certs=OFF", "--loose-sha256-password-auto-generate-rsa-keys=OFF",
 		"--caching-sha2-password-auto-generate-rsa-keys=OFF",
@@ -28,6 +28,9 @@ var scratchSettings = map[string][]string{
 	},
 	mariaDB: {"--innodb-log-file-size=64M", "--aria-pagecache-buffer-size=8M", "--loose-skip-ssl"},
 }
+
+// scratchStatements are for what has no setting. A scratch server is never started twice, so it needs no redo log.
+var scratchStatements = map[string]string{mySQL: "/*!80021 ALTER INSTANCE DISABLE INNODB REDO_LOG */;\n"}
 
 var commonScratchSettings = []string{
 	"--skip-networking", "--event-scheduler=OFF", "--performance-schema=OFF", "--max-allowed-packet=1G",
@@ -113,8 +116,8 @@ func startScratch(ctx context.Context, s *program.Sandbox, path, flavor string, 
 	args = append(append(args, ofRun...), "--socket="+at.Hosts[0].Name, "--pid-file="+filepath.Join(s.DataDir, "pid"),
 		"--init-file="+filepath.Join(s.DataDir, "init.sql"))
 	// The password keeps MYSQL_PWD, which is meant for the source, from being used. The directory guards the socket.
-	if err := os.WriteFile(filepath.Join(s.DataDir, "init.sql"),
-		[]byte("ALTER USER root@localhost IDENTIFIED BY 'unused';\n"), 0o644); err != nil {
+	script := "ALTER USER root@localhost IDENTIFIED BY 'unused';\n" + scratchStatements[flavor]
+	if err := os.WriteFile(filepath.Join(s.DataDir, "init.sql"), []byte(script), 0o644); err != nil {
 		return err
 	}
 	return s.Serve(ctx, path, args, syscall.SIGKILL, func() bool {

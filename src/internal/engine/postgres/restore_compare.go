@@ -21,6 +21,10 @@ func (f *rowLoader) comparison(b tableBatch) task {
 	rank := rowsOf(b.tables)
 	return task{rank, func(ctx context.Context, c *session) ([]task, error) {
 		b.tables = slices.DeleteFunc(slices.Clone(b.tables), f.isRefused)
+		if f.inParts() {
+			f.compareSums(b.tables, seq.Map(b.tables, f.partSums.of))
+			return nil, nil
+		}
 		pieces, err := piecesToCompare(ctx, c, b.tables, len(f.sessions))
 		if err != nil {
 			return nil, fmt.Errorf("measure the restored tables: %w", err)

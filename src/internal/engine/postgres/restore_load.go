@@ -41,6 +41,7 @@ type loader struct {
 	liftedChecks toc
 	// analyzed are the tables that got their statistics while they were compared.
 	analyzed []string
+	partSums partSums
 }
 
 // allLocks asks releaseLocks to release them whatever their number.
@@ -64,6 +65,7 @@ func newLoader(ctx context.Context, r *restore) (*loader, error) {
 	l := &loader{
 		restore: r, archive: &archive{}, releaseLocks: keepLocks,
 		omitted: map[int]int{}, lacking: map[int]bool{}, built: map[int]bool{},
+		partSums: partSums{sums: map[string]engine.RowSum{}},
 	}
 	if slices.Contains(r.opts.DamagedObjects, r.db.archive) {
 		r.omissions = append(r.omissions, engine.Omission{
@@ -90,6 +92,9 @@ func newLoader(ctx context.Context, r *restore) (*loader, error) {
 	l.index, l.entries = l.archive.toc.Index(), l.archive.toc
 	if r.db.partial {
 		l.entries = l.entries.OfObjects(partsOf(r.db.tables...))
+	}
+	if r.inParts() {
+		l.entries = l.withoutBulk(l.entries)
 	}
 	return l, nil
 }
@@ -173,6 +178,9 @@ func (l *loader) load(ctx context.Context) error {
 	l.opts.Meter.Stage("build the indexes of "+l.db.name, 0)
 	if err := l.createPostData(ctx, objects.In(dumparchive.PostData), grants); err != nil {
 		return err
+	}
+	if l.inParts() {
+		l.listKeysMadeEmpty()
 	}
 	return l.analyze(ctx)
 }

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/holdfast-db/holdfast/src/internal/engine"
 )
 
 // pool is the sessions that load one database. Within a transaction it is just one.
@@ -79,4 +81,11 @@ func thenRun(steps []step, last task) []task {
 		}}
 	}
 	return tasks
+}
+
+// inTurn makes one step of several.
+func inTurn(steps []step) step {
+	return func(ctx context.Context, c *session) error {
+		return engine.Each(ctx, pool{c}, steps, func(ctx context.Context, c *session, s step) error { return s(ctx, c) })
+	}
 }

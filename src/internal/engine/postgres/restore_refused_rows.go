@@ -48,16 +48,11 @@ func (f *rowLoader) reloadRefused(ctx context.Context) error {
 // reload removes one obstacle after another. A CHECK is added again when all rows are in, and only then judged.
 func (r *refusedTable) reload(ctx context.Context) error {
 	c := r.sessions[0]
-	empty, err := value[string](ctx, c, `SELECT concat('TRUNCATE ', CASE relkind WHEN 'r' THEN 'ONLY ' END, $1::text)
-		FROM pg_class WHERE oid = $1::text::regclass`, r.table.sql())
-	if err != nil {
-		return err
-	}
-	if err := c.statements(ctx, empty); err != nil {
+	if err := truncate(ctx, c, *r.table); err != nil {
 		return err
 	}
 	for {
-		cause := c.atomically(ctx, func() error { return r.load(ctx) })
+		cause := c.atomically(ctx, func() error { return r.withRows(ctx, *r.table, r.load) })
 		if !isRefusal(cause) {
 			return cause
 		}
@@ -77,22 +72,47 @@ func (r *refusedTable) reload(ctx context.Context) error {
 	}
 }
 
-func (r *refusedTable) copyInto(ctx context.Context, t storedTable) error {
+func truncate(ctx context.Context, c *session, t storedTable) error {
+	sql, err := value[string](ctx, c, `SELECT concat('TRUNCATE ', CASE relkind WHEN 'r' THEN 'ONLY ' END, $1::text)
+		FROM pg_class WHERE oid = $1::text::regclass`, t.sql())
+	if err != nil {
+		return err
+	}
+	return c.statements(ctx, sql)
+}
+
+// rowCopier copies rows of the refused table into it, or into another with the same columns.
+type rowCopier func(into storedTable) error
+
+// withRows has load put the rows into t: all at once, or in a restore in parts, one part with each call.
+func (r *refusedTable) withRows(ctx context.Context, t storedTable, load func(context.Context, rowCopier) error) error {
+	c := r.sessions[0]
+	if !r.inParts() {
+		return load(ctx, func(into storedTable) error {
+			return r.eachSource(ctx, into, func(t *storedTable, binary bool, rows io.Reader) error { return c.rows(ctx, t.copyInto(binary), rows) })
+		})
+	}
+	r.partSums.forget(t)
+	return r.eachSource(ctx, t, func(t *storedTable, binary bool, rows io.Reader) error {
+		return r.loadInParts(ctx, c, t, binary, rows, func(part io.Reader) error {
+			return load(ctx, func(into storedTable) error { return c.rows(ctx, into.copyInto(binary), part) })
+		})
+	})
+}
+
+func (r *refusedTable) eachSource(ctx context.Context, t storedTable, take rowTaker) error {
 	t.mask.startOver()
 	for _, source := range r.rowSources([]storedTable{t}) {
-		err := source(ctx, func(t *storedTable, binary bool, rows io.Reader) error {
-			return r.sessions[0].rows(ctx, t.copyInto(binary), rows)
-		})
-		if err != nil {
+		if err := source(ctx, take); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *refusedTable) load(ctx context.Context) error {
+func (r *refusedTable) load(ctx context.Context, copyRows rowCopier) error {
 	if !r.withPath {
-		return r.copyInto(ctx, *r.table)
+		return copyRows(*r.table)
 	}
 	c, rows := r.sessions[0], r.entry
 	rows.Kind, rows.Needs = "TABLE DATA", []int{r.entry.ID}
@@ -102,24 +122,24 @@ func (r *refusedTable) load(ctx context.Context) error {
 		return err
 	}
 	if plan.runner != "" {
-		return r.insertAsRunner(ctx, plan)
+		return r.insertAsRunner(ctx, plan, copyRows)
 	}
 	if err := c.statements(ctx, plan.enter()); err != nil {
 		return err
 	}
-	if err := r.copyInto(ctx, *r.table); err != nil {
+	if err := copyRows(*r.table); err != nil {
 		return err
 	}
 	return c.statements(ctx, plan.leave())
 }
 
 // insertAsRunner passes the rows through a plain table, as a COPY can only run as the session's user.
-func (r *refusedTable) insertAsRunner(ctx context.Context, plan searchPathPlan) error {
+func (r *refusedTable) insertAsRunner(ctx context.Context, plan searchPathPlan, copyRows rowCopier) error {
 	c, incoming := r.sessions[0], r.table.plainAs(relationName{text(r.workSchema()), "incoming"})
 	if err := c.statements(ctx, "CREATE SCHEMA "+r.workSchema()+";"+incoming.createPlain()); err != nil {
 		return err
 	}
-	if err := r.copyInto(ctx, incoming); err != nil {
+	if err := copyRows(incoming); err != nil {
 		return err
 	}
 	insert, err := value[string](ctx, c, `
@@ -180,7 +200,7 @@ func (r *refusedTable) loadBeside(ctx context.Context, cause error) error {
 		if err := r.sessions[0].statements(ctx, beside.createPlain()); err != nil {
 			return err
 		}
-		return r.copyInto(ctx, beside)
+		return r.withRows(ctx, beside, func(_ context.Context, copyRows rowCopier) error { return copyRows(beside) })
 	})
 	if isRefusal(err) && r.opts.AcceptLoss {
 		return nil // the comparison names the table

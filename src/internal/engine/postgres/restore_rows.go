@@ -32,8 +32,8 @@ type rowLoader struct {
 // tableBatch is tables that are compared once they are all loaded.
 type tableBatch struct {
 	tables []storedTable
-	// plain says that it is one large table without partitions, in a database that nobody else sees.
-	plain bool
+	// large says that it is one large table, in a database that nobody else sees, and plain that this has no partitions.
+	large, plain bool
 }
 
 func (l *loader) loadTables(ctx context.Context) error {
@@ -71,7 +71,7 @@ func (l *loader) tableBatches(ctx context.Context) ([]tableBatch, error) {
 		if err != nil {
 			return nil, fmt.Errorf("look at table %s: %w", t.relationName, err)
 		}
-		batches = append(batches, tableBatch{[]storedTable{t}, plain})
+		batches = append(batches, tableBatch{[]storedTable{t}, true, plain})
 	}
 	return batches, nil
 }
@@ -139,7 +139,7 @@ func readChunk(ctx context.Context, source engine.Source, t tableDetail, name st
 }
 
 func (f *rowLoader) loads(b tableBatch) []step {
-	if b.plain && f.worthFreezing(b.tables[0]) {
+	if b.plain && !f.inParts() && f.worthFreezing(b.tables[0]) {
 		return []step{func(ctx context.Context, c *session) error { return f.loadFrozen(ctx, c, b.tables[0]) }}
 	}
 	var steps []step
@@ -147,6 +147,9 @@ func (f *rowLoader) loads(b tableBatch) []step {
 		steps = append(steps, func(ctx context.Context, c *session) error {
 			return source(ctx, func(t *storedTable, binary bool, rows io.Reader) error { return f.copyIn(ctx, c, t, binary, rows) })
 		})
+	}
+	if f.inParts() && b.large {
+		return []step{inTurn(steps)}
 	}
 	return steps
 }
@@ -156,11 +159,14 @@ func (f *rowLoader) copyIn(ctx context.Context, c *session, t *storedTable, bina
 		return nil
 	}
 	defer f.advance(*t)
-	copyRows := func() error { return c.rows(ctx, t.copyInto(binary), rows) }
-	if !c.inTransaction() {
-		return f.noteRefusal(*t, copyRows())
+	copyRows := func(rows io.Reader) error { return c.rows(ctx, t.copyInto(binary), rows) }
+	if f.inParts() {
+		return f.noteRefusal(*t, f.loadInParts(ctx, c, t, binary, rows, copyRows))
 	}
-	if err := f.noteRefusal(*t, c.try(ctx, copyRows)); err != nil {
+	if !c.inTransaction() {
+		return f.noteRefusal(*t, copyRows(rows))
+	}
+	if err := f.noteRefusal(*t, c.try(ctx, func() error { return copyRows(rows) })); err != nil {
 		return err
 	}
 	return f.releaseLocks(ctx, 1)

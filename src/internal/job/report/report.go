@@ -136,7 +136,7 @@ func (s State) Good() bool { return s == Verified || s == Incomplete || s == Che
 // Verdict is the result of verifying one backup.
 type Verdict struct {
 	BackupID string `json:"backupID"`
-	// Reason is RowsMatch, or says why the backup is not verified: fault.Mismatch, fault.Damaged or
+	// Reason is RowsMatch or RestoredInParts, or says why the backup is not verified: fault.Mismatch, fault.Damaged or
 	// RestoreFailed for a bad backup; fault.Incomplete, ChecksumOnly, TooLarge or fault.MissingExtension for a good one.
 	Reason  fault.Reason `json:"reason"`
 	Message string       `json:"message,omitempty"`

@@ -157,6 +157,14 @@ func (table Table) DeferredParts(indexed bool) (batches [][]Part) {
 	return batches
 }
 
+// Keys returns the table's indexes, the primary key among them.
+func (table Table) Keys() []Part {
+	return seq.Filter(table.Parts, func(p Part) bool {
+		tokens := Tokenize(p.SQL)
+		return HasPrefix(tokens, "KEY") || HasPrefix(tokens[min(len(tokens), 1):], "KEY")
+	})
+}
+
 // AddParts returns the statement that adds the parts to a table.
 func AddParts(table string, parts []Part) string {
 	clauses := seq.Map(parts, func(p Part) string { return "ADD " + p.SQL })
@@ -168,6 +176,9 @@ func (p Part) Identify() (kind, name string) {
 	tokens := Tokenize(p.SQL)
 	if HasPrefix(tokens, "CONSTRAINT") {
 		return "constraint", tokens[1].Name()
+	}
+	if HasPrefix(tokens, "PRIMARY") {
+		return "index", "PRIMARY"
 	}
 	return "index", tokens[min(Find(tokens, "KEY")+1, len(tokens)-1)].Name()
 }

@@ -1,10 +1,8 @@
 package copyformat
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"io"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
@@ -83,104 +81,16 @@ func (w *Rewriter) appendBinary(dst, row []byte) (_ []byte, err error) {
 
 // Reader returns the rewritten data of one COPY. It calls done when it has given the last row.
 func (w *Rewriter) Reader(rows io.Reader, done func()) io.Reader {
-	return &rewritingReader{Rewriter: w, in: bufio.NewReaderSize(rows, ReadBuffer), done: done}
-}
-
-type rewritingReader struct {
-	*Rewriter
-	in   *bufio.Reader
-	done func()
-
-	begun, ended bool
-	row, buffer  []byte
-	// pending is the part of buffer that has not been read.
-	pending []byte
-}
-
-func (r *rewritingReader) Read(p []byte) (n int, err error) {
-	if len(r.pending) == 0 {
-		for r.buffer = r.buffer[:0]; !r.ended && len(r.buffer) < len(p); {
-			if err := r.next(); errors.Is(err, io.EOF) {
-				return 0, io.ErrUnexpectedEOF
-			} else if err != nil {
-				return 0, err
-			}
+	in := newRowReader(rows, w.Binary, len(w.Fields))
+	return &generated{pending: in.header(), more: func(dst []byte) ([]byte, bool, error) {
+		if err := in.next(); err != nil {
+			return dst, false, err
 		}
-		if r.pending = r.buffer; len(r.pending) == 0 && r.ended {
-			return 0, io.EOF
+		if in.ended {
+			done()
+			return append(dst, in.row...), true, nil
 		}
-	}
-	n = copy(p, r.pending)
-	r.pending = r.pending[n:]
-	return n, nil
-}
-
-// next adds a row to the buffer, or ends the data.
-func (r *rewritingReader) next() (err error) {
-	if r.Binary {
-		err = r.readBinaryRow()
-	} else {
-		err = r.readTextRow()
-	}
-	switch {
-	case err != nil:
-	case r.ended:
-		r.buffer = append(r.buffer, r.row...)
-		r.done()
-	default:
-		r.buffer, err = r.AppendRow(r.buffer, r.row)
-	}
-	return err
-}
-
-func (r *rewritingReader) readTextRow() error {
-	for r.row = r.row[:0]; ; {
-		part, err := r.in.ReadSlice('\n')
-		r.row = append(r.row, part...)
-		if r.ended = errors.Is(err, io.EOF) && len(r.row) == 0; r.ended {
-			return nil
-		} else if !errors.Is(err, bufio.ErrBufferFull) {
-			return err
-		}
-	}
-}
-
-func (r *rewritingReader) readBinaryRow() error {
-	if !r.begun {
-		if err := r.extendRow(len(binaryHeader)); err != nil || !bytes.Equal(r.row, binaryHeader) {
-			return errors.Join(errMalformedValue, err)
-		}
-		r.begun, r.buffer = true, append(r.buffer, binaryHeader...)
-	}
-	r.row = r.row[:0]
-	if err := r.extendRow(countSize); err != nil {
-		return err
-	}
-	if r.ended = bytes.Equal(r.row, binaryTrailer); r.ended {
-		return nil
-	} else if int(binary.BigEndian.Uint16(r.row)) != len(r.Fields) {
-		return errMalformedValue
-	}
-	for range r.Fields {
-		if err := r.extendRow(lengthSize); err != nil {
-			return err
-		}
-		if err := r.extendRow(int(int32(binary.BigEndian.Uint32(r.row[len(r.row)-lengthSize:])))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// extendRow grows the row only as the bytes arrive, so a false length costs nothing.
-func (r *rewritingReader) extendRow(n int) error {
-	for n > 0 {
-		part, err := r.in.Peek(min(n, ReadBuffer))
-		if err != nil {
-			return err
-		}
-		r.row, n = append(r.row, part...), n-len(part)
-		_, _ = r.in.Discard(len(part)) // it has been peeked at
-	}
-	return nil
+		dst, err := w.AppendRow(dst, in.row)
+		return dst, false, err
+	}}
 }
