@@ -37,7 +37,7 @@ NATIVE_ONLY := faults can be injected only on the native cluster, and this is ki
 # The cases that `make bench` runs, as for `go test -run`; the share of the full data; and the runs behind a median.
 BENCH ?= .
 SCALE ?= 1
-RUNS ?= 3
+RUNS ?= 5
 # What a release is built for, and where it is pushed.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 REGISTRY ?= ghcr.io/holdfast-db
@@ -93,7 +93,7 @@ chaos: ## On three nodes, break a Database of each ENGINE FAULTS times, and run 
 	$(E2E) -tags e2e,chaos -parallel 1 -timeout 0 -v -run '^(TestChaos|$(LONG_TESTS))' -engines '$(ENGINE)' -faults $(FAULTS) -seed $(SEED) $(TESTFLAGS)
 
 bench: build ## Time Holdfast against the stock tools, and append the tables to bin/bench.md; wants a quiet machine
-	@$(INSTALL) postgres18 mysql8.4 mydumper age seaweedfs time kubernetes helm
+	@$(INSTALL) postgres15 postgres18 pgbackrest mysql8.4 mydumper age seaweedfs time kubernetes helm
 	go test -tags bench -count 1 -timeout 0 -v ./tests/bench -run '$(value BENCH)' -scale $(SCALE) -runs $(RUNS) $(TESTFLAGS)
 
 build: ## Build holdfast, its links for kubectl, and holdfast-operator into bin/

@@ -37,13 +37,14 @@ func (a *suite) toS3(t *testing.T, title string, peerOf func(source) dump) {
 	toDisk, peer := a.holdfastDump(t, shop), peerOf(shop)
 	publishCase(t, title+": back up to S3; the others write to the local disk",
 		a.runInTurn(t, ours, toDisk.candidate, peer.candidate),
-		speedup(ours.result, toDisk.result), speedup(ours.result, peer.result), memoryTarget(ours.result))
+		speedup(ours.result, toDisk.result), speedupAtLeast(1, ours.result, peer.result), memoryTarget(ours.result))
 }
 
 // overSlowLink backs up through a link on which one connection cannot carry all that the server can send.
 func (a *suite) overSlowLink(t *testing.T, title string, peerOf func(source) dump) {
 	a.open(t, "shop")
-	shop := source{"shop", startSlowLink(t, a.port)}
+	const roundTrip = 10 * time.Millisecond
+	shop := source{"shop", startSlowLink(t, a.port, roundTrip)}
 	ours, peer := a.holdfastDump(t, shop), peerOf(shop)
 	title = fmt.Sprintf("%s: back up from %d ms away, at %d MB/s a connection", title, roundTrip.Milliseconds(),
 		bytesPerSecond/1_000_000)

@@ -16,7 +16,7 @@ import (
 
 var (
 	scale    = flag.Float64("scale", 1, "the share of the full data; below 1, the figures mean nothing")
-	runCount = flag.Int("runs", 3, "how many runs a median is taken of")
+	runCount = flag.Int("runs", 5, "how many runs a median is taken of")
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

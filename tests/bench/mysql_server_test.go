@@ -37,7 +37,23 @@ func (*mysql) dataSets(t *testing.T) map[string]dataSet {
 		"shop":    {scripts: []string{"CREATE DATABASE shop; USE shop;\n" + shop}},
 		"once":    mysqlCopies("once", 1),
 		"tenfold": mysqlCopies("tenfold", 10),
+		"big_row": {scripts: []string{fmt.Sprintf(`CREATE DATABASE big_row; USE big_row;
+			CREATE TABLE documents (id int PRIMARY KEY, body longblob);
+			SET cte_max_recursion_depth = 1000000, group_concat_max_len = 1 << 30;
+			INSERT INTO documents WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)
+			SELECT 1, group_concat(random_bytes(1000) SEPARATOR '') FROM n;`, bigRowBytes()/1000)}},
+		"few_tables":  mysqlTables("few_tables", fewTables()),
+		"many_tables": mysqlTables("many_tables", 10*fewTables()),
 	}
+}
+
+func mysqlTables(db string, count int) dataSet {
+	var script strings.Builder
+	fmt.Fprintf(&script, "CREATE DATABASE %s; USE %[1]s;\n", db)
+	for i := range count {
+		fmt.Fprintf(&script, "CREATE TABLE t%d (id int PRIMARY KEY, name varchar(40)); INSERT INTO t%[1]d VALUES (1, 'a%[1]d'), (2, 'b');\n", i)
+	}
+	return dataSet{scripts: []string{script.String()}}
 }
 
 // mysqlCopies repeats the shop's rows under new ids, with no secondary index.
@@ -62,7 +78,8 @@ func mysqlCopies(db string, n int) dataSet {
 
 func (*mysql) load(t *testing.T, dataDir, script string) {
 	server := testenv.StartMySQLIn(t, dataDir, testenv.MySQL84,
-		testenv.WithFlags("--innodb-buffer-pool-size=1G", "--innodb-ddl-buffer-size=256M", "--performance-schema=OFF"))
+		testenv.WithFlags("--innodb-buffer-pool-size=1G", "--innodb-ddl-buffer-size=256M", "--performance-schema=OFF",
+			"--max-allowed-packet=1G"))
 	// This login also lets the client in, which without TLS needs the server to have cached the password.
 	server.Exec(t, "", "ALTER INSTANCE DISABLE INNODB REDO_LOG")
 	require.NoError(t, server.Load(t, "",
@@ -82,7 +99,9 @@ func (m *mysql) serve(t *testing.T, dataDir string) (testenv.Server, int) {
 	return server, server.Port
 }
 
-func (*mysql) env() []string { return []string{"MYSQL_PWD=" + testenv.MySQLPassword} }
+func (m *mysql) env() []string {
+	return []string{"MYSQL_PWD=" + testenv.MySQLPassword, "PATH=" + m.server.Bin + ":/usr/bin:/bin"}
+}
 
 func (*mysql) url(port int, db string) string {
 	return fmt.Sprintf("mysql://%s@127.0.0.1:%d/%s", testenv.MySQLUser, port, db)

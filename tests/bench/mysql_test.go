@@ -40,6 +40,8 @@ func TestMySQL(t *testing.T) {
 	t.Run("backup", c.backupCase)
 	t.Run("restore", c.restoreCase)
 	t.Run("distant", func(t *testing.T) { c.overSlowLink(t, "MySQL", c.mysqldump) })
+	t.Run("row", c.rowCase)
+	t.Run("many", func(t *testing.T) { c.manyTables(t, "MySQL") })
 	t.Run("tenfold", func(t *testing.T) { c.tenfold(t, "MySQL") })
 	t.Run("s3", func(t *testing.T) { c.toS3(t, "MySQL", c.mysqldump) })
 }
@@ -57,15 +59,20 @@ func (c mysqlCases) backupCase(t *testing.T) {
 
 func (c mysqlCases) restoreCase(t *testing.T) {
 	c.open(t, "shop")
-	shop := c.local("shop")
-	script, files := c.mysqldump(shop), c.mydumper(shop)
-	ours := c.holdfastRestore(c.holdfastDump(t, shop))
-	stock := c.peerRestore(script, "`zstd -d` into `mysql`", []string{c.zstd, "-dc", script.path},
-		c.vendorCommand("mysql", c.port, restored))
-	parallel := c.peerRestore(files, fmt.Sprintf("`myloader -t %d`, with no binary log", workers),
-		c.mydumperCommand("myloader", c.port, "--database", restored, "--directory", files.path))
-	publishCase(t, "MySQL: restore the shop", c.runInTurn(t, ours, stock, parallel),
-		speedupAtLeast(2, ours.result, stock.result), speedup(ours.result, parallel.result), memoryTarget(ours.result))
+	files := c.mydumper(c.local("shop"))
+	c.restoreCases(t, "MySQL", 1.4, files, c.peerRestore(files, fmt.Sprintf("`myloader -t %d --enable-binlog`", workers),
+		c.mydumperCommand("myloader", c.port, "--enable-binlog", "--database", restored, "--directory", files.path)))
+}
+
+func (c mysqlCases) rowCase(t *testing.T) {
+	c.open(t, "big_row")
+	c.server.Exec(t, "", "SET GLOBAL max_allowed_packet = 1 << 30")
+	backup := c.holdfastDump(t, c.local("big_row"))
+	restore := c.holdfastRestore(backup)
+	results := c.runInTurn(t, backup.candidate, restore)
+	peak := max(backup.peak, restore.peak) / mebibyte
+	publishCase(t, fmt.Sprintf("MySQL: a row of %g MB", float64(bigRowBytes())/1e6), results,
+		[]string{"peak RSS", fmt.Sprintf("%.0f MiB", peak), "under 512 MiB", verdict(peak < 512)})
 }
 
 func (c mysqlCases) mysqldump(from source) dump {

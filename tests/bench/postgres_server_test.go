@@ -47,6 +47,13 @@ func (*postgres) dataSets(t *testing.T) map[string]dataSet {
 		}
 		return dataSet{from: "shop", scripts: []string{script + "DROP SCHEMA copies;", "\\connect " + db + "\n" + vacuum}}
 	}
+	tables := func(db string, count int) dataSet {
+		return dataSet{scripts: []string{create(db, "template0") + fmt.Sprintf(`
+			SELECT format('CREATE TABLE t%%1$s (id int PRIMARY KEY, name varchar(40) NOT NULL, at timestamptz);
+				INSERT INTO t%%1$s SELECT i, md5((%%1$s * 20 + i)::text), to_timestamp(1700000000 + i) FROM generate_series(1, 20) i', n)
+			FROM generate_series(1, %d) n \gexec
+			`, count) + vacuum}}
+	}
 	return map[string]dataSet{
 		"shop": {scripts: []string{create("shop", "template0") + fmt.Sprintf("\\set scale %g\n", *scale) + testdata(t,
 			"shop.postgres.sql") + vacuum}},
@@ -56,11 +63,9 @@ func (*postgres) dataSets(t *testing.T) map[string]dataSet {
 			CREATE TABLE documents (id int PRIMARY KEY, body text);
 			INSERT INTO documents SELECT 1, string_agg(md5(i::text), '') FROM generate_series(1, %d / 32) i;
 			`, bigRowBytes()) + vacuum}},
-		"small_tables": {scripts: []string{create("small_tables", "template0") + fmt.Sprintf(`
-			SELECT format('CREATE TABLE t%%1$s (id int PRIMARY KEY, name varchar(40) NOT NULL, at timestamptz);
-				INSERT INTO t%%1$s SELECT i, md5((%%1$s * 20 + i)::text), to_timestamp(1700000000 + i) FROM generate_series(1, 20) i', n)
-			FROM generate_series(1, %d) n \gexec
-			`, smallTables()) + vacuum}},
+		"small_tables": tables("small_tables", smallTables()),
+		"few_tables":   tables("few_tables", fewTables()),
+		"many_tables":  tables("many_tables", 10*fewTables()),
 	}
 }
 
@@ -78,7 +83,8 @@ func (*postgres) load(t *testing.T, dataDir, script string) {
 func (p *postgres) serve(t *testing.T, dataDir string) (testenv.Server, int) {
 	server := testenv.StartPostgresIn(t, dataDir, postgresMajor,
 		testenv.WithSetting("fsync", "on"), testenv.WithSetting("full_page_writes", "on"),
-		testenv.WithSetting("max_connections", "100"), testenv.WithSetting("dynamic_shared_memory_type", "posix"))
+		testenv.WithSetting("max_connections", "100"), testenv.WithSetting("dynamic_shared_memory_type", "posix"),
+		testenv.WithSetting("max_locks_per_transaction", "1024"))
 	t.Cleanup(func() { server.Stop(t) })
 	p.server = server
 	return server, server.Port

@@ -27,6 +27,7 @@ func TestPostgres(t *testing.T) {
 		c.unsplittableCase(t, "big_row", fmt.Sprintf("a row of %g MB", float64(bigRowBytes())/1e6))
 	})
 	t.Run("tables", func(t *testing.T) { c.unsplittableCase(t, "small_tables", fmt.Sprint(smallTables(), " small tables")) })
+	t.Run("many", func(t *testing.T) { c.manyTables(t, "PostgreSQL") })
 	t.Run("tenfold", func(t *testing.T) { c.tenfold(t, "PostgreSQL") })
 	t.Run("s3", func(t *testing.T) { c.toS3(t, "PostgreSQL", c.bestDump) })
 }
@@ -37,7 +38,7 @@ func (c postgresCases) backupCase(t *testing.T) {
 	ours, usual, best, baseline := c.holdfastDump(t, shop), c.pgDump(shop, "`pg_dump -Fc`", "-Fc"), c.bestDump(shop), c.baseline()
 	publishCase(t, "PostgreSQL: back up the shop", c.runInTurn(t, ours.candidate, usual.candidate, best.candidate, baseline),
 		speedupAtLeast(4, ours.result, usual.result),
-		speedupAtLeast(1.1, ours.result, best.result),
+		speedupAtLeast(1.2, ours.result, best.result),
 		ratioAtMost(1.05, "size against "+best.name, ours.stored/best.stored),
 		shareOfBaseline(ours.result, baseline.result),
 		memoryTarget(ours.result))
@@ -45,10 +46,8 @@ func (c postgresCases) backupCase(t *testing.T) {
 
 func (c postgresCases) restoreCase(t *testing.T) {
 	c.open(t, "shop")
-	shop := c.local("shop")
-	ours, peer := c.holdfastRestore(c.holdfastDump(t, shop)), c.pgRestore(c.bestDump(shop))
-	publishCase(t, "PostgreSQL: restore the shop", c.runInTurn(t, ours, peer),
-		speedupAtLeast(1.4, ours.result, peer.result), memoryTarget(ours.result))
+	best := c.bestDump(c.local("shop"))
+	c.restoreCases(t, "PostgreSQL", 1.3, best, c.pgRestore(best))
 }
 
 // unsplittableCase backs up and restores a database that gives parallel reading nothing to gain.

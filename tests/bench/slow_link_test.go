@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	roundTrip      = 10 * time.Millisecond
 	bytesPerSecond = 50_000_000
 	// linkBacklog is how far ahead of the limit data is accepted, so that a late wake-up costs no bandwidth.
 	linkBacklog = 4 * time.Millisecond
@@ -22,7 +21,7 @@ const (
 
 // startSlowLink returns a port on loopback that leads to the given one as if over a distance: each
 // connection has the round trip, and in each direction the bandwidth.
-func startSlowLink(t *testing.T, port int) int {
+func startSlowLink(t *testing.T, port int, roundTrip time.Duration) int {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -41,8 +40,8 @@ func startSlowLink(t *testing.T, port int) int {
 					return
 				}
 				var both sync.WaitGroup
-				both.Go(func() { relay(server, client) })
-				both.Go(func() { relay(client, server) })
+				both.Go(func() { relay(server, client, roundTrip/2) })
+				both.Go(func() { relay(client, server, roundTrip/2) })
 				both.Wait()
 			}()
 		}
@@ -52,16 +51,16 @@ func startSlowLink(t *testing.T, port int) int {
 
 type packet struct {
 	data []byte
-	due  time.Time
+	sent time.Time
 }
 
 // relay copies one direction, and closes to once that has all that from sent.
-func relay(to, from net.Conn) {
+func relay(to, from net.Conn, delay time.Duration) {
 	defer to.Close()
 	inFlight := make(chan packet, 256)
 	go transmit(inFlight, from)
 	for p := range inFlight {
-		time.Sleep(time.Until(p.due))
+		time.Sleep(time.Until(p.sent) + delay)
 		if _, err := to.Write(p.data); err != nil {
 			_ = from.Close()
 		}
@@ -81,7 +80,7 @@ func transmit(inFlight chan<- packet, from net.Conn) {
 			busyUntil = now
 		}
 		busyUntil = busyUntil.Add(time.Duration(n) * time.Second / bytesPerSecond)
-		inFlight <- packet{bytes.Clone(buffer[:n]), busyUntil.Add(roundTrip / 2)}
+		inFlight <- packet{bytes.Clone(buffer[:n]), busyUntil}
 		time.Sleep(time.Until(busyUntil) - linkBacklog)
 	}
 }

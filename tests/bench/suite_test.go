@@ -243,9 +243,14 @@ func (a *suite) peerRestore(from dump, name string, programs ...[]string) candid
 // backUp runs Holdfast, and requires a good backup of that many rows.
 func (a *suite) backUp(t *testing.T, from source, rows int64, env []string, repository string) sample {
 	t.Helper()
+	return a.backUpAndVerify(t, from, rows, env, repository, "checksum")
+}
+
+func (a *suite) backUpAndVerify(t *testing.T, from source, rows int64, env []string, repository, mode string) sample {
+	t.Helper()
 	s, output := a.time(t, env, []string{
 		builtProgram(t, "holdfast"), "backup", "--source", a.engine.url(from.port, from.db), "--to", repository,
-		"--recipient", a.key.Recipient().String(), "--verify", "checksum", "--jobs", strconv.Itoa(workers), "--output", "json",
+		"--recipient", a.key.Recipient().String(), "--verify", mode, "--jobs", strconv.Itoa(workers), "--output", "json",
 	})
 	var backup struct {
 		Good        bool
@@ -265,10 +270,14 @@ func (a *suite) holdfastDump(t *testing.T, from source) dump {
 
 func (a *suite) holdfastRestore(from dump) candidate {
 	return a.restore(from, "`holdfast restore`", func(t *testing.T) sample {
-		s, _ := a.time(t, nil, []string{
-			builtProgram(t, "holdfast"), "restore", "--from", from.path, "--target", a.engine.url(a.port, restored),
-			"--identity", a.keyFile(), "--jobs", strconv.Itoa(workers),
-		})
+		s, _ := a.time(t, nil, a.restoreCommand(t, from))
 		return s
 	})
+}
+
+func (a *suite) restoreCommand(t *testing.T, from dump) []string {
+	return []string{
+		builtProgram(t, "holdfast"), "restore", "--from", from.path, "--target", a.engine.url(a.port, restored),
+		"--identity", a.keyFile(), "--jobs", strconv.Itoa(workers),
+	}
 }

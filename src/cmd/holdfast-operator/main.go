@@ -31,10 +31,14 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
 	"github.com/holdfast-db/holdfast/src/internal/controller/metrics"
 	"github.com/holdfast-db/holdfast/src/internal/controller/startup"
+	"github.com/holdfast-db/holdfast/src/internal/heap"
 	"github.com/holdfast-db/holdfast/src/internal/version"
 )
 
 const exitUsage = 2
+
+// heapFloor is how far the runtime may grow before it trades CPU for memory.
+const heapFloor = 150 << 20
 
 func main() {
 	opts, err := parseOptions(flag.CommandLine, os.Args[1:])
@@ -83,7 +87,7 @@ func run(ctx context.Context, opts options) error {
 	if err := addProbes(ctx, mgr, opts.scope); err != nil {
 		return fmt.Errorf("add probes: %w", err)
 	}
-	go startup.LimitHeap(ctx)
+	go heap.Limit(ctx, heapFloor)
 	return mgr.Start(ctx)
 }
 

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/holdfast-db/holdfast/src/internal/heap"
 )
 
 const (
@@ -64,6 +66,9 @@ func limitHeap() {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(ownLimits().heap())
 	}
+	// MySQL's driver leaves five times a long row's size as garbage.
+	const floor = 256 << 20
+	go heap.Limit(context.Background(), floor)
 }
 
 // collectRegularly keeps a long run as small as a short one, until ctx ends. The heap is mostly buffers, and

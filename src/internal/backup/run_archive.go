@@ -186,6 +186,8 @@ func (a *archiving) takeBase(ctx context.Context, why string) error {
 		return err
 	} else if err != nil {
 		a.Work.Warn(fault.BaseFailed, "a base is due, as %s, and the run could not %v", why, err)
+	} else {
+		a.Work.Log.Info("took a base")
 	}
 	return nil
 }

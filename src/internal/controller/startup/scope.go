@@ -1,5 +1,5 @@
-// Package startup holds what the operator's process does besides running controllers: the check of its scope, the
-// self-test, and the limit on its heap.
+// Package startup holds what the operator's process does besides running controllers: the check of its scope, and the
+// self-test.
 package startup
 
 import (

@@ -167,6 +167,15 @@ func (w *rowWriter) copy(ctx context.Context, c *session, query string) error {
 }
 
 func (w *rowWriter) add(values []driver.Value) {
+	if w.rounds {
+		w.addRounded(values)
+	}
+	for _, value := range values {
+		if _, isLong := longString(value); isLong {
+			w.addLong(values)
+			return
+		}
+	}
 	out := w.pending
 	if len(out) == 0 {
 		out = append(out, w.insert...)
@@ -184,9 +193,6 @@ func (w *rowWriter) add(values []driver.Value) {
 	out = append(out, ')')
 	w.pending = out
 	w.sum.AddRow(w.pending[start:])
-	if w.rounds {
-		w.addRounded(values)
-	}
 	if len(w.pending) >= statementBytes {
 		w.flush()
 	}
@@ -217,7 +223,7 @@ func (w *rowWriter) appendValue(out []byte, f valueFormat, value driver.Value) [
 	case float64:
 		return strconv.AppendFloat(out, v, 'e', -1, 64)
 	case []byte:
-		w.longest = max(w.longest, len(v))
+		w.measure(f, v)
 		switch f {
 		case asEnd:
 			if len(v) == 0 {
@@ -227,7 +233,6 @@ func (w *rowWriter) appendValue(out []byte, f valueFormat, value driver.Value) [
 		case asBytes, asStart:
 			return appendString(out, v)
 		case asJSON, asText:
-			w.inexact = w.inexact || f == asJSON && mayChangeOnReparse(v)
 			return appendString(append(out, textIntroducer...), v)
 		default:
 			for len(v) > 1 && v[0] == '0' && v[1] != '.' { // ZEROFILL shows in text, and not in binary
@@ -240,10 +245,19 @@ func (w *rowWriter) appendValue(out []byte, f valueFormat, value driver.Value) [
 	return out
 }
 
-func (w *rowWriter) flush() {
+func (w *rowWriter) measure(f valueFormat, value []byte) {
+	w.longest = max(w.longest, len(value))
+	w.inexact = w.inexact || f == asJSON && mayChangeOnReparse(value)
+}
+
+func (w *rowWriter) write(text []byte) {
 	if w.err == nil {
-		_, w.err = w.to.Write(append(w.pending, ';', '\n'))
+		_, w.err = w.to.Write(text)
 	}
+}
+
+func (w *rowWriter) flush() {
+	w.write(append(w.pending, ';', '\n'))
 	w.pending = w.pending[:0]
 }
 

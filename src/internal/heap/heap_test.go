@@ -1,0 +1,13 @@
+package heap
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestTheMemoryLimitFollowsTheLiveHeapUpToTheCeiling(t *testing.T) {
+	for live, want := range map[int64]int64{10 << 20: 150 << 20, 300 << 20: 375 << 20, 450 << 20: 512 << 20} {
+		assert.Equal(t, want, memoryLimit(live, 150<<20, 512<<20))
+	}
+}
