@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -87,11 +88,14 @@ func (r *Replay) Explain(err error) error {
 func (r *Replay) fetch(ctx context.Context, part engine.RecoveryPart) (data []byte, err error) {
 	switch {
 	case part.Object != "":
+		const usualPartBytes = 8 << 20
+		buffer := bytes.NewBuffer(make([]byte, 0, usualPartBytes+bytes.MinRead))
 		err = r.Objects.Read(ctx, part.Object, func(plain io.Reader) (err error) {
-			data, err = io.ReadAll(plain)
+			buffer.Reset()
+			_, err = buffer.ReadFrom(plain)
 			return err
 		})
-		return data, r.BaseError(err)
+		return buffer.Bytes(), r.BaseError(err)
 	case part.File != "":
 		key := path.Join(r.History.ID, path.Base(part.File))
 		if data, err = r.History.archive.get(ctx, key, maxRecordBytes); isGone(err) {

@@ -15,6 +15,9 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
 	"github.com/holdfast-db/holdfast/src/internal/engine"
@@ -49,6 +52,8 @@ type recovery struct {
 	// cluster is the data directory. It is removed in the end, unless it has been detached.
 	cluster  string
 	detached bool
+	// flushes write the large files of a directory that is to stay to the disk, while the recovery goes on. It is nil for any other.
+	flushes *errgroup.Group
 
 	// minimums are the settings that a standby must have as high as the source had them.
 	minimums map[string]int
@@ -264,8 +269,14 @@ func (r *recovery) raiseMinimums(ctx context.Context) (raised bool, err error) {
 	return raised, nil
 }
 
+// endRecovery resumes a server that has paused at its target. It would notice pg_promote only after a second.
+const endRecovery = `SELECT pg_wal_replay_resume() WHERE pg_is_in_recovery()`
+
 func (r *recovery) Promote(ctx context.Context) error {
-	err := r.admin.run(ctx, `SELECT pg_promote(true, 86400) WHERE pg_is_in_recovery()`)
+	err := r.admin.run(ctx, endRecovery)
+	for recovering := true; recovering && err == nil; engine.Pause(ctx, 10*time.Millisecond) {
+		recovering, err = value[bool](ctx, r.admin, `SELECT pg_is_in_recovery()`)
+	}
 	if err != nil && r.admin.IsClosed() {
 		r.box.Kill()
 		return r.explainFailure(ctx, cmp.Or(r.box.Wait(ctx), err))

@@ -40,6 +40,11 @@ func (r *recovery) Detach(ctx context.Context) error {
 			return explainFullDisk(err)
 		}
 	}
+	if r.flushes != nil {
+		if err := r.flushes.Wait(); err != nil {
+			return explainFullDisk(err)
+		}
+	}
 	if err := r.runTool(ctx, "initdb", "--sync-only"); err != nil {
 		return err
 	}

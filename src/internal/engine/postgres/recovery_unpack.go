@@ -35,7 +35,8 @@ const partsAhead = 4
 func (r *recovery) makeDataDirectory(opts engine.RecoveryOptions) error {
 	dir := filepath.Join(r.box.DataDir, "cluster")
 	if opts.Directory != "" {
-		dir = opts.Directory
+		dir, r.flushes = opts.Directory, &errgroup.Group{}
+		r.flushes.SetLimit(partsAhead)
 	}
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return fault.With(fault.InvalidInput, err)
@@ -172,6 +173,10 @@ func (r *recovery) extractFile(path string, content io.Reader, buffer []byte) er
 		return err
 	}
 	// Without the wrapper, the file would copy through a small buffer of its own.
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, buffer)
+	size, err := io.CopyBuffer(struct{ io.Writer }{file}, content, buffer)
+	if err == nil && r.flushes != nil && size >= minPartBytes {
+		r.flushes.Go(func() error { return errors.Join(file.Sync(), file.Close()) })
+		return r.box.Own(path)
+	}
 	return errors.Join(err, file.Close(), r.box.Own(path))
 }
