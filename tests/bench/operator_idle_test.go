@@ -25,7 +25,7 @@ const (
 
 var fleetIdle = flag.Duration("fleet-idle", 5*time.Minute, "how long TestOperatorIdle leaves the fleet alone")
 
-// TestOperatorIdle takes a fleet through its checks, one of which never starts, and then leaves it alone.
+// TestOperatorIdle takes a fleet through its checks, one of which never starts, and three runs. It then leaves it alone.
 // It times nothing, so light work may run beside it.
 func TestOperatorIdle(t *testing.T) {
 	size := max(scaled(5000), 2)
@@ -35,6 +35,10 @@ func TestOperatorIdle(t *testing.T) {
 	node := c.startNode(t, size)
 	operator := c.startOperator(t)
 	fleetAwait(t, "the checks", func() bool { return int(node.passed.Load()) >= size-1 })
+	for slot := range fleetKeptRuns {
+		c.startRuns(t, slot)
+		fleetAwait(t, "the runs", func() bool { return int(node.passed.Load()) >= (slot+2)*(size-1) })
+	}
 	for seen := -1; seen != c.audit.writes; c.audit.catchUp(t) {
 		seen = c.audit.writes
 		time.Sleep(fleetQuiet)
@@ -51,7 +55,7 @@ func TestOperatorIdle(t *testing.T) {
 	c.audit.catchUp(t)
 	writes, peak, inFlight := c.audit.writes-busy, operator.peakMiB(t), int(node.mostInFlight.Load())
 	require.Positive(t, c.audit.reads)
-	publish(t, fmt.Sprintf("The operator with %d checked DatabaseBackups", size), []string{"What", "Measured", "Target", ""},
+	publish(t, fmt.Sprintf("The operator with %d DatabaseBackups and their kept Jobs", size), []string{"What", "Measured", "Target", ""},
 		[]string{"Peak memory", fmt.Sprintf("%d MiB", peak), "under 200 MiB", verdict(peak < operatorMaxMiB)},
 		[]string{fmt.Sprintf("Writes in %s idle, but for the lease", *fleetIdle), strconv.Itoa(writes), "0", verdict(writes == 0)},
 		[]string{"Lists and watches of others' pods or Jobs", strconv.Itoa(c.audit.unfiltered), "0",

@@ -20,6 +20,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// fleetKeptRuns is how many good runs a CronJob keeps.
+const fleetKeptRuns = 3
+
 // fleetNode plays the Job controller and the kubelet.
 type fleetNode struct {
 	inFlight, mostInFlight, passed atomic.Int64
@@ -33,14 +36,16 @@ func (c fleetCluster) startNode(t *testing.T, size int) *fleetNode {
 	changes, err := watcher.Watch(t.Context(), &batchv1.JobList{},
 		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	require.NoError(t, err)
-	node, checks := &fleetNode{}, make(chan *batchv1.Job, 2*size)
+	node, checks := &fleetNode{}, make(chan *batchv1.Job, (2+fleetKeptRuns)*size)
 	var work sync.WaitGroup
 	t.Cleanup(work.Wait)
 	work.Go(func() {
 		defer close(checks)
 		for change := range changes.ResultChan() {
 			if j, ok := change.Object.(*batchv1.Job); ok && change.Type == watch.Added {
-				node.mostInFlight.Store(max(node.mostInFlight.Load(), node.inFlight.Add(1)))
+				if j.OwnerReferences[0].Kind != "CronJob" {
+					node.mostInFlight.Store(max(node.mostInFlight.Load(), node.inFlight.Add(1)))
+				}
 				checks <- j
 			}
 		}
@@ -50,7 +55,9 @@ func (c fleetCluster) startNode(t *testing.T, size int) *fleetNode {
 		dawdle := sync.OnceFunc(func() { time.Sleep(fleetQuiet) })
 		for j := range checks {
 			dawdle()
-			node.inFlight.Add(-1)
+			if j.OwnerReferences[0].Kind != "CronJob" {
+				node.inFlight.Add(-1)
+			}
 			if j.OwnerReferences[0].Name == fleetStuck {
 				assert.NoError(t, c.runPod(t.Context(), j, corev1.PodPending,
 					corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}))
@@ -60,6 +67,23 @@ func (c fleetCluster) startNode(t *testing.T, size int) *fleetNode {
 		}
 	})
 	return node
+}
+
+// startRuns plays the CronJob controller, for one slot of each CronJob but fleetStuck's.
+func (c fleetCluster) startRuns(t *testing.T, slot int) {
+	t.Helper()
+	var cronJobs batchv1.CronJobList
+	require.NoError(t, c.List(t.Context(), &cronJobs))
+	for _, cronJob := range cronJobs.Items {
+		if *cronJob.Spec.Suspend || strings.HasPrefix(cronJob.Name, fleetStuck) {
+			continue
+		}
+		j := &batchv1.Job{ObjectMeta: cronJob.Spec.JobTemplate.ObjectMeta, Spec: cronJob.Spec.JobTemplate.Spec}
+		j.Namespace, j.Name = cronJob.Namespace, fmt.Sprint(cronJob.Name, "-", 29_000_000+slot)
+		j.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(&cronJob, batchv1.SchemeGroupVersion.WithKind("CronJob"))}
+		metav1.SetMetaDataAnnotation(&j.ObjectMeta, batchv1.CronJobScheduledTimestampAnnotation, time.Unix(int64(slot), 0).Format(time.RFC3339))
+		require.NoError(t, c.Create(t.Context(), j))
+	}
 }
 
 func (c fleetCluster) passCheck(ctx context.Context, j *batchv1.Job) error {
@@ -103,7 +127,7 @@ func fleetReport(now time.Time) string {
 		backups = append(backups, fmt.Sprintf(`{"id":%q,"time":%q,"rows":1200000,"bytes":34000000,"seconds":90,"state":"Verified"}`,
 			id(at), at.Format(time.RFC3339)))
 	}
-	return fmt.Sprintf(`{"v":1,"started":%[1]q,"finished":%[1]q,"databases":["orders"],"databaseCount":1,`+
+	return fmt.Sprintf(`{"v":1,"backupID":%[3]q,"started":%[1]q,"finished":%[1]q,"databases":["orders"],"databaseCount":1,`+
 		`"server":{"flavor":"postgres","version":"16.4","major":"16","identity":"7412345678901234567","bytes":200000000},`+
 		`"repository":{"backups":[%[2]s],"lastGood":%[1]q,"lastVerified":%[1]q,`+
 		`"verdict":{"backupID":%[3]q,"reason":"RowsMatch"},"space":{"free":9000000000,"total":10000000000}}}`,

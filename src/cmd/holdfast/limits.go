@@ -67,7 +67,7 @@ func limitHeap() {
 		debug.SetMemoryLimit(ownLimits().heap())
 	}
 	// MySQL's driver leaves five times a long row's size as garbage.
-	const floor = 256 << 20
+	const floor = 192 << 20
 	go heap.Limit(context.Background(), floor)
 }
 

@@ -1,12 +1,16 @@
 package controller
 
 import (
+	"fmt"
+	"hash/maphash"
+	"maps"
 	"unique"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller/metrics"
@@ -28,7 +32,7 @@ func trim(item any) (any, error) {
 	}
 	if b, ok := item.(*v1alpha1.DatabaseBackup); ok {
 		// Only the metrics read them here, as a reconcile reads its resource from the API server.
-		b.Status.Backups, b.Status.Problems = metrics.NewestGood(b.Status.Backups), nil
+		b.Status.Backups, b.Status.Problems, b.Status.Jobs = metrics.NewestGood(b.Status.Backups), nil, nil
 		if s := b.Status.Settings; s != nil {
 			b.Status.Settings = &v1alpha1.BackupSettings{Verify: v1alpha1.Verify{Mode: s.Verify.Mode}, PointInTime: s.PointInTime, TimeZone: s.TimeZone}
 		}
@@ -62,14 +66,23 @@ func trim(item any) (any, error) {
 // shared returns a copy of text that other cached objects use too.
 func shared[S ~string](text S) S { return unique.Make(text).Value() }
 
+// recentPairs has maps that cached objects use, by their content. The Jobs of one resource have equal ones.
+var recentPairs, pairsSeed = lru.New(20_000), maphash.MakeSeed()
+
+// sharedPairs returns a map that other cached objects may use too.
 func sharedPairs(pairs map[string]string) map[string]string {
 	if len(pairs) == 0 {
 		return pairs
+	}
+	key := maphash.String(pairsSeed, fmt.Sprint(pairs))
+	if found, ok := recentPairs.Get(key); ok && maps.Equal(found.(map[string]string), pairs) {
+		return found.(map[string]string)
 	}
 	copied := make(map[string]string, len(pairs))
 	for key, value := range pairs {
 		copied[shared(key)] = shared(value)
 	}
+	recentPairs.Add(key, copied)
 	return copied
 }
 
@@ -77,6 +90,8 @@ func sharedPairs(pairs map[string]string) map[string]string {
 func trimJob(j *batchv1.Job) {
 	claims := seq.Filter(j.Spec.Template.Spec.Volumes,
 		func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
+	j.Annotations = maps.Clone(j.Annotations)
+	delete(j.Annotations, batchv1.CronJobScheduledTimestampAnnotation)
 	j.Spec = batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Volumes: claims}}}
 	j.Status = batchv1.JobStatus{Conditions: seq.Filter(j.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed
@@ -88,6 +103,16 @@ func trimJob(j *batchv1.Job) {
 func trimPod(pod *corev1.Pod) {
 	pod.Labels, pod.GenerateName = backupPodLabels, ""
 	pod.Annotations = map[string]string{OwnerAnnotation: pod.Annotations[OwnerAnnotation]}
+	pod.Namespace = shared(pod.Namespace)
+	for i, owner := range pod.OwnerReferences {
+		pod.OwnerReferences[i].APIVersion, pod.OwnerReferences[i].Kind = shared(owner.APIVersion), shared(owner.Kind)
+	}
+	// Its report is read once, from the API server, and it then stays for days.
+	if pod.Status.Phase == corev1.PodSucceeded {
+		pod.Spec, pod.Status = corev1.PodSpec{}, corev1.PodStatus{Phase: corev1.PodSucceeded}
+		pod.Annotations = sharedPairs(pod.Annotations)
+		return
+	}
 	pod.Spec = corev1.PodSpec{NodeName: shared(pod.Spec.NodeName), Volumes: seq.Filter(pod.Spec.Volumes,
 		func(v corev1.Volume) bool { return v.Secret != nil && len(v.Secret.Items) > 0 })}
 	pod.Status = corev1.PodStatus{

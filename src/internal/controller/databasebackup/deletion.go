@@ -92,7 +92,9 @@ func (r *reconciler) stopWriters(ctx context.Context, s reconcileState) (kept []
 	if err != nil {
 		return nil, false, err
 	}
-	seen, err := r.jobs.ObserveOwned(ctx, s.owner(), jobs.StoredJobs(s.Status.Jobs).Counted)
+	seen, err := r.jobs.ObserveOwned(ctx, s.owner(), func(j *batchv1.Job) bool {
+		return j.Labels[jobs.RoleLabel] != jobs.RolePurge && jobs.StoredJobs(s.Status.Jobs).Counted(j)
+	})
 	if err != nil {
 		return nil, false, err
 	}

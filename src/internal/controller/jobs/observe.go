@@ -107,6 +107,10 @@ func jobOutcome(j *batchv1.Job, end *batchv1.JobCondition) *Outcome {
 
 func podOutcome(pod *corev1.Pod, now time.Time) *Outcome {
 	main := contract.MainState(pod).Terminated
+	if main == nil && pod.Status.Phase == corev1.PodSucceeded {
+		// The cache keeps no more of such a pod.
+		return &Outcome{Time: now, Failure: controller.Problemf(ReportMissing, "the pod left no report")}
+	}
 	if main == nil && pod.Status.Phase != corev1.PodFailed {
 		return lostOutcome(pod, now)
 	}

@@ -86,7 +86,7 @@ func (r *Runner) ObserveOwned(ctx context.Context, owner controller.Owner, count
 		if o.Outcome == nil || o.Outcome.Report != nil || counted(o.Job) {
 			continue
 		}
-		// The cache of pods may be behind that of Jobs, and an outcome is counted only once.
+		// The cache has no report of a pod that succeeded, and may be behind that of Jobs. An outcome is counted only once.
 		pods, err := r.PodsOf(ctx, o.Job)
 		if err != nil {
 			return nil, err

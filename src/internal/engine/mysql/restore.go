@@ -254,7 +254,8 @@ func (r *restore) Commit(ctx context.Context, mark *engine.Mark) (engine.Restore
 func (r *restore) Close() {
 	r.admin.close()
 	r.deregister()
-	if r.journal != nil || len(r.loaders) == 0 {
+	// On a scratch server the next load drops the tables, if there is one. That takes long with many.
+	if r.journal != nil || len(r.loaders) == 0 || r.opts.Scratch {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout+time.Duration(len(r.staged))*dropTimeout)
