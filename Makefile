@@ -110,10 +110,11 @@ lint: ## Run go vet and golangci-lint on all code, and actionlint on the workflo
 	go vet -tags e2e,chaos,bench ./...
 	"$(TOOLS)/golangci-lint/bin/golangci-lint" run ./...
 
-generate: ## Regenerate the deep-copy code, the chart's CRDs, RBAC, schema and README, docs/reference/fields.md, kustomize/ and deploy/
+generate: ## Regenerate the deep-copy code, the chart's CRDs, RBAC, schema and README, docs/reference/fields.md, the plot, kustomize/ and deploy/
 	@$(INSTALL) controller-gen helm yq
 	PATH="$(TOOLS)/controller-gen/bin:$$PATH" charts/generate
 	PATH="$(TOOLS)/helm/bin:$(TOOLS)/yq/bin:$$PATH" deploy/generate
+	go run ./tests/bench/plot <docs/performance.md >docs/performance.svg
 
 verify: ## Fail if a generated file, go.mod or go.sum is out of date
 	@tests/tools/unchanged "charts deploy docs examples kustomize src" $(MAKE) --no-print-directory generate

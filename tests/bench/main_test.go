@@ -1,6 +1,6 @@
 //go:build bench
 
-// Package bench times the built programs against the stock tools, as docs/reference/performance.md describes.
+// Package bench times the built programs against the stock tools, as docs/performance.md describes.
 // A wrong result fails a case; a missed target is only reported.
 package bench
 

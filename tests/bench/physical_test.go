@@ -97,7 +97,11 @@ func (c *physicalCase) pgBackRest(args ...string) []string {
 
 func (c *physicalCase) startPgBackRest() {
 	c.time(c.T, nil, asServer(c.pgBackRest("stanza-create")...))
-	c.pg.Exec(c, "postgres", "ALTER SYSTEM SET archive_command = '"+strings.Join(c.pgBackRest("archive-push", "%p"), " ")+"'")
+	c.archiveBy(c.pgBackRest("archive-push", "%p")...)
+}
+
+func (c *physicalCase) archiveBy(command ...string) {
+	c.pg.Exec(c, "postgres", "ALTER SYSTEM SET archive_command = '"+strings.Join(command, " ")+"'")
 	c.pg.Exec(c, "postgres", "SELECT pg_reload_conf()")
 }
 
@@ -208,6 +212,8 @@ func TestPhysicalBase(t *testing.T) {
 	})
 	publishCase(t, "PostgreSQL: a base of the shop", c.runInTurn(t, ours, peer), speedupAtLeast(1.2, ours.result, peer.result))
 
+	// pgBackRest must not have the log of pg_restore to replay.
+	c.archiveBy("true")
 	ours, peer = c.recoveries("shop", "events", repository)
 	tools := postgresCases{c.suite, c.pg.Bin}
 	logical := tools.pgRestore(tools.pgDump(c.local("shop"), "`pg_dump -Fd`", "-Fd", "-Z1"))

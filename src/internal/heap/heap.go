@@ -12,14 +12,16 @@ import (
 // one would have the collector spin once that outgrew it. GOMEMLIMIT remains the ceiling.
 func Limit(ctx context.Context, floor int64) {
 	ceiling := debug.SetMemoryLimit(-1)
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	sizes := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	for tick := time.Tick(time.Second); ctx.Err() == nil; <-tick {
-		metrics.Read(live)
-		debug.SetMemoryLimit(memoryLimit(int64(live[0].Value.Uint64()), floor, ceiling))
+		metrics.Read(sizes)
+		debug.SetMemoryLimit(memoryLimit(int64(sizes[0].Value.Uint64()), int64(sizes[1].Value.Uint64()), floor, ceiling))
 	}
 }
 
-// memoryLimit leaves a quarter on top of the live heap, for garbage and the runtime's own needs.
-func memoryLimit(live, floor, ceiling int64) int64 {
-	return min(max(floor, live+live/4), ceiling)
+// memoryLimit leaves a quarter on top of the live heap, for garbage and the runtime's own needs. It leaves less on top of
+// buffers, as a collection costs only as much as there are pointers to scan.
+func memoryLimit(live, scanned, floor, ceiling int64) int64 {
+	const leastRoom = 32 << 20
+	return min(max(floor, live+min(live/4, max(scanned, leastRoom))), ceiling)
 }

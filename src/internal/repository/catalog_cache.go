@@ -130,13 +130,17 @@ func (c *catalogCache) forgetDoubtful(ids []string, listed cacheListing) (settle
 
 // noteChange goes before a change to a backup. It never fails: a store that is full must still let backups be removed.
 func (r *Repository) noteChange(ctx context.Context, id string) {
-	if c := r.cache; c != nil {
-		c.mu.Lock()
-		delete(c.known, id)
-		c.mu.Unlock()
-	}
+	r.cache.forget(id)
 	if listed, _ := r.listCache(ctx); listed.newest(catalogKind) != "" {
 		_ = r.putBytes(ctx, path.Join(cacheFolder, changeKind+"-"+NewID(time.Now())+"_"+id), nil)
+	}
+}
+
+func (c *catalogCache) forget(id string) {
+	if c != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.known, id)
 	}
 }
 

@@ -66,6 +66,7 @@ const maxMessageBytes = 2048
 // StoreVerdict stores a verdict, unless the backup has one that says more. If it makes the backup good and a
 // database has shrunk, the backup before it is held first, so no crash lets a prune come between.
 func (r *Repository) StoreVerdict(ctx context.Context, f Finding) error {
+	r.cache.forget(f.ID)
 	catalog, err := r.Catalog(ctx)
 	if err != nil {
 		return err

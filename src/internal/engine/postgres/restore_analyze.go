@@ -17,6 +17,9 @@ const tablesPerAnalyze = 16
 
 // analyzeEarly lets the check of a foreign key be planned with statistics.
 func (f *rowLoader) analyzeEarly(ctx context.Context, c *session, t storedTable) error {
+	if f.opts.Scratch {
+		return nil
+	}
 	if err := c.statements(ctx, "ANALYZE "+t.sql()); err != nil {
 		return unlessRefusal(err)
 	}

@@ -31,19 +31,20 @@ func (f *rowLoader) comparison(b tableBatch) task {
 		}
 		largestFirst(pieces)
 		sums := make([]engine.RowSum, len(b.tables))
-		var steps []step
-		if b.plain && len(b.tables) > 0 && !f.opts.Scratch {
-			steps = append(steps, func(ctx context.Context, c *session) error { return f.analyzeEarly(ctx, c, b.tables[0]) })
+		var next []task
+		if b.plain && len(b.tables) > 0 {
+			if next, err = f.keysOf(ctx, c, b.tables[0]); err != nil {
+				return nil, err
+			}
 		}
+		var steps []step
 		for _, pieces := range batchesOf(pieces, piece.isSmall) {
 			steps = append(steps, func(ctx context.Context, c *session) error { return f.readBack(ctx, c, pieces, sums) })
 		}
-		return thenRun(steps, task{rank, func(context.Context, *session) ([]task, error) {
-			if !f.compareSums(b.tables, sums) {
-				return nil, nil
-			}
-			return f.indexing(f.earlyIndexes(b)), nil
-		}}), nil
+		return append(next, thenRun(steps, task{rank, func(context.Context, *session) ([]task, error) {
+			f.compareSums(b.tables, sums)
+			return nil, nil
+		}})...), nil
 	}}
 }
 
@@ -61,18 +62,16 @@ func (f *rowLoader) readBack(ctx context.Context, c *session, b batch, sums []en
 	return f.releaseLocks(ctx, len(b))
 }
 
-// compareSums notes how the tables differ from the source's, and says whether all so far are the same.
-func (f *rowLoader) compareSums(tables []storedTable, sums []engine.RowSum) bool {
+// compareSums notes how the tables differ from the source's.
+func (f *rowLoader) compareSums(tables []storedTable, sums []engine.RowSum) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.unfinished.Add(-1)
 	for i, t := range tables {
 		f.rowsLoaded += sums[i].Rows
 		if how := t.difference(sums[i]); how != "" {
 			f.differences = append(f.differences, difference{t.String(), how})
 		}
 	}
-	return len(f.differences) == 0
 }
 
 // reportDifferences fails the restore for tables that differ, or with AcceptLoss names them.

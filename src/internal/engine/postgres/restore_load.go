@@ -35,7 +35,7 @@ type loader struct {
 	omitted map[int]int
 	// lacking are the entries that the scratch server could not make as they are, for a lack of its own.
 	lacking map[int]bool
-	// built are the indexes that idle sessions made while others were loading rows.
+	// built are the indexes and keys that were made while other sessions were still at work on rows.
 	built map[int]bool
 	// liftedChecks make the CHECK constraints again that were dropped to let rows in.
 	liftedChecks toc

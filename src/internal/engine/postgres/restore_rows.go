@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/engine/postgres/dumparchive"
@@ -20,8 +18,6 @@ const largeRows = 50_000
 // on their own, so that one's wait for the disk is another's turn at the processor.
 type rowLoader struct {
 	*loader
-	// unfinished is the number of batches that have not been compared yet.
-	unfinished atomic.Int64
 
 	mu sync.Mutex
 	// refused has the server's error for each table that did not take its rows.
@@ -45,7 +41,6 @@ func (l *loader) loadTables(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.unfinished.Store(int64(len(batches)))
 	var tasks []task
 	for _, b := range batches {
 		tasks = append(tasks, thenRun(f.loads(b), f.comparison(b))...)
@@ -218,35 +213,4 @@ func (f *rowLoader) loadFrozen(ctx context.Context, c *session, t storedTable) e
 		}
 		return nil
 	}))
-}
-
-// earlyIndexes returns the table's indexes that depend on nothing else. One that calls a user's
-// function may read a table that is not loaded yet.
-func (f *rowLoader) earlyIndexes(b tableBatch) toc {
-	if !b.plain || len(b.tables) == 0 || len(f.sessions) == 1 {
-		return nil
-	}
-	own := f.entries.Where(func(e entry) bool { return slices.Contains(b.tables[0].Parts, e.Object) })
-	table := own.Where(dumparchive.OfKind("TABLE")).IDs()
-	return own.In(dumparchive.PostData).Where(func(e entry) bool {
-		return e.Is("INDEX", "CONSTRAINT") && !slices.ContainsFunc(e.Needs, func(id int) bool { return !table[id] })
-	})
-}
-
-// indexing builds one index after another with a session that has nothing else to do. When the last
-// table has been compared it stops, as several of one table can then be built at once.
-func (f *rowLoader) indexing(indexes toc) []task {
-	if len(indexes) == 0 {
-		return nil
-	}
-	return []task{{rank: -1, run: func(ctx context.Context, c *session) ([]task, error) {
-		if f.unfinished.Load() == 0 {
-			return nil, nil
-		}
-		err := c.attempt(ctx, indexes[0].SQL())
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.built[indexes[0].ID] = err == nil
-		return f.indexing(indexes[1:]), unlessRefusal(err)
-	}}}
 }
