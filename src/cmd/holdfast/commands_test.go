@@ -87,9 +87,11 @@ func TestEncryptedBackupsVerifyWithoutAPrivateKeyAndNameAMissingOne(t *testing.T
 	assert.Contains(t, s.run("backup", "--source", s.pg.URL(s.db), "--to", repo,
 		"--recipient", first, "--recipients-file", writeFile(t, "# ops\r\n"+second+"\r\n")), "Verified")
 
-	files, err := filepath.Glob(filepath.Join(repo, "*", "*"))
+	files, err := filepath.Glob(filepath.Join(repo, "*Z-*", "*"))
 	require.NoError(t, err)
-	for _, file := range files {
+	evidence, err := filepath.Glob(filepath.Join(repo, "evidence", "*", "*"))
+	require.NoError(t, err)
+	for _, file := range append(files, evidence...) {
 		data, err := os.ReadFile(file)
 		require.NoError(t, err)
 		if filepath.Ext(file) == ".json" {

@@ -36,7 +36,7 @@ func TestAStoppedRunCleansUpAndAKilledOneIsSwept(t *testing.T) {
 	require.NoError(t, migration.Exec(t.Context(), "BEGIN; LOCK orders").Close())
 	waiting := `FROM pg_stat_activity WHERE datname = '` + s.db + `' AND wait_event_type = 'Lock'`
 	folders := func() int {
-		entries, err := os.ReadDir(repo)
+		entries, err := filepath.Glob(filepath.Join(repo, "*Z-*"))
 		require.NoError(t, err)
 		return len(entries)
 	}

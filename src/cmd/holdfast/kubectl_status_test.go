@@ -66,7 +66,7 @@ func TestStatusShowsAnAppInstance(t *testing.T) {
 
 func TestStatusAsJSONCountsAppInstances(t *testing.T) {
 	t.Parallel()
-	assert.JSONEq(t, `{"healthy": true, "databases": [], "databaseBackups": [], "databaseRestores": [], "appInstances": [
+	assert.JSONEq(t, `{"healthy": true, "databases": [], "databaseBackups": [], "databaseRestores": [], "databaseCopies": [], "appInstances": [
 		{"namespace": "default", "name": "web", "problems": [], "notes": [], "image": "web:1", "replicas": 2, "readyReplicas": 2, "migration": null}
 	]}`, statusOfApps(t, "status web -o json").stdout)
 

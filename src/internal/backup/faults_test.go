@@ -213,9 +213,7 @@ func tryEachMishap(t *testing.T, e dialect) {
 		next := f.backUp()
 		assert.Equal(t, []string{next, pinned}, f.ids(), context)
 		if !strings.Contains(s.victim, oldest) { // its start marker is of another lock, and has to expire
-			folders, err := os.ReadDir(f.dir)
-			require.NoError(t, err)
-			assert.Len(t, folders, 2, "the next run sweeps; %s", context)
+			assert.Len(t, f.folders(), 2, "the next run sweeps; %s", context)
 		}
 		return true
 	}

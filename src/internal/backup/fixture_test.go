@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -195,6 +196,22 @@ func (f *fixture) files() map[string]string {
 		return err
 	}))
 	return files
+}
+
+// backupFiles is files without the evidence, to which a failed run adds.
+func (f *fixture) backupFiles() map[string]string {
+	f.t.Helper()
+	files := f.files()
+	maps.DeleteFunc(files, func(path, _ string) bool { return strings.HasPrefix(path, "evidence/") })
+	return files
+}
+
+// folders also has those of unfinished runs.
+func (f *fixture) folders() []string {
+	f.t.Helper()
+	folders, err := filepath.Glob(filepath.Join(f.dir, "*Z-*"))
+	require.NoError(f.t, err)
+	return folders
 }
 
 // chunks returns the paths of a table's chunks.

@@ -165,11 +165,11 @@ func TestMySQLAConnectionLostAmongTheRowsFailsTheRunAndPrunesNothing(t *testing.
 	f := newMySQLFixture(t, mysqlShop)
 	f.backUp()
 	f.backUp()
-	before := f.files()
+	before := f.backupFiles()
 	reads := regexp.MustCompile(`(?s)^SELECT.*note.*FROM.*orders`)
 	f.opts.Source = through(f.my.StartProxy(t, func(s string) bool { return !reads.MatchString(s) }), f.opts.Source)
 	f.opts.Policy.Count = 1
 	_, err := f.run()
 	assert.ErrorContains(t, err, "orders")
-	assert.Equal(t, before, f.files())
+	assert.Equal(t, before, f.backupFiles())
 }

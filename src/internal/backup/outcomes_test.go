@@ -107,13 +107,11 @@ func TestWhatTheScratchServerLeavesOutDecidesTheVerdict(t *testing.T) {
 		assert.Equal(t, c.omissions, stored)
 		for path, content := range f.files() {
 			assert.NotContains(t, content, "secret_", path)
-			assert.True(t, filepath.Ext(path) == ".json" || strings.HasPrefix(content, "age-encryption.org"), path)
+			assert.True(t, filepath.Ext(path) == ".json" || filepath.Dir(path) == "cache" || strings.HasPrefix(content, "age-encryption.org"), path)
 		}
 	}
 	assert.Len(t, f.ids(), 2, "an incomplete run prunes, but not the newest complete backup")
-	folders, err := os.ReadDir(f.dir)
-	require.NoError(t, err)
-	assert.Len(t, folders, 2)
+	assert.Len(t, f.folders(), 2)
 }
 
 func TestABackupThatAnOlderReleaseCouldNotRestoreIsKeptAndVerifiedAgain(t *testing.T) {

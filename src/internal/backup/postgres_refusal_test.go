@@ -152,7 +152,7 @@ func TestADumpToolThatDiesHalfwayFailsTheRunAndPrunesNothing(t *testing.T) {
 	f := newFixture(t, smallShop)
 	f.backUp()
 	f.backUp()
-	before := f.files()
+	before := f.backupFiles()
 
 	dir := t.TempDir()
 	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --version ] && exec %[1]s \"$@\"\n%[1]s \"$@\" | head -c 1500\nkill -KILL $$\n", filepath.Join(f.pg.Bin, "pg_dump"))
@@ -161,7 +161,7 @@ func TestADumpToolThatDiesHalfwayFailsTheRunAndPrunesNothing(t *testing.T) {
 	f.opts.Policy.Count = 1
 	_, err := f.run()
 	requireFault(t, err, fault.Failed, "pg_dump: signal: killed")
-	assert.Equal(t, before, f.files())
+	assert.Equal(t, before, f.backupFiles())
 }
 
 func TestTLSWithAClientCertificateOverIPv6(t *testing.T) {

@@ -95,7 +95,10 @@ type offer struct{ Disabled bool }
 func TestTheActionAsksForACopy(t *testing.T) {
 	t.Parallel()
 	action, discovery := onlyActionOf(t, v1alpha1.DatabaseCopyKind)
-	fresh := &v1alpha1.DatabaseCopy{ObjectMeta: metav1.ObjectMeta{Name: "staging"}}
+	fresh := &v1alpha1.DatabaseCopy{
+		ObjectMeta: metav1.ObjectMeta{Name: "staging"}, Spec: v1alpha1.DatabaseCopySpec{From: v1alpha1.RestoreSource{BackupRef: "orders"}},
+		Status: v1alpha1.DatabaseCopyStatus{Rows: 1},
+	}
 	assert.Equal(t, map[string]offer{action.Name: {}}, runLua[map[string]offer](t, discovery, fresh))
 	_, err := time.Parse(time.RFC3339, runLua[*v1alpha1.DatabaseCopy](t, action.Script, fresh).Annotations[v1alpha1.CopyNowAnnotation])
 	require.NoError(t, err)
