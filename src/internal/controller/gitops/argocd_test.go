@@ -41,7 +41,7 @@ func runLua[T any](t *testing.T, script string, obj controller.Object) T {
 		os, package.loaded.os = nil, nil
 		package.preload.os = function() return {time = time, date = date} end`))
 
-	input, err := json.Marshal(unstructure(t, obj))
+	input, err := json.Marshal(obj)
 	require.NoError(t, err)
 	table, err := luajson.Decode(state, input)
 	require.NoError(t, err)

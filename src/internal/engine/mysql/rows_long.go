@@ -27,7 +27,8 @@ func (w *rowWriter) addLong(values []driver.Value) {
 		w.write(part)
 	}
 	w.write([]byte(w.insert))
-	out := append(w.pending, '(')
+	out := w.pending
+	out = append(out, '(')
 	for i, c := range w.columns {
 		if i > 0 {
 			out = append(out, ',')
