@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, chaos, bench]
+  build-tags: [e2e, chaos, bench, release]
 
 linters:
   default: standard

@@ -38,6 +38,8 @@ NATIVE_ONLY := faults can be injected only on the native cluster, and this is ki
 BENCH ?= .
 SCALE ?= 1
 RUNS ?= 5
+# The entry in tests/tools/versions that `make distcheck` upgrades from.
+LAST_RELEASE := holdfast0.1.0
 # What a release is built for, and where it is pushed.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 REGISTRY ?= ghcr.io/holdfast-db
@@ -107,7 +109,7 @@ lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: ## Run go vet and golangci-lint on all code, and actionlint on the workflows
 	@$(INSTALL) golangci-lint actionlint
 	PATH="$(TOOLS)/actionlint/bin:$$PATH" actionlint
-	go vet -tags e2e,chaos,bench ./...
+	go vet -tags e2e,chaos,bench,release ./...
 	"$(TOOLS)/golangci-lint/bin/golangci-lint" run ./...
 
 generate: ## Regenerate the deep-copy code, the chart's CRDs, RBAC, schema and README, docs/reference/fields.md, the plot, kustomize/ and deploy/
@@ -129,9 +131,11 @@ version: ## Print the version, which is the chart's appVersion
 dist: ## Build the release files into dist/; the chart and install.yaml name the image in REGISTRY
 	@$(RELEASE) dist
 
-distcheck: ## Take a verified backup with each release file, and with `go install`; native cluster only
+distcheck: ## Try each release file, `go install`, an upgrade from the last release and its stored data; native cluster only
 	$(if $(ON_KIND),$(error this needs the native cluster, whose node pulls from its own registry))
-	@tests/cluster/distcheck
+	@$(INSTALL) $(TEST_TOOLS) $(LAST_RELEASE)
+	$(GOTEST) -count 1 -tags release ./src/cmd/holdfast -run LastRelease -last-release $(LAST_RELEASE)
+	@tests/cluster/distcheck $(LAST_RELEASE)
 
 vulncheck: ## Run govulncheck on the programs
 	@$(RELEASE) vulncheck

@@ -11,7 +11,7 @@ spec:
     # For a registry of your own, change this. With chart set, Argo CD wants no oci:// here.
     repoURL: ghcr.io/holdfast-db/charts
     chart: holdfast
-    targetRevision: 0.1.0
+    targetRevision: 0.2.0
     helm:
       releaseName: holdfast
       valuesObject:

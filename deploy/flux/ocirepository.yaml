@@ -8,7 +8,7 @@ spec:
   # For a registry of your own, change this, and add secretRef if it is private.
   url: oci://ghcr.io/holdfast-db/charts/holdfast
   ref:
-    tag: 0.1.0
+    tag: 0.2.0
   layerSelector:
     mediaType: application/vnd.cncf.helm.chart.content.v1.tar+gzip
     operation: copy

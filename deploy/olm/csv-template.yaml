@@ -3,15 +3,16 @@ apiVersion: operators.coreos.com/v1alpha1
 kind: ClusterServiceVersion
 metadata:
   annotations:
-    capabilities: Basic Install
+    capabilities: Seamless Upgrades
     categories: Database
     operatorframework.io/suggested-namespace: holdfast-system
 spec:
   displayName: Holdfast
   description: |
     Holdfast backs up databases on a schedule, and verifies each backup by restoring it into a
-    scratch server and comparing the rows. It can also run PostgreSQL and MySQL, replicated and
-    with automatic failover.
+    scratch server and comparing the rows. It archives the log for point-in-time recovery, and
+    makes masked copies for staging. It can also run PostgreSQL and MySQL, replicated and with
+    automatic failover.
   maturity: alpha
   provider:
     name: Holdfast

@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: holdfast
     app.kubernetes.io/name: holdfast
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 2
   selector:
@@ -19,7 +19,7 @@ spec:
       labels:
         app.kubernetes.io/instance: holdfast
         app.kubernetes.io/name: holdfast
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
         traffic.sidecar.istio.io/excludeOutboundPorts: "8443"
     spec:
@@ -47,7 +47,7 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
       containers:
         - name: operator
-          image: "ghcr.io/holdfast-db/holdfast:0.1.0"
+          image: "ghcr.io/holdfast-db/holdfast:0.2.0"
           imagePullPolicy: IfNotPresent
           command: [/usr/local/bin/holdfast-operator]
           resources:
@@ -63,7 +63,7 @@ spec:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
           args:
-            - --image=ghcr.io/holdfast-db/holdfast:0.1.0
+            - --image=ghcr.io/holdfast-db/holdfast:0.2.0
             - --image-pull-policy=IfNotPresent
             - --kinds=AppInstance,Database,DatabaseBackup,DatabaseCopy,DatabaseRestore,BackupClass
             - --lease-name=holdfast-operator

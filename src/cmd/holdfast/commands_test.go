@@ -89,7 +89,7 @@ func TestEncryptedBackupsVerifyWithoutAPrivateKeyAndNameAMissingOne(t *testing.T
 
 	files, err := filepath.Glob(filepath.Join(repo, "*Z-*", "*"))
 	require.NoError(t, err)
-	evidence, err := filepath.Glob(filepath.Join(repo, "evidence", "*", "*"))
+	evidence, err := filepath.Glob(filepath.Join(repo, "history", "*", "*"))
 	require.NoError(t, err)
 	for _, file := range append(files, evidence...) {
 		data, err := os.ReadFile(file)

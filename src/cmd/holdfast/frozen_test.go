@@ -1,7 +1,6 @@
 package main
 
 import (
-	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,11 +12,8 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/output"
-	"github.com/holdfast-db/holdfast/src/internal/version"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
-
-var freeze = flag.Bool("freeze", false, "first write this version's repositories, where they are missing")
 
 var frozenFlavors = []string{"postgres", "mysql", "mariadb"}
 
@@ -37,6 +33,16 @@ func frozenShell(t *testing.T, release, flavor string) *shell {
 	return s
 }
 
+func frozenRecipient(t *testing.T, release string) string {
+	t.Helper()
+	key, err := os.Open(filepath.Join(release, "key.txt"))
+	require.NoError(t, err)
+	defer key.Close()
+	identities, err := age.ParseIdentities(key)
+	require.NoError(t, err)
+	return identities[0].(*age.X25519Identity).Recipient().String()
+}
+
 // freezeRepositories writes a plain one with a pinned backup, and an encrypted one whose second backup has shrunk.
 func freezeRepositories(t *testing.T, release, flavor string) {
 	t.Helper()
@@ -44,12 +50,7 @@ func freezeRepositories(t *testing.T, release, flavor string) {
 	if _, err := os.Stat(plain); err == nil {
 		return
 	}
-	key, err := os.Open(filepath.Join(release, "key.txt"))
-	require.NoError(t, err)
-	defer key.Close()
-	identities, err := age.ParseIdentities(key)
-	require.NoError(t, err)
-	encrypted := []string{"--verify", "restore", "--recipient", identities[0].(*age.X25519Identity).Recipient().String()}
+	encrypted := []string{"--verify", "restore", "--recipient", frozenRecipient(t, release)}
 
 	s := frozenShell(t, release, flavor)
 	s.run("pin", "--from", plain, "--backup", s.backUp(plain, "--verify", "restore"))
@@ -60,9 +61,9 @@ func freezeRepositories(t *testing.T, release, flavor string) {
 
 func TestTheRepositoriesOfEveryReleaseAreRestored(t *testing.T) {
 	t.Parallel()
-	if *freeze {
+	if release := testenv.FreezeDir(t); release != "" {
 		for _, flavor := range frozenFlavors {
-			freezeRepositories(t, filepath.Join(testenv.FrozenDir(t), version.Version), flavor)
+			freezeRepositories(t, release, flavor)
 		}
 	}
 	testenv.EachRelease(t, func(t *testing.T, release string) {

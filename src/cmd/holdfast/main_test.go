@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -41,6 +42,8 @@ type shell struct {
 	my     *testenv.MySQL
 	db     string
 	env    []string
+	// program is another release's, or "" for this one.
+	program string
 }
 
 func newShell(t *testing.T) *shell {
@@ -66,7 +69,7 @@ func (s *shell) open(bin, sql string) *shell {
 func (s *shell) command(args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	require.NoError(s.t, err)
-	cmd := exec.CommandContext(s.t.Context(), self, args...)
+	cmd := exec.CommandContext(s.t.Context(), cmp.Or(s.program, self), args...)
 	cmd.Env = s.env
 	return cmd
 }

@@ -21,25 +21,28 @@ import (
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
+// clouds each give a shell the keys of an emulator, and return a repository in it.
+var clouds = map[string]func(*shell) (repo string, flags []string){
+	"GCS": func(s *shell) (string, []string) {
+		gcs := testenv.SharedGCS(s.t)
+		s.env = append(s.env, gcs.Env()...)
+		return "gs://" + gcs.CreateBucket(s.t) + "/orders", nil
+	},
+	"Azure": func(s *shell) (string, []string) {
+		azure := testenv.SharedAzure(s.t)
+		s.env = append(s.env, azure.Env()...)
+		return "azblob://" + azure.CreateContainer(s.t) + "/orders", nil
+	},
+	"a fussy S3": func(s *shell) (string, []string) {
+		s3, ca := testenv.SharedS3(s.t), testenv.NewCA(s.t)
+		s.env = append(s.env, s3.Env()...)
+		return "s3://" + s3.CreateBucket(s.t) + "/orders", []string{"--endpoint", fussyS3(s.t, s3, ca), "--path-style", "--store-ca", ca.File}
+	},
+}
+
 func TestABackupsWholeLifeInEachCloud(t *testing.T) {
 	t.Parallel()
-	for name, prepare := range map[string]func(*shell) (repo string, flags []string){
-		"GCS": func(s *shell) (string, []string) {
-			gcs := testenv.SharedGCS(s.t)
-			s.env = append(s.env, gcs.Env()...)
-			return "gs://" + gcs.CreateBucket(s.t) + "/orders", nil
-		},
-		"Azure": func(s *shell) (string, []string) {
-			azure := testenv.SharedAzure(s.t)
-			s.env = append(s.env, azure.Env()...)
-			return "azblob://" + azure.CreateContainer(s.t) + "/orders", nil
-		},
-		"a fussy S3": func(s *shell) (string, []string) {
-			s3, ca := testenv.SharedS3(s.t), testenv.NewCA(s.t)
-			s.env = append(s.env, s3.Env()...)
-			return "s3://" + s3.CreateBucket(s.t) + "/orders", []string{"--endpoint", fussyS3(s.t, s3, ca), "--path-style", "--store-ca", ca.File}
-		},
-	} {
+	for name, prepare := range clouds {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newShell(t)

@@ -202,7 +202,7 @@ func (f *fixture) files() map[string]string {
 func (f *fixture) backupFiles() map[string]string {
 	f.t.Helper()
 	files := f.files()
-	maps.DeleteFunc(files, func(path, _ string) bool { return strings.HasPrefix(path, "evidence/") })
+	maps.DeleteFunc(files, func(path, _ string) bool { return strings.HasPrefix(path, "history/") })
 	return files
 }
 

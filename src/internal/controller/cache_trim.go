@@ -103,16 +103,6 @@ func trimJob(j *batchv1.Job) {
 func trimPod(pod *corev1.Pod) {
 	pod.Labels, pod.GenerateName = backupPodLabels, ""
 	pod.Annotations = map[string]string{OwnerAnnotation: pod.Annotations[OwnerAnnotation]}
-	pod.Namespace = shared(pod.Namespace)
-	for i, owner := range pod.OwnerReferences {
-		pod.OwnerReferences[i].APIVersion, pod.OwnerReferences[i].Kind = shared(owner.APIVersion), shared(owner.Kind)
-	}
-	// Its report is read once, from the API server, and it then stays for days.
-	if pod.Status.Phase == corev1.PodSucceeded {
-		pod.Spec, pod.Status = corev1.PodSpec{}, corev1.PodStatus{Phase: corev1.PodSucceeded}
-		pod.Annotations = sharedPairs(pod.Annotations)
-		return
-	}
 	pod.Spec = corev1.PodSpec{NodeName: shared(pod.Spec.NodeName), Volumes: seq.Filter(pod.Spec.Volumes,
 		func(v corev1.Volume) bool { return v.Secret != nil && len(v.Secret.Items) > 0 })}
 	pod.Status = corev1.PodStatus{

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
@@ -75,8 +76,11 @@ func ManagerOptions(scope Scope) (manager.Options, error) {
 
 func (s Scope) cache() cache.Options {
 	options := cache.Options{
-		DefaultLabelSelector:        labels.SelectorFromSet(labels.Set{ManagedByLabel: Name}),
-		ByObject:                    map[client.Object]cache.ByObject{},
+		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{ManagedByLabel: Name}),
+		// Pods that succeeded stay for days, in thousands. Their report is read once, from the API server.
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Pod{}: {Field: fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded))},
+		},
 		DefaultTransform:            trim,
 		ReaderFailOnMissingInformer: true,
 	}

@@ -18,7 +18,7 @@ import (
 
 // The evidence is a folder for each month, with a file for each entry. None is ever changed, so writers need no lock.
 const (
-	evidenceFolder = "evidence"
+	evidenceFolder = "history"
 	monthLayout    = "2006-01"
 	entrySuffix    = ".json"
 	// entryParallelism is high, as a year of hourly runs has some 35,000 entries.

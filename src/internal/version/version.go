@@ -2,4 +2,4 @@
 package version
 
 // Version is the chart's appVersion, which `make generate` copies here, so that `go install` has it too.
-const Version = "0.1.0"
+const Version = "0.2.0"

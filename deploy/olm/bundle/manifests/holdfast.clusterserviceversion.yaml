@@ -3,7 +3,7 @@ apiVersion: operators.coreos.com/v1alpha1
 kind: ClusterServiceVersion
 metadata:
   annotations:
-    capabilities: Basic Install
+    capabilities: Seamless Upgrades
     categories: Database
     operatorframework.io/suggested-namespace: holdfast-system
     alm-examples: |
@@ -151,15 +151,17 @@ metadata:
           }
         }
       ]
-    containerImage: "ghcr.io/holdfast-db/holdfast:0.1.0"
+    containerImage: "ghcr.io/holdfast-db/holdfast:0.2.0"
     description: An operator for database backups that are verified by restoring them
-  name: holdfast.v0.1.0
+    olm.skipRange: <0.2.0
+  name: holdfast.v0.2.0
 spec:
   displayName: Holdfast
   description: |
     Holdfast backs up databases on a schedule, and verifies each backup by restoring it into a
-    scratch server and comparing the rows. It can also run PostgreSQL and MySQL, replicated and
-    with automatic failover.
+    scratch server and comparing the rows. It archives the log for point-in-time recovery, and
+    makes masked copies for staging. It can also run PostgreSQL and MySQL, replicated and with
+    automatic failover.
   maturity: alpha
   provider:
     name: Holdfast
@@ -176,7 +178,7 @@ spec:
           label:
             app.kubernetes.io/instance: holdfast
             app.kubernetes.io/name: holdfast
-            app.kubernetes.io/version: 0.1.0
+            app.kubernetes.io/version: 0.2.0
           spec:
             replicas: 2
             selector:
@@ -188,7 +190,7 @@ spec:
                 labels:
                   app.kubernetes.io/instance: holdfast
                   app.kubernetes.io/name: holdfast
-                  app.kubernetes.io/version: 0.1.0
+                  app.kubernetes.io/version: 0.2.0
                 annotations:
                   traffic.sidecar.istio.io/excludeOutboundPorts: "8443"
               spec:
@@ -214,7 +216,7 @@ spec:
                     whenUnsatisfiable: ScheduleAnyway
                 containers:
                   - name: operator
-                    image: "ghcr.io/holdfast-db/holdfast:0.1.0"
+                    image: "ghcr.io/holdfast-db/holdfast:0.2.0"
                     imagePullPolicy: IfNotPresent
                     command: [/usr/local/bin/holdfast-operator]
                     resources:
@@ -230,7 +232,7 @@ spec:
                         drop: [ALL]
                     terminationMessagePolicy: FallbackToLogsOnError
                     args:
-                      - --image=ghcr.io/holdfast-db/holdfast:0.1.0
+                      - --image=ghcr.io/holdfast-db/holdfast:0.2.0
                       - --image-pull-policy=IfNotPresent
                       - --kinds=AppInstance,Database,DatabaseBackup,DatabaseCopy,DatabaseRestore,BackupClass
                       - --lease-name=holdfast-operator
@@ -604,7 +606,7 @@ spec:
             - apiGroups: [""]
               resources: [events]
               verbs: [create, patch]
-  version: 0.1.0
+  version: 0.2.0
   minKubeVersion: 1.29.0
   keywords: [backup, postgresql, mysql, mariadb, operator]
   links:

@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: holdfast
     app.kubernetes.io/name: holdfast
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   groups:
     - name: holdfast-server

@@ -12,7 +12,7 @@
         labels:
           app.kubernetes.io/instance: holdfast
           app.kubernetes.io/name: holdfast
-          app.kubernetes.io/version: 0.1.0
+          app.kubernetes.io/version: 0.2.0
         annotations:
           traffic.sidecar.istio.io/excludeOutboundPorts: "8443"
       spec:
@@ -40,7 +40,7 @@
             whenUnsatisfiable: ScheduleAnyway
         containers:
           - name: operator
-            image: "ghcr.io/holdfast-db/holdfast:0.1.0"
+            image: "ghcr.io/holdfast-db/holdfast:0.2.0"
             imagePullPolicy: IfNotPresent
             command: [/usr/local/bin/holdfast-operator]
             resources:
@@ -56,7 +56,7 @@
                 drop: [ALL]
             terminationMessagePolicy: FallbackToLogsOnError
             args:
-              - --image=ghcr.io/holdfast-db/holdfast:0.1.0
+              - --image=ghcr.io/holdfast-db/holdfast:0.2.0
               - --image-pull-policy=IfNotPresent
               - --kinds=AppInstance,Database,DatabaseBackup,DatabaseCopy,DatabaseRestore
               - --namespaces=shop

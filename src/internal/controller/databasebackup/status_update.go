@@ -203,7 +203,7 @@ func (s reconcileState) outcome(e jobs.EndedJob, previous *v1alpha1.JobOutcome) 
 		out.Failure.Message += "; set spec.pod.image to an image that matches the server, or remove it to follow the server"
 	}
 	if jobs.FailedFor(out.Failure, fault.AuthenticationFailed) && strings.Contains(out.Failure.Message, "holdfast_stream") {
-		out.Failure.Message += "; members that release 0.1.0 started lack that login, so delete their pods one at a time, the primary last"
+		out.Failure.Message += "; members that release 0.1.0 started lack that login until their Database has restarted them"
 	}
 	return out
 }

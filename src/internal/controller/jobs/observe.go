@@ -38,6 +38,7 @@ type Observation struct {
 	// Outcome is nil while the Job may still do its work.
 	Outcome *Outcome
 
+	hasPod bool
 	// terminating is set while its pod is being deleted.
 	terminating bool
 	// awaitsVolumes is the pod, if that mounts a claim, has a node, and has been slow to start any container.
@@ -56,9 +57,9 @@ type Outcome struct {
 // Observe judges a Job by the report of its main container. The phases of Job and pod can only add
 // failures: a foreign sidecar may keep both alive, or fail both, after the work is done.
 func Observe(j *batchv1.Job, pods []corev1.Pod, now time.Time) Observation {
-	o := Observation{Job: j}
+	o := Observation{Job: j, hasPod: len(pods) > 0}
 	var pod *corev1.Pod
-	if len(pods) > 0 {
+	if o.hasPod {
 		pod = new(slices.MaxFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
 		main := contract.MainState(pod)
 		o.Started = main.Running != nil || main.Terminated != nil
@@ -107,10 +108,6 @@ func jobOutcome(j *batchv1.Job, end *batchv1.JobCondition) *Outcome {
 
 func podOutcome(pod *corev1.Pod, now time.Time) *Outcome {
 	main := contract.MainState(pod).Terminated
-	if main == nil && pod.Status.Phase == corev1.PodSucceeded {
-		// The cache keeps no more of such a pod.
-		return &Outcome{Time: now, Failure: controller.Problemf(ReportMissing, "the pod left no report")}
-	}
 	if main == nil && pod.Status.Phase != corev1.PodFailed {
 		return lostOutcome(pod, now)
 	}

@@ -110,11 +110,7 @@ func TestAJobIsJudgedByItsOwnContainer(t *testing.T) {
 		}
 		o, cached := Observe(c.job, c.pods, now), Observe(asCached(t, c.job.DeepCopy()), pods, now)
 		cached.Job = o.Job
-		if len(pods) > 0 && pods[0].Status.Phase == corev1.PodSucceeded {
-			assert.Nil(t, cached.Outcome.Report, "%s is left to the API server", name)
-		} else {
-			assert.Equal(t, o, cached, "%s, by what is cached", name)
-		}
+		assert.Equal(t, o, cached, "%s, by what is cached", name)
 		switch {
 		case o.Obstacle != nil:
 			got = "stuck " + o.Obstacle.Reason + ": " + o.Obstacle.Message

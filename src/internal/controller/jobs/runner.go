@@ -83,10 +83,12 @@ func (r *Runner) ObserveOwned(ctx context.Context, owner controller.Owner, count
 			return nil, err
 		}
 		seen[i].Obstacle = cmp.Or(unattached, o.Obstacle)
-		if o.Outcome == nil || o.Outcome.Report != nil || counted(o.Job) {
+		// The cache has no pod that succeeded, and may be behind that of Jobs. An outcome is counted only once.
+		mayHaveSucceeded := !o.hasPod && !Finished(o.Job)
+		lacksReport := o.Outcome != nil && o.Outcome.Report == nil && !counted(o.Job)
+		if !mayHaveSucceeded && !lacksReport {
 			continue
 		}
-		// The cache has no report of a pod that succeeded, and may be behind that of Jobs. An outcome is counted only once.
 		pods, err := r.PodsOf(ctx, o.Job)
 		if err != nil {
 			return nil, err

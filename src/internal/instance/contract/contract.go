@@ -77,6 +77,9 @@ const (
 // Protocol rises when the agent learns something that a spec can ask for. It is zero for release 0.1.0.
 const Protocol = 1
 
+// ArchiveProtocol is the first in which an agent makes the streamer's login, and keeps its slot.
+const ArchiveProtocol = 1
+
 // Where the servers listen.
 const (
 	PostgresPort = 5432

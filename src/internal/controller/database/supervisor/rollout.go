@@ -13,15 +13,21 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/rollout"
 	"github.com/holdfast-db/holdfast/src/internal/controller/freshbackup"
+	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
 
 // observeRollout returns an observation as package rollout takes it.
-func (s *supervisor) observeRollout(observed Observation, pods map[string]*corev1.Pod, now time.Time) rollout.Observation {
+func (s *supervisor) observeRollout(
+	observed Observation, pods map[string]*corev1.Pod, backups []v1alpha1.DatabaseBackup, now time.Time,
+) rollout.Observation {
 	input := rollout.Observation{
 		Want: rollout.SettingsOf(s.Spec), Retry: s.Annotations[v1alpha1.RetryAnnotation],
 		Settled: observed.Serving() && observed.Record.Settled(s.Intent(observed.State)), UnchangedFor: observed.UnchangedFor,
 	}
 	protocol := s.RuntimeConfig(s.stored, observed.State).Protocol()
+	if slices.ContainsFunc(backups, func(b v1alpha1.DatabaseBackup) bool { return b.Settings().PointInTime != nil }) {
+		protocol = max(protocol, contract.ArchiveProtocol)
+	}
 	for _, name := range observed.Record.Members {
 		m := rollout.Member{Name: name}
 		if pod := pods[name]; pod != nil {
@@ -49,18 +55,25 @@ func BackupRequest(c cluster.Cluster, state rollout.State) string {
 	return fmt.Sprintf("upgrade-%.8s-%d", c.UID, state.Upgrades)
 }
 
-// backupOutcome asks all DatabaseBackups that name the Database.
-func (s *supervisor) backupOutcome(ctx context.Context, state rollout.State) (freshbackup.Outcome, error) {
-	request := BackupRequest(s.Cluster, state)
-	if request == "" || !s.manager.scope.Has(v1alpha1.DatabaseBackupKind) {
-		return freshbackup.Outcome{}, nil
+// backups returns the DatabaseBackups that name the Database. They are the cache's own, and must not be changed.
+func (s *supervisor) backups(ctx context.Context) ([]v1alpha1.DatabaseBackup, error) {
+	if !s.manager.scope.Has(v1alpha1.DatabaseBackupKind) {
+		return nil, nil
 	}
 	var list v1alpha1.DatabaseBackupList
-	if err := s.manager.cache.List(ctx, &list, client.InNamespace(s.Namespace)); err != nil {
-		return freshbackup.Outcome{Waiting: "waiting for the DatabaseBackups to be listed"}, err
-	}
-	asked := slices.DeleteFunc(list.Items, func(b v1alpha1.DatabaseBackup) bool {
+	err := s.manager.cache.List(ctx, &list, client.InNamespace(s.Namespace), client.UnsafeDisableDeepCopy)
+	return slices.DeleteFunc(list.Items, func(b v1alpha1.DatabaseBackup) bool {
 		return string(b.Spec.ClusterRef) != s.Name || cluster.Deleting(&b)
-	})
-	return freshbackup.Of(request, asked...), nil
+	}), err
+}
+
+// backupOutcome says how far the backups are that a major upgrade has asked for.
+func backupOutcome(request string, backups []v1alpha1.DatabaseBackup, listErr error) freshbackup.Outcome {
+	switch {
+	case request == "":
+		return freshbackup.Outcome{}
+	case listErr != nil:
+		return freshbackup.Outcome{Waiting: "waiting for the DatabaseBackups to be listed"}
+	}
+	return freshbackup.Of(request, backups...)
 }

@@ -163,9 +163,9 @@ func (s *supervisor) step(ctx context.Context, observed *Observation, pods map[s
 		s.observer, s.changed, observed.Plan = failover.Observer{}, time.Now(), rollout.Plan{Template: state.StableSettings()}
 		return false, nil
 	}
-	input, next := s.observeRollout(*observed, pods, time.Now()), *observed
-	backup, listErr := s.backupOutcome(ctx, state)
-	input.Backup = backup
+	backups, listErr := s.backups(ctx)
+	input, next := s.observeRollout(*observed, pods, backups, time.Now()), *observed
+	input.Backup = backupOutcome(BackupRequest(s.Cluster, state), backups, listErr)
 
 	next.Record = new(failover.Record)
 	next.State, *next.Record = rollout.Step(state, record, input)
@@ -187,7 +187,7 @@ func (s *supervisor) step(ctx context.Context, observed *Observation, pods map[s
 		return false, fmt.Errorf("write the record: %w", err)
 	}
 	s.stored, *observed = update, next
-	s.recordEvents(ctx, append(failoverEvents(record, *next.Record), rolloutEvents(state, next.State, backup)...)...)
+	s.recordEvents(ctx, append(failoverEvents(record, *next.Record), rolloutEvents(state, next.State, input.Backup)...)...)
 	return true, listErr
 }
 
