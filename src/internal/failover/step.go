@@ -37,7 +37,7 @@ type Observation struct {
 	// Reports are those of the members that answered.
 	Reports map[string]Report
 	// Waited is how long the record has had its epoch and primary without the Database being led by them.
-	// Watch keeps it.
+	// Observer keeps it.
 	Waited time.Duration
 }
 

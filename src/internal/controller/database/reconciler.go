@@ -119,7 +119,7 @@ func (r *reconciler) converge(ctx context.Context, db *v1alpha1.Database) (contr
 	}
 	s.objects, s.observed = objects, observed
 	s.plan, db.Status.BackupRequest = s.currentPlan(), supervisor.BackupRequest(s.Cluster, objects.State)
-	s.updateStorageStatus(objects.Claims)
+	s.updateStorageStatus()
 	var growthEvents []controller.Event
 	s.storage, growthEvents = s.wantedStorage()
 	result.Events = append(result.Events, s.updateImageTag()...)

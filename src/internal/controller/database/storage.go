@@ -100,9 +100,9 @@ func inUse(claim *corev1.PersistentVolumeClaim) bool {
 
 // updateStorageStatus notes the size that all volumes have. What a provider gave beyond the request does not count,
 // so that the spec can always go back to its earlier value.
-func (s reconcileState) updateStorageStatus(claims map[string]*corev1.PersistentVolumeClaim) {
+func (s reconcileState) updateStorageStatus() {
 	var sizes []*resource.Quantity
-	for _, claim := range claims {
+	for _, claim := range s.objects.Claims {
 		if inUse(claim) && !claim.Status.Capacity.Storage().IsZero() {
 			sizes = append(sizes, claim.Status.Capacity.Storage(), claim.Spec.Resources.Requests.Storage())
 		}

@@ -29,7 +29,7 @@ func (s reconcileState) databaseEngine() string {
 // awaitedDatabase says why backups wait for the Database. A Database that has been checked and has existed ever
 // since is not waited for, so that a failover leaves Ready alone.
 func (s reconcileState) awaitedDatabase() *v1alpha1.Problem {
-	if s.databaseUnusable == nil || s.databaseUnusable.Reason != jobs.DatabaseNotReady || !s.checkPassed() || s.Status.DatabasePaused {
+	if !jobs.FailedFor(s.databaseUnusable, jobs.DatabaseNotReady) || !s.checkPassed() || s.Status.DatabasePaused {
 		return s.databaseUnusable
 	}
 	if was := meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ReadyCondition); was != nil &&
@@ -52,7 +52,7 @@ func (s reconcileState) recordPause() {
 
 // databaseKindOff returns the problem that the operator has the Database kind switched off, or nil.
 func (s reconcileState) databaseKindOff() *v1alpha1.Problem {
-	if s.databaseUnusable != nil && s.databaseUnusable.Reason == jobs.DatabaseKindOff {
+	if jobs.FailedFor(s.databaseUnusable, jobs.DatabaseKindOff) {
 		return s.databaseUnusable
 	}
 	return nil

@@ -73,7 +73,7 @@ func (s reconcileState) overdueTime() time.Time {
 	// A backup bears the time of its snapshot, and counts only once its run is over.
 	if run, last := status.LastRun, status.LastBackupTime; run != nil && last != nil {
 		took := run.Time.Sub(last.Time)
-		if run.Failure == nil && took > 0 && took <= s.runTask(false).Spec.Timeout {
+		if run.Failure == nil && took > 0 && took <= s.runTimeout() {
 			due = due.Add(took)
 		}
 	}

@@ -68,16 +68,20 @@ func (s reconcileState) runTask(onDemand bool) jobs.Task {
 			Connection: s.connection(contract.BackupAccount),
 			Repository: jobs.Repository(s.Spec.Destination, s.Namespace, s.Name),
 			Backup:     s.backup(onDemand),
-			Timeout:    defaultTimeout,
+			Timeout:    s.runTimeout(),
 		},
 	}
 	if task.Scratch != nil {
 		task.Spec.Backup.ScratchBytes = task.Scratch.Size.Value()
 	}
-	if s.Spec.Timeout != nil {
-		task.Spec.Timeout = s.Spec.Timeout.Duration
-	}
 	return task
+}
+
+func (s reconcileState) runTimeout() time.Duration {
+	if s.Spec.Timeout != nil {
+		return s.Spec.Timeout.Duration
+	}
+	return defaultTimeout
 }
 
 func (s reconcileState) backup(onDemand bool) job.Backup {

@@ -9,6 +9,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
+	"github.com/holdfast-db/holdfast/src/internal/controller/restoring"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 )
 
@@ -27,12 +28,7 @@ func (s reconcileState) computeConditions() []metav1.Condition {
 	const ready = v1alpha1.ReadyCondition
 	progressing := s.progressing()
 	if p, stalled := s.problem(); p != nil {
-		message := p.Message + s.remedy(p, stalled)
-		outlook := controller.True(v1alpha1.ReconcilingCondition, controller.RetryingReason, message)
-		if stalled {
-			outlook = controller.True(v1alpha1.StalledCondition, p.Reason, message)
-		}
-		return []metav1.Condition{controller.False(ready, p.Reason, message), controller.True(v1alpha1.DegradedCondition, p.Reason, message), progressing, outlook}
+		return restoring.FailedConditions(p.Reason, p.Message+s.remedy(p, stalled), stalled, progressing)
 	}
 	if p := s.awaited; p != nil && (!s.Spec.Suspend || s.Status.Pending != nil) {
 		waiting := controller.True(v1alpha1.ReconcilingCondition, p.Reason, p.Message)

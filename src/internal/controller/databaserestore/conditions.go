@@ -58,14 +58,7 @@ func (s reconcileState) computeConditions(f findings) []metav1.Condition {
 	if message = p.Message + s.remedy(p, stalled); s.isBootstrap() {
 		message = p.Message + bootstrapFields(p) + s.bootstrapRemedy(p, stalled)
 	}
-	outlook := controller.True(v1alpha1.ReconcilingCondition, controller.RetryingReason, message)
-	if stalled {
-		outlook = controller.True(v1alpha1.StalledCondition, p.Reason, message)
-	}
-	return []metav1.Condition{
-		controller.False(v1alpha1.ReadyCondition, p.Reason, message), controller.True(v1alpha1.DegradedCondition, p.Reason, message),
-		progressing, outlook,
-	}
+	return restoring.FailedConditions(p.Reason, message, stalled, progressing)
 }
 
 // problem goes on holding while a plan is repeated unaided, so that Ready does not flap. A restore

@@ -118,7 +118,7 @@ func (r *reconciler) start(ctx context.Context, s reconcileState) (found finding
 		databaseUnusable = s.bootstrapWait(db)
 	}
 	switch {
-	case databaseUnusable != nil && databaseUnusable.Reason == jobs.DatabaseKindOff:
+	case jobs.FailedFor(databaseUnusable, jobs.DatabaseKindOff):
 		return findings{missing: databaseUnusable}, nil
 	case databaseUnusable != nil || err != nil:
 		return findings{awaitedDatabase: databaseUnusable}, err

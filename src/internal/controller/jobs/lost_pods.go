@@ -21,7 +21,7 @@ import (
 // forceDeleteDelay gives a Job's owner time to see that the pod is lost, and so to report the true cause.
 const forceDeleteDelay = 10 * time.Second
 
-// setupLostPods adds a controller that deletes by force the pods of backups and restores that a dead node leaves
+// setupLostPods adds a controller that deletes by force the pods of backups, restores and copies that a dead node leaves
 // Terminating. Until such a pod is gone, Kubernetes neither ends its Job, which holds up the CronJob, nor detaches its
 // volume. Should the pod still run, its lock on the server keeps a second one from working beside it.
 func (r *Runner) setupLostPods(mgr manager.Manager) error {

@@ -177,8 +177,8 @@ func (r *Runner) waitingForClaim(ctx context.Context, claim client.ObjectKey, ex
 	return "another Job to finish with claim " + claim.Name, nil
 }
 
-// working returns the Jobs with that key, other than except, whose work is not done. They are the
-// cache's own, and must not be changed.
+// working returns the Jobs with that key, other than except, whose work is not done. One whose pod has succeeded
+// counts until it is Complete, as the cache lacks that pod. They are the cache's own, and must not be changed.
 func (r *Runner) working(ctx context.Context, key string, except *batchv1.Job) ([]Observation, error) {
 	seen, err := r.observe(ctx, key, client.UnsafeDisableDeepCopy)
 	if err != nil {

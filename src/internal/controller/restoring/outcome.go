@@ -3,6 +3,8 @@ package restoring
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/jobs"
@@ -58,6 +60,18 @@ func IsTransient(outcome *v1alpha1.JobOutcome) bool {
 		return outcome.Image == "" // A plan is cheap to repeat.
 	default:
 		return false
+	}
+}
+
+// FailedConditions returns those of a resource with a problem. Unless it has stalled, it is tried again unaided.
+func FailedConditions(reason, message string, stalled bool, progressing metav1.Condition) []metav1.Condition {
+	outlook := controller.True(v1alpha1.ReconcilingCondition, controller.RetryingReason, message)
+	if stalled {
+		outlook = controller.True(v1alpha1.StalledCondition, reason, message)
+	}
+	return []metav1.Condition{
+		controller.False(v1alpha1.ReadyCondition, reason, message), controller.True(v1alpha1.DegradedCondition, reason, message),
+		progressing, outlook,
 	}
 }
 

@@ -88,6 +88,7 @@ func (c Cluster) ListClaims(ctx context.Context, reader client.Reader) (map[stri
 	return claims, nil
 }
 
+// ListPods returns the members' pods by name. The cache has none in phase Succeeded, so a missing one may still hold its name.
 func (c Cluster) ListPods(ctx context.Context, reader client.Reader) (map[string]*corev1.Pod, error) {
 	var list corev1.PodList
 	if err := reader.List(ctx, &list, client.InNamespace(c.Namespace), client.MatchingLabels(c.Selector())); err != nil {

@@ -18,10 +18,10 @@ const toleratedTimeouts = 2
 
 // Observation is the result of one round of a supervisor. It is never modified once published.
 type Observation struct {
-	// Record is nil if it is missing, or if unreadable says what is wrong with it.
+	// Record is nil if it is missing, or if Unreadable says what is wrong with it.
 	Record     *failover.Record
 	Unreadable string
-	// State is stored with the record, and plan follows from it and from that generation of the spec.
+	// State is stored with the record, and Plan follows from it and from that generation of the spec.
 	State      rollout.State
 	Plan       rollout.Plan
 	Generation int64

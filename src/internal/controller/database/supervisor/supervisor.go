@@ -146,7 +146,7 @@ func (s *supervisor) refresh(ctx context.Context) error {
 	return nil
 }
 
-// step leaves in seen what is stored, and reports whether that has just changed.
+// step leaves in observed what is stored, and reports whether that has just changed.
 func (s *supervisor) step(ctx context.Context, observed *Observation, pods map[string]*corev1.Pod) (bool, error) {
 	if s.stored == nil {
 		return s.rebuild(ctx, observed.Reports())
