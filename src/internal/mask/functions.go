@@ -19,6 +19,7 @@ type Replacer func(dst, value []byte) []byte
 // replacer is a function for one Kind. width is at least 1.
 type replacer func(s *scrambler, dst, value []byte, width int) []byte
 
+// replacers has the functions that need a key.
 var replacers = map[Function]map[Kind]replacer{
 	Hash:  {Text: hashText, Bytes: hashBytes, UUID: hashUUID, Number: hashNumber},
 	Email: {Text: email},

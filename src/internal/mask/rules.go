@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/holdfast-db/holdfast/src/internal/fault"
+	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 // Function is what becomes of a column's values.
@@ -31,10 +32,7 @@ const (
 	Empty Function = "empty"
 )
 
-var (
-	functions      = []Function{Keep, Null, Constant, Hash, Email, Name, Phone, Date, Empty}
-	keyedFunctions = []Function{Hash, Email, Name, Phone, Date}
-)
+var functions = []Function{Keep, Null, Constant, Hash, Email, Name, Phone, Date, Empty}
 
 // MaxRules bounds the time that matching takes.
 const MaxRules = 20_000
@@ -81,25 +79,18 @@ func compile(rules []Rule, haveKey bool) ([]compiledRule, error) {
 func (r Rule) check(p pattern, haveKey bool) error {
 	switch {
 	case !slices.Contains(functions, r.With):
-		return fmt.Errorf("with is %.40q, and must be one of %s", r.With, join(functions))
+		names := seq.Map(functions, func(f Function) string { return string(f) })
+		return fmt.Errorf("with is %.40q, and must be one of %s", r.With, strings.Join(names, ", "))
 	case r.With == Keep && p[len(p)-1].wildcard != nil:
 		return errors.New("keep takes no wildcard in the column's name, as that would also keep a column that is added later")
 	case r.With == Constant && r.Value == nil:
 		return errors.New("constant needs a value")
 	case r.With != Constant && r.Value != nil:
 		return fmt.Errorf("only constant takes a value, and this is %s", r.With)
-	case !haveKey && slices.Contains(keyedFunctions, r.With):
+	case !haveKey && replacers[r.With] != nil:
 		return fmt.Errorf("%s needs a masking key, and none was given", r.With)
 	}
 	return nil
-}
-
-func join[S ~string](items []S) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = string(item)
-	}
-	return strings.Join(texts, ", ")
 }
 
 // rulesFile has nodes where YAML would take null or 007 for something other than text.

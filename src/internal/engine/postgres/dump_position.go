@@ -11,7 +11,6 @@ import (
 
 	"github.com/holdfast-db/holdfast/src/internal/engine"
 	"github.com/holdfast-db/holdfast/src/internal/fault"
-	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
 const (
@@ -105,14 +104,10 @@ func (s *snapshot) lockTables(ctx context.Context, leader *session) error {
 	if err == nil {
 		err = leader.run(ctx, setLockTimeout(firstLockTimeout))
 	}
-	if err == nil {
-		err = (&tableLocker{session: leader}).finish(ctx, unlockedNames(tables))
-	}
 	if err != nil {
 		return err
 	}
-	s.tables = seq.ToMap(tables, func(t tableFile) (string, tableFile) { return t.sql(), t })
-	return s.checkAllUnchanged(ctx, leader)
+	return s.holdTables(ctx, &tableLocker{session: leader}, tables)
 }
 
 // checkColumnsUnchanged finds an ALTER TABLE between the snapshot and the locks that left the table's file as it was.

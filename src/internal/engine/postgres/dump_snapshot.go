@@ -95,11 +95,16 @@ func trySnapshot(ctx context.Context, leader *session, locker *tableLocker) (*sn
 	if tables, err = listTableFiles(ctx, leader); err != nil {
 		return nil, err
 	}
+	return s, s.holdTables(ctx, locker, tables)
+}
+
+// holdTables takes the tables as the snapshot's. It locks those that are not locked yet, and must then find all unchanged.
+func (s *snapshot) holdTables(ctx context.Context, locker *tableLocker, tables []tableFile) error {
 	if err := locker.finish(ctx, unlockedNames(tables)); err != nil {
-		return nil, err
+		return err
 	}
 	s.tables = seq.ToMap(tables, func(t tableFile) (string, tableFile) { return t.sql(), t })
-	return s, s.checkAllUnchanged(ctx, leader)
+	return s.checkAllUnchanged(ctx, locker.session)
 }
 
 func unlockedNames(tables []tableFile) []string {

@@ -43,10 +43,11 @@ func (b *storedDatabase) applyMask(plan *mask.Plan) (leftOut []string) {
 		}
 	}
 	isCustom := func(name string) bool {
-		if strings.Contains(name, ".") {
+		custom := strings.Contains(name, ".")
+		if custom {
 			leftOut = append(leftOut, name)
 		}
-		return strings.Contains(name, ".")
+		return custom
 	}
 	b.Properties.Settings = slices.DeleteFunc(b.Properties.Settings, func(s setting) bool { return isCustom(string(s.Name)) })
 	for i, r := range b.Roles {

@@ -61,7 +61,7 @@ type recovery struct {
 	admin    *session
 }
 
-// ScanLog implements engine.Recoverer.
+// ScanLog implements engine.LogScanner.
 func (Engine) ScanLog(from engine.Position, visit func(engine.LogRecord)) io.Writer {
 	return wal.NewScanner(uint64(from), func(r wal.Record) {
 		visit(engine.LogRecord{Start: engine.Position(r.Start), End: engine.Position(r.End), Committed: r.Committed})

@@ -41,7 +41,7 @@ type restore struct {
 
 	omissions []engine.Omission
 	notes     engine.Notes
-	// rowsLoaded is less than the backup's rows only with AcceptLoss.
+	// rowsLoaded is less than the backup's rows only with AcceptLoss, or a mask that leaves tables empty.
 	rowsLoaded int64
 	committed  bool
 }
@@ -126,8 +126,12 @@ func (s *server) openBeside(ctx context.Context, database string) (*session, err
 	return s.login.open(ctx, s.home)
 }
 
+func (r *restore) lockTarget(ctx context.Context, c *session) error {
+	return c.lock(ctx, lockKey("restore "+r.opts.Target))
+}
+
 func (r *restore) prepare(ctx context.Context) error {
-	if err := r.admin.lock(ctx, lockKey("restore "+r.opts.Target)); err != nil {
+	if err := r.lockTarget(ctx, r.admin); err != nil {
 		return err
 	}
 	err := r.admin.QueryRow(ctx, `SELECT rolname::text, rolsuper, rolsuper OR rolcreatedb, rolsuper OR rolcreaterole
@@ -223,7 +227,7 @@ func (r *restore) relock(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	if c.lock(ctx, lockKey("restore "+r.opts.Target)) != nil {
+	if r.lockTarget(ctx, c) != nil {
 		c.close()
 		return
 	}

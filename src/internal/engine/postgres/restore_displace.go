@@ -180,8 +180,7 @@ func (p *inPlace) lockLive(ctx context.Context, live []liveTable) error {
 	names := seq.Map(live, func(t liveTable) string { return "ONLY " + t.name().sql() })
 	lock := func() error {
 		return p.session.try(ctx, func() error {
-			return p.session.run(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d; LOCK TABLE %s; SET LOCAL lock_timeout = 0",
-				tableLockWait.Milliseconds(), strings.Join(names, ", ")))
+			return p.session.run(ctx, setLockTimeout(tableLockWait)+" LOCK TABLE "+strings.Join(names, ", ")+"; "+setLockTimeout(0))
 		})
 	}
 	own, err := value[int32](ctx, p.session, "SELECT pg_backend_pid()")

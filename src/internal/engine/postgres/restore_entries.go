@@ -55,7 +55,7 @@ func (l *loader) create(ctx context.Context, e entry) error {
 	return l.releaseLocks(ctx, len(e.Statements))
 }
 
-// execute runs one statement of an entry, and again under the source's search path if a name was not found.
+// execute runs one statement of an entry. Filling a materialized view may also take its owner's powers.
 func (l *loader) execute(ctx context.Context, e entry, sql string) error {
 	if e.Is("MATERIALIZED VIEW DATA") {
 		return l.refresh(ctx, e, sql)

@@ -215,7 +215,7 @@ func (l *loader) createPrerequisites(ctx context.Context) error {
 		return err
 	}
 	for _, group := range l.archive.toc.Prerequisites(l.entries) {
-		if err := l.sessions[0].attempt(ctx, strings.Join(seq.Map(group, entry.SQL), "\n")); err != nil && !isRefusal(err) {
+		if err := l.sessions[0].attempt(ctx, strings.Join(seq.Map(group, entry.SQL), "\n")); unlessRefusal(err) != nil {
 			return err
 		}
 	}

@@ -61,7 +61,7 @@ func lockKey(name string) int64 {
 
 // lock takes an advisory lock for the rest of the session.
 func (c *session) lock(ctx context.Context, key int64) error {
-	err := c.run(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d; SELECT pg_advisory_lock(%d)", engine.LockGrace.Milliseconds(), key))
+	err := c.run(ctx, fmt.Sprintf("%s SELECT pg_advisory_lock(%d)", setLockTimeout(engine.LockGrace), key))
 	if sqlState(err) == lockNotAvailable {
 		return engine.LockedBy(c.lockHolder(ctx, key))
 	}

@@ -1,5 +1,5 @@
 // Package copyformat reads the rows of PostgreSQL's COPY: from the connection, where it sums them as they
-// pass, and from a backup, where it turns the binary format into text.
+// pass, and from a backup, where it masks them, splits them into parts, or turns the binary format into text.
 package copyformat
 
 import (
