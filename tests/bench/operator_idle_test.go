@@ -35,14 +35,20 @@ func TestOperatorIdle(t *testing.T) {
 	node := c.startNode(t, size)
 	operator := c.startOperator(t)
 	fleetAwait(t, "the checks", func() bool { return int(node.passed.Load()) >= size-1 })
+	c.awaitQuiet(t)
+	operator.scrape(t)
+	peak := operator.peakMiB(t)
+
+	// One that starts beside all those Jobs must list them at once.
+	operator.stop()
 	for slot := range fleetKeptRuns {
 		c.startRuns(t, slot)
 		fleetAwait(t, "the runs", func() bool { return int(node.passed.Load()) >= (slot+2)*(size-1) })
 	}
-	for seen := -1; seen != c.audit.writes; c.audit.catchUp(t) {
-		seen = c.audit.writes
-		time.Sleep(fleetQuiet)
-	}
+	c.audit.reset(t)
+	operator = c.startOperator(t)
+	c.audit.await(t, size-1, "databasebackups")
+	c.awaitQuiet(t)
 	metrics := operator.scrape(t)
 	ready := bytes.Count(metrics, []byte(`status="True",type="Ready"} 1`))
 	t.Logf("idle for %s from now, with %s", *fleetIdle, regexp.MustCompile(`(?m)^go_gc_heap_live_bytes .*`).Find(metrics))
@@ -53,7 +59,7 @@ func TestOperatorIdle(t *testing.T) {
 		operator.scrape(t)
 	}
 	c.audit.catchUp(t)
-	writes, peak, inFlight := c.audit.writes-busy, operator.peakMiB(t), int(node.mostInFlight.Load())
+	writes, peak, inFlight := c.audit.writes-busy, max(peak, operator.peakMiB(t)), int(node.mostInFlight.Load())
 	require.Positive(t, c.audit.reads)
 	publish(t, fmt.Sprintf("The operator with %d DatabaseBackups and their kept Jobs", size), []string{"What", "Measured", "Target", ""},
 		[]string{"Peak memory", fmt.Sprintf("%d MiB", peak), "under 200 MiB", verdict(peak < operatorMaxMiB)},
@@ -63,4 +69,11 @@ func TestOperatorIdle(t *testing.T) {
 		[]string{"Most checks in flight", strconv.Itoa(inFlight), fmt.Sprint("at most ", fleetCap), verdict(inFlight <= fleetCap)},
 		[]string{"Ready, beside one whose check is stuck", strconv.Itoa(ready), strconv.Itoa(size - 1), verdict(ready == size-1)},
 	)
+}
+
+func (c fleetCluster) awaitQuiet(t *testing.T) {
+	for seen := -1; seen != c.audit.writes; c.audit.catchUp(t) {
+		seen = c.audit.writes
+		time.Sleep(fleetQuiet)
+	}
 }

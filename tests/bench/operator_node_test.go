@@ -50,22 +50,24 @@ func (c fleetCluster) startNode(t *testing.T, size int) *fleetNode {
 			}
 		}
 	})
-	work.Go(func() {
-		// The first check takes its time, in which an operator without a cap would start hundreds.
-		dawdle := sync.OnceFunc(func() { time.Sleep(fleetQuiet) })
-		for j := range checks {
-			dawdle()
-			if j.OwnerReferences[0].Kind != "CronJob" {
-				node.inFlight.Add(-1)
+	// The first check takes its time, in which an operator without a cap would start hundreds.
+	dawdle := sync.OnceFunc(func() { time.Sleep(fleetQuiet) })
+	for range fleetWorkers {
+		work.Go(func() {
+			for j := range checks {
+				dawdle()
+				if j.OwnerReferences[0].Kind != "CronJob" {
+					node.inFlight.Add(-1)
+				}
+				if j.OwnerReferences[0].Name == fleetStuck {
+					assert.NoError(t, c.runPod(t.Context(), j, corev1.PodPending,
+						corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}))
+				} else if assert.NoError(t, c.passCheck(t.Context(), j)) {
+					node.passed.Add(1)
+				}
 			}
-			if j.OwnerReferences[0].Name == fleetStuck {
-				assert.NoError(t, c.runPod(t.Context(), j, corev1.PodPending,
-					corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}))
-			} else if assert.NoError(t, c.passCheck(t.Context(), j)) {
-				node.passed.Add(1)
-			}
-		}
-	})
+		})
+	}
 	return node
 }
 

@@ -1,6 +1,7 @@
 package v1alpha1
 
-// Finalizer holds a resource whose deletionPolicy is Delete until its data has been removed.
+// Finalizer holds a resource whose deletionPolicy is Delete until its data has been removed, and a DatabaseBackup
+// with pointInTime until its replication slot has.
 const Finalizer = "holdfast.dev/delete-data"
 
 // ForceDeleteAnnotation, with any value but "false", releases Finalizer at once and leaves the data.

@@ -13,7 +13,7 @@
       The reason is {{ include "holdfast.monitoring.reason" "Ready" }}.
 - alert: HoldfastCopyOverdue
   expr: |-
-    time() - {{ include "holdfast.monitoring.current" (list . "holdfast_copy_due_timestamp_seconds") }} > {{ .Values.monitoring.prometheusRule.maxCopyHours }} * 3600
+    time() - {{ include "holdfast.monitoring.current" (list . "holdfast_copy_due_timestamp_seconds") }} > {{ .Values.monitoring.prometheusRule.maxCopyHours | default 24 }} * 3600
     unless
     {{ $failed }} == 1
   for: 15m

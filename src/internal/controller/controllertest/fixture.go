@@ -177,11 +177,17 @@ func (s *Fixture[R]) NoNewJob(role string) {
 // SetMain gives a Job its pod, which Pod Security must admit, with the main container in that state.
 func (s *Fixture[R]) SetMain(j *batchv1.Job, state corev1.ContainerState) {
 	s.T.Helper()
+	s.setPod(j, corev1.PodPending, state)
+}
+
+func (s *Fixture[R]) setPod(j *batchv1.Job, phase corev1.PodPhase, state corev1.ContainerState) {
+	s.T.Helper()
 	pod := &corev1.Pod{ObjectMeta: j.Spec.Template.ObjectMeta, Spec: j.Spec.Template.Spec}
 	pod.Namespace, pod.Name = j.Namespace, string(j.UID)
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(j, batchv1.SchemeGroupVersion.WithKind("Job"))}
 	require.NoError(s.T, client.IgnoreAlreadyExists(s.Create(s.T.Context(), pod.DeepCopy())))
 	require.NoError(s.T, s.Get(s.T.Context(), client.ObjectKeyFromObject(pod), pod))
+	pod.Status.Phase = phase
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: controller.MainContainer, Image: ImageOf(j), State: state}}
 	require.NoError(s.T, s.Status().Update(s.T.Context(), pod))
 }
@@ -201,7 +207,7 @@ func (s *Fixture[R]) Schedule(j *batchv1.Job, state corev1.ContainerState) *core
 // Finish ends a Job with a report.
 func (s *Fixture[R]) Finish(j *batchv1.Job, r report.Report) {
 	s.T.Helper()
-	s.SetMain(j, Reported(s.T, r))
+	s.setPod(j, corev1.PodSucceeded, Reported(s.T, r))
 	now := metav1.Now()
 	j.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Conditions: []batchv1.JobCondition{
 		{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue, LastTransitionTime: now},

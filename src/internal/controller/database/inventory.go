@@ -40,7 +40,11 @@ func (r *reconciler) gatherObjects(ctx context.Context, s reconcileState) (objec
 	if objects.Claims, err = s.ListClaims(ctx, reader); err != nil {
 		return objects, err
 	}
-	if objects.Pods, err = s.ListPods(ctx, r.client); err != nil {
+	// A pod that the cache lacks may have stopped, and still be Terminating on a dead node.
+	if objects.Pods, err = s.ListPods(ctx, r.client); err == nil && len(objects.Pods) < len(objects.Claims) {
+		objects.Pods, err = s.ListPods(ctx, r.client.Live)
+	}
+	if err != nil {
 		return objects, err
 	}
 	objects.Members = s.MembersOf(objects.Claims)

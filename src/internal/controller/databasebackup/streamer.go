@@ -64,9 +64,7 @@ func (r *reconciler) observeStreamer(ctx context.Context, s reconcileState) erro
 	}
 	streamer := s.Status.Streamer
 	streamer.LastRelease = nil
-	pod := seq.Find(pods, func(pod corev1.Pod) bool {
-		return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodFailed && pod.Annotations[streamsAnnotation] == s.streams()
-	})
+	pod := s.streamingPod(pods)
 	check := controller.PodCheck{ImageFields: "the chart's image", Age: s.now.Sub(pod.CreationTimestamp.Time), ExplainRestarts: true}
 	switch {
 	case pod.Name == "":
@@ -79,6 +77,14 @@ func (r *reconciler) observeStreamer(ctx context.Context, s reconcileState) erro
 	}
 	s.requestBase()
 	return nil
+}
+
+// streamingPod passes over the pods that have ended. A ReplicaSet keeps those that an eviction or a node's shutdown has stopped.
+func (s reconcileState) streamingPod(pods []corev1.Pod) corev1.Pod {
+	return seq.Find(pods, func(pod corev1.Pod) bool {
+		ended := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+		return pod.DeletionTimestamp == nil && !ended && pod.Annotations[streamsAnnotation] == s.streams()
+	})
 }
 
 // streamerPods reads past the cache, which keeps no labels of a DatabaseBackup's pods.

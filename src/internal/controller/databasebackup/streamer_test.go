@@ -133,3 +133,14 @@ func TestTheWindowFollowsTheStreamerAndABreakAsksForOneRun(t *testing.T) {
 	streamed(report.Stream{Failure: &fault.Problem{Reason: fault.StoreFull}})
 	assert.Equal(t, string(fault.StoreFull), s.archiveProblem().Reason)
 }
+
+func TestAStreamerThatHasEndedDoesNotHideItsSuccessor(t *testing.T) {
+	s := healthy(t, archiving)
+	var pods []corev1.Pod
+	for _, phase := range []corev1.PodPhase{corev1.PodSucceeded, corev1.PodFailed, corev1.PodRunning} {
+		pods = append(pods, corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{streamsAnnotation: s.streams()}}, Status: corev1.PodStatus{Phase: phase},
+		})
+	}
+	assert.Equal(t, corev1.PodRunning, s.streamingPod(pods).Status.Phase)
+}

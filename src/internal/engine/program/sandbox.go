@@ -3,6 +3,7 @@ package program
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -120,7 +121,7 @@ func (s *Sandbox) Serve(ctx context.Context, path string, args []string, end sys
 	for !ready() {
 		select {
 		case <-s.exited:
-			return fmt.Errorf("the server ended: %w", s.err)
+			return fmt.Errorf("the server ended: %w", cmp.Or(s.err, errors.New("exit status 0")))
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-time.After(10 * time.Millisecond):
