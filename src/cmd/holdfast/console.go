@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"text/tabwriter"
 	"time"
 
 	"golang.org/x/term"
@@ -55,6 +56,9 @@ func (c *console) results() io.Writer {
 func (c *console) printf(format string, args ...any) {
 	fmt.Fprintf(c.results(), format, args...)
 }
+
+// table aligns the tab-separated lines that it is given, once it is flushed.
+func (c *console) table() *tabwriter.Writer { return tabwriter.NewWriter(c.results(), 0, 0, 3, ' ', 0) }
 
 func printJSON[T any](c *console, value T) error {
 	encoder := json.NewEncoder(c.results())

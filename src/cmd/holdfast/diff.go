@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -64,7 +63,7 @@ func printChanges(out *console, changes []backup.TableChange, format format) err
 		}
 		return humanize.Comma(*count)
 	}
-	table := tabwriter.NewWriter(out.results(), 0, 0, 3, ' ', 0)
+	table := out.table()
 	fmt.Fprintln(table, "DATABASE\tTABLE\tROWS BEFORE\tROWS AFTER\tCHANGE")
 	for _, c := range changes {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", cell(c.Database), cell(c.Table), rows(c.RowsBefore), rows(c.RowsAfter), changeWords[c.Change])

@@ -94,6 +94,8 @@ func exactArgs(n int, usage string) cobra.PositionalArgs {
 
 var nameArg = exactArgs(1, "name one DatabaseBackup")
 
+var errKeyAsSecretName = fault.Errorf(fault.InvalidInput, "--identity-secret takes the name of a Secret, not the key itself")
+
 // waitFlags say whether a command follows what it has asked for.
 type waitFlags struct {
 	wait    bool

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/plugin"
 )
@@ -26,7 +25,7 @@ func (k *kubectl) newExport() *cobra.Command {
 		ValidArgsFunction: k.completion(backupNames),
 	}, defaultExportTimeout, func(ctx context.Context, e catalogJobArgs, _ []string) error {
 		if holdsPrivateKey(identitySecret) {
-			return fault.Errorf(fault.InvalidInput, "--identity-secret takes the name of a Secret, not the key itself")
+			return errKeyAsSecretName
 		}
 		request, err := what.request()
 		if err != nil {

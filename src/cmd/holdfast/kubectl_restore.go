@@ -152,7 +152,7 @@ func (c *pluginRestore) spec() (spec v1alpha1.DatabaseRestoreSpec, err error) {
 func (c *pluginRestore) checkSecretNames() error {
 	switch {
 	case holdsPrivateKey(c.identitySecret):
-		return fault.Errorf(fault.InvalidInput, "--identity-secret takes the name of a Secret, not the key itself")
+		return errKeyAsSecretName
 	case strings.Contains(c.targetSecret, "://"):
 		return fault.Errorf(fault.InvalidInput, "--target-secret takes the name of a Secret; put the URL in its uri key")
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -94,7 +93,7 @@ func listTables(ctx context.Context, out *console, s backup.Service, choice back
 		return printJSON(out, tableList{choice.ID, tables})
 	}
 	out.printf("Backup %s:\n", choice.ID)
-	table := tabwriter.NewWriter(out.results(), 0, 0, 3, ' ', 0)
+	table := out.table()
 	fmt.Fprintln(table, "DATABASE\tTABLE\tROWS\tSUM\tNOTES")
 	for _, t := range tables {
 		sum, _ := t.Sum.MarshalText() // it never fails
@@ -120,7 +119,7 @@ func printCatalog(out *console, backups []output.Backup, format format) error {
 		out.printf("The repository has no backup.\n")
 		return nil
 	}
-	table := tabwriter.NewWriter(out.results(), 0, 0, 3, ' ', 0)
+	table := out.table()
 	fmt.Fprintln(table, "ID\tTIME\tSTATE\tROWS\tSIZE\tDATABASES\tNOTES")
 	for _, b := range backups {
 		names := seq.Map(b.Databases, func(d repository.Total) string { return d.Name })

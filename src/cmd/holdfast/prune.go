@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -94,7 +93,7 @@ func printDecisions(out *console, decisions []repository.Decision, format format
 	if format.json {
 		return printJSON(out, decisions)
 	}
-	table := tabwriter.NewWriter(out.results(), 0, 0, 3, ' ', 0)
+	table := out.table()
 	fmt.Fprintln(table, "ID\tACTION\tWHY")
 	for _, d := range decisions {
 		action := "remove"

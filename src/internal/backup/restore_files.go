@@ -2,6 +2,7 @@ package backup
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/holdfast-db/holdfast/src/internal/archive"
@@ -83,7 +84,7 @@ func (r *replay) detach(ctx context.Context, opts engine.RecoveryOptions) error 
 		return err
 	}
 	// The files have every database, so none is warned of as left out.
-	databases, err := server.Databases(ctx, nil, engine.Work{Log: discardLog})
+	databases, err := server.Databases(ctx, nil, engine.Work{Log: slog.New(slog.DiscardHandler)})
 	if err == nil {
 		err = server.WarnOfRecovery(ctx, seq.Map(databases, func(d engine.Size) string { return d.Name }), true, r.Work)
 	}

@@ -3,7 +3,6 @@ package backup
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -16,8 +15,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/repository"
 )
-
-var discardLog = slog.New(slog.DiscardHandler)
 
 // StreamOptions describe a streamer.
 type StreamOptions struct {
@@ -36,7 +33,7 @@ type StreamOptions struct {
 // streamGCPercent is low, as a streamer's heap is a few buffers that cost nothing to scan, and each chunk of log is garbage.
 const streamGCPercent = 20
 
-// Stream archives a server's log until ctx ends. It is meant to be all that its process does.
+// Stream archives a server's log until ctx ends. Meanwhile the whole process collects garbage more often.
 func (s Service) Stream(ctx context.Context, opts StreamOptions) error {
 	defer debug.SetGCPercent(debug.SetGCPercent(streamGCPercent))
 	connect := func(ctx context.Context) (archive.Source, error) {

@@ -52,7 +52,7 @@ type Driver interface {
 // Admin works on a running server beside the agent's loop, over connections of its own.
 type Admin interface {
 	// Declare gives a primary what is declared, and undoes drift. It notes in the pass what it cannot do, and goes on with
-	// the rest. Its error means that it could not begin.
+	// the rest. Its error means that it could not read the server's state.
 	Declare(ctx context.Context, want contract.Declarations, c contract.Credentials, pass *Pass) error
 	// Measure returns what it has read also if it fails.
 	Measure(ctx context.Context) (Metrics, error)

@@ -150,6 +150,6 @@ func (e catalogJob) replaceSpec(main *corev1.Container) (job.Repository, error) 
 	return run.Repository, err
 }
 
-func named(names ...string) func(corev1.Container) bool {
-	return func(c corev1.Container) bool { return slices.Contains(names, c.Name) }
+func named(name string) func(corev1.Container) bool {
+	return func(c corev1.Container) bool { return c.Name == name }
 }

@@ -57,7 +57,7 @@ func TestADegradedDatabaseMakesAnOverviewUnhealthy(t *testing.T) {
 	db := v1alpha1.Database{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db"}}
 	db.Status.Conditions = []metav1.Condition{controller.True(v1alpha1.DegradedCondition, "MemberDown", "db-2 is down")}
 
-	o := overview([]v1alpha1.Database{db}, nil, nil, nil, now)
+	o := overview([]v1alpha1.Database{db}, nil, nil, nil, nil, now)
 
 	assert.Equal(t, Unhealthy, fault.Of(o.Err()))
 	assert.ErrorContains(t, o.Err(), "Database shop/db")

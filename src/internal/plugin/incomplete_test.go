@@ -42,20 +42,20 @@ func TestARestoreThatLeftObjectsOutIsAProblemUntilThatIsAccepted(t *testing.T) {
 	assert.Equal(t, fault.Incomplete, fault.Of(err))
 
 	r.Status.Conditions = []metav1.Condition{controller.Degraded(&r.Status.Warnings[0])}
-	o := overview(nil, nil, []v1alpha1.DatabaseRestore{r}, nil, now)
+	o := overview(nil, nil, []v1alpha1.DatabaseRestore{r}, nil, nil, now)
 	require.Len(t, o.Restores, 1)
 	assert.True(t, o.Restores[0].Incomplete)
 	assert.False(t, o.Healthy)
 
 	r.Status.Conditions = []metav1.Condition{controller.Healthy()}
-	assert.Empty(t, overview(nil, nil, []v1alpha1.DatabaseRestore{r}, nil, now).Restores)
+	assert.Empty(t, overview(nil, nil, []v1alpha1.DatabaseRestore{r}, nil, nil, now).Restores)
 }
 
 func TestAWarningThatNeedsNobodyIsShownAndIsNoProblem(t *testing.T) {
 	var b v1alpha1.DatabaseBackup
 	b.Status.Conditions = []metav1.Condition{controller.Healthy()}
 	b.Status.Warnings = []v1alpha1.Problem{{Reason: "ScratchDiffers", Message: "no pgaudit"}}
-	o := overview(nil, []v1alpha1.DatabaseBackup{b}, nil, nil, now)
+	o := overview(nil, []v1alpha1.DatabaseBackup{b}, nil, nil, nil, now)
 	assert.True(t, o.Healthy)
 	assert.Equal(t, b.Status.Warnings, o.Backups[0].Warnings)
 }

@@ -64,7 +64,7 @@ func (c *Cluster) Overview(ctx context.Context, name string) (Overview, error) {
 		return Overview{}, err
 	}
 	copies.Items = seq.Filter(copies.Items, func(c v1alpha1.DatabaseCopy) bool { return name == "" || sourceOf(c.Spec.From) == name })
-	o := overview(databases.Items, backups, restores.Items, apps.Items, time.Now(), copies.Items...)
+	o := overview(databases.Items, backups, restores.Items, copies.Items, apps.Items, time.Now())
 	c.noteStoppedOperators(ctx, &o)
 	return o, nil
 }
@@ -118,7 +118,7 @@ func statesOf[S any, P interface {
 
 func overview(
 	databases []v1alpha1.Database, backups []v1alpha1.DatabaseBackup, restores []v1alpha1.DatabaseRestore,
-	apps []v1alpha1.AppInstance, now time.Time, copies ...v1alpha1.DatabaseCopy,
+	copies []v1alpha1.DatabaseCopy, apps []v1alpha1.AppInstance, now time.Time,
 ) Overview {
 	o := Overview{Databases: []DatabaseState{}, Backups: []BackupState{}, Restores: []RestoreState{}, Copies: []CopyState{}, Apps: []AppState{}}
 	for _, db := range databases {

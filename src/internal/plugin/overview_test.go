@@ -47,7 +47,7 @@ func TestAnOverviewTellsEachProblemOnce(t *testing.T) {
 			b.Status.Conditions, b.Status.NextBackupTime = c.conditions, new(metav1.NewTime(now.Add(-c.late)))
 			b.Status.Problems = c.problems
 
-			o := overview(nil, []v1alpha1.DatabaseBackup{b}, nil, nil, now)
+			o := overview(nil, []v1alpha1.DatabaseBackup{b}, nil, nil, nil, now)
 
 			var reasons []string
 			for _, p := range o.Backups[0].Problems {

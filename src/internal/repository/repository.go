@@ -76,14 +76,14 @@ func (r *Repository) putBytes(ctx context.Context, key string, data []byte) erro
 	})
 }
 
-// putRecord writes one of a backup's plain JSON files, and reads it back: no checksum covers these.
-func putRecord[T any](ctx context.Context, r *Repository, id, name string, record T) error {
+// putRecord writes a plain JSON file, and reads it back: no checksum covers these.
+func putRecord[T any](ctx context.Context, r *Repository, folder, name string, record T) error {
 	data, err := json.MarshalIndent(record, "", " ")
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", name, err)
 	}
 	data = append(data, '\n')
-	key := path.Join(id, name)
+	key := path.Join(folder, name)
 	if err := r.putBytes(ctx, key, data); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ type Report struct {
 	Finished time.Time `json:"finished"`
 	// Failure is nil if, and only if, the Job did its work.
 	Failure *fault.Problem `json:"failure,omitempty"`
-	// Warnings fail no Job, but need a person. Encode merges those that have the same reason.
+	// Warnings fail no Job; fault.NeedsAttention tells which need a person. Encode merges those that have the same reason.
 	Warnings []fault.Problem `json:"warnings,omitempty"`
 
 	Server *Server `json:"server,omitempty"`

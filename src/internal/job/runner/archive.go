@@ -67,9 +67,7 @@ func (c *Runner) statusLogger() func(archive.StreamStatus) {
 	return func(s archive.StreamStatus) {
 		next := report.Stream{
 			To: s.To, Stretch: s.Stretch, BrokeAt: s.BrokeAt, Slot: s.Slot, HeldBytes: s.HeldBytes, MostHeldBytes: s.MostHeldBytes,
-		}
-		if s.Failure != nil {
-			next.Failure = &fault.Problem{Reason: fault.Of(s.Failure), Message: s.Failure.Error()}
+			Failure: problemOf(s.Failure),
 		}
 		if time.Since(logged) >= statusInterval || next.Stretch != last.Stretch || (next.Failure == nil) != (last.Failure == nil) {
 			logged, last = time.Now(), next

@@ -9,7 +9,6 @@ import (
 	"os"
 
 	"github.com/holdfast-db/holdfast/src/internal/backup"
-	"github.com/holdfast-db/holdfast/src/internal/fault"
 	"github.com/holdfast-db/holdfast/src/internal/job"
 	"github.com/holdfast-db/holdfast/src/internal/job/report"
 	"github.com/holdfast-db/holdfast/src/internal/mask"
@@ -38,9 +37,7 @@ func (c *Runner) export(ctx context.Context) error {
 	if err == nil {
 		err = c.withRepository(ctx, spec.Repository, func(s backup.Service) error { return s.Export(ctx, opts, out) })
 	}
-	if err = cmp.Or(err, out.Flush()); err != nil {
-		result.Failure = &fault.Problem{Reason: fault.Of(err), Message: err.Error()}
-	}
+	result.Failure = problemOf(cmp.Or(err, out.Flush()))
 	return printLine(c.Errors, job.ExportPrefix, result)
 }
 

@@ -70,12 +70,17 @@ func (c *Runner) reported(do task) func(context.Context) error {
 		if err != nil && ctx.Err() != nil {
 			err = fault.Errorf(fault.Interrupted, "the pod was told to stop: %w", err)
 		}
-		if err != nil {
-			r.Failure = &fault.Problem{Reason: fault.Of(err), Message: err.Error()}
-		}
-		r.Finished = time.Now().UTC()
+		r.Failure, r.Finished = problemOf(err), time.Now().UTC()
 		return errors.Join(err, writeReport(c.ReportPath, r, spec.ReportLimit))
 	}
+}
+
+// problemOf returns nil for nil.
+func problemOf(err error) *fault.Problem {
+	if err == nil {
+		return nil
+	}
+	return &fault.Problem{Reason: fault.Of(err), Message: err.Error()}
 }
 
 func writeReport(path string, r report.Report, limit int) error {

@@ -22,7 +22,7 @@ const (
 	AbortTimeout = 10 * time.Second
 )
 
-// Upload sends one object to an object store, which shows nothing of it before finish.
+// Upload sends one object to an object store, which shows nothing of it before Finish.
 type Upload interface {
 	// SendPart sends a full part that is not the last.
 	SendPart(ctx context.Context, part *Part) error
