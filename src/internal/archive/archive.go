@@ -42,6 +42,8 @@ const (
 	maxBlockBytes = 64 << 20
 )
 
+func isBlockSize(bytes int64) bool { return bytes > 0 && bytes <= maxBlockBytes }
+
 // Archive is the folder archive/ of a repository.
 type Archive struct {
 	store store.Store
@@ -135,7 +137,7 @@ func (a *Archive) Head(ctx context.Context, id string) (Head, error) {
 		return Head{}, fault.Errorf(fault.Unsupported, "archive/%s has format %d, and this version of Holdfast reads up to %d; "+
 			"upgrade Holdfast", id, head.Format, format)
 	}
-	if head.ID != id || head.BlockBytes <= 0 || head.BlockBytes > maxBlockBytes {
+	if head.ID != id || !isBlockSize(head.BlockBytes) {
 		return Head{}, err
 	}
 	return head, err

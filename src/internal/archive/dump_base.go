@@ -52,7 +52,7 @@ func (h *History) listDumps(ctx context.Context, known map[string]Base) error {
 				return fmt.Errorf("read a base of archive/%s: %w", h.ID, err)
 			}
 		}
-		if base := record.Base; base.Dump != nil && base.BlockBytes > 0 && base.BlockBytes <= maxBlockBytes {
+		if base := record.Base; base.Dump != nil && isBlockSize(base.BlockBytes) {
 			b.gone = !slices.Contains(backups, id)
 			h.addBase(repository.Manifest{ID: id, Engine: record.Engine, Source: record.Source, Base: &base}, b)
 		}
@@ -133,7 +133,7 @@ func (h *History) removeBase(ctx context.Context, b Base) error {
 func (p Plan) logicalTarget() engine.RecoveryTarget {
 	target := engine.RecoveryTarget{End: p.End, Time: p.Time}
 	var timeline uint32
-	for _, piece := range seq.Filter(p.log.pieces, func(piece Piece) bool { return piece.End > p.Base.Start && piece.Start < p.End }) {
+	for _, piece := range seq.Filter(p.log.pieces, p.needs) {
 		if piece.Timeline != timeline {
 			timeline, target.Spans = piece.Timeline, append(target.Spans, engine.LogSpan{From: max(piece.Start, p.Base.Start)})
 		}

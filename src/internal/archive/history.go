@@ -148,7 +148,7 @@ func (h *History) listBases(ctx context.Context, known map[string]Base) error {
 			h.unfinished = true
 		case err != nil:
 			return fmt.Errorf("read a base of archive/%s: %w", h.ID, err)
-		case reader.Base != nil && reader.Base.BlockBytes > 0 && reader.Base.BlockBytes <= maxBlockBytes:
+		case reader.Base != nil && isBlockSize(reader.Base.BlockBytes):
 			h.addBase(reader.Manifest, known[id])
 		}
 	}
@@ -243,9 +243,14 @@ func stretchOf(all []stretch, b Base) (stretch, bool) {
 	return s, s.Position > 0 && !b.Damaged && !b.gone
 }
 
+// oldestBase returns that of the window, or the zero value.
+func (h *History) oldestBase() Base {
+	return seq.Find(h.Bases, func(b Base) bool { return b.End >= h.PrunedTo })
+}
+
 // holes returns the log that has been stored and is gone, from the oldest base of the window on.
 func (h *History) holes() (holes []Piece) {
-	at := seq.Find(h.Bases, func(b Base) bool { return b.End >= h.PrunedTo }).Start
+	at := h.oldestBase().Start
 	if at == 0 {
 		return nil
 	}

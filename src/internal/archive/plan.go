@@ -27,6 +27,8 @@ type Plan struct {
 	log stretch
 }
 
+func (p Plan) needs(piece Piece) bool { return piece.End > p.Base.Start && piece.Start < p.End }
+
 // Bytes returns the room that the replay needs: the files, and as much again as the log could add to them.
 func (p Plan) Bytes() int64 {
 	const serversOwn = 512 << 20

@@ -69,8 +69,8 @@ func (h *History) retain(start time.Time, index Index, c repository.Catalog) Rem
 				first = r.base
 			}
 		}
-		if oldest := seq.Find(h.Bases, func(b Base) bool { return b.End >= h.PrunedTo }); first.Time.After(start) {
-			first = oldest // one whose replay has failed still serves a restore that keeps going
+		if first.Time.After(start) {
+			first = h.oldestBase() // one whose replay has failed still serves a restore that keeps going
 		}
 	}
 	var kept []Plan
@@ -89,8 +89,7 @@ func (h *History) retain(start time.Time, index Index, c repository.Catalog) Rem
 			return b.compare(first) < 0 && !slices.ContainsFunc(kept, func(p Plan) bool { return p.Base.ID == b.ID })
 		}),
 		Pieces: seq.Filter(h.Pieces, func(piece Piece) bool {
-			needs := func(p Plan) bool { return piece.End > p.Base.Start && piece.Start < p.End }
-			return piece.End <= first.Start && !slices.ContainsFunc(kept, needs)
+			return piece.End <= first.Start && !slices.ContainsFunc(kept, func(p Plan) bool { return p.needs(piece) })
 		}),
 	}
 }

@@ -28,9 +28,8 @@ func (s Span) String() string { return formatTime(s.From) + " to " + formatTime(
 // reach is the times that one base can be replayed to.
 type reach struct {
 	Span
-	history *History
-	base    Base
-	log     stretch
+	base Base
+	log  stretch
 }
 
 // reaches returns those of the window's bases. With pastMismatch they go on where a replay has failed.
@@ -43,7 +42,7 @@ func (h *History) reaches(pastMismatch bool) (all []reach) {
 			to = b.MismatchAfter.Time
 		}
 		if usable && b.End >= h.PrunedTo && !to.Before(b.Time) {
-			all = append(all, reach{Span{b.Time, to}, h, b, s})
+			all = append(all, reach{Span{b.Time, to}, b, s})
 		}
 	}
 	return all
@@ -59,15 +58,13 @@ func (index Index) reaches(pastMismatch bool) (all []reach) {
 }
 
 // Window returns what can be restored without keeping going.
-func (index Index) Window() Window { return index.window(false) }
-
-func (index Index) window(pastMismatch bool) Window {
+func (index Index) Window() Window {
 	w := Window{Gaps: []Span{}}
 	if len(index) == 0 || index[0].end().IsZero() {
 		return w
 	}
 	w.To = new(index[0].end())
-	reaches := index.reaches(pastMismatch)
+	reaches := index.reaches(false)
 	if len(reaches) == 0 {
 		return w
 	}
