@@ -48,7 +48,7 @@ type builder struct {
 	entries []repository.Entry
 	// all are the backups up to the report's end, oldest first.
 	all []Backup
-	// began is when the first recorded action began, or the report's end.
+	// began is when the first recorded run began, or the report's end.
 	began time.Time
 }
 

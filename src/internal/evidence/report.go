@@ -16,7 +16,7 @@ type Report struct {
 	To   time.Time `json:"to"`
 	// TimeZone is where the days begin.
 	TimeZone string `json:"timeZone"`
-	// RecordedSince is set if the entries begin after From. Of the time before, only the backups that are still kept are known.
+	// RecordedSince is set if the recorded runs begin after From. Of the time before, only the backups that are still kept are known.
 	RecordedSince time.Time `json:"recordedSince,omitzero"`
 
 	Summary Summary  `json:"summary"`
@@ -71,7 +71,7 @@ const (
 	Verified State = "verified"
 	Good     State = "good"
 	Failed   State = "failed"
-	// None is a day on which no run was recorded, and Unrecorded one before the entries begin.
+	// None is a day on which no run was recorded, and Unrecorded one before the first recorded run.
 	None       State = "none"
 	Unrecorded State = "unrecorded"
 )

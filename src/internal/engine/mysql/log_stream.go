@@ -166,7 +166,7 @@ func (s *logStream) poll() error {
 		return err
 	}
 	// Each timeline begins with a format, also on a server that is idle.
-	if s.out.cursor.Boundary < s.opts.From+1 && s.rest == 0 {
+	if s.out.cursor.Boundary <= s.opts.From && s.rest == 0 {
 		if err := s.sendFormat(); err != nil {
 			return err
 		}

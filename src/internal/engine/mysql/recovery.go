@@ -7,7 +7,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
@@ -217,8 +216,7 @@ func rollBackPrepared(ctx context.Context, c *session) error {
 	prepared, err := c.query(ctx, "XA RECOVER CONVERT XID")
 	for _, row := range prepared {
 		id, globalDigits := strings.TrimPrefix(row[3], "0x"), 2*number(row[1])
-		format := strconv.FormatInt(number(row[0]), 10)
-		if err := c.run(ctx, fmt.Sprintf("XA ROLLBACK X'%s', X'%s', %s", id[:globalDigits], id[globalDigits:], format)); err != nil {
+		if err := c.run(ctx, fmt.Sprintf("XA ROLLBACK X'%s', X'%s', %d", id[:globalDigits], id[globalDigits:], number(row[0]))); err != nil {
 			return err
 		}
 	}

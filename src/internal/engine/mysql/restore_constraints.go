@@ -143,7 +143,7 @@ func (r *restore) finalName(table string) string {
 
 var errOrphans = errors.New("some rows refer to rows that are missing")
 
-// checkKey tests a foreign key between a restored table and one that stays.
+// checkKey tests a foreign key on the tables as they will be after the restore.
 func (r *restore) checkKey(ctx context.Context, c *session, child string, k ddl.ForeignKey) error {
 	var set, equal []string
 	for i, name := range k.Columns {

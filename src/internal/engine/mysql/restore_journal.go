@@ -14,7 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/seq"
 )
 
-// journal is all that a swap does. It is stored in the target before the first change, and finish can
+// journal is all that a swap does. It is stored in the target before the first change, and finishSwap can
 // carry it out from any point at which an earlier try was stopped.
 type journal struct {
 	// ID is the id of the storedDatabase that is restored.

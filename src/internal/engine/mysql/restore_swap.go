@@ -98,6 +98,10 @@ func (j *journal) tablesToLock() []tableName {
 	return slices.Concat(j.Children, seq.Map(j.Moves, func(m move) tableName { return m.From }))
 }
 
+func (j *journal) movesTo(name tableName) bool {
+	return slices.ContainsFunc(j.Moves, func(m move) bool { return m.To == name })
+}
+
 // onlyAdds says that the RENAME needs no lock: it takes no table from anyone, and no trigger must follow it.
 // Under a lock, MySQL takes time by the square of the number of tables.
 func (j *journal) onlyAdds() bool {
@@ -200,7 +204,7 @@ func (r *restore) renameIsPending(ctx context.Context, j *journal) (bool, error)
 func (r *restore) moveTables(ctx context.Context, j *journal, locked bool) error {
 	// A view cannot move, nor be dropped under LOCK TABLES, and one may have the name of a staged table.
 	for _, view := range ofKind(j.Old, viewKind) {
-		if slices.ContainsFunc(j.Moves, func(m move) bool { return m.To == tableName{r.opts.Target, view.Name} }) {
+		if j.movesTo(tableName{r.opts.Target, view.Name}) {
 			if err := r.admin.run(ctx, "UNLOCK TABLES"); err != nil {
 				return err
 			}
@@ -244,9 +248,7 @@ func (r *restore) exchangeKeysAndPrograms(ctx context.Context, j *journal) error
 	}
 	// An old view whose name a table has taken is gone already.
 	old := seq.Filter(slices.Concat(j.Old, j.New), func(d definition) bool {
-		return !d.belongsToTable() && (d.Kind != viewKind || !slices.ContainsFunc(j.Moves, func(m move) bool {
-			return m.To == tableName{r.opts.Target, d.Name}
-		}))
+		return !d.belongsToTable() && (d.Kind != viewKind || !j.movesTo(tableName{r.opts.Target, d.Name}))
 	})
 	if err := r.dropAndCreate(ctx, old,
 		seq.Filter(j.New, func(d definition) bool { return d.Kind != triggerKind && !d.Fragile })); err != nil {

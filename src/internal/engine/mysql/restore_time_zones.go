@@ -9,7 +9,7 @@ import (
 )
 
 // replaceUnknownTimeZones gives an event whose zone the server cannot name the offset that the zone has now. A server
-// knows no name, not even UTC, until its time zone tables are loaded, and a scratch server's never are.
+// knows no name, not even UTC, until its time zone tables are loaded, and a scratch server starts without them.
 func (r *restore) replaceUnknownTimeZones(ctx context.Context) error {
 	for i, d := range r.db.programs {
 		if d.Kind != eventKind {

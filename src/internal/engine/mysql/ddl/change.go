@@ -185,7 +185,7 @@ func (p *changeParser) readTables(c *Change) {
 	}
 }
 
-// Lower returns the change as a server with lower_case_table_names makes it.
+// Lower returns the change as a server with lower_case_table_names makes it. It changes the names in place.
 func (c Change) Lower() Change {
 	lower := func(n *Name) { *n = Name{strings.ToLower(n.Database), strings.ToLower(n.Name)} }
 	for i := range c.Objects {

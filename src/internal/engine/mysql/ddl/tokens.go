@@ -1,5 +1,6 @@
-// Package ddl parses and rewrites the statements that SHOW CREATE prints on MySQL and MariaDB. It talks to no
-// server. It knows only as much of the grammar as a restore needs, and passes the rest through as text.
+// Package ddl parses and rewrites the statements that SHOW CREATE prints on MySQL and MariaDB, and reads the changes to
+// the schema in a binary log. It talks to no server. It knows only as much of the grammar as a restore or a replay needs,
+// and passes the rest through as text.
 package ddl
 
 import (
