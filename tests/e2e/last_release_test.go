@@ -113,7 +113,7 @@ func startInstallation(t *testing.T, engine string) *installation {
 
 	i.restore = &v1alpha1.DatabaseRestore{ObjectMeta: metav1.ObjectMeta{Name: "undo"}, Spec: v1alpha1.DatabaseRestoreSpec{
 		From:   v1alpha1.RestoreSource{BackupRef: v1alpha1.ObjectName(i.backup.Name), BackupID: taken.ID},
-		Tables: []string{"notes"}, IfExists: v1alpha1.IfExistsReplace,
+		Tables: []string{map[string]string{"postgres": "public.notes", "mysql": "notes"}[engine]}, IfExists: v1alpha1.IfExistsReplace,
 	}}
 	n.AwaitRestore(i.restore)
 	i.AppSQL("INSERT INTO notes VALUES (2)")
@@ -235,7 +235,7 @@ func (i *installation) useNewFeatures() {
 	time.Sleep(time.Second)
 	i.AppSQL("DROP TABLE notes")
 	a.awaitArchived(moment)
-	a.restoreAt("notes", moment, func(spec *v1alpha1.DatabaseRestoreSpec) { spec.Tables = []string{"notes"} })
+	a.restoreAt("notes", moment, func(spec *v1alpha1.DatabaseRestoreSpec) { spec.Tables = i.restore.Spec.Tables })
 	assert.Equal(i.t, "1\n2", i.AppSQL(selectNotes))
 }
 

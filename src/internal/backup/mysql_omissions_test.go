@@ -179,6 +179,18 @@ func TestMySQLAnOwnersRestoreThatMeetsARejectionChangesNothing(t *testing.T) {
 	})
 }
 
+func TestMySQLAMaskedRestoreIsUndoneToo(t *testing.T) {
+	t.Parallel()
+	f := newMySQLFixture(t, people+`CREATE VIEW ages AS SELECT age FROM people`)
+	f.backUpWithEditedScript("schema", "from `people`", "from `nobody`")
+	name := uniqueName("copy")
+	f.exec("CREATE DATABASE " + name)
+	empty, url := f.contents(name), f.my.URLFor(f.createUser("GRANT ALL ON "+name+".* TO {user}"), "secret", name)
+	_, err := f.restoreTo(url, backup.RestoreOptions{Masker: masker(t, `{match: name, with: name}, {match: nick, with: name}`)})
+	require.ErrorIs(t, err, engine.ErrRejected)
+	assert.Equal(t, empty, f.contents(name))
+}
+
 func TestMySQLAnUndoneRestoreDropsNoRowThatAClientWrote(t *testing.T) {
 	t.Parallel()
 	f := newMySQLFixture(t, people+`CREATE VIEW ages AS SELECT age FROM people`)

@@ -154,7 +154,7 @@ func (a *archiving) stream(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var streaming sync.WaitGroup
 	streaming.Go(func() {
-		_ = a.Stream(ctx, StreamOptions{ // with KeepTrying it only logs
+		_ = a.streamLog(ctx, StreamOptions{ // with KeepTrying it only logs
 			Source: func() (endpoint.Endpoint, error) { return a.logLogin(), nil },
 			Slot:   a.PointInTime.Slot, Recipients: a.Recipients, MaxLag: standInLag, KeepTrying: true,
 		})

@@ -36,6 +36,10 @@ const streamGCPercent = 20
 // Stream archives a server's log until ctx ends. Meanwhile the whole process collects garbage more often.
 func (s Service) Stream(ctx context.Context, opts StreamOptions) error {
 	defer debug.SetGCPercent(debug.SetGCPercent(streamGCPercent))
+	return s.streamLog(ctx, opts)
+}
+
+func (s Service) streamLog(ctx context.Context, opts StreamOptions) error {
 	connect := func(ctx context.Context) (archive.Source, error) {
 		at, err := opts.Source()
 		if err != nil {

@@ -29,17 +29,21 @@ type Export struct {
 
 // Export writes a backup as SQL. A pod reads the store, and kubectl exec carries the rows, so they are in no log.
 func (c *Cluster) Export(ctx context.Context, b *v1alpha1.DatabaseBackup, e Export, to io.Writer) error {
-	if _, err := exec.LookPath("kubectl"); err != nil {
-		return fault.Errorf(fault.ToolMissing, "the rows come by way of kubectl: %w", err)
-	}
 	if b.Status.Server == nil {
 		return fault.Errorf(fault.NoBackup, "no Job of DatabaseBackup %q has reached its server, so the tools that it needs are not known; "+
 			"use `holdfast export` with the store's credentials", b.Name)
 	}
-	waiting := catalogJob{
-		command: job.CommandWait, timeout: e.Timeout, identitySecret: e.IdentitySecret,
-		replays: !e.At.IsZero() || e.Latest || b.Spec.Method == v1alpha1.MethodPhysical || e.BackupID != "" && b.Status.Streamer != nil,
+	replays := !e.At.IsZero() || e.Latest || b.Spec.Method == v1alpha1.MethodPhysical
+	if replays && b.Settings().Verify.Mode == v1alpha1.VerifyChecksum {
+		return fault.Errorf(fault.Unsupported, "this export needs a replay, and with verify.mode Checksum the pods of DatabaseBackup %q have "+
+			"no scratch server; restore into a new database, or use `holdfast export` with the store's credentials", b.Name)
 	}
+	if _, err := exec.LookPath("kubectl"); err != nil {
+		return fault.Errorf(fault.ToolMissing, "the rows come by way of kubectl: %w", err)
+	}
+	// An older backup may be a physical one.
+	mayReplay := (e.BackupID != "" || !e.Before.IsZero()) && b.Status.Streamer != nil
+	waiting := catalogJob{command: job.CommandWait, timeout: e.Timeout, identitySecret: e.IdentitySecret, replays: replays || mayReplay}
 	return c.runCatalogJob(ctx, b, waiting, func(pod string) error {
 		request, err := json.Marshal(e.ExportRequest)
 		if err != nil {

@@ -4,7 +4,6 @@ package roots
 
 import (
 	"crypto/x509"
-	"encoding/pem"
 	"os"
 	"runtime"
 	"strings"
@@ -18,8 +17,8 @@ var bundles = []string{
 	"/etc/pki/tls/cacert.pem", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/cert.pem",
 }
 
-// SystemFile returns the system's bundle, or "".
-func SystemFile() string {
+// systemFile returns the system's bundle, or "".
+func systemFile() string {
 	for _, path := range append([]string{os.Getenv("SSL_CERT_FILE")}, bundles...) {
 		if _, err := os.Stat(path); err == nil {
 			return path
@@ -33,7 +32,7 @@ func SystemFile() string {
 // Go's fallback is not enough, as it yields to any one certificate in /etc/ssl/certs. Debian's PostgreSQL
 // packages leave a self-signed one there, ssl-cert-snakeoil.pem.
 func Install() {
-	if runtime.GOOS != "linux" || os.Getenv("SSL_CERT_DIR") != "" || SystemFile() != "" {
+	if runtime.GOOS != "linux" || os.Getenv("SSL_CERT_DIR") != "" || systemFile() != "" {
 		return
 	}
 	_ = os.Setenv("GODEBUG", strings.TrimPrefix(os.Getenv("GODEBUG")+",x509usefallbackroots=1", ",")) // the name and value are valid
@@ -48,14 +47,4 @@ func builtIn() *x509.CertPool {
 		}
 	}
 	return pool
-}
-
-// PEM returns the built-in roots for another program, without those that are trusted only in part.
-func PEM() (roots []byte) {
-	for root := range bundle.Roots() {
-		if root.Constraint == nil {
-			roots = append(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
-		}
-	}
-	return roots
 }

@@ -6,10 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
 func TestALoneCertificateDoesNotDisplaceTheBuiltInRoots(t *testing.T) {
@@ -22,7 +24,7 @@ func TestALoneCertificateDoesNotDisplaceTheBuiltInRoots(t *testing.T) {
 		require.NoError(t, err, string(said))
 		return
 	}
-	first, _ := pem.Decode(PEM())
+	first := &pem.Block{Type: "CERTIFICATE", Bytes: slices.Collect(bundle.Roots())[0].Certificate}
 	dir, lone := t.TempDir(), x509.NewCertPool()
 	path := filepath.Join(dir, "lone.pem")
 	require.NoError(t, os.WriteFile(path, pem.EncodeToMemory(first), 0o600))

@@ -73,12 +73,6 @@ func (r *GitRepository) Replace(file, old, replacement string) {
 	r.write(file, strings.Replace(content, old, replacement, 1))
 }
 
-// Append adds to the end of a file.
-func (r *GitRepository) Append(file, text string) {
-	r.t.Helper()
-	r.write(file, r.read(file)+text)
-}
-
 // AddResource writes a manifest, and lists it in the kustomization.yaml beside it.
 func (r *GitRepository) AddResource(file, manifest string) {
 	r.t.Helper()

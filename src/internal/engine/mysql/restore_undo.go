@@ -28,7 +28,7 @@ func (r *restore) undoInPlace(ctx context.Context, j *journal) error {
 		sum, err := t.readBack(ctx, r.admin, qualify(target, t.Name), "")
 		if err != nil {
 			return err
-		} else if t.difference(sum) != "" {
+		} else if t.loadedDifference(sum) != "" {
 			return cmp.Or(r.admin.run(ctx, "UNLOCK TABLES"), errors.New("a client has already written to table "+t.Name))
 		}
 	}

@@ -118,8 +118,10 @@ func (p *pooler) setPaused(ctx context.Context, paused bool) error {
 		text = pause
 	}
 	// PgBouncer stays paused when a PAUSE is given up, and refuses a command only if it is in that state already.
+	// A RESUME that got no answer is sent again.
 	err := command(ctx, text)
-	if _, unreached := errors.AsType[*pgconn.ConnectError](err); unreached {
+	_, unreached := errors.AsType[*pgconn.ConnectError](err)
+	if _, refused := errors.AsType[*pgconn.PgError](err); unreached || !paused && err != nil && !refused {
 		return err
 	}
 	p.paused = paused

@@ -22,6 +22,7 @@ func TestAChangeNamesWhatItsStatementTouches(t *testing.T) {
 		"CREATE TABLE t (LIKE u)":                                                        {Verb: "CREATE", Kind: "TABLE", Objects: []Name{in("t")}, Uses: new(in("u"))},
 		"DROP SCHEMA IF EXISTS far":                                                      {Verb: "DROP", Kind: "DATABASE", Objects: []Name{{Database: "far"}}},
 		"ALTER USER a IDENTIFIED BY 'secret'":                                            {Administrative: true},
+		"--\n--\tDROP TABLE a\nDROP TABLE b --":                                          {Verb: "DROP", Kind: "TABLE", Objects: []Name{in("b")}},
 		"GRANT ALL ON *.* TO a":                                                          {Administrative: true},
 		"RENAME TABLE a TO b, far.c TO a":                                                {Verb: "RENAME", Kind: "TABLE", Renames: []Rename{{in("a"), in("b")}, {Name{"far", "c"}, in("a")}}},
 		"CREATE ALGORITHM=MERGE DEFINER=`a`@`%` SQL SECURITY DEFINER VIEW v AS SELECT 1": {Verb: "CREATE", Kind: "VIEW", Objects: []Name{in("v")}},

@@ -27,7 +27,7 @@ func (t Token) Name() string {
 	return t.Text
 }
 
-// Tokenize splits what SHOW CREATE prints. It skips comments, but not those that the server executes.
+// Tokenize splits a statement. It skips comments, but not those that the server executes.
 func Tokenize(sql string) []Token {
 	var tokens []Token
 	for i := 0; i < len(sql); {
@@ -40,7 +40,7 @@ func Tokenize(sql string) []Token {
 			_, after, _ := strings.Cut(rest[2:], "*/")
 			i = len(sql) - len(after)
 			continue
-		case b == '#' || strings.HasPrefix(rest, "-- "):
+		case b == '#' || strings.HasPrefix(rest, "--") && (len(rest) == 2 || rest[2] <= ' '):
 			_, after, _ := strings.Cut(rest, "\n")
 			i = len(sql) - len(after)
 			continue
