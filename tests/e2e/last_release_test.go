@@ -235,7 +235,10 @@ func (i *installation) useNewFeatures() {
 	time.Sleep(time.Second)
 	i.AppSQL("DROP TABLE notes")
 	a.awaitArchived(moment)
-	a.restoreAt("notes", moment, func(spec *v1alpha1.DatabaseRestoreSpec) { spec.Tables = i.restore.Spec.Tables })
+	a.restoreAt("notes", moment, func(spec *v1alpha1.DatabaseRestoreSpec) {
+		// In MySQL, the first restore has set its table aside in another database.
+		spec.Databases, spec.Tables = []v1alpha1.RestoreDatabase{{Name: "app"}}, i.restore.Spec.Tables
+	})
 	assert.Equal(i.t, "1\n2", i.AppSQL(selectNotes))
 }
 

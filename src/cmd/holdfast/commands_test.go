@@ -157,7 +157,7 @@ func TestThePasswordMayComeFromAFileOrTheUsualVariables(t *testing.T) {
 	s := newShell(t)
 	args := []string{"backup", "--verify", "checksum", "--to", t.TempDir(), "--source", fmt.Sprintf("postgresql://postgres@127.0.0.1:%d/%s", s.pg.Port, s.db)}
 	assert.Contains(t, s.try(args...).stderr, "no password was given")
-	s.run(append(args, "--password-file", writeFile(t, testenv.PostgresPassword+"\r\n"))...)
+	s.run(append(args, "--password-file", writeFile(t, testenv.PostgresPassword+"\r\n  \r\n"))...)
 
 	clean := s.env
 	for _, variable := range []string{"PGPASSWORD=" + testenv.PostgresPassword, "PGPASSFILE=" + writeFile(t, "*:*:"+s.db+":postgres:"+testenv.PostgresPassword)} {

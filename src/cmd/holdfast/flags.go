@@ -94,10 +94,13 @@ func (f *serverFlags) endpoint() (endpoint.Endpoint, error) {
 		if err != nil {
 			return at, err
 		}
-		at.Password = strings.TrimRight(password, "\r\n")
+		at.Password = finalBlankLines.ReplaceAllString(password, "")
 	}
 	return at, at.CheckFiles()
 }
+
+// finalBlankLines leaves the spaces on a password's own line, as they may belong to it.
+var finalBlankLines = regexp.MustCompile(`[\r\n]\s*$`)
 
 // choiceFlags pick a backup and open it.
 type choiceFlags struct {

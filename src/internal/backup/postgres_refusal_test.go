@@ -120,6 +120,7 @@ func TestAFailedLoginNamesItsCause(t *testing.T) {
 		words  string
 	}{
 		"wrong password": {func(e *endpoint.Endpoint) { e.Password = "not the secret" }, fault.AuthenticationFailed, `password authentication failed for user "postgres"`},
+		"space":          {func(e *endpoint.Endpoint) { e.Password += " " }, fault.AuthenticationFailed, "ends with a space"},
 		"newline":        {func(e *endpoint.Endpoint) { e.Password += "\n" }, fault.AuthenticationFailed, "the password ends in a newline"},
 		"closed port":    {func(e *endpoint.Endpoint) { e.Hosts = []endpoint.Host{closedPort(t)} }, fault.Unreachable, "connection refused"},
 		"no database":    {func(e *endpoint.Endpoint) { e.Database = "absent" }, fault.DatabaseMissing, `database "absent" does not exist`},

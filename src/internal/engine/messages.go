@@ -32,6 +32,8 @@ func PasswordHint(password string) string {
 		return "no password was given"
 	case strings.HasSuffix(password, "\n"):
 		return "the password ends in a newline, as `echo` leaves one; store it without"
+	case strings.TrimSpace(password) != password:
+		return "the password begins or ends with a space; check that it belongs there"
 	}
 	return "check the user name and the password"
 }
