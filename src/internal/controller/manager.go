@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -66,6 +67,8 @@ func ManagerOptions(scope Scope) (manager.Options, error) {
 	return manager.Options{
 		Scheme: scheme,
 		Cache:  scope.cache(),
+		// A busy API server takes minutes to list a large fleet's Jobs, and a restart would only begin that again.
+		Controller: config.Controller{CacheSyncTimeout: 10 * time.Minute},
 		Client: client.Options{
 			FieldOwner: Name,
 			// A controller keeps its state in the status. A reconcile that read a stale one would act twice.
@@ -82,6 +85,7 @@ func (s Scope) cache() cache.Options {
 			&corev1.Pod{}: {Field: fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded))},
 		},
 		DefaultTransform:            trim,
+		NewInformer:                 newInformer,
 		ReaderFailOnMissingInformer: true,
 	}
 	for _, resource := range s.Kinds {

@@ -19,9 +19,9 @@ func Limit(ctx context.Context, floor int64) {
 	}
 }
 
-// memoryLimit leaves a quarter on top of the live heap, for garbage and the runtime's own needs. It leaves less on top of
+// memoryLimit leaves a fifth on top of the live heap, for garbage and the runtime's own needs. It leaves less on top of
 // buffers, as a collection costs only as much as there are pointers to scan.
 func memoryLimit(live, scanned, floor, ceiling int64) int64 {
 	const leastRoom = 32 << 20
-	return min(max(floor, live+min(live/4, max(scanned, leastRoom))), ceiling)
+	return min(max(floor, live+min(live/5, max(scanned, leastRoom))), ceiling)
 }
