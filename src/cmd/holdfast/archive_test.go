@@ -306,3 +306,13 @@ func TestFilesThatAnotherLibrarySortedAreNamed(t *testing.T) {
 	said := a.run("restore", "--from", a.repo, "--data-dir", a.pg.MakeDir(t, "copy"))
 	assert.Contains(t, said, "REINDEX DATABASE: elsewhere (version 0.1 there")
 }
+
+func TestAReplayOnAMachineWithoutTheSourcesLocaleSaysSo(t *testing.T) {
+	t.Parallel()
+	a := newArchived(t, 16)
+	a.exec("UPDATE pg_database SET datcollate = 'xx_XX.utf8' WHERE datname = 'postgres'")
+	b := decode[output.Backup](t, a.run(a.runArgs()...))
+	assert.Equal(t, report.Verified, b.State)
+	assert.Contains(t, reasonsOf(b.Warnings), fault.ReplayNotTested)
+	requireExit(t, a.tryRestore(newCopyName(), "--at", exactly(*b.RecoveryWindow.To)), 11, "lacks a locale", "xx_XX.utf8")
+}

@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/holdfast-db/holdfast/src/internal/endpoint"
@@ -183,11 +184,7 @@ func (r *recovery) serve(ctx context.Context, settings []string, done func() boo
 
 func (r *recovery) hasReplayed(ctx context.Context, target engine.RecoveryTarget) (bool, error) {
 	if err := r.connect(ctx); err != nil {
-		// The server may be going down, and then says why. A role or a database that is gone will not come back.
-		if state := sqlState(err); !slices.Contains([]string{"28", "3D", "22"}, state[:min(len(state), 2)]) {
-			return false, nil
-		}
-		return false, fault.Errorf(fault.Failed, "log in to the recovered server: %w", err)
+		return false, lastingRefusal(err)
 	}
 	var stopped bool
 	var position int64
@@ -201,6 +198,19 @@ func (r *recovery) hasReplayed(ctx context.Context, target engine.RecoveryTarget
 		return false, errPausedEarly
 	}
 	return stopped, nil
+}
+
+// lastingRefusal is nil for a server that is starting, is busy with the replay, or is going down and will say why.
+func lastingRefusal(err error) error {
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case !refused || slices.Contains([]string{"08", "40", "53", "55", "57"}, refusal.Code[:2]):
+		return nil
+	case strings.Contains(refusal.Message, "locale is incompatible"):
+		return fault.Errorf(fault.Unsupported, "this machine lacks a locale of the source, which a replay needs; "+
+			"install it, or run Holdfast in the source's image: %s", refusal.Detail)
+	}
+	return fault.Errorf(fault.Failed, "log in to the recovered server: %w", err)
 }
 
 func (r *recovery) connect(ctx context.Context) error {

@@ -766,3 +766,182 @@ status:
   replicas: 1
   selector: holdfast.dev/kind=AppInstance,holdfast.dev/name=web,holdfast.dev/role=app
   summary: 'Available: 1 of 1 pods are ready'
+---
+apiVersion: holdfast.dev/v1alpha1
+kind: BackupClass
+metadata:
+  annotations: {}
+  creationTimestamp: "2026-12-31T08:32:54Z"
+  generation: 1
+  name: standard
+spec:
+  destination:
+    endpoint: http://s3:8333
+    pathStyle: true
+    secretName: backups-s3
+    url: s3://backups/production
+  keep:
+    monthly: 12
+    weekly: 8
+  timeZone: Europe/Berlin
+---
+apiVersion: holdfast.dev/v1alpha1
+kind: DatabaseCopy
+metadata:
+  annotations:
+    holdfast.dev/copy-now: "1798705543"
+  creationTimestamp: "2026-12-31T08:25:43Z"
+  generation: 1
+  name: orders-staging
+  namespace: shop
+spec:
+  connection:
+    database: orders_staging
+    engine: postgres
+    secretName: staging-login
+  disconnect: true
+  from:
+    backupRef: orders
+  mask:
+    columns:
+      - match: public.customers.email
+        with: email
+      - match: public.customers.name
+        with: name
+      - match: public.customers.born
+        with: date
+      - match: public.*.notes
+        with: "null"
+      - match: public.products.title
+        with: keep
+      - match: public.sessions
+        with: empty
+    keySecretName: orders-mask
+  ownership: Target
+  schedule: 0 5 * * 1
+status:
+  backupID: 20261231T082501Z-223f58
+  backupTime: "2026-12-31T08:25:01Z"
+  conditions:
+    - lastTransitionTime: "2026-12-31T08:25:46Z"
+      message: backup 20261231T082501Z-223f58 was copied at 2026-12-31T08:25:46Z, with 53 rows
+      observedGeneration: 1
+      reason: Scheduled
+      status: "True"
+      type: Ready
+    - lastTransitionTime: "2026-12-31T08:25:43Z"
+      message: nothing needs attention
+      observedGeneration: 1
+      reason: Healthy
+      status: "False"
+      type: Degraded
+    - lastTransitionTime: "2026-12-31T08:25:46Z"
+      message: no copy is under way
+      observedGeneration: 1
+      reason: Idle
+      status: "False"
+      type: Progressing
+  databases:
+    - name: orders_staging
+      rows: 53
+  jobs:
+    - ended: true
+      image: docker.io/library/postgres:16
+      inputs: ec9c040ec2
+      name: orders-staging-restore-773a0609bb
+      role: restore
+      uid: 3b9ec016-707d-451a-891c-ad9c40f02d0e
+  lastCopyTime: "2026-12-31T08:25:46Z"
+  lastHandledCopyNow: "1798705543"
+  lastJob:
+    image: docker.io/library/postgres:16
+    inputs: ec9c040ec2
+    job: orders-staging-restore-773a0609bb
+    time: "2026-12-31T08:25:46Z"
+  nextCopyTime: "2027-01-04T05:00:00Z"
+  observedGeneration: 1
+  operatorLease: holdfast-system/holdfast-operator
+  repository: s3://backups/shop/orders
+  rows: 53
+  schedule: 0 5 * * 1 UTC
+  summary: 'Scheduled: backup 20261231T082501Z-223f58 was copied at 2026-12-31T08:25:46Z, with 53 rows'
+---
+apiVersion: holdfast.dev/v1alpha1
+kind: DatabaseBackup
+metadata:
+  annotations: {}
+  creationTimestamp: "2026-12-31T08:32:54Z"
+  generation: 1
+  name: invoices
+  namespace: shop
+spec:
+  className: standard
+  connection:
+    engine: postgres
+    secretName: orders-app
+  retention: 7
+  schedule: 0 2 * * *
+status:
+  conditions:
+    - lastTransitionTime: "2026-12-31T08:32:59Z"
+      message: the check passed; there is no backup yet
+      observedGeneration: 1
+      reason: Scheduled
+      status: "True"
+      type: Ready
+    - lastTransitionTime: "2026-12-31T08:32:54Z"
+      message: nothing needs attention
+      observedGeneration: 1
+      reason: Healthy
+      status: "False"
+      type: Degraded
+    - lastTransitionTime: "2026-12-31T08:32:54Z"
+      message: no run is under way
+      observedGeneration: 1
+      reason: Idle
+      status: "False"
+      type: Progressing
+    - lastTransitionTime: "2026-12-31T08:32:54Z"
+      message: no backup is known
+      observedGeneration: 1
+      reason: NoBackup
+      status: Unknown
+      type: Verified
+  databaseCount: 1
+  databases:
+    - orders
+  jobs:
+    - ended: true
+      image: docker.io/library/postgres:16
+      inputs: 3fd68ba82f
+      name: invoices-check-cecb3d9621
+      role: check
+      uid: 4333d13f-e326-4b36-8246-9e7f905595e3
+  lastCheck:
+    image: docker.io/library/postgres:16
+    inputs: 3fd68ba82f
+    job: invoices-check-cecb3d9621
+    time: "2026-12-31T08:32:58Z"
+  nextBackupTime: "2027-01-01T01:00:00Z"
+  observedGeneration: 1
+  operatorLease: holdfast-system/holdfast-operator
+  repository: s3://backups/production/shop/invoices
+  scheduledSince: "2026-12-31T08:32:54Z"
+  server:
+    bytes: 7560215
+    flavor: postgres
+    identity: "7725381151917223954"
+    major: "16"
+    version: "16.14"
+  settings:
+    destination:
+      endpoint: http://s3:8333
+      pathStyle: true
+      secretName: backups-s3
+      url: s3://backups/production
+    keep:
+      monthly: 12
+      weekly: 8
+    timeZone: Europe/Berlin
+  summary: 'Scheduled: the check passed; there is no backup yet'
+items: []
