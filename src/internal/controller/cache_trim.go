@@ -1,9 +1,10 @@
 package controller
 
 import (
-	"fmt"
+	"encoding/json"
 	"hash/maphash"
 	"maps"
+	"reflect"
 	"unique"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -58,6 +59,8 @@ func trim(item any) (any, error) {
 		trimPod(obj)
 		return item, nil
 	}
+	obj.SetNamespace(shared(obj.GetNamespace()))
+	obj.SetOwnerReferences(sharedValue(obj.GetOwnerReferences()))
 	obj.SetLabels(sharedPairs(obj.GetLabels()))
 	obj.SetAnnotations(sharedPairs(obj.GetAnnotations()))
 	return item, nil
@@ -66,24 +69,32 @@ func trim(item any) (any, error) {
 // shared returns a copy of text that other cached objects use too.
 func shared[S ~string](text S) S { return unique.Make(text).Value() }
 
-// recentPairs has maps that cached objects use, by their content. The Jobs of one resource have equal ones.
-var recentPairs, pairsSeed = lru.New(20_000), maphash.MakeSeed()
+// recentValues has maps and lists that cached objects use, by their content. The Jobs of one resource have equal ones.
+var recentValues, valuesSeed = lru.New(30_000), maphash.MakeSeed()
 
-// sharedPairs returns a map that other cached objects may use too.
+// sharedValue returns an equal value that other cached objects may use too.
+func sharedValue[T map[string]string | []corev1.Volume | []metav1.OwnerReference](value T) T {
+	if len(value) == 0 {
+		return value
+	}
+	encoded, _ := json.Marshal(value) // it has been decoded from the API server's answer
+	key := maphash.Bytes(valuesSeed, encoded)
+	if found, ok := recentValues.Get(key); ok && reflect.DeepEqual(found, value) {
+		return found.(T)
+	}
+	recentValues.Add(key, value)
+	return value
+}
+
 func sharedPairs(pairs map[string]string) map[string]string {
 	if len(pairs) == 0 {
 		return pairs
-	}
-	key := maphash.String(pairsSeed, fmt.Sprint(pairs))
-	if found, ok := recentPairs.Get(key); ok && maps.Equal(found.(map[string]string), pairs) {
-		return found.(map[string]string)
 	}
 	copied := make(map[string]string, len(pairs))
 	for key, value := range pairs {
 		copied[shared(key)] = shared(value)
 	}
-	recentPairs.Add(key, copied)
-	return copied
+	return sharedValue(copied)
 }
 
 // trimJob keeps how a Job ended, and the claims that it holds.
@@ -92,10 +103,15 @@ func trimJob(j *batchv1.Job) {
 		func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
 	j.Annotations = maps.Clone(j.Annotations)
 	delete(j.Annotations, batchv1.CronJobScheduledTimestampAnnotation)
-	j.Spec = batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Volumes: claims}}}
+	j.Spec = batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Volumes: sharedValue(claims)}}}
 	j.Status = batchv1.JobStatus{Conditions: seq.Filter(j.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed
 	})}
+	for i, c := range j.Status.Conditions {
+		j.Status.Conditions[i] = batchv1.JobCondition{
+			Type: shared(c.Type), Status: shared(c.Status), Reason: shared(c.Reason), LastTransitionTime: c.LastTransitionTime,
+		}
+	}
 }
 
 // trimPod keeps whose a pod is, its node, its report, why it failed or cannot start, and the login of a Database

@@ -944,4 +944,3 @@ status:
       weekly: 8
     timeZone: Europe/Berlin
   summary: 'Scheduled: the check passed; there is no backup yet'
-items: []
