@@ -38,15 +38,13 @@ const (
 	fleetWorkers = 4
 )
 
-// fleetAuditPolicy records the operator's writes and how it lists pods and Jobs. It leaves out those of leader election,
-// and the counts of repeated events, which client-go sends up to twelve minutes after the last.
+// fleetAuditPolicy records the operator's writes but for those of leader election, and how it lists pods and Jobs.
 const fleetAuditPolicy = `
 apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
 - {level: None, namespaces: [%[2]q]}
-- {level: None, verbs: [patch], resources: [{group: events.k8s.io, resources: [events]}]}
 - {level: Metadata, users: [%[1]q], verbs: [create, update, patch, delete, deletecollection]}
 - {level: Metadata, users: [%[1]q], verbs: [list, watch], resources: [{resources: [pods]}, {group: batch, resources: [jobs]}]}
 `

@@ -17,9 +17,9 @@ var speedRow = regexp.MustCompile(`^\| (.+?) \| [\d.]+ s \(.+?\) \| (.+?) \| [\d
 
 const (
 	// left is where the bars begin, and perUnit is the length of one that equals its peer.
-	left, perUnit = 330, 150
-	// longest cuts a bar that would dwarf the others.
-	longest        = 3
+	left, perUnit = 330, 70
+	// labels is where the figures stand, which leaves room for seven times a peer's speed.
+	labels         = left + 7*perUnit
 	top, rowHeight = 40, 40
 )
 
@@ -35,8 +35,8 @@ func main() {
 	if y == top {
 		log.Fatal("the page has no table of speeds")
 	}
-	fmt.Printf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 960 %[1]d" font-family="sans-serif" font-size="13">
-<rect width="960" height="%[1]d" fill="white"/>
+	fmt.Printf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1010 %[1]d" font-family="sans-serif" font-size="13">
+<rect width="1010" height="%[1]d" fill="white"/>
 <line x1="%[2]d" x2="%[2]d" y1="28" y2="%[1]d" stroke="#888" stroke-dasharray="4"/>
 <text x="%[2]d" y="20" text-anchor="middle" fill="#555">as fast as the peer</text>
 %[3]s</svg>
@@ -48,14 +48,11 @@ func drawBar(to *strings.Builder, y int, work, peer string, speed, target float6
 	if speed < target {
 		colour, verdict = "#c2621b", "missed"
 	}
-	length := min(speed, longest) * perUnit
 	fmt.Fprintf(to, `<text x="10" y="%d">%s</text><text x="10" y="%d" font-size="11" fill="#555">against %s</text>`+"\n",
 		y+11, html.EscapeString(work), y+26, html.EscapeString(peer))
-	fmt.Fprintf(to, `<rect x="%d" y="%d" width="%.0f" height="22" fill="%s"/>`+"\n", left, y+3, length, colour)
-	fmt.Fprintf(to, `<text x="%d" y="%d">%.2fx, target %gx %s</text>`+"\n", left+longest*perUnit+12, y+19, speed, target, verdict)
-	if target <= longest {
-		fmt.Fprintf(to, `<rect x="%.0f" y="%d" width="2" height="28"/>`+"\n", left+target*perUnit-1, y)
-	}
+	fmt.Fprintf(to, `<rect x="%d" y="%d" width="%.0f" height="22" fill="%s"/>`+"\n", left, y+3, speed*perUnit, colour)
+	fmt.Fprintf(to, `<text x="%d" y="%d">%.2fx, target %gx %s</text>`+"\n", labels, y+19, speed, target, verdict)
+	fmt.Fprintf(to, `<rect x="%.0f" y="%d" width="2" height="28"/>`+"\n", left+target*perUnit-1, y)
 }
 
 func number(text string) float64 {
