@@ -3,7 +3,9 @@
 package main
 
 import (
+	"crypto/sha256"
 	"flag"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -117,7 +119,7 @@ func TestTheLastReleaseDeletesNothingThatItDoesNotKnow(t *testing.T) {
 		require.Len(t, a.ids(a.repo), 2, "its own, and the physical backup or the base")
 		after := filesIn(t, a.repo)
 		for path, content := range before {
-			assert.True(t, after[path] == content, "%s is gone or changed", path)
+			assert.Equal(t, content, after[path], path)
 		}
 
 		assert.Equal(t, want, a.restored("--at", exactly(moment)))
@@ -127,6 +129,7 @@ func TestTheLastReleaseDeletesNothingThatItDoesNotKnow(t *testing.T) {
 	})
 }
 
+// filesIn returns the hash of each file.
 func filesIn(t *testing.T, dir string) map[string]string {
 	files, tree := map[string]string{}, os.DirFS(dir)
 	require.NoError(t, fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
@@ -134,7 +137,7 @@ func filesIn(t *testing.T, dir string) map[string]string {
 			return err
 		}
 		content, err := fs.ReadFile(tree, path)
-		files[path] = string(content)
+		files[path] = fmt.Sprintf("%x", sha256.Sum256(content))
 		return err
 	}))
 	return files

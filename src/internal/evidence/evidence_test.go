@@ -100,7 +100,7 @@ func textOfPage(t *testing.T, name string, r evidence.Report) string {
 func TestAYearWithPruningShowsExactlyItsTwoOutages(t *testing.T) {
 	r, dir := newRepository(t)
 	simulateYear(t, r)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "evidence", "2025-02", "20250202T000000Z-abcdef.json"), []byte("{"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "history", "2025-02", "20250202T000000Z-abcdef.json"), []byte("{"), 0o600))
 	end := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 	report := read(t, r, time.Time{}, end)
 
