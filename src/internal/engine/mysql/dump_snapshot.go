@@ -35,12 +35,17 @@ func (d *dump) takeSnapshot(ctx context.Context) ([]relation, error) {
 	if err := leader.setLockTimeout(ctx, leaderLockTimeout); err != nil {
 		return nil, err
 	}
-	listed, err := d.listTables(ctx)
-	if err != nil {
-		return nil, err
+	// These listings must be whole. The later ones skip any table that is being changed, as the leader then holds locks.
+	var listed []relation
+	for range d.listings() {
+		found, err := d.listTables(ctx)
+		if err != nil {
+			return nil, err
+		}
+		listed = union(found, listed)
 	}
 	var sizes map[string]int64
-	err = d.reportingWaits(ctx, leader, func() (err error) { sizes, err = d.measureTables(ctx); return err })
+	err := d.reportingWaits(ctx, leader, func() (err error) { sizes, err = d.measureTables(ctx); return err })
 	if err != nil {
 		return nil, err
 	}
@@ -53,9 +58,7 @@ func (d *dump) takeSnapshot(ctx context.Context) ([]relation, error) {
 		tables, missed, err := d.trySnapshot(ctx, listed, sizes)
 		switch {
 		case try < snapshotTries && (len(missed) > 0 || isCode(err, deadlock)):
-			listed = slices.Concat(tables, missed, listed)
-			slices.SortStableFunc(listed, byName)
-			listed = slices.CompactFunc(listed, func(a, b relation) bool { return a.name == b.name })
+			listed = union(tables, missed, listed)
 			closeAll(d.sessions[1:])
 			d.sessions, d.shared = d.sessions[:1], nil
 			continue
@@ -101,6 +104,21 @@ func (d *dump) mayBeRenamed(ctx context.Context, tables, missed []relation) (boo
 		}
 	}
 	return true, nil
+}
+
+// union returns the first relation of each name, in order.
+func union(lists ...[]relation) []relation {
+	all := slices.Concat(lists...)
+	slices.SortStableFunc(all, byName)
+	return slices.CompactFunc(all, func(a, b relation) bool { return a.name == b.name })
+}
+
+// listings is how many it takes to see every table. One of MariaDB's can overlook a table that a RENAME is replacing.
+func (d *dump) listings() int {
+	if d.server.info.Flavor == mariaDB {
+		return 3
+	}
+	return 1
 }
 
 func byName(a, b relation) int { return strings.Compare(a.name, b.name) }
@@ -177,16 +195,11 @@ func (d *dump) readFirstRow(ctx context.Context, r relation) error {
 }
 
 // addNewTables adds the tables that were made or renamed between the listing and the snapshot, and returns
-// as missed those that the snapshot cannot read. MariaDB's listing can overlook a table that is being renamed,
-// so there it takes several.
+// as missed those that the snapshot cannot read.
 func (d *dump) addNewTables(ctx context.Context, tables []relation) (_, missed []relation, _ error) {
 	known := seq.ToMap(tables, func(r relation) (string, relation) { return r.name, r })
-	listings := 1
-	if d.server.info.Flavor == mariaDB {
-		listings = 3
-	}
 	var unlocked []relation
-	for range listings {
+	for range d.listings() {
 		listed, err := d.listTables(ctx)
 		if err != nil {
 			return nil, nil, err
