@@ -3,7 +3,7 @@ apiVersion: operators.coreos.com/v1alpha1
 kind: ClusterServiceVersion
 metadata:
   annotations:
-    capabilities: Seamless Upgrades
+    capabilities: Basic Install
     categories: Database
     operatorframework.io/suggested-namespace: holdfast-system
 spec:
