@@ -174,6 +174,34 @@ func TestMySQLOnlyATableThatMayBeLostIsReportedAsNotBackedUp(t *testing.T) {
 	}
 }
 
+// A RENAME has locked one table, and waits for another that the backup holds, while the backup looks for a missed one.
+func TestMariaDBTheSearchForAMissedTableDoesNotWaitForAMigrationThatWaitsForTheBackup(t *testing.T) {
+	t.Parallel()
+	f := mysqlFixture(t, testenv.MariaDB, `CREATE TABLE notes (n int); INSERT INTO notes VALUES (1)`)
+	f.Work.Jobs = 1
+	migrate, migrated := f.session(), make(chan error, 1)
+	var tries atomic.Int64
+	f.opts.Source = through(f.my.StartProxy(t, func(s string) bool {
+		switch try := tries.Load(); s {
+		case "SELECT 1 FROM `notes` LIMIT 1":
+			f.exec(fmt.Sprintf(`CREATE TABLE work%d (n int)`, tries.Add(1)))
+		case fmt.Sprintf("SELECT 1 FROM `work%d` LIMIT 1", try):
+			f.exec(fmt.Sprintf(`DROP TABLE IF EXISTS work%d`, try))
+		}
+		// Only the search opens a session after the last try has missed its table.
+		if tries.Load() == 5 && strings.Contains(s, "lock_wait_timeout = 60") && tries.CompareAndSwap(5, 6) {
+			f.exec(`CREATE TABLE fresh (n int)`)
+			go func() { migrated <- migrate(`SET lock_wait_timeout = 45; RENAME TABLE notes TO stale, fresh TO notes`) }()
+			f.await(`SELECT count(*) FROM information_schema.PROCESSLIST WHERE db = database() AND state LIKE 'Waiting for table%'`)
+		}
+		return true
+	}), f.opts.Source)
+	id := f.backUp()
+	require.EqualValues(t, 6, tries.Load(), "the backup began again")
+	require.NoError(t, <-migrated)
+	assert.Equal(t, "1", f.value(f.restoreCopy(backup.Choice{ID: id}), `SELECT n FROM notes`))
+}
+
 func TestMySQLATableRenamedJustBeforeTheSnapshotIsInTheBackup(t *testing.T) {
 	t.Parallel()
 	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {

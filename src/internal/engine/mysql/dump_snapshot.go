@@ -82,6 +82,10 @@ func (d *dump) mayBeRenamed(ctx context.Context, tables, missed []relation) (boo
 		return true, ctx.Err()
 	}
 	defer c.close()
+	// MariaDB's listing waits for each table that a migration holds, and the migration may be waiting for the leader.
+	if err := c.setLockTimeout(ctx, workerLockTimeout); err != nil {
+		return false, err
+	}
 	dumped := namesOf(tables)
 	for range maxListings {
 		listed, err := listRelations(ctx, c, d.database)
