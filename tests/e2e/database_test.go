@@ -28,7 +28,11 @@ func TestDatabaseServesApplicationsUnderARandomUID(t *testing.T) {
 	d := harness.NewDatabase("postgres", 3)
 	uid := int64(1000680000)
 	d.Spec.Pod.SecurityContext = &corev1.PodSecurityContext{RunAsUser: &uid, FSGroup: &uid}
-	d.Spec.Pod.Resources = &corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("768Mi")}}
+	d.Spec.Pod.Resources = &corev1.ResourceRequirements{
+		// Without a request, the other tests' pods can keep a server from the CPU until it is failed over.
+		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")},
+		Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("768Mi")},
+	}
 	db := harness.New(t).StartDatabase(d)
 
 	id, err := db.Exec(db.Primary(), "", "id", "-u")
