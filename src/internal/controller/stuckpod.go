@@ -23,6 +23,11 @@ const (
 	NodeLost         = "NodeLost"
 )
 
+// PodEnded says whether all of a pod's containers have stopped for good.
+func PodEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
 const (
 	// ScheduleGracePeriod covers the provisioning of a new claim, during which its pod is unschedulable.
 	ScheduleGracePeriod = time.Minute

@@ -82,8 +82,7 @@ func (r *reconciler) observeStreamer(ctx context.Context, s reconcileState) erro
 // streamingPod passes over the pods that have ended. A ReplicaSet keeps those that an eviction or a node's shutdown has stopped.
 func (s reconcileState) streamingPod(pods []corev1.Pod) corev1.Pod {
 	return seq.Find(pods, func(pod corev1.Pod) bool {
-		ended := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
-		return pod.DeletionTimestamp == nil && !ended && pod.Annotations[streamsAnnotation] == s.streams()
+		return pod.DeletionTimestamp == nil && !controller.PodEnded(&pod) && pod.Annotations[streamsAnnotation] == s.streams()
 	})
 }
 

@@ -123,10 +123,9 @@ func (s *Secrets) observeRotation(ctx context.Context, observed supervisor.Obser
 // hasLogin recognises a running Job's pod by its mount: members mount the whole Secret, and a Job only some of its keys.
 // So do a streamer and a pooler, but they read them again for each connection.
 func (s *Secrets) hasLogin(pod *corev1.Pod) bool {
-	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	owner := metav1.GetControllerOf(pod)
 	streams := owner != nil && owner.Kind == "ReplicaSet"
-	return !ended && !streams && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+	return !controller.PodEnded(pod) && !streams && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
 		return v.Secret != nil && v.Secret.SecretName == s.Names().Credentials() && len(v.Secret.Items) > 0
 	})
 }

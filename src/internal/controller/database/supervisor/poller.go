@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/certificates"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 )
@@ -97,7 +98,7 @@ func (p *poller) connect(pods map[string]*corev1.Pod, auth AgentAuth) {
 	connections := map[string]*connection{}
 	for member, pod := range pods {
 		// The address of a pod that has ended may be another's by now.
-		if pod.Status.PodIP == "" || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
+		if pod.Status.PodIP == "" || controller.PodEnded(pod) {
 			continue
 		}
 		to := target{pod.UID, pod.Status.PodIP, auth}

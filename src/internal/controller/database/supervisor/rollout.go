@@ -56,8 +56,13 @@ func BackupRequest(c cluster.Cluster, state rollout.State) string {
 }
 
 // backups returns the DatabaseBackups that name the Database. They are the cache's own, and must not be changed.
-func (s *supervisor) backups(ctx context.Context) ([]v1alpha1.DatabaseBackup, error) {
-	if !s.manager.scope.Has(v1alpha1.DatabaseBackupKind) {
+// A namespace may hold thousands, so they are listed only for a major upgrade, or for an agent too old for an archive.
+func (s *supervisor) backups(ctx context.Context, observed Observation) ([]v1alpha1.DatabaseBackup, error) {
+	needed := BackupRequest(s.Cluster, observed.State) != ""
+	for _, answer := range observed.Answers {
+		needed = needed || answer.Status.Role != "" && answer.Status.Protocol < contract.ArchiveProtocol
+	}
+	if !needed || !s.manager.scope.Has(v1alpha1.DatabaseBackupKind) {
 		return nil, nil
 	}
 	var list v1alpha1.DatabaseBackupList

@@ -163,7 +163,7 @@ func (s *supervisor) step(ctx context.Context, observed *Observation, pods map[s
 		s.observer, s.changed, observed.Plan = failover.Observer{}, time.Now(), rollout.Plan{Template: state.StableSettings()}
 		return false, nil
 	}
-	backups, listErr := s.backups(ctx)
+	backups, listErr := s.backups(ctx, *observed)
 	input, next := s.observeRollout(*observed, pods, backups, time.Now()), *observed
 	input.Backup = backupOutcome(BackupRequest(s.Cluster, state), backups, listErr)
 
