@@ -34,6 +34,8 @@ func TestPrometheusFiresDegradedUntilThePasswordIsFixed(t *testing.T) {
 		ns.Eventually(what, func(c *assert.CollectT) { assert.Len(c, prometheus.Now(t.Context(), c, query), count) })
 	}
 	ours := fmt.Sprintf(`namespace=%q, name="shop"`, ns.Name)
+	// The backup volume is a directory on this machine's disk, which may be nearly full.
+	alerts := `ALERTS{alertname!="HoldfastBackupVolumeFilling", ` + ours + `}`
 
 	ns.StartPostgres("postgres:16")
 	b := harness.NewBackup()
@@ -41,7 +43,7 @@ func TestPrometheusFiresDegradedUntilThePasswordIsFixed(t *testing.T) {
 	ns.AwaitCondition(b, v1alpha1.ReadyCondition)
 	await("both replicas to export it", `holdfast_resource_condition{type="Ready", status="True", `+ours+`} == 1`, 2)
 	await("one of them to lead", `holdfast_leader == 1`, 1)
-	await("no alert", `ALERTS{`+ours+`} or ALERTS{alertname=~"HoldfastOperator.*"}`, 0)
+	await("no alert", alerts+` or ALERTS{alertname=~"HoldfastOperator.*"}`, 0)
 
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: harness.Server}}
 	var right []byte
@@ -58,7 +60,7 @@ func TestPrometheusFiresDegradedUntilThePasswordIsFixed(t *testing.T) {
 
 	ns.Edit(secret, func() { secret.Data["password"] = right })
 	ns.BackUpNow(b)
-	await("the alert to clear", `ALERTS{`+ours+`}`, 0)
+	await("the alert to clear", alerts, 0)
 	await("both replicas to export the backup", fmt.Sprintf(`holdfast_backup_last_good_rows{%s} == %d`, ours, shopRows), 2)
 }
 
