@@ -262,9 +262,10 @@ func TestPhysicalReplay(t *testing.T) {
 			"INSERT INTO entries SELECT i, md5(i::text), repeat('note ' || i, 20) FROM generate_series(%d, %[1]d + 49999) i", first))
 	}
 	end := c.pg.Query(t, "postgres", "SELECT pg_switch_wal()")[0][0]
-	for !holds(fmt.Sprintf(`(SELECT last_archived_wal >= pg_walfile_name('%s') FROM pg_stat_archiver)
-		AND (SELECT bool_and(restart_lsn >= '%[1]s') FROM pg_replication_slots)`, end)) {
-		time.Sleep(time.Second)
+	archived := fmt.Sprintf(`(SELECT last_archived_wal >= pg_walfile_name('%s') FROM pg_stat_archiver)
+		AND (SELECT bool_and(restart_lsn >= '%[1]s') FROM pg_replication_slots)`, end)
+	for deadline := time.Now().Add(30 * time.Minute); !holds(archived); time.Sleep(time.Second) {
+		require.True(t, time.Now().Before(deadline), "the log has not reached both archives")
 	}
 	stop()
 	ours, peer := c.recoveries("postgres", "entries", repository)

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
@@ -31,9 +30,6 @@ import (
 )
 
 const (
-	waitTimeout  = time.Minute
-	pollInterval = 50 * time.Millisecond
-
 	backupsCRD  = "databasebackups.holdfast.dev"
 	restoresCRD = "databaserestores.holdfast.dev"
 )

@@ -21,6 +21,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/holdfast-db/holdfast/tests/kubeenv"
 	"github.com/holdfast-db/holdfast/tests/testenv"
 )
 
@@ -39,10 +40,10 @@ func newRepository(t *testing.T) repository {
 		"{rootdirectory: %q}}\nhttp: {addr: %q}\n", dir, address)
 	require.NoError(t, os.WriteFile(config, []byte(text), 0o600))
 	background(t, filepath.Join(testenv.Bin(t, "registry"), "docker-registry"), "serve", config)
-	require.Eventually(t, func() bool {
+	kubeenv.Eventually(t, func() bool {
 		connection, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
 		return err == nil && connection.Close() == nil
-	}, waitTimeout, pollInterval)
+	})
 
 	t.Setenv("DOCKER_CONFIG", dir)
 	client, err := registry.NewClient(registry.ClientOptPlainHTTP(),

@@ -171,7 +171,7 @@ func (m *mysqlArchive) outweighBase() {} // every dump is a base
 
 func (m *mysqlArchive) target() testenv.Server { return testenv.SharedMySQL(m.t, m.my.Version) }
 
-// replicate has clients log in as a user whom a read-only server refuses.
+// replicate sets super_read_only, as the clients log in as root.
 func (m *mysqlArchive) replicate(replicas int) {
 	for _, replica := range m.my.StartReplicas(m.t, replicas, testenv.WithSemiSync(), testenv.WithFlags("--performance-schema=OFF")) {
 		replica.Exec(m.t, "", "SET GLOBAL super_read_only = ON")

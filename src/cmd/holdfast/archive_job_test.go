@@ -31,7 +31,7 @@ func TestAPurgeRemovesOnlyItsOwnServersArchive(t *testing.T) {
 	t.Parallel()
 	a := newArchived(t, 17)
 	streamer := a.stream()
-	a.run(a.runArgs("--verify", "checksum")...)
+	a.takeBase()
 	streamer.stop()
 	spec := a.spec()
 	spec.Repository.URL, spec.Server = a.repo, "another server"

@@ -222,7 +222,7 @@ func TestTheArchiveWorksInEachCloud(t *testing.T) {
 	for _, bucket := range []string{"s3://" + s3.CreateBucket(t), "gs://" + gcs.CreateBucket(t), "azblob://" + azure.CreateContainer(t)} {
 		a.repo = bucket + "/orders"
 		streamer := a.stream()
-		a.run(a.runArgs("--verify", "checksum")...)
+		a.takeBase()
 		a.engine.fill()
 		a.moment()
 		streamer.stop()
@@ -302,7 +302,7 @@ func TestFilesThatAnotherLibrarySortedAreNamed(t *testing.T) {
 	a := newArchived(t, 17)
 	a.exec(`CREATE COLLATION elsewhere (provider = icu, locale = 'en', version = '0.1'); CREATE INDEX ON orders (note COLLATE elsewhere)`)
 	a.stream()
-	a.run(a.runArgs("--verify", "checksum")...)
+	a.takeBase()
 	said := a.run("restore", "--from", a.repo, "--data-dir", a.pg.MakeDir(t, "copy"))
 	assert.Contains(t, said, "REINDEX DATABASE: elsewhere (version 0.1 there")
 }

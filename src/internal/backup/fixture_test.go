@@ -145,12 +145,7 @@ func (f *fixture) backUp() string {
 
 func (f *fixture) backUpAndVerify() string {
 	f.t.Helper()
-	opts := f.opts
-	opts.Verification.Mode = backup.ByRestore
-	outcome, err := f.Run(f.t.Context(), opts)
-	require.NoError(f.t, err)
-	require.Equal(f.t, repository.ByRestore, outcome.Verdict.Method)
-	return outcome.Manifest.ID
+	return f.runVerified().Manifest.ID
 }
 
 // restoreTo restores into the database that url names, unless opts say otherwise.

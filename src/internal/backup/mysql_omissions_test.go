@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -322,13 +323,16 @@ func TestMySQLAViewThatTheServerWillNotShowIsTakenFromTheCatalog(t *testing.T) {
 	t.Parallel()
 	onEachFlavor(t, func(t *testing.T, version testenv.MySQLVersion) {
 		f := mysqlFixture(t, version, people+`CREATE VIEW young AS SELECT age FROM people WHERE age < 20 WITH CHECK OPTION`)
+		var refused atomic.Bool
 		f.opts.Source = through(f.my.StartRewritingProxy(t, func(s string) (string, bool) {
 			if strings.HasPrefix(s, "SHOW CREATE VIEW") {
+				refused.Store(true)
 				s = "SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 1267, MESSAGE_TEXT = 'Illegal mix of collations'"
 			}
 			return s, true
 		}), f.opts.Source)
 		f.backUp()
+		require.True(t, refused.Load())
 		want := rowsOf(f.contents(f.db), "young")
 		f.exec("DROP DATABASE " + f.db)
 		assert.Equal(t, want, rowsOf(f.contents(f.restoreCopy(backup.Choice{})), "young"))

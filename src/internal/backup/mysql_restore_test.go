@@ -104,8 +104,7 @@ func TestMySQLReplaceGoesOnWhenTheLastTransactionEnds(t *testing.T) {
 		restored, err = f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, SessionWait: time.Minute}})
 		return err
 	})
-	require.Eventually(t, func() bool { return strings.Contains(f.log.String(), "waiting for sessions to end") },
-		time.Minute, 10*time.Millisecond)
+	f.awaitLog("waiting for sessions to end")
 	require.NoError(t, client(`COMMIT`))
 	require.NoError(t, wait())
 	assert.Equal(t, want, f.contents(f.db))

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -228,7 +227,7 @@ func TestMySQLARunThatWaitsNamesTheBlockingSession(t *testing.T) {
 		connection := "(connection " + migration.Query(t, `LOCK TABLES pets WRITE; SELECT connection_id()`)[0][0] + ")"
 		var outcome backup.Outcome
 		wait := background(func() (err error) { outcome, err = f.run(); return err })
-		require.Eventually(t, func() bool { return strings.Contains(f.log.String(), connection) }, time.Minute, 10*time.Millisecond)
+		f.awaitLog(connection)
 		migration.Close()
 		require.NoError(t, wait())
 		assert.Contains(t, warned(outcome.Warnings, fault.Waited), blocker)
@@ -282,6 +281,7 @@ func TestMySQLOfManyTablesOnlySomeAreLockedAndAllComeBack(t *testing.T) {
 		return true
 	}), f.opts.Source)
 	f.backUp()
+	assert.Positive(t, locked.Load())
 	assert.LessOrEqual(t, locked.Load(), int64(300))
 
 	name := uniqueName("copy")

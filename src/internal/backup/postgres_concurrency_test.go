@@ -146,6 +146,10 @@ func TestASecondRunStandsBack(t *testing.T) {
 		id := f.backUp()
 		requireFault(t, err, fault.Locked)
 		assert.Equal(t, []string{id}, f.ids())
+		if f.pg != nil {
+			requireFault(t, err, fault.Locked, "held by pid ", `(user "postgres", application "holdfast")`)
+			assert.Contains(t, f.log.String(), "waiting for the lock of another run")
+		}
 	})
 }
 

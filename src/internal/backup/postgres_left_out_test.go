@@ -31,7 +31,7 @@ func TestABackupOfAServerNamesTheDatabasesThatItLeavesOut(t *testing.T) {
 	assert.Equal(t, f.db, outcome.Manifest.Databases[0].Name)
 	assert.Len(t, outcome.Warnings, 4)
 	assert.Regexp(t, `"blueprint".*template.*\n.*"half_dropped".*invalid.*\n.*"private".*GRANT CONNECT.*\n.*"sealed".*ALLOW_CONNECTIONS`,
-		warningsOf(outcome, fault.NotBackedUp))
+		warned(outcome.Warnings, fault.NotBackedUp))
 
 	pg.Exec(t, "postgres", `ALTER DATABASE `+f.db+` ALLOW_CONNECTIONS false`)
 	_, err = f.run()
@@ -73,7 +73,7 @@ func TestWhatAnExtensionHidesFromTheUserIsLeftOutAndNamed(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, outcome.Warnings, 2)
 	assert.Equal(t, checked.Warnings, outcome.Warnings)
-	assert.Regexp(t, `data of public.job_id_seq, public.secret, .*\n.*rows of public.job that .*BYPASSRLS`, warningsOf(outcome, fault.NotBackedUp))
+	assert.Regexp(t, `data of public.job_id_seq, public.secret, .*\n.*rows of public.job that .*BYPASSRLS`, warned(outcome.Warnings, fault.NotBackedUp))
 	assert.Equal(t, [][]string{{admin, "0", "0", "1", "500"}}, pg.Query(t, f.restoreCopy(backup.Choice{}), `SELECT username,
 		(SELECT count(*) FROM history), (SELECT count(*) FROM secret), (SELECT count(*) FROM setting), (SELECT count(*) FROM orders)
 		FROM job`))
@@ -90,6 +90,6 @@ func TestAPatternThatExcludesNothingIsNamed(t *testing.T) {
 		}
 		outcome, err := f.run()
 		require.NoError(t, err)
-		assert.Regexp(t, `^[^\n]*"audit_\*" matches no table[^\n]*$`, warningsOf(outcome, fault.UnusedPattern))
+		assert.Regexp(t, `^[^\n]*"audit_\*" matches no table[^\n]*$`, warned(outcome.Warnings, fault.UnusedPattern))
 	})
 }

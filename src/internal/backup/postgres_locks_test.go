@@ -125,17 +125,6 @@ func (f *fixture) awaitLog(words string) {
 	require.Eventually(f.t, func() bool { return strings.Contains(f.log.String(), words) }, time.Minute, 20*time.Millisecond)
 }
 
-// warningsOf joins the messages of a run's warnings that have this reason.
-func warningsOf(outcome backup.Outcome, reason fault.Reason) string {
-	var messages []string
-	for _, w := range outcome.Warnings {
-		if w.Reason == reason {
-			messages = append(messages, w.Message)
-		}
-	}
-	return strings.Join(messages, "\n")
-}
-
 func TestARunThatWaitsSaysForWhom(t *testing.T) {
 	t.Parallel()
 	for object, statement := range map[string]string{
@@ -165,7 +154,7 @@ func TestARunThatWaitsSaysForWhom(t *testing.T) {
 			f.awaitLog(logged)
 			require.NoError(t, migration.Exec(t.Context(), `COMMIT`).Close())
 			require.NoError(t, done())
-			assert.Contains(t, warningsOf(outcome, fault.Waited), wait)
+			assert.Contains(t, warned(outcome.Warnings, fault.Waited), wait)
 			assert.Regexp(t, `(?s)lockWait=ongoing.*lockWait=over`, f.log.String())
 			assert.NotContains(t, f.log.String(), "a-value")
 		})
@@ -183,15 +172,4 @@ func TestARunThatWaitsForOneTableHoldsNoOther(t *testing.T) {
 	require.NoError(t, migration(`DROP TABLE batch; CREATE TABLE later AS SELECT 1 AS n; COMMIT`))
 	require.NoError(t, done())
 	assert.Equal(t, f.contents(f.db), f.contents(f.restoreCopy(backup.Choice{})))
-}
-
-func TestASecondRunNamesTheFirst(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, smallShop)
-	second := *f
-	var err error
-	f.Work.Meter = onStage{prefix: "back up", do: func() { _, err = second.run() }}
-	f.backUp()
-	requireFault(t, err, fault.Locked, "held by pid ", `(user "postgres", application "holdfast")`)
-	assert.Contains(t, f.log.String(), "waiting for the lock of another run")
 }

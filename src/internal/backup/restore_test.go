@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -122,7 +121,7 @@ func TestReplaceGoesOnWhenTheLastSessionEnds(t *testing.T) {
 		_, err := f.restoreBack(backup.RestoreOptions{Options: options{Replace: true, SessionWait: time.Minute}})
 		return err
 	})
-	require.Eventually(t, func() bool { return strings.Contains(f.log.String(), "waiting for sessions to end") }, time.Minute, 10*time.Millisecond)
+	f.awaitLog("waiting for sessions to end")
 	require.NoError(t, client.Close(t.Context()))
 	require.NoError(t, wait())
 }

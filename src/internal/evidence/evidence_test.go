@@ -1,7 +1,6 @@
 package evidence_test
 
 import (
-	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,8 +18,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/internal/store"
 	"github.com/holdfast-db/holdfast/src/internal/store/file"
 )
-
-var pages = flag.String("pages", "", "a folder in which to leave the HTML pages, to look at them")
 
 const hostile = `<script src="//example.com/x"></script><img src=x onerror=alert(1)>`
 
@@ -76,13 +73,10 @@ func read(t *testing.T, r *repository.Repository, since, until time.Time) eviden
 }
 
 // textOfPage fails if the page has an element that could run or fetch anything.
-func textOfPage(t *testing.T, name string, r evidence.Report) string {
+func textOfPage(t *testing.T, r evidence.Report) string {
 	t.Helper()
 	var page, text strings.Builder
 	require.NoError(t, evidence.WriteHTML(&page, r))
-	if *pages != "" {
-		require.NoError(t, os.WriteFile(filepath.Join(*pages, name+".html"), []byte(page.String()), 0o600))
-	}
 	document, err := html.Parse(strings.NewReader(page.String()))
 	require.NoError(t, err)
 	for node := range document.Descendants() {
@@ -115,7 +109,7 @@ func TestAYearWithPruningShowsExactlyItsTwoOutages(t *testing.T) {
 	assert.Equal(t, march, s.WorstLoss)
 	assert.Equal(t, date(time.January, 8).Add(10*time.Minute), report.Backups[0].Pruned)
 
-	page := textOfPage(t, "year", report)
+	page := textOfPage(t, report)
 	assert.Contains(t, page, "357 of 365")
 	assert.Contains(t, page, hostile)
 	var text strings.Builder
@@ -127,13 +121,13 @@ func TestAYearWithPruningShowsExactlyItsTwoOutages(t *testing.T) {
 	require.Len(t, part.Gaps, 2)
 	assert.Equal(t, march, part.Gaps[0].Span, "a gap that reaches into the report is shown whole")
 	assert.True(t, part.Gaps[1].Ongoing)
-	textOfPage(t, "week", read(t, r, date(time.August, 29), date(time.September, 7)))
+	textOfPage(t, read(t, r, date(time.August, 29), date(time.September, 7)))
 	assert.True(t, read(t, r, time.Time{}, end.AddDate(0, 0, 3)).Gaps[2].Ongoing)
 }
 
 func TestAReportOfNothingSaysSo(t *testing.T) {
 	r, _ := newRepository(t)
-	assert.Contains(t, textOfPage(t, "none", read(t, r, time.Time{}, time.Now())), "Nothing is recorded")
+	assert.Contains(t, textOfPage(t, read(t, r, time.Time{}, time.Now())), "Nothing is recorded")
 }
 
 func TestBackupsFromBeforeTheEntriesShowNoGapsBetweenThem(t *testing.T) {
@@ -147,5 +141,5 @@ func TestBackupsFromBeforeTheEntriesShowNoGapsBetweenThem(t *testing.T) {
 	report := evidence.Build(repository.Evidence{}, catalog, evidence.Options{Until: date(time.February, 2), Location: time.UTC})
 	assert.Empty(t, report.Gaps)
 	assert.Equal(t, []evidence.State{evidence.Verified, evidence.Unrecorded}, []evidence.State{report.Days[0].State, report.Days[1].State})
-	assert.Contains(t, textOfPage(t, "before", report), "only the backups that are still kept")
+	assert.Contains(t, textOfPage(t, report), "only the backups that are still kept")
 }

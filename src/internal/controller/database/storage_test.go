@@ -17,7 +17,6 @@ import (
 	"github.com/holdfast-db/holdfast/src/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/src/internal/controller"
 	"github.com/holdfast-db/holdfast/src/internal/controller/database/cluster"
-	"github.com/holdfast-db/holdfast/src/internal/controller/database/health"
 	"github.com/holdfast-db/holdfast/src/internal/instance/contract"
 	"github.com/holdfast-db/holdfast/tests/kubeenv"
 )
@@ -91,8 +90,12 @@ func TestAClassThatCannotExpandIsNamedAndStorageCanGoBack(t *testing.T) {
 }
 
 func TestGrowingIsProgressing(t *testing.T) {
-	w := newHealthyCluster(3)
-	list := w.assessWith(health.Findings{Work: []*v1alpha1.Problem{{Reason: growingReason}}})
+	s, w := newFixture(t), newHealthyCluster(1)
+	w.storage, w.objects.Claims["orders-0"] = resource.MustParse("2Gi"), s.startOnClass(true)
+	g, err := (&reconciler{client: cluster.Client{Client: s}}).growVolumes(t.Context(), w.reconcileState)
+	require.NoError(t, err)
+	list := w.assessWith(g)
+	assert.Contains(t, meta.FindStatusCondition(list, v1alpha1.ProgressingCondition).Message, "orders-0 to grow to 2Gi")
 	assert.Equal(t, v1alpha1.DatabaseUpdating, w.Status.Phase)
 	assert.True(t, meta.IsStatusConditionTrue(list, v1alpha1.ProgressingCondition) &&
 		meta.IsStatusConditionTrue(list, v1alpha1.ReadyCondition))

@@ -41,7 +41,7 @@ func TestADeletedClaimsMessageFirstSaysHowToKeepTheBackups(t *testing.T) {
 		assert.Regexp(t, "to keep the backups, first run.*Retain first", b.Status.Summary)
 		patch := firstRemedy.FindStringSubmatch(conditions.GetMessage(b, v1alpha1.ReadyCondition))
 		require.NotNil(t, patch)
-		require.NoError(t, s.Patch(t.Context(), volume, client.RawPatch(types.StrategicMergePatchType, []byte(patch[1]))))
+		require.NoError(t, s.Patch(t.Context(), volume, client.RawPatch(types.StrategicMergePatchType, []byte(patch[1])), client.DryRunAll))
 		assert.Equal(t, corev1.PersistentVolumeReclaimRetain, volume.Spec.PersistentVolumeReclaimPolicy)
 	}
 }

@@ -151,10 +151,10 @@ func TestEveryPodIsRestrictedReadOnlyAndWithoutAToken(t *testing.T) {
 	platformUser.config.Pods.User, unknownServer.Status.Server = 0, nil
 	assert.Nil(t, runPod(t, platformUser).Spec.SecurityContext.RunAsUser)
 
-	for i, reconcileState := range []reconcileState{newState(t), newState(t, withEverySetting), platformUser, unknownServer} {
-		check, err := reconcileState.checkJob()
+	for i, state := range []reconcileState{newState(t), newState(t, withEverySetting), platformUser, unknownServer} {
+		check, err := state.checkJob()
 		require.NoError(t, err)
-		for _, template := range []corev1.PodTemplateSpec{check.Spec.Template, runPod(t, reconcileState)} {
+		for _, template := range []corev1.PodTemplateSpec{check.Spec.Template, runPod(t, state)} {
 			pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 			pod.Namespace, pod.Name = s.Key.Namespace, fmt.Sprint("pod-", i)
 			require.NoError(t, s.Create(t.Context(), pod, client.DryRunAll))

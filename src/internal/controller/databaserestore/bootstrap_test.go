@@ -21,12 +21,7 @@ func TestOnlyItsOwnRestoreReachesADatabaseThatIsBeingFilled(t *testing.T) {
 	s := newFixture(t).createBackupOfDatabase()
 	status := v1alpha1.DatabaseStatus{Bootstrap: &v1alpha1.BootstrapStatus{State: v1alpha1.BootstrapPending, ID: "birth"}}
 	db := jobstest.PlayDatabase(t, s, s.Key.Namespace, "db", status)
-	own := &v1alpha1.DatabaseRestore{
-		ObjectMeta: controller.Owner{Kind: v1alpha1.DatabaseKind, Object: db}.ChildMeta(s.Key.Name),
-		Spec:       v1alpha1.DatabaseRestoreSpec{From: v1alpha1.RestoreSource{BackupRef: "nightly"}, ClusterRef: "db"},
-	}
-	own.Annotations[controller.BootstrapIDAnnotation] = "birth"
-	require.NoError(t, s.Create(t.Context(), own))
+	createBootstrapRestore(t, s, db)
 	s.Await(v1alpha1.ReadyCondition, metav1.ConditionUnknown, jobs.DatabaseNotReady)
 
 	status.Primary = "db-0"
@@ -51,12 +46,7 @@ env: [{name: PASSWORD, valueFrom: {secretKeyRef: {name: db-app, key: password}}}
 	db := jobstest.PlayDatabase(t, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{
 		Primary: "db-0", Bootstrap: &v1alpha1.BootstrapStatus{State: v1alpha1.BootstrapPending, ID: "first"},
 	})
-	own := &v1alpha1.DatabaseRestore{
-		ObjectMeta: controller.Owner{Kind: v1alpha1.DatabaseKind, Object: db}.ChildMeta(s.Key.Name),
-		Spec:       v1alpha1.DatabaseRestoreSpec{From: v1alpha1.RestoreSource{BackupRef: "nightly"}, ClusterRef: "db"},
-	}
-	own.Annotations[controller.BootstrapIDAnnotation] = "first"
-	require.NoError(t, s.Create(t.Context(), own))
+	createBootstrapRestore(t, s, db)
 	assert.Regexp(t, "sidecar proxy .* Secret db-app",
 		s.Await(v1alpha1.ReadyCondition, metav1.ConditionFalse, controller.AppSecretWithheld).Status.Summary)
 
@@ -64,4 +54,15 @@ env: [{name: PASSWORD, valueFrom: {secretKeyRef: {name: db-app, key: password}}}
 	backup.Spec.Pod.Sidecars[0].Env[0].ValueFrom.SecretKeyRef.Optional = new(true)
 	require.NoError(t, s.Patch(t.Context(), backup, patch))
 	s.NextJob(jobs.RolePlan)
+}
+
+// createBootstrapRestore makes the DatabaseRestore that a Database makes for its bootstrap.
+func createBootstrapRestore(t *testing.T, s fixture, db *v1alpha1.Database) {
+	t.Helper()
+	own := &v1alpha1.DatabaseRestore{
+		ObjectMeta: controller.Owner{Kind: v1alpha1.DatabaseKind, Object: db}.ChildMeta(s.Key.Name),
+		Spec:       v1alpha1.DatabaseRestoreSpec{From: v1alpha1.RestoreSource{BackupRef: "nightly"}, ClusterRef: "db"},
+	}
+	own.Annotations[controller.BootstrapIDAnnotation] = db.Status.Bootstrap.ID
+	require.NoError(t, s.Create(t.Context(), own))
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,12 +52,7 @@ func TestABootstrapPutsTheLatestFilesOnTheFirstVolume(t *testing.T) {
 	db := jobstest.PlayDatabase(t, s, s.Key.Namespace, "db", v1alpha1.DatabaseStatus{
 		Bootstrap: &v1alpha1.BootstrapStatus{State: v1alpha1.BootstrapPending, ID: "birth", MayUseFiles: true},
 	})
-	own := &v1alpha1.DatabaseRestore{
-		ObjectMeta: controller.Owner{Kind: v1alpha1.DatabaseKind, Object: db}.ChildMeta(s.Key.Name),
-		Spec:       v1alpha1.DatabaseRestoreSpec{From: v1alpha1.RestoreSource{BackupRef: "nightly"}, ClusterRef: "db"},
-	}
-	own.Annotations[controller.BootstrapIDAnnotation] = "birth"
-	require.NoError(t, s.Create(t.Context(), own))
+	createBootstrapRestore(t, s, db)
 
 	plan := s.NextJob(jobs.RolePlan)
 	told := s.specOf(plan)

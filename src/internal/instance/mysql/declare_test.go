@@ -147,6 +147,7 @@ func (p *primaryServer) checkEachLevelCoversLaterTables() {
 	pages, lookalike := identifier(search)+".pages", identifier(strings.Replace(search, "_", "a", 1))
 	p.can(searcher, "CREATE TABLE IF NOT EXISTS "+pages+" (n int)")
 	p.can(reader, "TABLE "+pages)
+	p.can("app", "DO 0")
 	p.cannot("app", "TABLE "+pages, denied)
 	p.cannot(searcher, "CREATE DATABASE "+lookalike, denied)
 }
@@ -198,6 +199,7 @@ func (p *primaryServer) checkLeavingUsersAreLockedAndForeignOnesLeftAlone() {
 	assert.Equal(p.t, contract.NameTaken, status.Problems[0].Reason)
 	assert.Equal(p.t, []string{writer}, status.Logins)
 	assert.Equal(p.t, [][]string{{"10.%", "N"}}, p.Query(p.t, "", "SELECT host, account_locked FROM mysql.user WHERE user = 'theirs'"))
+	p.can(writer, "DO 0")
 	p.cannot(writer, "TABLE app.things", denied)
 	p.cannot(searcher, "DO 0", "locked")
 	assert.Error(p.t, session.PingContext(p.t.Context()), "its session has ended")

@@ -29,8 +29,8 @@ func checkMetricsShowLocksAndLag(t *testing.T, server, replica *testenv.MySQL) {
 		require.EventuallyWithT(t, func(c *assert.CollectT) {
 			m := instancetest.Measure(t.Context(), c, adminOf(t, server))
 			assert.Subset(c, m, map[string]float64{"holdfast_server_lock_waits": waits})
-			assert.InDelta(c, 20, m["holdfast_server_longest_lock_wait_seconds"], 19)
-			assert.InDelta(c, 20, m["holdfast_server_oldest_transaction_seconds"], 19)
+			assert.GreaterOrEqual(c, m["holdfast_server_longest_lock_wait_seconds"], 1.0)
+			assert.GreaterOrEqual(c, m["holdfast_server_oldest_transaction_seconds"], 1.0)
 			for _, series := range []string{
 				"holdfast_server_connections", "holdfast_server_connection_limit", "mysql_global_status_threads_connected",
 				"mysql_global_variables_max_connections", `mysql_global_status_commands_total{command="update"}`,

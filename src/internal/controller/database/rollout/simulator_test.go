@@ -71,16 +71,16 @@ func (w *simulator) see(name string, runtimeConfig contract.RuntimeConfig) Membe
 	if m.PodDigest, m.PodData = p.PodDigest(), p.Data(); !p.started {
 		return m
 	}
-	knowsParameters := runtimeConfig.For(name, contract.Config{}).Parameters
+	parameters := runtimeConfig.For(name, contract.Config{}).Parameters
 	m.Data, m.Version, m.Epoch, m.FreeBytes, m.TotalBytes = p.Data(), p.Version, r.Epoch, 1<<30, 2<<30
-	m.Settings = contract.Settings{Parameters: contract.ParametersDigest(knowsParameters), InForce: true}
-	if knowsParameters["static"] != p.Parameters["static"] || knowsParameters["fatal"] != p.Parameters["fatal"] {
+	m.Settings = contract.Settings{Parameters: contract.ParametersDigest(parameters), InForce: true}
+	if parameters["static"] != p.Parameters["static"] || parameters["fatal"] != p.Parameters["fatal"] {
 		m.Settings.RestartFor = []string{"static"}
 	}
 	switch {
 	case p.Pod.Image == "absent":
 		m.Status, m.PodProblem = contract.Status{}, "no such image"
-	case p.Parameters["fatal"] != "" && knowsParameters["fatal"] != "":
+	case p.Parameters["fatal"] != "" && parameters["fatal"] != "":
 		m.Role, m.Settings = failover.Recovering, contract.Settings{Parameters: m.Settings.Parameters, Failure: "it does not start"}
 	case p.Data() != runtimeConfig.Data && runtimeConfig.Copy != nil && runtimeConfig.Copy.Member == name:
 		m.Role, m.Copy, m.History = failover.Fenced, &contract.CopyStatus{}, failover.HistoryOfCopy(runtimeConfig.Copy.Epoch)
