@@ -29,7 +29,12 @@ func (s reconcileState) remedy(p *v1alpha1.Problem, stalled bool) string {
 	case fault.Ambiguous:
 		return "; make a DatabaseRestore with from.backupID"
 	case fault.OutsideWindow, fault.ReplayMismatch:
-		return "; make a DatabaseRestore with another from.at; to keep going is onError: Continue"
+		advice := "; make a DatabaseRestore with another from.at"
+		// The Job says so where a time outside the window could be tried all the same.
+		if fault.Reason(p.Reason) == fault.ReplayMismatch || strings.Contains(p.Message, " going") {
+			advice += ", or keep going with onError: Continue"
+		}
+		return advice
 	case fault.TooLarge:
 		return "; raise verify.scratchSize in the DatabaseBackup, or for a bootstrap the Database's storage, and " + retry
 	case fault.KeyMissing:

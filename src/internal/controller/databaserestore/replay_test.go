@@ -1,6 +1,7 @@
 package databaserestore
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -66,4 +67,15 @@ func TestABootstrapPutsTheLatestFilesOnTheFirstVolume(t *testing.T) {
 	restore := s.NextJob(jobs.RoleRestore)
 	assert.Contains(t, scratchOf(restore).Image, "postgres:16")
 	assert.Contains(t, restore.Spec.Template.Spec.String(), "ClaimName:data-db-0")
+}
+
+func TestOnErrorIsSuggestedOnlyWhereItCanReachTheTime(t *testing.T) {
+	for message, suggested := range map[string]bool{
+		"it is after the recovery window":                  false,
+		"a restore that keeps going tries it all the same": true,
+		"to do without it, name the backup, or keep going": true,
+	} {
+		remedy := reconcileState{}.remedy(&v1alpha1.Problem{Reason: string(fault.OutsideWindow), Message: message}, true)
+		assert.Equal(t, suggested, strings.Contains(remedy, "onError"), message)
+	}
 }
