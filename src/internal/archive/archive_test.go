@@ -186,3 +186,26 @@ func TestCheckingADaysLogTakesAsManyRequestsInAnOldArchiveAsInANewOne(t *testing
 	}
 	assert.Equal(t, requests(26), requests(300))
 }
+
+// The server is idle from a dump until its log is lost, and pruning takes the piece that ends at that dump.
+func TestADumpRightBeforeABreakStaysInTheWindowWhenPruned(t *testing.T) {
+	dump := func(id string, at engine.Position, taken time.Time) Base {
+		return Base{ID: id, Base: engine.Base{Start: at, End: at, Time: taken, Dump: &engine.DumpBase{Reached: at}}}
+	}
+	h := &History{Pieces: []Piece{{Start: 100, End: 110, Time: hour(0)}, {Start: 200, End: 210, Time: hour(6)}}}
+	h.Source.Identity, h.Point, h.Cursor = "server", Point{210, hour(8)}, &engine.Cursor{}
+	h.Breaks, h.Bases = []Break{{Point{110, hour(4)}, 200}}, []Base{dump("old", 110, hour(1)), dump("new", 210, hour(7))}
+	want := Window{From: new(hour(1)), To: new(hour(8)), Gaps: []Span{{hour(4), hour(7)}}}
+	require.Equal(t, want, Index{h}.Window())
+
+	removals := Index{h}.Retain(24*time.Hour, nil, "server")
+	require.Len(t, removals, 1)
+	require.Equal(t, h.Pieces[:1], removals[0].Pieces)
+	h.Pieces, h.PrunedTo = h.Pieces[1:], removals[0].prunedTo
+
+	assert.Equal(t, want, Index{h}.Window())
+	assert.Empty(t, Index{h}.Retain(24*time.Hour, nil, "server"))
+	plan, err := Index{h}.PlanAt(Moment{Time: hour(3)}, false)
+	require.NoError(t, err)
+	assert.Equal(t, "old", plan.Base.ID)
+}

@@ -200,16 +200,18 @@ func (h *History) stretches() (all []stretch) {
 		s := &all[len(all)-1]
 		s.pieces, s.Position, s.Time = append(s.pieces, p), p.End, later(s.Time, p.Time)
 	}
-	// A dump needs no log before it, so it can be the base of what is to follow a piece that is lost.
-	if h.Cursor != nil && (len(all) == 0 || all[len(all)-1].Position < h.Position) {
-		all = append(all, stretch{start: h.Position, Point: h.Point})
-	}
-	// The time goes on while an idle server writes no log.
-	for _, idle := range append(seq.Map(h.Breaks, func(b Break) Point { return b.From }), h.Point) {
-		if i := slices.IndexFunc(all, func(s stretch) bool { return s.Position == idle.Position }); i >= 0 {
-			all[i].Time = later(all[i].Time, idle.Time)
+	for _, end := range append(seq.Map(h.Breaks, func(b Break) Point { return b.From }), h.Point) {
+		i := slices.IndexFunc(all, func(s stretch) bool { return s.has(end.Position) })
+		switch {
+		case i < 0 && h.Cursor != nil:
+			// A dump needs no log before it, so it is a base also where the piece before it is pruned or lost.
+			all = append(all, stretch{start: end.Position, Point: end})
+		case i >= 0 && all[i].Position == end.Position:
+			// The time goes on while an idle server writes no log.
+			all[i].Time = later(all[i].Time, end.Time)
 		}
 	}
+	slices.SortStableFunc(all, func(a, b stretch) int { return cmp.Compare(a.start, b.start) })
 	for _, p := range h.dumpPoints() {
 		if i := slices.IndexFunc(all, func(s stretch) bool { return s.has(p.Position) }); i >= 0 {
 			all[i].Time = later(all[i].Time, p.Time)
