@@ -23,14 +23,17 @@ func TestOnAPrimaryAndItsReplica(t *testing.T) {
 func checkMetricsShowLocksAndLag(t *testing.T, server, replica *testenv.MySQL) {
 	server.Exec(t, "app", "CREATE TABLE things (n int PRIMARY KEY); INSERT INTO things VALUES (1)")
 	holder, rowWaiter, tableWaiter := server.Connect(t, "app"), server.Connect(t, "app"), server.Connect(t, "app")
+	began := time.Now()
 	require.NoError(t, holder.Exec("BEGIN; UPDATE things SET n = 2"))
 	done := make(chan error)
 	await := func(waits float64) {
 		require.EventuallyWithT(t, func(c *assert.CollectT) {
 			m := instancetest.Measure(t.Context(), c, adminOf(t, server))
 			assert.Subset(c, m, map[string]float64{"holdfast_server_lock_waits": waits})
-			assert.GreaterOrEqual(c, m["holdfast_server_longest_lock_wait_seconds"], 1.0)
-			assert.GreaterOrEqual(c, m["holdfast_server_oldest_transaction_seconds"], 1.0)
+			for _, age := range []string{"holdfast_server_longest_lock_wait_seconds", "holdfast_server_oldest_transaction_seconds"} {
+				assert.GreaterOrEqual(c, m[age], 1.0, age)
+				assert.LessOrEqual(c, m[age], time.Since(began).Seconds()+1, age) // the server counts whole seconds
+			}
 			for _, series := range []string{
 				"holdfast_server_connections", "holdfast_server_connection_limit", "mysql_global_status_threads_connected",
 				"mysql_global_variables_max_connections", `mysql_global_status_commands_total{command="update"}`,
